@@ -1,0 +1,1 @@
+"""Gate gold tables, recompute Databricks AI/BI dashboards, and flag wrong numbers."""

@@ -1,0 +1,21 @@
+"""What can go wrong, told apart by who has to act on it."""
+
+
+class MonitorError(Exception):
+    """Its message is written for a person and needs no traceback."""
+
+
+class InputError(MonitorError):
+    """A file, setting or argument is wrong."""
+
+
+class EngineError(MonitorError):
+    """A warehouse or store cannot be reached. This says nothing about the data."""
+
+
+class QueryError(MonitorError):
+    """One piece of SQL is invalid or failed on the data. Other statements can still run."""
+
+
+class UnsupportedError(QueryError):
+    """The SQL or dashboard may be valid, but its answer cannot be reproduced for certain."""

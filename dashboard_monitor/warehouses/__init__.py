@@ -1,0 +1,1 @@
+"""Engines that run Databricks SQL, behind one small interface."""

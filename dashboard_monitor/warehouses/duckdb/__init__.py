@@ -1,0 +1,1 @@
+"""Embedded DuckDB, made to answer as Databricks does."""

@@ -1,0 +1,65 @@
+"""Taking turns on a DuckDB file."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import duckdb
+from sqlglot import exp
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
+
+from dashboard_monitor.errors import EngineError
+
+HOME_CATALOG = "__home"
+"""The name that the file gets, so that one called gold.duckdb cannot be mistaken for the schema gold."""
+
+LOCK_WAIT_SECONDS = 120.0
+
+_OFFLINE: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "allow_community_extensions": False,
+    "python_enable_replacements": False,
+}
+
+# DuckDB's own file lock keeps other processes out, but not other threads of this one.
+_turns: dict[Path, threading.Lock] = {}
+
+
+@contextmanager
+def connect(
+    path: Path, *, write: bool, attach: Mapping[str, Path] | None = None, wait: float = LOCK_WAIT_SECONDS
+) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Open `path` as HOME_CATALOG once nobody else is in the way. Files in `attach` are read-only."""
+    with ExitStack() as stack:
+        turn = _turns.setdefault(path.resolve(), threading.Lock())
+        if not turn.acquire(timeout=wait):
+            raise EngineError(f"{path} was still in use after {wait:g} s")
+        stack.callback(turn.release)
+        connection = stack.enter_context(closing(duckdb.connect(config=_OFFLINE)))
+        _attach(connection, path, HOME_CATALOG, write=write, wait=wait)
+        for catalog, other in (attach or {}).items():
+            _attach(connection, other, catalog, write=False, wait=wait)
+        connection.execute(f"USE {HOME_CATALOG}")
+        yield connection
+
+
+def _attach(connection: duckdb.DuckDBPyConnection, path: Path, catalog: str, *, write: bool, wait: float) -> None:
+    file = exp.Literal.string(str(path.resolve())).sql("duckdb")
+    name = exp.to_identifier(catalog, quoted=True).sql("duckdb")
+    patiently = Retrying(
+        retry=retry_if_exception(_is_lock_conflict),
+        stop=stop_after_delay(wait),
+        wait=wait_random(0.02, 0.1),
+        reraise=True,
+    )
+    try:
+        patiently(connection.execute, f"ATTACH {file} AS {name} (TYPE duckdb, READ_ONLY {not write})")
+    except duckdb.Error as error:
+        reason = f"was still in use after {wait:g} s" if _is_lock_conflict(error) else "cannot be opened"
+        raise EngineError(f"{path} {reason}: {error}") from error
+
+
+def _is_lock_conflict(error: BaseException) -> bool:
+    return isinstance(error, duckdb.IOException) and "lock on file" in str(error)

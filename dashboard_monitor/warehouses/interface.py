@@ -1,0 +1,67 @@
+"""All that the monitor asks of an engine: single Databricks SQL statements, with no state between them."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, Protocol
+
+Row = tuple[Any, ...]
+
+
+class Kind(Enum):
+    EXACT = auto()  # integers and decimals
+    FLOAT = auto()  # can hold NaN and infinity
+    TEXT = auto()
+    BOOLEAN = auto()
+    DATE = auto()
+    TIMESTAMP = auto()
+    OTHER = auto()  # arrays, maps, structs, variants, binary, intervals
+
+
+_KINDS = {
+    **dict.fromkeys(("tinyint", "smallint", "int", "bigint", "decimal"), Kind.EXACT),
+    **dict.fromkeys(("float", "double"), Kind.FLOAT),
+    **dict.fromkeys(("timestamp", "timestamp_ntz"), Kind.TIMESTAMP),
+    "string": Kind.TEXT,
+    "boolean": Kind.BOOLEAN,
+    "date": Kind.DATE,
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    """As Databricks writes it, in lower case: `bigint`, `decimal(10,2)`, `array<string>`."""
+
+    @property
+    def kind(self) -> Kind:
+        return _KINDS.get(self.type.partition("(")[0], Kind.OTHER)
+
+
+@dataclass(frozen=True)
+class Session:
+    """What a dataset's leading SET statements ask for. None leaves the warehouse's own setting."""
+
+    ansi_mode: bool | None = None
+    timezone: str | None = None
+
+
+DEFAULT_SESSION = Session()
+
+
+class Warehouse(Protocol):
+    """Reads. Safe to call from several threads.
+
+    A statement that fails raises QueryError; one whose Databricks answer this engine cannot give
+    raises UnsupportedError; an engine that is out of reach raises EngineError.
+    """
+
+    @property
+    def concurrency(self) -> int:
+        """How many statements are worth running at once."""
+
+    def query(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Row]:
+        """Values are None, bool, int, float, Decimal, str, date, or datetime (naive, in the session's zone)."""
+
+    def describe(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Column]:
+        """The columns that a query would return, without reading its rows."""
