@@ -1,0 +1,102 @@
+"""LIKE and regular expressions."""
+
+import re
+from functools import partial
+
+from dashboard_monitor.errors import QueryError, UnsupportedError
+
+from ..datatypes import BOOLEAN, INT, STRING, array_of
+from ..regexes import (
+    group_count,
+    matches_nothing,
+    replacement_to_re2,
+    to_re2,
+)
+from ..values import (
+    Context,
+    Value,
+    fill,
+    integer,
+    quote,
+    string,
+    typed,
+)
+from .registry import call, define
+
+
+def _like(operator: str, context: Context, text: Value, pattern: Value, escape: Value | None = None) -> Value:
+    mark = escape.constant if escape else "\\"
+    if pattern.constant is not None and mark not in pattern.constant:
+        return Value(f"({text} {operator} {pattern})", BOOLEAN)
+    escaped = re.findall(f"{re.escape(mark)}(.?)", pattern.constant or "")
+    if len(mark) != 1 or any(each not in ("_", "%", mark) for each in escaped):
+        raise QueryError(f"the LIKE pattern {pattern} escapes something other than _, % or the escape itself")
+    return Value(f"({text} {operator} {pattern} ESCAPE {quote(mark)})", BOOLEAN)
+
+
+define("like(string, string, string!?)")(partial(_like, "LIKE"))
+define("ilike(string, string, string!?)")(partial(_like, "ILIKE"))
+
+
+@define("rlike regexp regexp_like(string, string!)")
+def _rlike(context: Context, text: Value, pattern: Value) -> Value:
+    return Value(f"regexp_matches({text}, {quote(to_re2(pattern.constant, only_tested=True))})", BOOLEAN)
+
+
+def _group(pattern: Value, group: Value | None) -> int:
+    number: int = group.constant if group else 1
+    if not 0 <= number <= group_count(pattern.constant):
+        raise QueryError(f"the regular expression {pattern} has no group {number}")
+    return number
+
+
+def _repeated(pattern: Value) -> str:
+    """A pattern that is matched again and again."""
+    translated = to_re2(pattern.constant)
+    if matches_nothing(pattern.constant) and not re.fullmatch(r"\^[^|]*|\$", pattern.constant):
+        raise UnsupportedError(f"repeating {pattern}, which can match an empty string, is not supported")
+    return quote(translated)
+
+
+@define("regexp_extract(string, string!, int!?)")
+def _regexp_extract(context: Context, text: Value, pattern: Value, group: Value | None = None) -> Value:
+    return Value(f"regexp_extract({text}, {quote(to_re2(pattern.constant))}, {_group(pattern, group)})", STRING)
+
+
+@define("regexp_extract_all(string, string!, int!?)")
+def _regexp_extract_all(context: Context, text: Value, pattern: Value, group: Value | None = None) -> Value:
+    found = f"regexp_extract_all({text}, {_repeated(pattern)}, {_group(pattern, group)})"
+    return Value(f"list_transform({found}, lambda e: coalesce(e, ''))", array_of(STRING))
+
+
+@define("regexp_substr(string, string!)")
+def _regexp_substr(context: Context, text: Value, pattern: Value) -> Value:
+    return call("nullif", context, _regexp_extract(context, text, pattern, integer(0)), string(""))
+
+
+@define("regexp_count(string, string!)")
+def _regexp_count(context: Context, text: Value, pattern: Value) -> Value:
+    return typed(f"len(regexp_extract_all({text}, {_repeated(pattern)}))", INT)
+
+
+@define("regexp_replace(string, string!, string)")
+def _regexp_replace(context: Context, text: Value, pattern: Value, replacement: Value) -> Value:
+    regex = quote(to_re2(pattern.constant)) if replacement.constant == "" else _repeated(pattern)
+    if replacement.constant is None:
+        rewritten = rf"regexp_replace({replacement}, '\$(\d)', '\\\1', 'g')"
+    else:
+        rewritten = quote(replacement_to_re2(replacement.constant))
+    return Value(f"regexp_replace({text}, {regex}, {rewritten}, 'g')", STRING)
+
+
+@define("split(string, string!, int!?)")
+def _split(context: Context, text: Value, pattern: Value, limit: Value | None = None) -> Value:
+    if pattern.constant:
+        parts, piece = f"regexp_split_to_array($0, {_repeated(pattern)})", f"(?s:.*?)(?:{to_re2(pattern.constant)})"
+    else:
+        parts, piece = "if($0 = '', [''], regexp_extract_all($0, '(?s).'))", "(?s:.)"
+    if limit and limit.constant > 0:
+        count = limit.constant - 1
+        rest = f"regexp_replace($0, {quote(f'^(?:{piece}){{{count}}}')}, '')"
+        parts = f"if(len({parts}) > {count}, list_append({parts}[:{count}], {rest}), {parts})"
+    return Value(fill(parts, text), array_of(STRING))

@@ -1,0 +1,44 @@
+"""Between wall clocks, which is how timestamps are held, and instants."""
+
+import re
+from zoneinfo import ZoneInfo
+
+from dashboard_monitor.errors import UnsupportedError
+
+from .values import fill, quote
+
+_JAVA_ALIASES = {
+    **dict.fromkeys(("Z", "UT", "GMT", "Etc/UTC"), "UTC"),
+    "PST": "America/Los_Angeles",
+    "CST": "America/Chicago",
+    "IST": "Asia/Kolkata",
+    "JST": "Asia/Tokyo",
+}
+
+
+def zone_name(zone: str) -> str:
+    """The name by which DuckDB knows a zone that Databricks accepts."""
+    name = _JAVA_ALIASES.get(zone, zone)
+    if offset := re.fullmatch(r"(?:UTC|GMT|UT)?([+-]\d\d?)(?::?00)?", zone):
+        name = f"Etc/GMT{-int(offset[1]):+d}" if int(offset[1]) else "UTC"
+    if name != "UTC":
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise UnsupportedError(f"the time zone {zone!r} is not supported") from None
+    return name
+
+
+def to_micros(wall_clock: object, zone: str) -> str:
+    """Microseconds since the epoch. Of an hour that happens twice, Java takes the first and DuckDB the second."""
+    if zone == "UTC":
+        return f"epoch_us({wall_clock})"
+    later = f"epoch_us(timezone({quote(zone)}, $0))"
+    earlier = f"{later} - 3600000000"
+    return fill(f"(CASE WHEN {from_micros(earlier, zone)} = $0 THEN {earlier} ELSE {later} END)", wall_clock)
+
+
+def from_micros(micros: object, zone: str) -> str:
+    if zone == "UTC":
+        return f"make_timestamp(CAST({micros} AS BIGINT))"
+    return f"timezone({quote(zone)}, make_timestamptz(CAST({micros} AS BIGINT)))"

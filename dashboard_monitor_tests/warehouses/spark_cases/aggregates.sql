@@ -1,0 +1,43 @@
+-- in: SELECT {} FROM t
+count(*), count(i), count(DISTINCT g), count(DISTINCT g, ok), count(g, ok), count_if(ok), count_if(i > 99), count(NULL)
+sum(i), sum(b), sum(d), sum(x), sum(n), sum(DISTINCT abs(i)), sum(NULL), try_sum(i), sum(d * i), sum(ts - dt)
+avg(i), avg(d), avg(x), mean(b), avg(DISTINCT d), avg(n), avg(d / 3), avg(CAST(d AS DECIMAL(38,18))), round(avg(d), 2)
+sum(d) / count(*), sum(i) / count(i), sum(d) / sum(abs(d)), 100.0 * count_if(ok) / count(*), try_divide(sum(i), count_if(i > 99))
+sum(9223372036854775807)
+sum(ok)
+min(s), max(s), min(dt), max(ts), max(ok), min(d), max_by(s, i), min_by(g, dt), max_by(s, id = 4), mode(g)
+bool_and(ok), bool_or(ok), every(id > 0), any(id > 9), some(ok), bit_or(i), bit_and(id), bit_xor(i)
+stddev(i), stddev_samp(d), stddev_pop(x), variance(i), var_pop(i), corr(i, x), covar_pop(i, x), covar_samp(i, b)
+regr_slope(x, i), regr_intercept(x, i), regr_r2(x, i), regr_count(x, i), regr_avgx(x, i)
+corr(i, 1)
+skewness(i), kurtosis(i), skewness(d), kurtosis(x), skewness(1), kurtosis(0.1), skewness(i) FILTER (WHERE id < 3)
+skewness(if(id = 1, double('nan'), x)), stddev(if(id = 1, double('inf'), x)), max(if(id = 1, double('nan'), x))
+percentile(i, 0.5), percentile(i, 0.33), percentile(d, array(0, 0.25, 1)), median(d), median(id), percentile(DISTINCT abs(i), 0.5)
+percentile_approx(id, 0.5), approx_percentile(d, array(0.1, 0.9)), percentile_approx(dt, 0.5), percentile_approx(x, 0.61, 10000)
+percentile_cont(0.3) WITHIN GROUP (ORDER BY i), percentile_disc(0.5) WITHIN GROUP (ORDER BY id), percentile_disc(0.5) WITHIN GROUP (ORDER BY id DESC)
+percentile(i, 2)
+first(i), last(g), first(nullif(i, 7)), first(nullif(i, 7), true), last(nullif(i, 4)) IGNORE NULLS, any_value(s)
+collect_list(g), sort_array(collect_set(g)), array_agg(i), size(collect_set(i)), listagg(g, ',') WITHIN GROUP (ORDER BY id DESC)
+sum(10 / i) FILTER (WHERE i <> 0), avg(d) FILTER (WHERE ok), count(*) FILTER (WHERE g = 'a')
+count(DISTINCT g) FILTER (WHERE id > 4)
+i, sum(b)
+sum(sum(i))
+refused: approx_count_distinct(i)
+refused: MEASURE(i)
+
+-- in: SELECT {} FROM t WHERE id > 99
+count(*), count_if(ok), sum(i), avg(d), max(s), collect_list(i), median(i), percentile(i, array(0.5)), skewness(i), stddev(i), bool_or(ok)
+
+-- in: SELECT g, {} FROM t GROUP BY g ORDER BY g
+avg(d), stddev(i), skewness(i), kurtosis(i), median(x), count_if(ok), sum(sum(i)) OVER (), rank() OVER (ORDER BY sum(i) DESC)
+
+-- in: SELECT {} FROM sales ORDER BY id
+row_number() OVER (ORDER BY units, id), rank() OVER (ORDER BY units DESC), dense_rank() OVER (PARTITION BY state ORDER BY product)
+percent_rank() OVER (ORDER BY units), cume_dist() OVER (ORDER BY units NULLS LAST), ntile(3) OVER (ORDER BY id)
+lag(amount) OVER (ORDER BY id), lead(units, 2, 0) OVER (ORDER BY id), lag(amount, 1, 0) OVER (PARTITION BY state ORDER BY id)
+lag(amount) IGNORE NULLS OVER (ORDER BY id), nth_value(units, 2) OVER (ORDER BY id), last_value(amount, true) OVER (ORDER BY id)
+first_value(state) OVER (ORDER BY day), last(units) OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND 1 FOLLOWING)
+sum(amount) OVER (ORDER BY product), avg(amount) OVER (ORDER BY id ROWS 2 PRECEDING), amount / sum(amount) OVER (PARTITION BY state)
+count(*) OVER (ORDER BY day RANGE BETWEEN INTERVAL 4 DAYS PRECEDING AND CURRENT ROW), sum(id) OVER (ORDER BY units RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING)
+count_if(units > 3) OVER (), median(units) OVER (PARTITION BY product), collect_list(units) OVER (ORDER BY id), skewness(units) OVER ()
+row_number() OVER ()
