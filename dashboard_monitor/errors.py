@@ -19,3 +19,10 @@ class QueryError(MonitorError):
 
 class UnsupportedError(QueryError):
     """The SQL or dashboard may be valid, but its answer cannot be reproduced for certain."""
+
+
+def status_of(outcome: object) -> str:
+    """`ok`, `error` or `unsupported`, for a result that may be the error that took its place."""
+    if isinstance(outcome, UnsupportedError):
+        return "unsupported"
+    return "error" if isinstance(outcome, QueryError) else "ok"

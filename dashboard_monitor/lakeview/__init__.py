@@ -1,0 +1,1 @@
+"""A Databricks AI/BI dashboard's JSON, as a typed model."""

@@ -1,0 +1,1 @@
+"""A project's `monitor.yaml` and `rules/`, as validated models."""

@@ -1,0 +1,53 @@
+"""A project is a folder: its settings, and the files that they point to."""
+
+import glob
+from dataclasses import dataclass
+from pathlib import Path
+
+from dashboard_monitor.errors import InputError
+from dashboard_monitor.project.rules import AlertRules, Metric, Metrics, Rule
+from dashboard_monitor.project.settings import Settings
+from dashboard_monitor.project.yaml_files import read_yaml
+
+SETTINGS_FILE = "monitor.yaml"
+PROJECT_VARIABLE = "DASHBOARD_MONITOR_PROJECT"
+
+_IN_WHEEL = Path(__file__).with_name("built_in_rules")
+BUILT_IN_RULES = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "rules"
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    settings: Settings
+    seed_rules: tuple[Rule, ...]
+    metrics: dict[str, Metric]
+
+    def path(self, relative: Path | str) -> Path:
+        return self.root / Path(relative).expanduser()
+
+    def find(self, pattern: str) -> list[Path]:
+        # Path.glob refuses absolute patterns.
+        found = glob.glob(str(Path(pattern).expanduser()), root_dir=self.root, recursive=True)  # noqa: PTH207
+        return sorted(path for name in found if (path := self.root / name).is_file())
+
+
+def load_project(folder: Path | str) -> Project:
+    root = Path(folder).expanduser().resolve()
+    if not (root / SETTINGS_FILE).is_file():
+        raise InputError(f"{root} is not a project: it has no {SETTINGS_FILE}")
+    return Project(
+        root=root,
+        settings=read_yaml(root / SETTINGS_FILE, Settings),
+        seed_rules=read_yaml(_rules_file(root, "alert_rules.yaml"), AlertRules).rules,
+        metrics=read_yaml(_rules_file(root, "metrics.yaml"), Metrics).metrics,
+    )
+
+
+def _rules_file(root: Path, name: str) -> Path:
+    own = root / "rules" / name
+    if own.exists():
+        return own
+    if (near_miss := own.with_suffix(".yml")).exists():
+        raise InputError(f"{near_miss} would be ignored: rename it to {name}")
+    return BUILT_IN_RULES / name

@@ -1,0 +1,90 @@
+"""The shape of `monitor.yaml`."""
+
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, PositiveInt, field_validator, model_validator
+
+from dashboard_monitor.project.tables import Names, Table, TableName
+from dashboard_monitor.project.yaml_files import Strict
+
+
+class WarehouseSettings(Strict):
+    duckdb: Path
+    attach: dict[str, Path] = {}
+
+
+class ProfileAlerts(Strict):
+    missing_pct: float = Field(50, ge=0, le=100)
+    constant_values: int = Field(1, ge=0)
+    high_cardinality_values: int = Field(50, ge=0)
+    unique_pct: float = Field(100, ge=0, le=100)
+    imbalanced_pct: float = Field(90, ge=0, le=100)
+    skewness: float = Field(2, ge=0)
+
+
+class ProfileSettings(Strict):
+    top_k: int = Field(10, ge=0)
+    hide_values: Names = ()
+    histogram_bins: PositiveInt = 10
+    wide_columns: PositiveInt = 60
+    alerts: ProfileAlerts = ProfileAlerts()
+
+
+ParameterValue = bool | date | datetime | str
+
+
+class ParameterRange(Strict):
+    min: ParameterValue
+    max: ParameterValue
+
+
+ParameterSet = dict[str, ParameterValue | list[ParameterValue] | ParameterRange]
+
+
+class Deployment(Strict):
+    """What turns a repository's copy of a dashboard into the ones that people view."""
+
+    variables: dict[str, str] = {}
+    dataset_catalog: str | None = None
+    dataset_schema: str | None = None
+    parameter_sets: dict[str, ParameterSet] = {}
+
+
+class Settings(Deployment):
+    warehouse: WarehouseSettings
+    dashboards: Names = Field(min_length=1)
+    ledger: Path = Path(".monitor/ledger.duckdb")
+    tables: dict[TableName, Table] = {}
+    slice_by: Names = ()
+    max_slices: PositiveInt = 200
+    profile: ProfileSettings = ProfileSettings()
+    start_date: date | None = None
+    end_date: date | None = None
+    hour: int = Field(2, ge=0, le=23)
+    timezone: ZoneInfo = ZoneInfo("UTC")
+
+    @field_validator("tables", mode="before")
+    @classmethod
+    def _tables_are_distinct(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        if len({str(name).lower() for name in given}) < len(given):
+            raise ValueError("two tables differ only in letter case")
+        return {name: table or {} for name, table in given.items()}
+
+    @model_validator(mode="after")
+    def _dates_are_in_order(self) -> Self:
+        if self.start_date and self.end_date and self.end_date < self.start_date:
+            raise ValueError("end_date is before start_date")
+        return self
+
+    def viewed_at(self, night: date) -> datetime:
+        """When the dashboards are looked at for `night`, the day being closed."""
+        return datetime.combine(night + timedelta(days=1), time(self.hour), self.timezone)
+
+    def last_closed_night(self) -> date:
+        yesterday = datetime.now(self.timezone).date() - timedelta(days=1)
+        return min(yesterday, self.end_date or yesterday)

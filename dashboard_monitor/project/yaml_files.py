@@ -1,0 +1,56 @@
+"""Reading a YAML file into a model, with errors that name the file, the key and the fix."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from dashboard_monitor.errors import InputError
+
+
+class Strict(BaseModel):
+    """Refuses unknown keys: a misspelt setting must not pass for an absent one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        valid = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given:
+            if key not in valid:
+                raise ValueError(f"unknown key {key!r}; {suggest(str(key), valid)}")
+        # A key with nothing after it, as when its entries are commented out, is an absent key.
+        return {key: value for key, value in given.items() if value is not None}
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def suggest(wrong: str, valid: list[str]) -> str:
+    nearest = get_close_matches(wrong.lower(), valid, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(valid) or 'nothing'}"
+
+
+def describe_errors(error: ValidationError) -> str:
+    return "; ".join(
+        ": ".join(filter(None, [".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, ")]))
+        for item in error.errors()
+    )
+
+
+def read_yaml(path: Path, model: type[Model]) -> Model:
+    try:
+        # YAML 1.2, in which NO and ON are text and a repeated key is an error.
+        return model.model_validate(YAML(typ="safe", pure=True).load(path.read_bytes()) or {})
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe_errors(error)}") from error
+    except (YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid YAML: {error}") from error
