@@ -1,0 +1,5 @@
+"""A dashboard's model, as Databricks SQL.
+
+A dataset's SQL is edited token by token and never printed from a syntax tree, so the warehouse runs
+what its author wrote. Compiled SQL does not depend on the clock until `clock.pin` sets it.
+"""
