@@ -1,0 +1,1 @@
+"""Profiles, KPI values and slices, computed by the warehouse. No collector imports another."""

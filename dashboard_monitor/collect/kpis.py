@@ -1,0 +1,64 @@
+"""The value that each counter shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from dashboard_monitor.collect.running import Runner, grouped
+from dashboard_monitor.collect.values import Plain, plain
+from dashboard_monitor.compiler.plans import Plan
+from dashboard_monitor.compiler.statements import Positions, fused_statement, shape
+from dashboard_monitor.compiler.tiles import Tile
+from dashboard_monitor.errors import QueryError, UnsupportedError
+from dashboard_monitor.warehouses.interface import Row
+
+
+@dataclass(frozen=True)
+class Reading:
+    value: object = None
+    target: object = None
+    period: object = None
+    is_arbitrary: bool = False
+    """Another row could as well have been shown."""
+    parts: dict[str, Plain] = field(default_factory=dict)
+
+
+def collect_kpis(tiles: Sequence[Tile], runner: Runner) -> dict[Tile, Reading | QueryError]:
+    def read_group(plans: list[Plan]) -> list[Reading | QueryError]:
+        return runner.together_or_apart(plans[0].source, plans, read_together)
+
+    def read_together(plans: Sequence[Plan]) -> list[Reading | QueryError]:
+        sql, positions = fused_statement(tuple(plans))
+        rows = runner.query(plans[0].source, sql)
+        return [_read(plan, at, rows) for plan, at in zip(plans, positions, strict=True)]
+
+    groups = grouped((tile.plan for tile in tiles if isinstance(tile.plan, Plan)), shape)
+    outcomes = zip(groups, runner.each(read_group, groups), strict=True)
+    readings = {plan: reading for plans, found in outcomes for plan, reading in zip(plans, found, strict=True)}
+    return {tile: readings[tile.plan] if isinstance(tile.plan, Plan) else tile.plan for tile in tiles}
+
+
+def _read(plan: Plan, at: Positions, rows: list[Row]) -> Reading | QueryError:
+    if not rows:
+        return Reading(parts={"COUNT(*)": 0} if at.parts else {})
+    if plan.value_row > len(rows):
+        return UnsupportedError(
+            f"rowNumber is {plan.value_row}, past the last of {len(rows)} rows; what shows is unknown"
+        )
+    row = rows[plan.value_row - 1]
+    has_target_row = plan.target_row <= len(rows)
+    return Reading(
+        value=row[at.value],
+        target=rows[plan.target_row - 1][at.target] if at.target is not None and has_target_row else None,
+        period=None if at.period is None else row[at.period],
+        is_arbitrary=_is_arbitrary(plan, at, rows),
+        parts={name: plain(row[position]) for name, position in at.parts.items()},
+    )
+
+
+def _is_arbitrary(plan: Plan, at: Positions, rows: list[Row]) -> bool:
+    if plan.rows is None or len(rows) == 1:
+        return False
+    if not at.order:
+        return not plan.rows.is_ordered
+    ranks = [[row[position] for position in at.order] for row in rows]
+    return ranks.count(ranks[plan.value_row - 1]) > 1

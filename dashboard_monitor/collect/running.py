@@ -1,0 +1,72 @@
+"""How collectors run statements: several at once, with a failure confined to its cause."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from typing import TypeVar
+
+from dashboard_monitor.compiler.sources import Source
+from dashboard_monitor.errors import QueryError
+from dashboard_monitor.warehouses.interface import Column, Row, Warehouse
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Runner:
+    """A warehouse at one moment. `at` moves the clock and keeps what is known of datasets' columns."""
+
+    def __init__(self, warehouse: Warehouse, now: datetime) -> None:
+        self.warehouse = warehouse
+        self.now = now
+        self._columns: dict[Source, list[Column] | QueryError] = {}
+
+    def at(self, now: datetime) -> "Runner":
+        moved = Runner(self.warehouse, now)
+        moved._columns = self._columns
+        return moved
+
+    def query(self, source: Source, sql: str) -> list[Row]:
+        return self.warehouse.query(source.pin(sql, self.now), source.session)
+
+    def describe(self, source: Source) -> list[Column]:
+        if source not in self._columns:
+            try:
+                self._columns[source] = self.warehouse.describe(source.pin(source.sql, self.now), source.session)
+            except QueryError as error:
+                self._columns[source] = error
+        known = self._columns[source]
+        if isinstance(known, QueryError):
+            raise known.with_traceback(None)
+        return known
+
+    def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        with ThreadPoolExecutor(self.warehouse.concurrency) as pool:
+            return list(pool.map(work, items))
+
+    def together_or_apart(
+        self, source: Source, items: Sequence[Item], attempt: Callable[[Sequence[Item]], Sequence[Result]]
+    ) -> list[Result | QueryError]:
+        """One outcome for each item. When a shared statement fails, halve it until the culprits stand alone."""
+        try:
+            return list(attempt(items))
+        except QueryError as error:
+            if len(items) == 1:
+                return [error]
+        try:
+            self.describe(source)
+        except QueryError as broken_dataset:
+            return [broken_dataset] * len(items)
+        middle = len(items) // 2
+        return [
+            *self.together_or_apart(source, items[:middle], attempt),
+            *self.together_or_apart(source, items[middle:], attempt),
+        ]
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())

@@ -1,0 +1,131 @@
+"""Each tile's value for each value of the configured columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dashboard_monitor.collect.reconciliation import Reconciliation, SlicedPart, reconcile
+from dashboard_monitor.collect.running import Runner, grouped
+from dashboard_monitor.collect.values import Plain, plain
+from dashboard_monitor.compiler.plans import Plan
+from dashboard_monitor.compiler.slicing import SlicePositions, outside, slice_statement
+from dashboard_monitor.compiler.sql_text import quote_name, show
+from dashboard_monitor.compiler.tiles import Tile
+from dashboard_monitor.errors import QueryError
+from dashboard_monitor.warehouses.interface import Kind, Row
+
+OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Slice:
+    label: object
+    value: object
+    parts: dict[str, Plain]
+    is_other: bool = False
+    """All the values beyond the cap, together."""
+
+
+@dataclass(frozen=True)
+class Slicing:
+    """One tile by one column."""
+
+    column: str
+    slices: list[Slice]
+    reconciliation: Reconciliation
+    reason: str | None
+
+
+class _Job(NamedTuple):
+    tile: Tile
+    plan: Plan
+    keys: tuple[tuple[str, str], ...]
+    """Each column as configured, and its SQL."""
+
+
+class _Group(NamedTuple):
+    label: object
+    row: Row
+    is_other: bool
+
+
+def collect_slices(
+    tiles: Sequence[Tile], runner: Runner, slice_by: Sequence[str], cap: int, totals: Mapping[Tile, Mapping[str, Plain]]
+) -> dict[Tile, list[Slicing] | QueryError]:
+    """Tiles with nothing to slice are left out. `totals` holds the parts of those whose totals are known."""
+    outcomes: dict[Tile, list[Slicing] | QueryError] = {}
+    jobs = []
+    for tile in tiles:
+        if slice_by and isinstance(tile.plan, Plan) and tile.plan.parts:
+            try:
+                jobs.append(_Job(tile, tile.plan, _keys(tile, tile.plan, runner, slice_by)))
+            except QueryError as error:
+                outcomes[tile] = error
+
+    def slice_together(batch: Sequence[_Job]) -> list[list[Slicing]]:
+        groups, positions = _fetch(batch, runner, cap)
+        return [
+            [
+                _slicing(column, found, at, totals.get(job.tile))
+                for (column, _), found in zip(job.keys, groups, strict=True)
+            ]
+            for job, at in zip(batch, positions, strict=True)
+        ]
+
+    batches = grouped((job for job in jobs if job.keys), lambda job: (job.plan.source, job.keys))
+    results = runner.each(lambda batch: runner.together_or_apart(batch[0].plan.source, batch, slice_together), batches)
+    for batch, found in zip(batches, results, strict=True):
+        outcomes |= {job.tile: outcome for job, outcome in zip(batch, found, strict=True)}
+    return outcomes
+
+
+def _keys(tile: Tile, plan: Plan, runner: Runner, slice_by: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    live = {
+        column.name.lower(): column.name for column in runner.describe(plan.source) if column.kind is not Kind.OTHER
+    }
+    keys: dict[str, tuple[str, str]] = {}
+    for name in slice_by:
+        if (calculated := tile.dimension(name)) is not None:
+            keys.setdefault(name.lower(), (name, show(calculated)))
+        elif name.lower() in live:
+            keys.setdefault(name.lower(), (name, quote_name(live[name.lower()])))
+    return tuple(keys.values())
+
+
+def _fetch(batch: Sequence[_Job], runner: Runner, cap: int) -> tuple[list[list[_Group]], list[SlicePositions]]:
+    """Each key's groups. Keys with more than `cap` values cost one more statement, for the rest as one."""
+    plans, keys = tuple(job.plan for job in batch), [sql for _, sql in batch[0].keys]
+    statement = slice_statement(plans, tuple(keys), cap + 1)
+    rows = runner.query(plans[0].source, statement.sql)
+    by_key = [[row for row in rows if row[statement.key_index] == index] for index in range(len(keys))]
+    groups = [
+        [_Group(row[at], row, False) for row in found[:cap]] for at, found in zip(statement.keys, by_key, strict=True)
+    ]
+    if any(len(found) > cap for found in by_key):
+        # The same number of keys, so that the tiles keep their positions.
+        tails = [
+            outside(key, [row[statement.key_text] for row in found[:cap]])
+            for key, found in zip(keys, by_key, strict=True)
+        ]
+        rest = slice_statement(plans, tuple(tails), 2)
+        for row in runner.query(plans[0].source, rest.sql):
+            if row[rest.keys[row[rest.key_index]]]:
+                groups[row[rest.key_index]].append(_Group(OTHER, row, True))
+    return groups, statement.tiles
+
+
+def _slicing(column: str, groups: list[_Group], at: SlicePositions, totals: Mapping[str, Plain] | None) -> Slicing:
+    own = [group for group in groups if group.row[at.rows]]
+    slices = [
+        Slice(label, row[at.value], {name: plain(row[part.value]) for name, part in at.parts.items()}, is_other)
+        for label, row, is_other in own
+    ]
+    parts = {
+        name: SlicedPart(
+            part.rollup,
+            [group.row[part.value] for group in own],
+            [] if part.weight is None else [group.row[part.weight] for group in own],
+        )
+        for name, part in at.parts.items()
+    }
+    return Slicing(column, slices, *reconcile(parts, totals))
