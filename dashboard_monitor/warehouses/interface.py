@@ -1,7 +1,9 @@
 """All that the monitor asks of an engine: single Databricks SQL statements, with no state between them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any, Protocol
 
 Row = tuple[Any, ...]
@@ -65,3 +67,16 @@ class Warehouse(Protocol):
 
     def describe(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Column]:
         """The columns that a query would return, without reading its rows."""
+
+
+class WritableWarehouse(Warehouse, Protocol):
+    """What the gate needs besides. Tables are named `schema.table` or `catalog.schema.table`, unquoted."""
+
+    def replace_table(self, table: str, sql: str, session: Session = DEFAULT_SESSION) -> None:
+        """Make `table` hold a query's rows, all at once or not at all."""
+
+    def load_table(self, table: str, files: Sequence[Path]) -> None:
+        """Make `table` hold the files' rows, all at once or not at all."""
+
+    def version(self, table: str) -> str:
+        """Changes whenever the table's rows or columns do."""

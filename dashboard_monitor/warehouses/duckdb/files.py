@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -27,22 +27,46 @@ _OFFLINE: dict[str, str | bool | int | float | list[str]] = {
 _turns: dict[Path, threading.Lock] = {}
 
 
+def engine() -> duckdb.DuckDBPyConnection:
+    """A DuckDB with no file yet, which downloads nothing."""
+    return duckdb.connect(config=_OFFLINE)
+
+
 @contextmanager
 def connect(
     path: Path, *, write: bool, attach: Mapping[str, Path] | None = None, wait: float = LOCK_WAIT_SECONDS
 ) -> Iterator[duckdb.DuckDBPyConnection]:
     """Open `path` as HOME_CATALOG once nobody else is in the way. Files in `attach` are read-only."""
-    with ExitStack() as stack:
-        turn = _turns.setdefault(path.resolve(), threading.Lock())
-        if not turn.acquire(timeout=wait):
-            raise EngineError(f"{path} was still in use after {wait:g} s")
-        stack.callback(turn.release)
-        connection = stack.enter_context(closing(duckdb.connect(config=_OFFLINE)))
+    with _turn(path, wait), closing(engine()) as connection:
         _attach(connection, path, HOME_CATALOG, write=write, wait=wait)
         for catalog, other in (attach or {}).items():
             _attach(connection, other, catalog, write=False, wait=wait)
         connection.execute(f"USE {HOME_CATALOG}")
         yield connection
+
+
+@contextmanager
+def visit(host: duckdb.DuckDBPyConnection, path: Path, *, write: bool) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Like `connect`, in an engine that is kept: starting one costs ten times what a small query does."""
+    with _turn(path, LOCK_WAIT_SECONDS):
+        _attach(host, path, HOME_CATALOG, write=write, wait=LOCK_WAIT_SECONDS)
+        try:
+            with closing(host.cursor()) as connection:
+                connection.execute(f"USE {HOME_CATALOG}")
+                yield connection
+        finally:
+            host.execute(f"DETACH {HOME_CATALOG}")
+
+
+@contextmanager
+def _turn(path: Path, wait: float) -> Iterator[None]:
+    turn = _turns.setdefault(path.resolve(), threading.Lock())
+    if not turn.acquire(timeout=wait):
+        raise EngineError(f"{path} was still in use after {wait:g} s")
+    try:
+        yield
+    finally:
+        turn.release()
 
 
 def _attach(connection: duckdb.DuckDBPyConnection, path: Path, catalog: str, *, write: bool, wait: float) -> None:

@@ -1,0 +1,1 @@
+"""Building tables, checking them, and publishing gold only once it has passed."""

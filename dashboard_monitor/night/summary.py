@@ -1,0 +1,50 @@
+"""What a run came to, read back from the ledger."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from dashboard_monitor.detect.flags import worst_first
+from dashboard_monitor.gate.holds import held_tables, latest_verdicts
+from dashboard_monitor.gate.medallion import load_medallion
+from dashboard_monitor.ledger.interface import Ledger
+from dashboard_monitor.ledger.records import Failure, Flag, KpiSnapshot, Outcome, Stage, StageRun, Standing
+from dashboard_monitor.night.calendar import Nights
+from dashboard_monitor.project.folder import Project
+
+
+@dataclass(frozen=True)
+class Summary:
+    flags: list[Flag]
+    remarks: list[str]
+    crash: str | None
+    """Why a collector could not run at all."""
+
+
+def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
+    first, last = nights.first, nights.last
+    runs = ledger.select(StageRun, first, last)
+    crashed = {(run.date, run.stage) for run in runs if run.outcome is Outcome.ERROR}
+    crash = next((f.message for f in ledger.select(Failure, first, last) if (f.date, f.stage) in crashed), None)
+    kpis = ledger.select(KpiSnapshot, last, last)
+    remarks = [f"{sum(kpi.status == 'ok' for kpi in kpis)} of {len(kpis)} tiles computed for {last}."]
+    if nights.observed:
+        tripped = [verdict for verdict in latest_verdicts(ledger, last) if verdict.outcome is not Outcome.PASSED]
+        remarks += [
+            f"{v.check} on {v.table} {'failed' if v.outcome is Outcome.FAILED else 'erred'}: {v.message}"
+            for v in tripped
+        ]
+        held = held_tables(load_medallion(project), ledger, last)
+        remarks += [f"{table} is held at its last good data ({reason})" for table, reason in held.items()]
+    else:
+        remarks.append("This was a backfill: no table was published.")
+        if kept := {run.date for run in runs if run.observed}:
+            remarks.append(f"Nights already observed, and left as they were: {len(kept)}.")
+        if undated := sum(kpi.standing is Standing.UNDATED for kpi in kpis):
+            remarks.append(f"Tiles with no history to reconstruct, as their rows do not end at the clock: {undated}.")
+    return Summary(worst_first(ledger.select(Flag, first, last)), remarks, crash)
+
+
+def evaluated_nights(ledger: Ledger) -> dict[date, bool]:
+    """Each night that any stage has run for, and whether detection ran after its collectors."""
+    runs = sorted(ledger.select(StageRun), key=lambda run: run.finished_at)
+    return {run.date: run.stage is Stage.FLAGS for run in runs}
