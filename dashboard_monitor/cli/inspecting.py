@@ -1,0 +1,187 @@
+"""`tiles` and `profile`: what dashboards show now. Neither writes anything."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+
+from dashboard_monitor.cli.output import AsJson, complain, finish, print_json, print_table, say
+from dashboard_monitor.cli.workbench import DuckDB, Files, Now, ProjectOption, Variables, workbench
+from dashboard_monitor.collect.kpis import Reading, collect_kpis
+from dashboard_monitor.collect.profiles import Measurement, collect_profiles
+from dashboard_monitor.collect.reconciliation import Reconciliation
+from dashboard_monitor.collect.running import grouped
+from dashboard_monitor.collect.slices import Slicing, collect_slices
+from dashboard_monitor.collect.values import plain
+from dashboard_monitor.compiler.plans import Plan
+from dashboard_monitor.compiler.sources import Source, default_sources
+from dashboard_monitor.compiler.statements import standalone_statement
+from dashboard_monitor.compiler.tiles import Tile, compile_tiles
+from dashboard_monitor.errors import InputError, QueryError, status_of
+from dashboard_monitor.lakeview.display import display
+
+
+def tiles(
+    files: Files,
+    duckdb: DuckDB = None,
+    project: ProjectOption = None,
+    now: Now = None,
+    slice_by: Annotated[
+        list[str] | None, typer.Option("--slice-by", metavar="COLUMN", help="Also by each value of this column.")
+    ] = None,
+    var: Variables = None,
+    sql: Annotated[bool, typer.Option("--sql", help="Only compile, to Databricks SQL.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Compute every counter's value."""
+    if sql and duckdb:
+        raise InputError("--sql only compiles, so it takes no --duckdb")
+    bench = workbench(duckdb, project, now, var)
+    settings, dashboards = bench.project.settings, bench.read(files)
+    readings: dict[Tile, Reading | QueryError] = {}
+    slices: dict[Tile, list[Slicing] | QueryError] = {}
+    if sql:
+        compiled = [tile for dashboard in dashboards for tile in compile_tiles(dashboard, settings)]
+    else:
+        with bench.runner() as runner:
+            compiled = [
+                tile for dashboard in dashboards for tile in compile_tiles(dashboard, settings, runner.describe)
+            ]
+            readings = collect_kpis(compiled, runner)
+            totals = {tile: reading.parts for tile, reading in readings.items() if isinstance(reading, Reading)}
+            slices = collect_slices(list(totals), runner, slice_by or settings.slice_by, settings.max_slices, totals)
+    rows = [_tile_row(tile, readings.get(tile, tile.plan), slices.get(tile, []), bench.now) for tile in compiled]
+    if not rows:
+        complain("These dashboards have no counters.")
+    (print_json if as_json else _print_sql if sql else _print_tiles)(rows)
+    finish(failed=any(row["status"] != "ok" or row["slices_error"] for row in rows))
+
+
+def _tile_row(
+    tile: Tile, outcome: Reading | Plan | QueryError, slicings: list[Slicing] | QueryError, now: datetime
+) -> dict[str, Any]:
+    plan = tile.plan if isinstance(tile.plan, Plan) else None
+    reading = outcome if isinstance(outcome, Reading) else Reading()
+    return {
+        "dashboard": tile.dashboard,
+        "page": tile.counter.page,
+        "widget": tile.counter.widget,
+        "parameter_set": tile.parameter_set,
+        "title": tile.counter.title,
+        "dataset": tile.counter.dataset,
+        "status": status_of(outcome),
+        "value": plain(reading.value),
+        "display": display(reading.value, tile.encoding) if reading is outcome else None,
+        "target": plain(reading.target),
+        "period": plain(reading.period),
+        "is_arbitrary": reading.is_arbitrary,
+        "depends_on_viewer": bool(plan and plan.depends_on_viewer),
+        "message": str(outcome) if isinstance(outcome, QueryError) else None,
+        "sql": plan.source.runnable(standalone_statement(plan), now) if plan else None,
+        "slices": {} if isinstance(slicings, QueryError) else {s.column: _slicing_row(tile, s) for s in slicings},
+        "slices_error": str(slicings) if isinstance(slicings, QueryError) else None,
+    }
+
+
+def _slicing_row(tile: Tile, slicing: Slicing) -> dict[str, Any]:
+    values = [
+        {
+            "slice": plain(s.label),
+            "value": plain(s.value),
+            "display": display(s.value, tile.encoding),
+            "is_other": s.is_other,
+        }
+        for s in slicing.slices
+    ]
+    return {"reconciliation": slicing.reconciliation, "reason": slicing.reason, "values": values}
+
+
+def _name(row: dict[str, Any]) -> str:
+    return f"{row['title']} ({row['parameter_set']})" if row["parameter_set"] else str(row["title"])
+
+
+def _print_sql(rows: Sequence[dict[str, Any]]) -> None:
+    for row in rows:
+        remarks = [f"{row['dashboard']} / {row['page']} / {_name(row)}", *_notes(row)]
+        say(
+            "\n".join(f"-- {' '.join(remark.split())}" for remark in remarks)
+            + (f"\n{row['sql']};\n" if row["sql"] else "\n")
+        )
+
+
+def _print_tiles(rows: Sequence[dict[str, Any]]) -> None:
+    for tiles_of_one in grouped(rows, lambda row: row["dashboard"]):
+        lines = []
+        for row in tiles_of_one:
+            lines.append((row["page"], _name(row), row["display"] or row["status"], "; ".join(_notes(row))))
+            for column, slicing in row["slices"].items():
+                shown = (f"{'(null)' if s['slice'] is None else s['slice']} {s['display']}" for s in slicing["values"])
+                is_plain = slicing["reconciliation"] is Reconciliation.RECONCILES
+                verdict = "" if is_plain else f" ({slicing['reconciliation'].replace('_', ' ')})"
+                lines.append(("", f"  by {column}", "", " · ".join(shown) + verdict))
+        print_table(tiles_of_one[0]["dashboard"], ["Page", "Tile", "Value", "Notes"], lines)
+
+
+def _notes(row: dict[str, Any]) -> Iterator[str]:
+    if row["message"]:
+        yield row["message"]
+    if row["slices_error"]:
+        yield f"slices failed: {row['slices_error']}"
+    if row["period"] is not None:
+        yield f"period {str(row['period']).removesuffix('T00:00:00')}"
+    if row["target"] is not None:
+        yield f"target {display(row['target'])}"
+    if row["is_arbitrary"]:
+        yield "an arbitrary row of several"
+    if row["depends_on_viewer"]:
+        yield "depends on who is viewing"
+
+
+def profile(
+    files: Files,
+    duckdb: DuckDB = None,
+    project: ProjectOption = None,
+    now: Now = None,
+    var: Variables = None,
+    as_json: AsJson = False,
+) -> None:
+    """Profile every dataset."""
+    bench = workbench(duckdb, project, now, var)
+    sources = default_sources(bench.read(files), bench.project.settings)
+    with bench.runner() as runner:
+        bound = [source for source in sources.values() if isinstance(source, Source)]
+        found = collect_profiles(bound, runner, bench.project.settings.profile)
+    outcomes = {key: found[source] if isinstance(source, Source) else source for key, source in sources.items()}
+    profiles = {
+        key: [Measurement(None, status_of(outcome), None, str(outcome))] if isinstance(outcome, QueryError) else outcome
+        for key, outcome in outcomes.items()
+    }
+    if as_json:
+        print_json(
+            {"dashboard": dashboard, "dataset": dataset, "scope": measurement.scope, **measurement._asdict()}
+            for (dashboard, dataset), measurements in profiles.items()
+            for measurement in measurements
+        )
+    else:
+        for (dashboard, dataset), measurements in profiles.items():
+            _print_profile(f"{dashboard} / {dataset}", measurements)
+    finish(failed=any(isinstance(outcome, QueryError) for outcome in outcomes.values()))
+
+
+def _print_profile(title: str, measurements: list[Measurement]) -> None:
+    whole, *columns = grouped(measurements, lambda measurement: measurement.column)
+    facts = ", ".join(f"{m.metric.replace('_', ' ')}: {m.label or display(m.value)}" for m in whole)
+    if not columns:
+        say(f"{title}: {facts}")
+        return
+    numbers = ("null_pct", "distinct_count", "min", "p50", "mean", "max")
+    lines = []
+    for column in columns:
+        metrics = {measurement.metric: measurement for measurement in column}
+        values = [display(metrics[name].value) if name in metrics else "" for name in numbers]
+        commonest = metrics["top_1"].label if "top_1" in metrics else ""
+        alerts = ", ".join(name.removeprefix("alert_") for name in metrics if name.startswith("alert_"))
+        lines.append([column[0].column, metrics["type"].label, *values, commonest, alerts])
+    headings = ["Column", "Type", "Null %", "Distinct", "Min", "Median", "Mean", "Max", "Commonest", "Alerts"]
+    print_table(f"{title} ({facts})", headings, lines)

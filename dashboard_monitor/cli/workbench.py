@@ -1,0 +1,71 @@
+"""The options of the commands that compute straight from dashboard files, and what they resolve to."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.errors import InputError
+from dashboard_monitor.lakeview.files import read_dashboard
+from dashboard_monitor.lakeview.model import Dashboard
+from dashboard_monitor.project.folder import Project, load_project
+from dashboard_monitor.project.settings import Settings, WarehouseSettings
+from dashboard_monitor.warehouses.opening import reading
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Exported .lvdash.json files.")]
+DuckDB = Annotated[Path | None, typer.Option("--duckdb", metavar="DB", help="The DuckDB file to read.")]
+ProjectOption = Annotated[
+    Path | None, typer.Option("--project", metavar="DIR", help="Use this project's warehouse and settings.")
+]
+Now = Annotated[str | None, typer.Option("--now", metavar="TIME", help="The viewer's clock, such as 2026-03-15T06:00.")]
+Variables = Annotated[list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="Fills ${NAME} and {NAME}.")]
+
+
+@dataclass(frozen=True)
+class Workbench:
+    project: Project
+    has_warehouse: bool
+    now: datetime
+
+    def read(self, files: Sequence[Path]) -> list[Dashboard]:
+        return [read_dashboard(file, self.project.settings.variables) for file in files]
+
+    @contextmanager
+    def runner(self) -> Iterator[Runner]:
+        if not self.has_warehouse:
+            raise InputError("name a warehouse with --duckdb DB or --project DIR")
+        with reading(self.project) as warehouse:
+            yield Runner(warehouse, self.now)
+
+
+def workbench(duckdb: Path | None, folder: Path | None, now: str | None, variables: Sequence[str] | None) -> Workbench:
+    """Options on the command line win over the project's settings."""
+    warehouse = WarehouseSettings(duckdb=(duckdb or Path()).expanduser().absolute())
+    project = (
+        load_project(folder)
+        if folder
+        else Project(Path.cwd(), Settings(warehouse=warehouse, dashboards=("*",)), (), {})
+    )
+    changes: dict[str, object] = {"variables": project.settings.variables | dict(map(_assignment, variables or ()))}
+    settings = project.settings.model_copy(update=changes | ({"warehouse": warehouse} if duckdb else {}))
+    return Workbench(replace(project, settings=settings), bool(duckdb or folder), _clock(now, settings))
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise InputError(f"--var takes NAME=VALUE, not {text!r}")
+    return name, value
+
+
+def _clock(text: str | None, settings: Settings) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text) if text else datetime.now(UTC)
+    except ValueError:
+        raise InputError(f"--now takes a time such as 2026-03-15T06:00, not {text!r}") from None
+    return moment.astimezone(settings.timezone) if moment.tzinfo else moment.replace(tzinfo=settings.timezone)

@@ -1,0 +1,1 @@
+"""An ordinary project on real flights, and the story of its nights."""

@@ -1,0 +1,69 @@
+"""Running the demo's nights through the same jobs as any project's."""
+
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from dashboard_monitor.demo.feed import real_feed
+from dashboard_monitor.demo.folder import TEMPLATE, lay_out
+from dashboard_monitor.demo.story import EPISODES, HISTORY, Episode
+from dashboard_monitor.errors import EngineError
+from dashboard_monitor.gate.holds import held_tables
+from dashboard_monitor.gate.medallion import load_medallion
+from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.ledger.records import Flag
+from dashboard_monitor.orchestration.launch import launcher
+from dashboard_monitor.project.folder import Project, load_project
+from dashboard_monitor.project.rules import FlagType, Severity
+
+STEPS = 2 + len(EPISODES)
+
+
+class Finding(NamedTuple):
+    night: date
+    event: str
+    caught_by: str
+    detail: str
+
+
+def play(folder: Path, begin: Callable[[str], None], *, verbose: bool = False) -> list[Finding]:
+    project = load_project(lay_out(folder))
+    feed, landing = real_feed(), project.path("landing")
+    with launcher(project, HISTORY[0], EPISODES[-1].night, verbose=verbose) as jobs:
+        begin(f"Loading {len(feed.flights):,} flights")
+        feed.land(landing)
+        if not jobs.publish(HISTORY[1]).success:
+            raise EngineError("the demo's first load failed; --verbose shows why")
+        begin(f"Backfilling {HISTORY[0]} to {HISTORY[1]}")
+        jobs.run(*HISTORY, backfill=True)
+        for episode in EPISODES:
+            begin(f"{episode.night}  {episode.event}")
+            episode.spoil(feed, episode.night).land(landing)
+            _deploy_dashboards(project, episode.edit)
+            jobs.run(episode.night, episode.night, backfill=False)
+    return [_finding(project, episode) for episode in EPISODES]
+
+
+def _deploy_dashboards(project: Project, edit: tuple[str, str] | None) -> None:
+    for original in (TEMPLATE / "dashboards").iterdir():
+        text = original.read_text("utf-8")
+        project.path("dashboards").joinpath(original.name).write_text(text.replace(*edit) if edit else text, "utf-8")
+
+
+def _finding(project: Project, episode: Episode) -> Finding:
+    """What the ledger says of a night, whether or not that is what the story hoped for."""
+    ledger, night = project_ledger(project), episode.night
+    flags = [flag for flag in ledger.select(Flag, night, night) if flag.severity is not Severity.INFO]
+    if broken := next((flag for flag in flags if flag.type is FlagType.FAILURE), None):
+        raise EngineError(f"the demo failed on {night}: {broken.message} {broken.cause}")
+    if held := held_tables(load_medallion(project), ledger, night):
+        return Finding(
+            night, episode.event, "tripwire", " ".join(f"{table} held by {why}." for table, why in held.items())
+        )
+    if not episode.sign:
+        return Finding(night, episode.event, "", f"{len(flags)} flags.")
+    for flag in flags:
+        if all(getattr(flag, name) == value for name, value in episode.sign.items()):
+            return Finding(night, episode.event, flag.type, f"{flag.message} ({len(flags)} flags in all.)")
+    return Finding(night, episode.event, "", "Missed.")

@@ -1,0 +1,49 @@
+"""The names that a project's things have in Dagster."""
+
+import hashlib
+import re
+
+from dagster import AssetKey
+
+from dashboard_monitor.gate.medallion import MedallionTable
+from dashboard_monitor.ledger.records import Stage
+
+PUBLISH_JOB = "publish"
+MONITOR_JOB = "monitor"
+
+NIGHT_TAG = "dashboard_monitor/night"
+"""On a publish run: the day being closed. Without it, that is yesterday."""
+BACKFILL_TAG = "dashboard_monitor/backfill"
+FOLLOWED_TAG = "dashboard_monitor/followed"
+"""On a publish run whose launcher starts the monitor job itself."""
+
+
+def identifier(text: str) -> str:
+    """Only the characters that Dagster allows, with texts that differ kept apart."""
+    if re.fullmatch(r"\w+", text, flags=re.ASCII):
+        return text
+    return f"{re.sub(r'[^A-Za-z0-9]+', '_', text)}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+
+
+def _key(*parts: str) -> AssetKey:
+    return AssetKey([identifier(part) for part in parts])
+
+
+def table_key(name: str) -> AssetKey:
+    return _key(*name.split("."))
+
+
+def audited_key(table: MedallionTable) -> AssetKey:
+    return table_key(table.name).with_prefix("staged") if table.is_staged else table_key(table.name)
+
+
+def dataset_key(dashboard: str, dataset: str) -> AssetKey:
+    return _key("datasets", dashboard, dataset)
+
+
+def tile_key(dashboard: str, page: str, widget: str) -> AssetKey:
+    return _key("tiles", dashboard, page, widget)
+
+
+def stage_key(stage: Stage) -> AssetKey:
+    return _key("monitor", stage.value)
