@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+DEMO := dashboard-monitor-demo
+
+export DAGSTER_DISABLE_TELEMETRY := 1
+
+.PHONY: demo dev test lint bench spark-answers pins
+
+demo: $(INSTALLED)
+	$(BIN)/dashboard-monitor demo --dir $(DEMO)
+
+dev: $(INSTALLED)
+	test -f $(DEMO)/.monitor/ledger.duckdb || $(BIN)/dashboard-monitor demo --dir $(DEMO)
+	$(BIN)/dashboard-monitor dev --project $(DEMO)
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n auto
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Asks real Spark for the answers that the DuckDB adapter is tested against. Needs Java 17.
+spark-answers: .venv-spark/installed
+	.venv-spark/bin/python -m dashboard_monitor_tests.warehouses.freeze_spark_answers
+
+# Moves every pin to the newest version that pyproject.toml allows.
+pins:
+	$(PYTHON) -m venv --clear .venv-pins
+	.venv-pins/bin/pip install --quiet '.[dev]'
+	.venv-pins/bin/pip freeze --exclude dashboard-monitor > constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+.venv-spark/installed:
+	$(PYTHON) -m venv .venv-spark
+	.venv-spark/bin/pip install --quiet pyspark==4.3.0
+	touch $@

@@ -1,0 +1,37 @@
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from dashboard_monitor.demo.folder import lay_out
+
+
+def test_the_demo_catches_every_planted_fault_from_a_built_wheel(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
+    subprocess.run(build, cwd=Path(__file__).parents[2], check=True, capture_output=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+
+    def run(*arguments):
+        command = [sys.executable, "-c", "from dashboard_monitor.cli import main; main()", *arguments]
+        environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    account = " ".join(run("demo", "--dir", "demo").split())
+    assert "Missed" not in account
+    assert "gold.flights held" in account
+    flags = json.loads(run("flags", "--all", "--json", "--project", "demo"))
+    assert {flag["type"] for flag in flags} == {"CONSISTENCY", "ANOMALY", "SLICE_DEVIATION", "DRIFT"}
+    nulls = next(flag for flag in flags if flag["date"] == "2013-02-07" and flag["column"] == "aircraft_built")
+    assert (round(nulls["expected"]), round(nulls["value"])) == (18, 86)
+
+
+def test_laying_the_demo_out_again_removes_only_what_it_made(tmp_path):
+    lay_out(tmp_path)
+    (tmp_path / "warehouse.duckdb").write_text("old")
+    (tmp_path / "notes.txt").write_text("mine")
+    lay_out(tmp_path)
+    assert [(tmp_path / name).exists() for name in ("warehouse.duckdb", "notes.txt")] == [False, True]
