@@ -23,6 +23,12 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: $(INSTALLED) .venv-ydata/installed
+	$(BIN)/python -m benchmarks.tiles
+	$(BIN)/python -m benchmarks.profiles .venv-ydata/bin/python
+	$(BIN)/python -m benchmarks.night
+	$(BIN)/python -m benchmarks.detection
+
 # Asks real Spark for the answers that the DuckDB adapter is tested against. Needs Java 17.
 spark-answers: .venv-spark/installed
 	.venv-spark/bin/python -m dashboard_monitor_tests.warehouses.freeze_spark_answers
@@ -41,4 +47,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 .venv-spark/installed:
 	$(PYTHON) -m venv .venv-spark
 	.venv-spark/bin/pip install --quiet pyspark==4.3.0
+	touch $@
+
+.venv-ydata/installed:
+	$(PYTHON) -m venv .venv-ydata
+	.venv-ydata/bin/pip install --quiet ydata-profiling pyarrow 'setuptools<81'
 	touch $@

@@ -10,7 +10,7 @@ from dashboard_monitor.cli.output import Exit, complain, is_verbose
 from dashboard_monitor.errors import InputError, MonitorError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (nights.demo, nights.run, nights.flags, nights.dev, inspecting.tiles, inspecting.profile):
+for command in (*nights.COMMANDS, *inspecting.COMMANDS):
     app.command()(command)
 
 

@@ -1,6 +1,6 @@
 """`tiles` and `profile`: what dashboards show now. Neither writes anything."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -185,3 +185,6 @@ def _print_profile(title: str, measurements: list[Measurement]) -> None:
         lines.append([column[0].column, metrics["type"].label, *values, commonest, alerts])
     headings = ["Column", "Type", "Null %", "Distinct", "Min", "Median", "Mean", "Max", "Commonest", "Alerts"]
     print_table(f"{title} ({facts})", headings, lines)
+
+
+COMMANDS: list[Callable[..., None]] = [tiles, profile]

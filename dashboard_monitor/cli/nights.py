@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import date, datetime
@@ -20,7 +20,7 @@ from dashboard_monitor.project.folder import PROJECT_VARIABLE, load_project
 if TYPE_CHECKING:
     from rich.progress import Progress as Bars
 
-    from dashboard_monitor.ledger.records import Flag
+    from dashboard_monitor.ledger.records.monitoring import Flag
 
 ProjectFolder = Annotated[Path, typer.Option("--project", metavar="DIR", help="The folder with monitor.yaml.")]
 
@@ -86,7 +86,7 @@ def flags(
     """Show the latest night's flags."""
     from dashboard_monitor.detect.flags import worst_first
     from dashboard_monitor.ledger.opening import project_ledger
-    from dashboard_monitor.ledger.records import Flag
+    from dashboard_monitor.ledger.records.monitoring import Flag
     from dashboard_monitor.night.summary import evaluated_nights
 
     ledger = project_ledger(load_project(project))
@@ -161,3 +161,6 @@ def dev(project: ProjectFolder = Path(), port: Annotated[int, typer.Option(help=
         str(port),
     ]
     os.execve(sys.executable, [sys.executable, *arguments], environment)
+
+
+COMMANDS: list[Callable[..., None]] = [demo, run, flags, dev]

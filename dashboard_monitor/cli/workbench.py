@@ -13,8 +13,9 @@ from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.lakeview.files import read_dashboard
 from dashboard_monitor.lakeview.model import Dashboard
+from dashboard_monitor.project.connections import WarehouseSettings
 from dashboard_monitor.project.folder import Project, load_project
-from dashboard_monitor.project.settings import Settings, WarehouseSettings
+from dashboard_monitor.project.settings import Settings
 from dashboard_monitor.warehouses.opening import reading
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Exported .lvdash.json files.")]

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from dashboard_monitor.detect.history import Night
 from dashboard_monitor.detect.judging import about, label, percent_from, raised_by, worst_broken
-from dashboard_monitor.ledger.records import Flag, KpiSnapshot
-from dashboard_monitor.project.rules import FlagType, Metric, Rule, Severity
+from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot
+from dashboard_monitor.project.metrics import Metric
+from dashboard_monitor.project.rules import FlagType, Rule, Severity
 
 
 def tiles_that_disagree(night: Night, rules: Sequence[Rule], metrics: Mapping[str, Metric]) -> Iterator[Flag]:

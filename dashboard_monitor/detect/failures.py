@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dashboard_monitor.detect.history import Night
-from dashboard_monitor.ledger.records import COLLECTORS, Failure, Flag, Stage
+from dashboard_monitor.ledger.records.monitoring import COLLECTORS, Failure, Flag, Stage
 from dashboard_monitor.project.rules import FlagType, Severity
 
 

@@ -6,8 +6,9 @@ from dashboard_monitor.detect.consistency import slices_that_do_not_add_up, tile
 from dashboard_monitor.detect.failures import failures
 from dashboard_monitor.detect.history import Night
 from dashboard_monitor.detect.moves import anomalies, null_rate_drift, slice_deviations
-from dashboard_monitor.ledger.records import Flag
-from dashboard_monitor.project.rules import FlagType, Metric, Rule
+from dashboard_monitor.ledger.records.monitoring import Flag
+from dashboard_monitor.project.metrics import Metric
+from dashboard_monitor.project.rules import FlagType, Rule
 
 
 def detect(night: Night, earlier: Sequence[Night], rules: Sequence[Rule], metrics: Mapping[str, Metric]) -> list[Flag]:

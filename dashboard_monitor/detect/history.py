@@ -4,7 +4,14 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 
-from dashboard_monitor.ledger.records import Failure, KpiSnapshot, ProfileMetric, SliceSnapshot, StageRun, TileKey
+from dashboard_monitor.ledger.records.monitoring import (
+    Failure,
+    KpiSnapshot,
+    ProfileMetric,
+    SliceSnapshot,
+    StageRun,
+    TileKey,
+)
 
 LOOKBACK_NIGHTS = 7
 

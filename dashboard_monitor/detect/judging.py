@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from dashboard_monitor.ledger.records import OfTile
+from dashboard_monitor.ledger.records.monitoring import OfTile
 from dashboard_monitor.project.rules import FlagType, Rule
 
 
@@ -18,11 +18,11 @@ def percent_from(expected: float | None, value: float | None) -> float:
 def worst_broken(rules: Iterable[Rule], kind: FlagType, size: float) -> Rule | None:
     # Rounding error must not push a move of exactly the threshold over it.
     broken = [r for r in rules if r.type is kind and size > r.threshold and not math.isclose(size, r.threshold)]
-    return max(broken, key=lambda rule: rule.severity.rank, default=None)
+    return max(broken, key=lambda rule: (rule.blocking, rule.severity.rank), default=None)
 
 
 def raised_by(rule: Rule) -> dict[str, Any]:
-    return {"type": rule.type, "severity": rule.severity, "rule": rule.name}
+    return {"type": rule.type, "severity": rule.severity, "rule": rule.name, "blocking": rule.blocking}
 
 
 def about(tile: OfTile) -> dict[str, Any]:

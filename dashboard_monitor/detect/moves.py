@@ -6,7 +6,7 @@ from statistics import fmean
 from dashboard_monitor.detect.history import Night
 from dashboard_monitor.detect.judging import about, label, movement, percent_from, raised_by, worst_broken
 from dashboard_monitor.lakeview.display import display
-from dashboard_monitor.ledger.records import Flag
+from dashboard_monitor.ledger.records.monitoring import Flag
 from dashboard_monitor.project.rules import FlagType, Rule
 
 

@@ -4,7 +4,8 @@ from datetime import date
 
 from dashboard_monitor.gate.medallion import Medallion
 from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records import Build, Outcome, Verdict
+from dashboard_monitor.ledger.records.base import Outcome
+from dashboard_monitor.ledger.records.gating import Build, Verdict
 
 
 def latest_verdicts(ledger: Ledger, night: date) -> list[Verdict]:

@@ -11,7 +11,8 @@ from dashboard_monitor.errors import MonitorError, QueryError
 from dashboard_monitor.gate.medallion import Medallion, MedallionTable, night_sql
 from dashboard_monitor.gate.tripwires import Tripwire, tripwires
 from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records import Build, Outcome, Publication, Verdict, utc_now
+from dashboard_monitor.ledger.records.base import Outcome, utc_now
+from dashboard_monitor.ledger.records.gating import Build, Publication, Verdict
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.warehouses.interface import WritableWarehouse
 from dashboard_monitor.warehouses.opening import writing

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Protocol, TypeVar
 
-from dashboard_monitor.ledger.records import Nightly, Record
+from dashboard_monitor.ledger.records.base import Nightly, Record
 
 R = TypeVar("R", bound=Record)
 

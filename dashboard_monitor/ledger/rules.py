@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records import RuleVersion, utc_now
+from dashboard_monitor.ledger.records.base import utc_now
+from dashboard_monitor.ledger.records.monitoring import RuleVersion
 from dashboard_monitor.project.rules import Rule
 
 SEED_AUTHOR = "alert_rules.yaml"

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records import Stage, StageRun, utc_now
+from dashboard_monitor.ledger.records.base import utc_now
+from dashboard_monitor.ledger.records.monitoring import Stage, StageRun
 
 _NIGHTS_PER_WRITE = 31
 

@@ -10,16 +10,14 @@ from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.gate.holds import held_tables
 from dashboard_monitor.gate.medallion import load_medallion
 from dashboard_monitor.ledger.interface import Ledger, Partition
-from dashboard_monitor.ledger.records import (
+from dashboard_monitor.ledger.records.base import Nightly, Outcome, utc_now
+from dashboard_monitor.ledger.records.monitoring import (
     Failure,
     KpiSnapshot,
-    Nightly,
-    Outcome,
     ProfileMetric,
     SliceSnapshot,
     Stage,
     StageRun,
-    utc_now,
 )
 from dashboard_monitor.night.calendar import Nights, batches
 from dashboard_monitor.night.collectors import Collection, kpi_rows, profile_rows, slice_rows

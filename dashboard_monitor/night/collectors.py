@@ -21,11 +21,10 @@ from dashboard_monitor.errors import QueryError, UnsupportedError, status_of
 from dashboard_monitor.lakeview.display import display
 from dashboard_monitor.lakeview.model import Dashboard
 from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records import (
+from dashboard_monitor.ledger.records.base import Nightly, Outcome
+from dashboard_monitor.ledger.records.monitoring import (
     Failure,
     KpiSnapshot,
-    Nightly,
-    Outcome,
     ProfileMetric,
     SliceSnapshot,
     Stage,

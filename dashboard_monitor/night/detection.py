@@ -5,16 +5,15 @@ from datetime import date, timedelta
 from dashboard_monitor.detect.flags import detect, worst_first
 from dashboard_monitor.detect.history import LOOKBACK_NIGHTS, Night
 from dashboard_monitor.ledger.interface import Ledger, Partition
-from dashboard_monitor.ledger.records import (
+from dashboard_monitor.ledger.records.base import Outcome, utc_now
+from dashboard_monitor.ledger.records.monitoring import (
     Failure,
     Flag,
     KpiSnapshot,
-    Outcome,
     ProfileMetric,
     SliceSnapshot,
     Stage,
     StageRun,
-    utc_now,
 )
 from dashboard_monitor.ledger.rules import current_rules, seed_rules
 from dashboard_monitor.night.calendar import Nights, batches, dates

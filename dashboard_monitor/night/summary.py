@@ -7,7 +7,8 @@ from dashboard_monitor.detect.flags import worst_first
 from dashboard_monitor.gate.holds import held_tables, latest_verdicts
 from dashboard_monitor.gate.medallion import load_medallion
 from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records import Failure, Flag, KpiSnapshot, Outcome, Stage, StageRun, Standing
+from dashboard_monitor.ledger.records.base import Outcome
+from dashboard_monitor.ledger.records.monitoring import Failure, Flag, KpiSnapshot, Stage, StageRun, Standing
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.project.folder import Project
 

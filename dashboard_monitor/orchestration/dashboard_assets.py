@@ -8,7 +8,8 @@ import dagster as dg
 from dashboard_monitor.compiler.sources import Source, default_sources
 from dashboard_monitor.gate.medallion import declared_name
 from dashboard_monitor.lakeview.model import Dashboard
-from dashboard_monitor.ledger.records import KpiSnapshot, Nightly, ProfileMetric
+from dashboard_monitor.ledger.records.base import Nightly
+from dashboard_monitor.ledger.records.monitoring import KpiSnapshot, ProfileMetric
 from dashboard_monitor.orchestration.metadata import sql_block
 from dashboard_monitor.orchestration.naming import dataset_key, identifier, table_key, tile_key
 from dashboard_monitor.project.folder import Project

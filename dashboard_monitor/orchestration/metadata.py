@@ -8,7 +8,8 @@ from typing import Any
 from dagster import MetadataValue, TableRecord
 
 from dashboard_monitor.collect.values import plain
-from dashboard_monitor.ledger.records import Failure, Flag, KpiSnapshot, Nightly, ProfileMetric, SliceSnapshot
+from dashboard_monitor.ledger.records.base import Nightly
+from dashboard_monitor.ledger.records.monitoring import Failure, Flag, KpiSnapshot, ProfileMetric, SliceSnapshot
 from dashboard_monitor.night.collection import StageReport
 
 MOST_ROWS = 100

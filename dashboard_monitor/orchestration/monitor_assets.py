@@ -12,7 +12,7 @@ import dagster as dg
 
 from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records import COLLECTORS, Failure, Stage
+from dashboard_monitor.ledger.records.monitoring import COLLECTORS, Failure, Stage
 from dashboard_monitor.night.calendar import Nights, plan_nights
 from dashboard_monitor.night.collection import Progress, StageReport, run_collector
 from dashboard_monitor.night.detection import run_detection

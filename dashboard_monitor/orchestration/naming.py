@@ -6,7 +6,7 @@ import re
 from dagster import AssetKey
 
 from dashboard_monitor.gate.medallion import MedallionTable
-from dashboard_monitor.ledger.records import Stage
+from dashboard_monitor.ledger.records.monitoring import Stage
 
 PUBLISH_JOB = "publish"
 MONITOR_JOB = "monitor"

@@ -10,7 +10,8 @@ from dashboard_monitor.gate.medallion import Medallion, MedallionTable, declared
 from dashboard_monitor.gate.steps import Gate
 from dashboard_monitor.gate.tripwires import tripwires
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records import Outcome, Verdict
+from dashboard_monitor.ledger.records.base import Outcome
+from dashboard_monitor.ledger.records.gating import Verdict
 from dashboard_monitor.orchestration.metadata import sql_block, table
 from dashboard_monitor.orchestration.naming import NIGHT_TAG, audited_key, table_key
 from dashboard_monitor.project.folder import Project

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.project.rules import AlertRules, Metric, Metrics, Rule
+from dashboard_monitor.project.metrics import Metric, Metrics
+from dashboard_monitor.project.rules import AlertRules, Rule
 from dashboard_monitor.project.settings import Settings
 from dashboard_monitor.project.yaml_files import read_yaml
 

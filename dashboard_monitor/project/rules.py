@@ -1,4 +1,4 @@
-"""The shapes of `rules/alert_rules.yaml` and `rules/metrics.yaml`."""
+"""The shape of `rules/alert_rules.yaml`."""
 
 from collections import Counter
 from enum import StrEnum
@@ -6,7 +6,6 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from dashboard_monitor.project.tables import Names
 from dashboard_monitor.project.yaml_files import Strict
 
 
@@ -34,6 +33,7 @@ class Rule(Strict):
     type: FlagType
     severity: Severity = Severity.HIGH
     enabled: bool = True
+    blocking: bool = False
     threshold: float = Field(ge=0)
     """Percent of the expected value; for DRIFT, points of null rate."""
 
@@ -52,12 +52,3 @@ class AlertRules(Strict):
         if repeated := [name for name, count in Counter(rule.name for rule in self.rules).items() if count > 1]:
             raise ValueError(f"two rules are named {repeated[0]!r}")
         return self
-
-
-class Metric(Strict):
-    titles: Names = Field(min_length=1)
-    owner: str | None = None
-
-
-class Metrics(Strict):
-    metrics: dict[str, Metric] = {}

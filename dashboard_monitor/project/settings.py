@@ -1,19 +1,15 @@
 """The shape of `monitor.yaml`."""
 
 from datetime import date, datetime, time, timedelta
-from pathlib import Path
 from typing import Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
-from dashboard_monitor.project.tables import Names, Table, TableName
+from dashboard_monitor.project.connections import Connections
+from dashboard_monitor.project.gating import Gating
+from dashboard_monitor.project.tables import Names
 from dashboard_monitor.project.yaml_files import Strict
-
-
-class WarehouseSettings(Strict):
-    duckdb: Path
-    attach: dict[str, Path] = {}
 
 
 class ProfileAlerts(Strict):
@@ -53,11 +49,7 @@ class Deployment(Strict):
     parameter_sets: dict[str, ParameterSet] = {}
 
 
-class Settings(Deployment):
-    warehouse: WarehouseSettings
-    dashboards: Names = Field(min_length=1)
-    ledger: Path = Path(".monitor/ledger.duckdb")
-    tables: dict[TableName, Table] = {}
+class Settings(Connections, Deployment, Gating):
     slice_by: Names = ()
     max_slices: PositiveInt = 200
     profile: ProfileSettings = ProfileSettings()
@@ -65,15 +57,6 @@ class Settings(Deployment):
     end_date: date | None = None
     hour: int = Field(2, ge=0, le=23)
     timezone: ZoneInfo = ZoneInfo("UTC")
-
-    @field_validator("tables", mode="before")
-    @classmethod
-    def _tables_are_distinct(cls, given: object) -> object:
-        if not isinstance(given, dict):
-            return given
-        if len({str(name).lower() for name in given}) < len(given):
-            raise ValueError("two tables differ only in letter case")
-        return {name: table or {} for name, table in given.items()}
 
     @model_validator(mode="after")
     def _dates_are_in_order(self) -> Self:

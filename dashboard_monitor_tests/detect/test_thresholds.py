@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from dashboard_monitor.ledger.records import COLLECTORS, Flag
+from dashboard_monitor.ledger.records.monitoring import COLLECTORS, Flag
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.collection import run_collector
 from dashboard_monitor.night.detection import run_detection

@@ -5,7 +5,7 @@ import pytest
 from dashboard_monitor.errors import EngineError, InputError
 from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
 from dashboard_monitor.ledger.interface import Partition
-from dashboard_monitor.ledger.records import Failure, Flag, RuleVersion, Stage
+from dashboard_monitor.ledger.records.monitoring import Failure, Flag, RuleVersion, Stage
 from dashboard_monitor.ledger.rules import current_rules, seed_rules
 from dashboard_monitor.project.rules import FlagType, Rule, Severity
 from dashboard_monitor.warehouses.duckdb.files import connect

@@ -8,7 +8,7 @@ import dagster as dg
 import pytest
 
 from dashboard_monitor import build_definitions
-from dashboard_monitor.ledger.records import KpiSnapshot
+from dashboard_monitor.ledger.records.monitoring import KpiSnapshot
 from dashboard_monitor_tests.builders import board, data, tile
 
 TABLES = {

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from dashboard_monitor.ledger.records import Flag, KpiSnapshot, ProfileMetric, SliceSnapshot, Stage, StageRun
+from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, ProfileMetric, SliceSnapshot, Stage, StageRun
 from dashboard_monitor.night import collectors
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.collection import run_collector

@@ -1,18 +1,12 @@
-"""One class for each of the ledger's tables. A table's columns are its class's fields."""
+"""What the collectors and detectors record."""
 
 import datetime as dt
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
+from dashboard_monitor.ledger.records.base import Nightly, Outcome, Record
 from dashboard_monitor.project.rules import FlagType, Severity
-
-
-class Outcome(StrEnum):
-    PASSED = "passed"
-    FAILED = "failed"
-    ERROR = "error"
-    NOT_EVALUATED = "not_evaluated"
 
 
 class Standing(StrEnum):
@@ -48,16 +42,6 @@ class TileKey(NamedTuple):
     page: str
     widget: str
     parameter_set: str | None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Record:
-    TABLE: ClassVar[str]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Nightly(Record):
-    date: dt.date
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -167,6 +151,8 @@ class Flag(Nightly):
     value: float | None = None
     expected: float | None = None
     suppressed: bool = False
+    blocking: bool = False
+    """It breaks a rule that was promoted to hold gold."""
     message: str
     cause: str
     sql: str | None = None
@@ -183,49 +169,4 @@ class RuleVersion(Record):
     changed_at: dt.datetime
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Build(Nightly):
-    """An attempt to write a table or, for gold, its staged copy."""
-
-    TABLE = "table_builds"
-    table: str
-    version: str | None
-    """A fingerprint of the rows written. None if the build failed."""
-    inputs: str = "{}"
-    """JSON: the version of each declared table that it was built from."""
-    message: str | None = None
-    built_at: dt.datetime
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Verdict(Nightly):
-    TABLE = "gate_verdicts"
-    table: str
-    version: str | None
-    check: str
-    blocking: bool
-    outcome: Outcome
-    offending_rows: int | None = None
-    message: str
-    sample: str = "[]"
-    """JSON: the first few offending rows."""
-    sql: str
-    checked_at: dt.datetime
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Publication(Nightly):
-    TABLE = "publications"
-    table: str
-    version: str
-    published_at: dt.datetime
-
-
-TABLES: tuple[type[Record], ...] = (
-    KpiSnapshot, SliceSnapshot, ProfileMetric, StageRun, Failure, Flag, RuleVersion, Build, Verdict, Publication,
-)  # fmt: skip
-
-
-def utc_now() -> dt.datetime:
-    """The ledger's timestamps are UTC, with no zone attached."""
-    return dt.datetime.now(dt.UTC).replace(tzinfo=None)
+TABLES: tuple[type[Record], ...] = (KpiSnapshot, SliceSnapshot, ProfileMetric, StageRun, Failure, Flag, RuleVersion)
