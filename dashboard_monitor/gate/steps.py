@@ -14,7 +14,7 @@ from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import Outcome, utc_now
 from dashboard_monitor.ledger.records.gating import Build, Publication, Verdict
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.warehouses.interface import WritableWarehouse
+from dashboard_monitor.warehouses.interface import CsvLayout, WritableWarehouse
 from dashboard_monitor.warehouses.opening import writing
 
 SAMPLE_ROWS = 5
@@ -63,7 +63,7 @@ class Gate:
                 table.audited_name, source.pin(source.sql, self.project.settings.viewed_at(self.night)), source.session
             )
         elif files := self.project.find(table.spec.files or ""):
-            warehouse.load_table(table.audited_name, files)
+            warehouse.load_table(table.audited_name, files, CsvLayout())
         else:
             raise QueryError(f"no file matches {table.spec.files}")
 
@@ -117,7 +117,7 @@ class Gate:
     def publish(self, table: MedallionTable) -> str:
         """Expose the staged rows, if exactly these rows and all that they came from have passed."""
         with writing(self.project) as warehouse:
-            version = warehouse.version(table.audited_name)
+            version = warehouse.version(table.audited_name) or ""
             if objections := list(self._objections(table, version)):
                 raise HeldError(f"{table.name} is held: {'; '.join(dict.fromkeys(objections))}")
             warehouse.replace_table(table.name, f"SELECT * FROM {quote_dotted(table.audited_name)}")

@@ -69,14 +69,45 @@ class Warehouse(Protocol):
         """The columns that a query would return, without reading its rows."""
 
 
+@dataclass(frozen=True)
+class Copy:
+    """Makes `target` hold the rows of `source`."""
+
+    source: str
+    target: str
+    where: str | None = None
+    """If given, only the rows that meet this condition are replaced. Both tables then have the same columns."""
+
+
+@dataclass(frozen=True)
+class CsvLayout:
+    """None leaves the choice to the engine's reader."""
+
+    delimiter: str | None = None
+    skip_rows: int | None = None
+    encoding: str | None = None
+
+
 class WritableWarehouse(Warehouse, Protocol):
-    """What the gate needs besides. Tables are named `schema.table` or `catalog.schema.table`, unquoted."""
+    """What the gate needs besides. Tables are named `schema.table` or `catalog.schema.table`, unquoted.
+
+    Every write is atomic for its table, creates the schema if it is missing, and is safe to send twice.
+    """
 
     def replace_table(self, table: str, sql: str, session: Session = DEFAULT_SESSION) -> None:
-        """Make `table` hold a query's rows, all at once or not at all."""
+        """Make `table` hold a query's rows."""
 
-    def load_table(self, table: str, files: Sequence[Path]) -> None:
-        """Make `table` hold the files' rows, all at once or not at all."""
+    def load_table(self, table: str, files: Sequence[Path], layout: CsvLayout) -> None:
+        """Make `table` hold the rows of CSV, Parquet or JSON files. A CSV has a header, and loads as text."""
 
-    def version(self, table: str) -> str:
-        """Changes whenever the table's rows or columns do."""
+    def copy_tables(self, copies: Sequence[Copy]) -> None:
+        """In one transaction if the engine has them. Otherwise in order, and the gate undoes a partial result."""
+
+    def drop_table(self, table: str) -> None:
+        """Does nothing if there is no such table."""
+
+    def list_tables(self, schema: str) -> list[str]:
+        """Names within the schema, in lower case. Empty if there is no such schema."""
+
+    def version(self, table: str) -> str | None:
+        """A fingerprint of the columns and rows, in any row order: a copy has its source's. None for no table."""
