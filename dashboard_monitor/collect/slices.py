@@ -95,7 +95,8 @@ def _keys(tile: Tile, plan: Plan, runner: Runner, slice_by: Sequence[str]) -> tu
 def _fetch(batch: Sequence[_Job], runner: Runner, cap: int) -> tuple[list[list[_Group]], list[SlicePositions]]:
     """Each key's groups. Keys with more than `cap` values cost one more statement, for the rest as one."""
     plans, keys = tuple(job.plan for job in batch), [sql for _, sql in batch[0].keys]
-    statement = slice_statement(plans, tuple(keys), cap + 1)
+    schema = tuple(runner.describe(plans[0].source))
+    statement = slice_statement(plans, schema, tuple(keys), cap + 1)
     rows = runner.query(plans[0].source, statement.sql)
     by_key = [[row for row in rows if row[statement.key_index] == index] for index in range(len(keys))]
     groups = [
@@ -107,7 +108,7 @@ def _fetch(batch: Sequence[_Job], runner: Runner, cap: int) -> tuple[list[list[_
             outside(key, [row[statement.key_text] for row in found[:cap]])
             for key, found in zip(keys, by_key, strict=True)
         ]
-        rest = slice_statement(plans, tuple(tails), 2)
+        rest = slice_statement(plans, schema, tuple(tails), 2)
         for row in runner.query(plans[0].source, rest.sql):
             if row[rest.keys[row[rest.key_index]]]:
                 groups[row[rest.key_index]].append(_Group(OTHER, row, True))

@@ -11,7 +11,7 @@ from dashboard_monitor.compiler.metric_views import SOURCE, view_fields
 from dashboard_monitor.compiler.names import resolve_identifiers
 from dashboard_monitor.compiler.parameters import Arguments, bind
 from dashboard_monitor.compiler.scripts import refuse_markers, refuse_placeholders
-from dashboard_monitor.compiler.sql_text import function_name, parse, show
+from dashboard_monitor.compiler.sql_text import call, function_name, parse, show
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.lakeview.model import Dataset
 
@@ -64,7 +64,7 @@ class Calculations:
             if size > MAX_NODES:
                 raise UnsupportedError(f"the calculations expand to more than the limit of {MAX_NODES:,} terms")
             is_operand = node.parent is not None and not isinstance(node.parent, exp.Anonymous | exp.Paren)
-            is_atom = isinstance(replacement, exp.Anonymous | exp.Column | exp.Literal | exp.Paren | exp.Star)
+            is_atom = isinstance(replacement, exp.Anonymous | exp.Column | exp.Literal | exp.Paren)
             return exp.paren(replacement) if is_operand and not is_atom else replacement.copy()
 
         return tree.transform(expanded, copy=False)
@@ -73,13 +73,13 @@ class Calculations:
         name = function_name(node)
         if name == "MEASURE":
             return self._measure(node, path)
+        if name == "COUNT" and len(node.expressions) == 1 and _means_every_row(node.expressions[0]):
+            return call("COUNT", exp.Star())
         if not isinstance(node, exp.Column) or _is_unit(node):
             return None
         in_view = bool(path) and path[-1].in_view
         if in_view and node.table.lower() == SOURCE:
             return exp.Column(this=node.this.copy())
-        if node.name == "*" and function_name(node.parent or node) == "COUNT":
-            return exp.Star()
         definition = None if node.table else self._definitions.get(node.name.lower())
         if definition is None:
             return None
@@ -121,3 +121,8 @@ def _is_unit(column: exp.Column) -> bool:
     """The MONTH of `DATEDIFF(MONTH, a, b)` parses as a column."""
     caller = column.parent or column
     return function_name(caller) in _TAKE_A_UNIT and len(caller.expressions) == 3 and column.index == 0
+
+
+def _means_every_row(counted: exp.Expr) -> bool:
+    """The editor writes COUNT(`*`). Spelling COUNT(1) the same way lets tiles share it."""
+    return counted.is_int or (isinstance(counted, exp.Column) and counted.name == "*")

@@ -8,9 +8,11 @@ from sqlglot import exp
 
 from dashboard_monitor.compiler.aggregates import Rollup, aggregates_in, is_aggregate, rollup_of, weight_of
 from dashboard_monitor.compiler.frames import in_latest
+from dashboard_monitor.compiler.partials import RollingScan, can_roll_up
 from dashboard_monitor.compiler.plans import Plan
-from dashboard_monitor.compiler.sql_text import all_of, call, quote_text
+from dashboard_monitor.compiler.sql_text import all_of, call, parse, quote_text
 from dashboard_monitor.compiler.statements import Scan
+from dashboard_monitor.warehouses.interface import Column
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,15 @@ class SliceStatement:
 
 
 @lru_cache(maxsize=1024)
-def slice_statement(plans: tuple[Plan, ...], keys: tuple[str, ...], limit: int) -> SliceStatement:
+def slice_statement(
+    plans: tuple[Plan, ...], schema: tuple[Column, ...], keys: tuple[str, ...], limit: int
+) -> SliceStatement:
     """For each key, the `limit` values with the most rows, largest first."""
     conditions = [_rows_shown(plan) for plan in plans]
-    scan, source = Scan(conditions), plans[0].source
-    columns = [scan.prepare(key) for key in keys]
+    source, types = plans[0].source, {column.name.lower(): column for column in schema}
+    rolls_up = can_roll_up((part for plan in plans for part in plan.parts.values()), types)
+    scan = RollingScan(conditions, types) if rolls_up else Scan(conditions)
+    columns = [scan.key(key) for key in keys]
 
     def for_each_key(outputs: Iterable[object]) -> int:
         branches = (
@@ -53,7 +59,7 @@ def slice_statement(plans: tuple[Plan, ...], keys: tuple[str, ...], limit: int) 
 
     key_index = for_each_key(range(len(keys)))
     key_text = for_each_key(f"CAST({column} AS STRING)" for column in columns)
-    size, key_positions = scan.select("COUNT(*)"), [scan.select(column) for column in columns]
+    size, key_positions = scan.select(parse("COUNT(*)")), [scan.select(column) for column in columns]
     tiles = [_select_tile(scan, plan, condition) for plan, condition in zip(plans, conditions, strict=True)]
     select, steps = scan.query(source.relation)
     grouped = f"{select}\nGROUP BY GROUPING SETS ({', '.join(f'({column})' for column in columns)})"

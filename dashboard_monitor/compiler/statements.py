@@ -10,7 +10,7 @@ from dashboard_monitor.compiler.aggregates import restrict
 from dashboard_monitor.compiler.plans import Plan, Rows
 from dashboard_monitor.compiler.sql_text import show
 
-PREPARED = "__prepared"
+_PREPARED = "__prepared"
 
 
 class Scan:
@@ -22,7 +22,7 @@ class Scan:
         self._selected: dict[str, int] = {}
         self._prepared: dict[str, str] = {}
         needed = [condition for condition in distinct if condition is not None]
-        self.where = f"\nWHERE {self._show(exp.or_(*needed))}" if len(needed) == len(distinct) else ""
+        self._where = f"\nWHERE {self._show(exp.or_(*needed))}" if len(needed) == len(distinct) else ""
 
     def select(self, expression: exp.Expr | str, condition: exp.Expr | None = None) -> int:
         """The position, in each result row, of `expression` over the rows that meet `condition`."""
@@ -30,22 +30,30 @@ class Scan:
             expression = self._show(expression if self._shared else restrict(expression, condition))
         return self._selected.setdefault(expression, len(self._selected))
 
-    def prepare(self, sql: str) -> str:
-        """The name of a column added to the dataset's rows."""
+    def key(self, sql: str) -> str:
+        """The name of a column to group by."""
+        return self._prepare(sql)
+
+    def _prepare(self, sql: str) -> str:
         return self._prepared.setdefault(sql, f"__p{len(self._prepared)}")
 
     def _show(self, tree: exp.Expr) -> str:
         # A subquery is not allowed in an aggregate's FILTER, so each becomes a column first.
         if tree.find(exp.Subquery):
-            tree = tree.transform(lambda n: exp.column(self.prepare(show(n))) if isinstance(n, exp.Subquery) else n)
+            tree = tree.transform(lambda n: exp.column(self._prepare(show(n))) if isinstance(n, exp.Subquery) else n)
         return show(tree)
 
     def query(self, relation: str, alias: str = "__c{}") -> tuple[str, dict[str, str]]:
         """The SELECT, as far as its WHERE, and the steps that it reads."""
         columns = ",\n  ".join(f"{sql} AS {alias.format(index)}" for sql, index in self._selected.items())
+        rows, steps = self._rows(relation)
+        return f"SELECT {columns}\nFROM {rows}", steps
+
+    def _rows(self, relation: str) -> tuple[str, dict[str, str]]:
+        if not self._prepared:
+            return relation + self._where, {}
         added = ", ".join(f"{sql} AS {name}" for sql, name in self._prepared.items())
-        steps = {PREPARED: f"SELECT *, {added} FROM {relation}"} if added else {}
-        return f"SELECT {columns}\nFROM {PREPARED if added else relation}{self.where}", steps
+        return _PREPARED + self._where, {_PREPARED: f"SELECT *, {added} FROM {relation}"}
 
 
 @dataclass(frozen=True)

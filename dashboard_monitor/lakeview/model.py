@@ -11,7 +11,9 @@ from pydantic.alias_generators import to_camel
 
 
 class Lenient(BaseModel):
-    model_config = ConfigDict(frozen=True, alias_generator=to_camel, validate_by_name=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True, defer_build=True, alias_generator=to_camel, validate_by_name=True, coerce_numbers_to_str=True
+    )
 
 
 class Exact(Lenient):

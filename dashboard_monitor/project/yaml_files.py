@@ -14,7 +14,9 @@ from dashboard_monitor.errors import InputError
 class Strict(BaseModel):
     """Refuses unknown keys: a misspelt setting must not pass for an absent one."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, defer_build=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -79,11 +79,17 @@ def test_a_broken_dataset_is_not_tried_once_for_each_tile(folder):
 
 AGGREGATES = [
     "COUNT(`*`)", "SUM(amount)", "AVG(amount)", "AVG(id)", "MIN(amount)", "MAX(patient)", "COUNT(DISTINCT patient)",
-    "COUNT_IF(status = 'paid')", "MEDIAN(id)", "STDDEV(id)", "PERCENTILE(id, 0.9)", "COUNT(state)",
-    "SUM(id) FILTER (WHERE patient > 3)", "SUM(CASE WHEN state = 'a' THEN amount END)",
+    "COUNT_IF(status = 'paid')", "COUNT(state)", "SUM(id * patient / 3)", "AVG(IF(id > 9, patient, NULL))",
+    "SUM(id) FILTER (WHERE patient > 3)", "AVG(amount) FILTER (WHERE state = 'a')",
 ]  # fmt: skip
+NOT_FROM_PARTS = ["MEDIAN(id)", "STDDEV(id)", "PERCENTILE(id, 0.9)", "SUM(amount * id)", "COUNT(DISTINCT status)"]
 SHAPES = ["{}", "{} + {}", "try_divide({}, {})", "{} / NULLIF({}, 0)", "COALESCE({}, -1) * 2", "{} / {}"]
 CONDITIONS = [None, None, "state = 'a'", "state IS NULL OR id > 90", "amount < 0", "id < 0", "status IN ('paid')"]
+
+
+def close_to(value):
+    """Decimals must match to the last place."""
+    return pytest.approx(value, rel=1e-12) if isinstance(value, float) else value
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -98,7 +104,7 @@ def test_fused_tiles_and_slices_equal_each_tiles_own_sql(folder, seed):
     folder.sql(f"DELETE FROM gold.claims; INSERT INTO gold.claims VALUES {', '.join(rows)}")
     choices = [
         (
-            rng.choice(SHAPES).format(*rng.choices(AGGREGATES, k=2)),
+            rng.choice(SHAPES).format(*rng.choices(AGGREGATES + NOT_FROM_PARTS * (seed % 2), k=2)),
             rng.choice(CONDITIONS),
             rng.choice([None, None, "month(filed)"]),
         )
@@ -122,7 +128,7 @@ def test_fused_tiles_and_slices_equal_each_tiles_own_sql(folder, seed):
             if isinstance(expected, QueryError):
                 assert isinstance(fused[each], QueryError)
                 continue
-            assert fused[each].value == pytest.approx(expected)
+            assert fused[each].value == close_to(expected)
             (by_state,) = slices[each]
             assert by_state.reconciliation in ("reconciles", "expected_divergence")
             rows = f"gold.claims WHERE ({where or 'TRUE'})"
@@ -130,4 +136,4 @@ def test_fused_tiles_and_slices_equal_each_tiles_own_sql(folder, seed):
             for found in by_state.slices:
                 state = "NULL" if found.label is None else repr(found.label)
                 own = alone(f"SELECT {formula.replace('`*`', '*')} FROM {rows} {latest} AND state <=> {state}")
-                assert found.value == (None if isinstance(own, QueryError) else pytest.approx(own))
+                assert found.value == (None if isinstance(own, QueryError) else close_to(own))
