@@ -101,7 +101,7 @@ def plan_counter(spec: CounterSpec, controls: Sequence[Control], source: Source,
     own_filters = [expand_in_range(planner.expand(predicate.expression)) for predicate in query.filters]
     if any(aggregates_in(tree) for tree in (*own_filters, *(field for _, _, field in filtered))):
         raise UnsupportedError("a filter on an aggregate is not supported")
-    where = all_of([*(field_condition(*given, planner.source.relation) for given in filtered), *own_filters])
+    where = all_of([*(field_condition(*given) for given in filtered), *own_filters])
 
     value_row = _row_number(spec.shown)
     plan = Plan(

@@ -1,18 +1,28 @@
 """Every counter of a dashboard, under every parameter set, compiled or refused."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
 from dashboard_monitor.compiler.aggregates import aggregates_in
 from dashboard_monitor.compiler.calculations import Calculations
+from dashboard_monitor.compiler.filters import first_option_column
 from dashboard_monitor.compiler.parameters import choose, selections
 from dashboard_monitor.compiler.plans import Plan, plan_counter
 from dashboard_monitor.compiler.sources import Source, bind_dataset, find_dataset
-from dashboard_monitor.compiler.sql_text import quote_name
+from dashboard_monitor.compiler.sql_text import quote_name, show
 from dashboard_monitor.errors import QueryError, UnsupportedError
-from dashboard_monitor.lakeview.model import Counter, CounterSpec, Dashboard, Dataset, Encoding, Selection, Unreadable
+from dashboard_monitor.lakeview.model import (
+    Control,
+    Counter,
+    CounterSpec,
+    Dashboard,
+    Dataset,
+    Encoding,
+    Selection,
+    Unreadable,
+)
 from dashboard_monitor.project.settings import Deployment
 from dashboard_monitor.warehouses.interface import Column
 
@@ -81,32 +91,58 @@ def _sets_reaching(dashboard: Dashboard, counter: Counter, deployment: Deploymen
 def _compile(
     dashboard: Dashboard, counter: Counter, set_name: str | None, deployment: Deployment, describe: Describe | None
 ) -> Tile:
-    source = None
+    source, view = None, _PageView(dashboard, counter.page, set_name, deployment, describe)
     try:
         if isinstance(counter.spec, Unreadable):
             raise UnsupportedError(counter.spec.reason)
-        dataset = find_dataset(dashboard, counter.spec.query.dataset_name)
-        controls = dashboard.controls_on(counter.page, dataset.name)
-        from_filters: dict[str, Selection] = {}
-        for control in controls:
-            if isinstance(control.default, Unreadable):
-                raise UnsupportedError(control.default.reason)
-            if control.keyword and not control.default.is_unset:
-                from_filters[control.keyword] = control.default
-        arguments = choose(
-            dataset.parameters,
-            from_filters,
-            selections(deployment.parameter_sets[set_name]) if set_name is not None else {},
-            {fixed.keyword: fixed.selection for fixed in counter.spec.query.parameter_values},
+        query = counter.spec.query
+        source, calculations = view.bind(
+            query.dataset_name, {own.keyword: own.selection for own in query.parameter_values}
         )
-        source = bind_dataset(dataset, arguments, deployment)
-        calculations = Calculations(dataset, arguments, _column_test(source, describe))
+        controls = dashboard.controls_on(counter.page, query.dataset_name)
+        for control in controls:
+            if control.picks_first:
+                source = view.with_first_option(source, control)
         plan = plan_counter(counter.spec, controls, source, calculations)
     except QueryError as error:
         return Tile(dashboard.name, counter, set_name, error, source)
     except RecursionError:
         return Tile(dashboard.name, counter, set_name, UnsupportedError("the formula is nested too deeply"), source)
     return Tile(dashboard.name, counter, set_name, plan, source, calculations)
+
+
+@dataclass(frozen=True)
+class _PageView:
+    """A page as someone opens it, with its filters at their defaults or at a parameter set's values."""
+
+    dashboard: Dashboard
+    page: str
+    set_name: str | None
+    deployment: Deployment
+    describe: Describe | None
+
+    def bind(self, name: str, fixed: Mapping[str, Selection]) -> tuple[Source, Calculations]:
+        dataset, from_filters = find_dataset(self.dashboard, name), {}
+        for control in self.dashboard.controls_on(self.page, name):
+            if isinstance(control.default, Unreadable):
+                raise UnsupportedError(control.default.reason)
+            if control.keyword and not control.default.is_unset:
+                from_filters[control.keyword] = control.default
+        from_set = {} if self.set_name is None else selections(self.deployment.parameter_sets[self.set_name])
+        arguments = choose(dataset.parameters, from_filters, from_set, fixed)
+        source = bind_dataset(dataset, arguments, self.deployment)
+        return source, Calculations(dataset, arguments, _column_test(source, self.describe))
+
+    def with_first_option(self, source: Source, control: Control) -> Source:
+        """A filter's options come from every field that it is bound to."""
+        options, tables = [], source.tables
+        for bound in self.dashboard.controls:
+            if (bound.widget, bound.page) == (control.widget, control.page) and bound.dataset and bound.field:
+                other, calculations = self.bind(bound.dataset, {})
+                options.append(f"SELECT {show(calculations.expand(bound.field))} AS choice FROM (\n{other.sql}\n)")
+                tables |= other.tables
+        first = f"(SELECT MIN(choice) FROM ({' UNION ALL '.join(options)}))"
+        return replace(source.with_columns({first_option_column(control): first}), tables=tables)
 
 
 def _column_test(source: Source, describe: Describe | None) -> Callable[[str], bool]:

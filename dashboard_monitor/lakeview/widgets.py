@@ -111,7 +111,7 @@ def read_controls(page: str | None, widget: Widget) -> Iterator[Control]:
     choice = read_part(_Choice, widget.spec.selection or {}, what)
     default = choice if isinstance(choice, Unreadable) else choice.default_selection
     unset = isinstance(default, Selection) and default.is_unset
-    if unset and not widget.spec.disallow_all:
+    if unset and not (widget.spec.disallow_all and kind.endswith("-select")):
         return
     bindings = read_part(_Bindings, widget.spec.encodings, what)
     if isinstance(bindings, Unreadable):
@@ -127,9 +127,6 @@ def read_controls(page: str | None, widget: Widget) -> Iterator[Control]:
             keywords = {wire.name: wire.keyword for wire in query.parameters}
             keyword = keywords.get(binding.parameter_name, binding.parameter_name)
             yield Control(widget.name, kind, page, query.dataset_name, default, keyword=keyword)
-        elif unset and len(bindings.fields) > 1:
-            reason = f"{what} disallows All, has no default, and takes its first option from several sources"
-            yield Control(widget.name, kind, page, query.dataset_name, Unreadable(reason))
         elif binding.field_name:
             # A slider's query holds only its field's MIN and MAX.
             column = "`{}`".format(binding.field_name.replace("`", "``"))

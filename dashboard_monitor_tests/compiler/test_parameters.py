@@ -146,3 +146,10 @@ def test_field_filters(shown, widget, ids):
 )
 def test_a_filter_that_is_not_understood_is_never_ignored(shown, widget):
     assert shown(data(), widget, IDS).startswith("unsupported: filter")
+
+
+def test_a_filter_without_all_takes_the_first_option_of_all_its_datasets(shown):
+    widget = chooser("filter-single-select", field="state", disallowAll=True)
+    widget["queries"].append({"name": "second", "query": {"datasetName": "more"}})
+    widget["spec"]["encodings"]["fields"].append({"queryName": "second", "fieldName": "code"})
+    assert shown([data(), data("SELECT 'AK' AS code", name="more")], widget, tile("COUNT(1)")) == 0
