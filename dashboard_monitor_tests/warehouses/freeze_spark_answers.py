@@ -58,8 +58,8 @@ def answer(spark, sql):
     try:
         frame = spark.sql(sql)
         names, types = frame.columns, [field.dataType.simpleString() for field in frame.schema]
-        as_text = ("interval", "variant")
-        items = [f"string(c{index})" if of.startswith(as_text) else f"c{index}" for index, of in enumerate(types)]
+        as_text = {"interval": "string", "variant": "to_json"}
+        items = [f"{as_text.get(of.split()[0], '')}(c{index})" for index, of in enumerate(types)]
         rows = frame.toDF(*(f"c{index}" for index in range(len(types)))).selectExpr(*items).collect()
     except PySparkException as error:
         return {"error": error.getCondition() or type(error).__name__}

@@ -169,9 +169,9 @@ def test_instants_move_with_the_zone_and_wall_clocks_do_not(tmp_path):
 
 def test_colon_paths_into_strings_follow_the_databricks_manual(reader):
     """Spark has them only for variants. Bare keys match in any case, and bracketed ones exactly."""
-    sql = """SELECT j:owner, j:OWNER, j:`Zip Code`::int, j:['OWNER'], j:items[1].kind, j:nothing
+    sql = """SELECT j:owner, j:OWNER, j:`Zip Code`::int, j:['OWNER'], j:items[1].kind, j:nothing, j:items[*].kind
         FROM VALUES ('{"owner": "amy", "zip code": 94025, "items": [1, {"kind": "pen"}], "nothing": null}') AS t(j)"""
-    assert reader.query(sql) == [("amy", "amy", 94025, None, "pen", None)]
+    assert reader.query(sql) == [("amy", "amy", 94025, None, "pen", None, '[null,"pen"]')]
 
 
 def test_moments_survive_a_large_mean(reader):

@@ -1,5 +1,7 @@
 """Every case gets the values and types that real Spark gave, fails where Spark failed, or is a listed refusal."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from dashboard_monitor.errors import QueryError, UnsupportedError
@@ -12,16 +14,23 @@ CASES = list(read_cases())
 ANSWERS = read_answers()
 
 
-@pytest.fixture(scope="module")
-def reader(tmp_path_factory):
-    path = tmp_path_factory.mktemp("spark") / "cases.duckdb"
+def load_tables(path, timezone):
     with connect(path, write=True) as connection:
-        loader = DuckDBReader(connection)
+        loader = DuckDBReader(connection, timezone)
         for name, sql in read_tables():
             with loader.cursor() as cursor:
                 cursor.execute(f"CREATE TABLE {name} AS {loader.translate(sql)}")
-    with open_reader(path) as opened:
-        yield opened
+    return path
+
+
+@pytest.fixture(scope="module")
+def readers(tmp_path_factory):
+    """One for each zone, since a stored TIMESTAMP is a wall clock."""
+    with ExitStack() as stack:
+        yield {
+            zone: stack.enter_context(open_reader(load_tables(tmp_path_factory.mktemp("spark") / "t.duckdb", zone)))
+            for zone in {case.timezone for case in CASES}
+        }
 
 
 def roughly(value):
@@ -34,8 +43,9 @@ def roughly(value):
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if not case.refused], ids=lambda case: case.place)
-def test_answer_is_sparks(reader, case):
-    expected, session = ANSWERS[case.key], Session(case.ansi_mode, case.timezone)
+def test_answer_is_sparks(readers, case):
+    reader, session = readers[case.timezone], Session(case.ansi_mode, case.timezone)
+    expected = ANSWERS[case.key]
     if "error" in expected:
         with pytest.raises(QueryError):
             reader.query(case.sql, session)
@@ -48,6 +58,6 @@ def test_answer_is_sparks(reader, case):
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.refused], ids=lambda case: case.place)
-def test_refusal(reader, case):
+def test_refusal(readers, case):
     with pytest.raises(UnsupportedError):
-        reader.query(case.sql, Session(case.ansi_mode, case.timezone))
+        readers[case.timezone].query(case.sql, Session(case.ansi_mode, case.timezone))

@@ -17,6 +17,7 @@ try_divide(1 / i, 2)
 d + 1, d - 0.001, d * 100, d * d, d * i, d * b, d % 2, -d, d DIV 2, pmod(d, 2)
 d / 3, d / 0.7, d / nullif(i, 0), 100 * d / nullif(b, 0), 1 / nullif(d, 0)
 100.0 * i / 7, i * 1.0 / 3, b * 100.0 / 3, 2 / 3.0, 1.0 / 8000000, (d / 3) * (d / 7)
+d / 16384, CAST(0.01 AS DECIMAL(3,2)) / CAST(id * 4096 AS INT), d / 0.32, 1.0 / 128, -1.0 / 128
 d + x, d * x, d / 2D, i + 1.5F, 1.5F * 1.5F, 1.5F / 2
 CAST(d AS DECIMAL(38,18)) * CAST(1234.567891234 AS DECIMAL(38,18))
 CAST(d AS DECIMAL(38,18)) / CAST(0.07 AS DECIMAL(38,18)), CAST(d AS DECIMAL(38,18)) + CAST(d AS DECIMAL(38,18))

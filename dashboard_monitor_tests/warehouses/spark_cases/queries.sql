@@ -56,13 +56,16 @@ SELECT * FROM (SELECT state, product, units FROM sales) PIVOT (sum(units) FOR pr
 SELECT * FROM (SELECT state, product, units FROM sales) PIVOT (count(units) AS n, max(units) FOR product IN ('pen', 'pad')) ORDER BY 1
 SELECT * FROM (SELECT id, units, amount FROM sales) UNPIVOT (v FOR k IN (units, amount AS money)) ORDER BY id, k
 SELECT /*+ BROADCAST(states) */ count(*) AS `a "b" c` FROM IDENTIFIER('sta' || 'tes') WHERE IDENTIFIER('state') > 'A';
+SELECT id FROM sales SORT BY id DESC
+SELECT id FROM sales WHERE product IN (SELECT v FROM LATERAL VIEW explode(split('ink,pad', ',')) AS v) ORDER BY id
+SELECT id, pos, key, value::string AS v FROM nested, LATERAL variant_explode(try_parse_json(j)) WHERE key IS DISTINCT FROM 'b' ORDER BY 1, 2
 SELECT * FROM missing
 SELECT nothing FROM sales
 SELECT FROM WHERE
 refused: WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 3) SELECT * FROM r
 refused: SELECT * FROM sales TABLESAMPLE (50 PERCENT)
 refused: SELECT * FROM sales VERSION AS OF 1
-refused: SELECT * FROM sales SORT BY id
+refused: SELECT * FROM sales CLUSTER BY id
 refused: SELECT current_user()
 refused: SELECT current_user
 refused: SELECT is_account_group_member('admins')

@@ -28,7 +28,8 @@ nvl(s, '-'), ifnull(i, 0), nvl2(s, 1, 2), nullif(s, ''), nullif(i, 7.0), zeroifn
 ok AND NULL, ok OR NULL, NOT ok, !ok, ok IS TRUE, ok IS NOT FALSE, isnull(s), isnotnull(s), typeof(d / 2), (i, g) = (7, 'a')
 if(i, 1, 2)
 CASE WHEN id > 9 THEN raise_error('no') ELSE id END
-refused: s RLIKE '(?<=a)b'
+s RLIKE '(?<=e)x', regexp_extract(s, '(?<=NY-)\\d+', 0), regexp_extract(s, '_(.*?)(?=,)')
+refused: s RLIKE 'a(?!b)'
 refused: s RLIKE '(a)\\1'
 refused: s RLIKE g
 refused: regexp_replace(s, 'a*', '-')

@@ -33,3 +33,15 @@ AS v(id, state, product, amount, units, day);
 
 CREATE TABLE states AS
 SELECT * FROM VALUES ('TX', 'Texas'), ('NY', 'New York'), ('WA', 'Washington'), (NULL, 'Nowhere') AS v(state, name);
+
+CREATE TABLE many AS
+SELECT
+    id,
+    CAST((id * 7919 % 10007 - 3000) / 100 AS DECIMAL(9,2)) AS price,
+    CAST(id * 31 % 17 AS INT) AS qty,
+    (id * 104729 % 100003) / 1000 - 20 AS score,
+    date_add(DATE '2023-12-20', CAST(id * 3 AS INT)) AS day,
+    timestamp_seconds(1700000000 + id * 200017) AS at,
+    concat(chr(65 + id % 26), '-', id * 37 % 1000, if(id % 5 = 0, ' x', '')) AS code,
+    CASE WHEN id % 7 > 0 THEN id % 4 END AS bucket
+FROM range(400);

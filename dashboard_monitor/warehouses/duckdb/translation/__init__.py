@@ -10,7 +10,7 @@ from itertools import count
 
 from dashboard_monitor.errors import UnsupportedError
 
-from . import expressions, functions, queries  # noqa: F401
+from . import expressions, functions, queries, subqueries  # noqa: F401
 from .catalog import Catalog
 from .datatypes import Type, quote_name
 from .parsing import parse_query
@@ -49,7 +49,7 @@ def _stored(value: Value) -> str:
 
 
 def _to_fetch(relation: Relation, scope: Scope) -> str:
-    if not any(of.is_interval or of.kind == "binary" for _, of in relation.columns):
+    if not any(of.is_interval or of.kind in ("binary", "variant", "interval") for _, of in relation.columns):
         return relation.sql
     source = scope.source(relation)
     return f"SELECT {listed(_fetched(each.value) for each in source.fields)} FROM {source.sql}"
@@ -58,4 +58,6 @@ def _to_fetch(relation: Relation, scope: Scope) -> str:
 def _fetched(value: Value) -> str:
     if value.type.kind == "binary":
         return f"to_base64({value})"
-    return to_text(value) if value.type.is_interval else value.sql
+    if value.type.kind == "variant":
+        return f"json_normalize({value})"
+    return to_text(value) if value.type.is_interval or value.type.kind == "interval" else value.sql

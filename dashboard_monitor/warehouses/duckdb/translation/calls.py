@@ -8,7 +8,8 @@ from sqlglot import exp
 from dashboard_monitor.errors import QueryError, UnsupportedError
 
 from .datatypes import BIGINT, TINYINT
-from .functions.aggregates import Aggregation
+from .functions.aggregates import EVERY_ROW, Aggregation
+from .functions.collections import zip_arrays
 from .functions.generators import Columns
 from .functions.predicates import condition
 from .functions.registry import (
@@ -49,6 +50,9 @@ def _call(node: exp.Anonymous, scope: Scope) -> Value:
         flags = typed(f"grouping({listed(map(scope.value, arguments))})", TINYINT if name == "grouping" else BIGINT)
         scope.aggregates.calls.append(flags.sql)
         return flags
+    if name == "arrays_zip":
+        names = [each.name if isinstance(each, exp.Column) else str(index) for index, each in enumerate(arguments)]
+        return zip_arrays(names, [scope.value(each) for each in arguments])
     if name == "identifier" and len(arguments) == 1:
         return scope.resolve(identifier_parts(arguments[0], scope))
     if name in _TAKE_A_UNIT and len(arguments) == 3:
@@ -158,17 +162,20 @@ def _aggregate(outermost: exp.Expr, scope: Scope) -> Value:
         nodes[:1] = nodes[0].expressions
     if name in WINDOW_FUNCTIONS and (window is None or distinct or exp.Filter in clauses):
         raise QueryError(f"{name}() needs OVER, and takes neither DISTINCT nor FILTER")
+    if distinct and window:
+        raise QueryError(f"{name}() over a window cannot take DISTINCT")
     if exp.IgnoreNulls in clauses and name not in _MAY_IGNORE_NULLS:
         raise unsupported(outermost)
 
+    if isinstance(outermost.find_ancestor(exp.Select, exp.Having, exp.Qualify, exp.Order), exp.Select):
+        scope = replace(scope, aliases=())  # in a select list, earlier aliases do not reach inside
     rows = scope if window else replace(scope, preferred=None)  # inside an aggregate, a column wins over an alias
-    tests = (
-        [condition(rows.value(clauses[exp.Filter].expression.this), scope.context).sql] if exp.Filter in clauses else []
-    )
+    tests = [condition(rows.value(clauses[exp.Filter].expression.this)).sql] if exp.Filter in clauses else []
     call = Aggregation(
         scope.context.ansi,
         scope.context.timezone,
         centre=lambda value, where: _centre(value, where, scope),
+        overlaps=scope.aggregates.overlaps,
         distinct=distinct,
         where=" AND ".join(filter(None, [*tests, scope.pivot_filter])),
         over=over_clause(window, scope, ranks=name in WINDOW_FUNCTIONS) if window else "",
@@ -187,9 +194,11 @@ def _aggregate(outermost: exp.Expr, scope: Scope) -> Value:
 
 
 def _arguments(name: str, nodes: list[exp.Expr], distinct: bool, scope: Scope) -> list[Value]:
-    if name != "count" or len(nodes) != 1 or not is_star(nodes[0]):
-        return [scope.value(node) for node in nodes]
-    return [each.value for each in expand_star(nodes[0], scope)] if distinct or nodes[0].this else []
+    if name == "count" and len(nodes) == 1 and isinstance(nodes[0], exp.Star) and not distinct:
+        return [EVERY_ROW]
+    if name == "count" and distinct and len(nodes) == 1 and is_star(nodes[0]):
+        return [each.value for each in expand_star(nodes[0], scope)]
+    return [scope.value(node) for node in nodes]
 
 
 def _within_group(
@@ -198,6 +207,8 @@ def _within_group(
     keys = order.expressions
     if name in ("listagg", "string_agg"):
         return replace(call, order=f" ORDER BY {sort_keys(order, scope.value)}"), nodes
+    if name == "mode" and not nodes and len(keys) == 1:
+        return replace(call, order=f" ORDER BY {sort_keys(order, scope.value)}"), [keys[0].this]
     if name in ("percentile_cont", "percentile_disc") and len(keys) == 1:
         return replace(call, descending=bool(keys[0].args.get("desc"))), [keys[0].this, *nodes]
     raise UnsupportedError(f"{name}() WITHIN GROUP is not supported")
@@ -206,7 +217,8 @@ def _within_group(
 def _centre(value: Value, where: str, scope: Scope) -> str:
     if any(call in value.sql or call in where for call in scope.aggregates.calls):
         return "0"  # a window over aggregates, whose values exist only after grouping
-    mean = f"avg(if({where + ' AND ' if where else ''}isfinite({value}), {value}, NULL))"
+    finite = f"CASE WHEN isfinite({value}) THEN {value} END"
+    mean = f"avg(CASE WHEN {where} THEN {finite} END)" if where else f"avg({finite})"
     if mean not in scope.aggregates.centres:
         scope.aggregates.centres.append(mean)
-    return f"coalesce(centres.mean{scope.aggregates.centres.index(mean)}, 0)"
+    return f"centres.mean{scope.aggregates.centres.index(mean)}"

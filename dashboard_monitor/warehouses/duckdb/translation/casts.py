@@ -19,6 +19,7 @@ from .datatypes import (
 )
 from .date_literals import is_iso_or_lifted
 from .date_parsing import parse_date, parse_timestamp
+from .decimals import round_double
 from .literals import constant
 from .rendering import to_text
 from .values import (
@@ -33,7 +34,7 @@ from .values import (
     struct,
     typed,
 )
-from .zones import from_micros, to_micros
+from .zones import existing, from_micros, to_micros
 
 _TRIMMED = r"regexp_replace($0, '^[\x00-\x20]+|[\x00-\x20]+$', '', 'g')"
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -54,13 +55,13 @@ def cast(value: Value, target: Type, context: Context, *, attempt: bool = False)
     if source.kind == "variant":
         return _cast_variant(value, target, context, attempt)
     if source == STRING:
-        return _cast_text(value, target, context, attempt)
+        return existing(_cast_text(value, target, context, attempt), context)
     if source.is_number and target.is_number:
         return _cast_number(value, target, context, attempt)
     if source.is_interval or target.is_interval:
         return _cast_interval(value, target, context, attempt)
     if source.is_datetime and target.is_datetime:
-        return typed(value, target)
+        return existing(typed(value, target), context)
     if source.kind == "boolean" and target.is_number:
         return typed(f"CAST({value} AS TINYINT)", target)
     if source.is_number and target.kind == "boolean":
@@ -97,8 +98,10 @@ def _cast_number(value: Value, target: Type, context: Context, attempt: bool) ->
         # Outside ANSI mode a number that is too large wraps or saturates. The overflow here is then a refusal.
         return Value(f"{'TRY_CAST' if attempt else 'CAST'}({whole} AS {target.duckdb})", target)
     if source.is_float:  # Spark rounds the digits that it would print, not the binary fraction
-        digits = f"CAST({typed('$0', DOUBLE)} AS VARCHAR)"
-        return Value(fill(f"(CASE WHEN isfinite($0) THEN {verb}({digits} AS {target.duckdb}) END)", value), target)
+        rounded = f"{verb}({round_double('$0', target.scale)} AS {target.duckdb})"
+        printed = f"{verb}(CAST($0 AS VARCHAR) AS {target.duckdb})"
+        template = f"(CASE WHEN abs($0) < 1e{14 - target.scale} THEN {rounded} WHEN isfinite($0) THEN {printed} END)"
+        return Value(fill(template, typed(value, DOUBLE)), target)
     if target.scale < as_decimal(source).scale:  # rounding up may need one more digit, which DuckDB does not check
         value = typed(value, decimal(38, target.scale))
     return Value(f"{verb}({value} AS {target.duckdb})", target)
@@ -130,7 +133,8 @@ def _text_template(target: Type, context: Context, truncates: bool) -> str:
         return rf"TRY_CAST(regexp_extract($0, '^[\x00-\x20]*({kept}){ignored}[\x00-\x20]*$', 1) AS {target.duckdb})"
 
     if target.is_integer:
-        return matching(r"[+-]?\d+", r"(?:\.\d*)?" if truncates else "")
+        whole = matching(r"[+-]?\d+", r"(?:\.\d*)?" if truncates else "")
+        return rf"if(regexp_full_match({_TRIMMED}, '[+-]?\.\d*'), 0, {whole})" if truncates else whole
     if target.is_float:
         return matching(f"{_NUMBER}|(?i:[+-]?inf(?:inity)?|nan)", "[dDfF]?")
     if target.kind == "decimal":

@@ -44,14 +44,20 @@ def comparable(left: Value, right: Value, context: Context) -> tuple[Value, Valu
     kinds = {left.type.kind, right.type.kind}
     if left.type.holds("map", "variant"):
         raise QueryError(f"values of type {left.type} cannot be compared")
-    if left.type.kind == right.type.kind == "struct":  # fields pair up by position
-        right = cast(right, replace(right.type, names=left.type.names), context)
+    right = cast(right, named_like(right.type, left.type), context)
     if not context.ansi and "string" in kinds and len(kinds - {"void"}) == 2:
         other = right.type if left.type == STRING else left.type
         target = DOUBLE if other.kind == "decimal" else other
     else:
         target = common_type([narrowed(left, right), narrowed(right, left)], context)
     return cast(left, target, context), cast(right, target, context)
+
+
+def named_like(given: Type, model: Type) -> Type:
+    """For where the fields of structs pair up by position."""
+    if given.kind != model.kind or not given.children or len(given.children) != len(model.children):
+        return given
+    return replace(model, children=tuple(map(named_like, given.children, model.children)))
 
 
 def narrowed(value: Value, beside: Value) -> Type:

@@ -19,6 +19,7 @@ _HELD_AS = {
     "timestamp": "TIMESTAMP",  # the wall clock in the session's zone
     "timestamp_ntz": "TIMESTAMP",
     "months": "INTEGER",  # a year-month interval
+    "interval": "INTERVAL",  # months, days and time together, which can only be added to a date
     "micros": "BIGINT",  # a day-time interval
 }
 
@@ -95,6 +96,7 @@ class Type:
 VOID, BOOLEAN, STRING, BINARY, VARIANT = map(Type, ("void", "boolean", "string", "binary", "variant"))
 TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE = map(Type, (*INTEGER_BITS, "float", "double"))
 DATE, TIMESTAMP, TIMESTAMP_NTZ = map(Type, ("date", "timestamp", "timestamp_ntz"))
+CALENDAR_INTERVAL = Type("interval")
 YEAR_TO_MONTH = Type("months", names=("year", "month"))
 DAY_TO_SECOND = Type("micros", names=("day", "second"))
 

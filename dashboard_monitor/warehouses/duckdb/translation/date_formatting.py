@@ -10,7 +10,7 @@ from .values import fill, quote
 _WEEK_BASED = "YWwuec"  # Spark has rejected these since version 3
 
 _STRFTIME = {
-    **dict.fromkeys(("y", "yyy", "yyyy"), "%Y"),
+    "yyyy": "%Y",
     **dict.fromkeys(("E", "EE", "EEE"), "%a"),
     **{"yy": "%y", "M": "%-m", "MM": "%m", "MMM": "%b", "MMMM": "%B", "L": "%-m", "LL": "%m", "LLL": "%b"},
     **{"LLLL": "%B", "d": "%-d", "dd": "%d", "D": "%-j", "DDD": "%j", "EEEE": "%A", "a": "%p"},
@@ -23,6 +23,9 @@ _COMPUTED = {
     **dict.fromkeys(("QQQ", "qqq"), "'Q' || quarter($0)"),
     "QQQQ": "['1st', '2nd', '3rd', '4th'][quarter($0)] || ' quarter'",
     "DD": "printf('%02d', dayofyear($0))",
+    "F": "((day($0) - 1) % 7 + 1)",
+    "G": "if(year($0) > 0, 'AD', 'BC')",
+    **{"y" * width: f"printf('%0{width}d', year($0))" for width in (1, 3, 5, 6)},
     "K": "(hour($0) % 12)",
     "KK": "printf('%02d', hour($0) % 12)",
     "k": "((hour($0) + 23) % 24 + 1)",

@@ -1,6 +1,7 @@
 """Text to dates and timestamps. Each function gives SQL that is NULL where Spark cannot read the text."""
 
 import re
+from itertools import pairwise
 
 from dashboard_monitor.errors import UnsupportedError
 
@@ -19,7 +20,7 @@ _TIME = rf"([01]?\d|2[0-3])(?::([0-5]?\d)(?::([0-5]?\d)(?:\.(\d*))? ?(Z|UTC|GMT|
 
 # For each run of pattern letters: the field that it sets, and what it matches.
 _FIELDS = {
-    **dict.fromkeys(("y", "yyy", "yyyy"), ("year", r"\d{4}")),
+    **{"y" * width: ("year", rf"\d{{{width},4}}") for width in (1, 3, 4)},
     "yy": ("short_year", r"\d\d"),
     **dict.fromkeys(("M", "L"), ("month", r"\d\d?")),
     **dict.fromkeys(("MM", "LL"), ("month", r"\d\d")),
@@ -74,7 +75,9 @@ def parse_with_pattern(text: str, pattern: str, zone: str | None) -> str:
         elif letters:
             raise UnsupportedError(f"{letters!r} in a pattern for parsing dates is not supported")
         shape += re.escape(literal)
-    if not fields or ("half" in fields and "clock_hour" not in fields):
+    runs = [letters for letters, _ in pattern_parts(pattern)]
+    runs_together = any(a and b and {a, b} & set("yMdHhms") and not {a, b} & set("a[]") for a, b in pairwise(runs))
+    if not fields or runs_together or ("half" in fields and "clock_hour" not in fields):
         raise UnsupportedError(f"the date pattern {pattern!r} is not supported")
     return _assemble(text, shape, fields, zone)
 

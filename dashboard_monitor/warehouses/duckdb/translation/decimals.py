@@ -28,12 +28,23 @@ def result_type(operator: str, left: Type, right: Type) -> Type:
 def calculate(operator: str, left: Value, right: Value) -> Value:
     result = result_type(operator, left.type, right.type)
     if operator == "/":
-        return divide(left, right, result)
+        return _divide_quickly(left, right, result)
     if operator == "*":
         return _multiply(left, right, result)
-    scale = max(left.type.scale, right.type.scale)
+    scale = min(max(left.type.scale, right.type.scale), max(result.scale + 1, _ROOMY_SCALE))
     both = decimal(max(each.type.precision - each.type.scale for each in (left, right)) + 1 + scale, scale)
     return typed(f"{typed(left, both)} {operator} {typed(right, both)}", result)
+
+
+def _divide_quickly(left: Value, right: Value, result: Type) -> Value:
+    """decimal_division is several times faster but rounds half to even. Only a very even divisor can give a half."""
+    a, b = left.type, right.type
+    if a.precision - a.scale + b.scale + result.scale > MAX_PRECISION or b.precision + b.scale > 20:
+        return divide(left, right, result)
+    divisor, twos = Value("$1", b), 2 ** (result.scale + b.scale - a.scale + 1)
+    quick = typed(f"decimal_division($0, $1, {result.scale})", result)
+    exact = divide(Value("$0", a), divisor, result)
+    return Value(fill(f"if({unscaled(divisor)} % {twos} = 0, {exact}, {quick})", left, right), result)
 
 
 def divide(left: Value, right: Value, result: Type) -> Value:
@@ -74,3 +85,14 @@ def _multiply(left: Value, right: Value, result: Type) -> Value:
     fraction = [typed(f"${index} - trunc(${index})", term) for index in (0, 1)]
     products = f"{whole[0]} * {typed('$1', term)} + {fraction[0]} * {whole[1]}"
     return typed(fill(f"({products} + {typed(f'{fraction[0]} * {fraction[1]}', term)})", left, right), result)
+
+
+def round_double(number: object, places: int, *, to_even: bool = False) -> str:
+    """Spark rounds the printed digits. They reach a half just when the value reaches the double nearest to it."""
+    up, down = ("*", "/") if places >= 0 else ("/", "*")
+    power = f"1e{abs(places)}"
+    kept = f"floor(abs($0) {up} {power})"
+    half = f"({kept} + 0.5) {down} {power}"
+    rises = f"abs($0) > {half} OR abs($0) = {half} AND {kept} % 2 = 1" if to_even else f"abs($0) >= {half}"
+    rounded = f"sign($0) * ({kept} + CAST({rises} AS INT)) {down} {power} + 0"
+    return fill(f"if(abs($0) {up} {power} < 4e15, {rounded}, $0)", number)

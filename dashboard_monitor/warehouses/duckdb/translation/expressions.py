@@ -11,7 +11,6 @@ from dashboard_monitor.errors import QueryError
 from . import literals
 from .calls import call_scalar, named_items
 from .casts import cast
-from .coercion import common_type
 from .datatypes import (
     BINARY,
     BOOLEAN,
@@ -24,9 +23,9 @@ from .functions import json
 from .functions.higher_order import LAMBDA, Lambda
 from .functions.predicates import condition
 from .names import OPERATORS
-from .parsing import expect_only, unsupported
-from .scope import EXPRESSIONS, Scope, UnknownColumnError, select
-from .values import Value, listed, string, struct
+from .parsing import unsupported
+from .scope import EXPRESSIONS, Scope, UnknownColumnError
+from .values import Value, can_fail, string, struct
 
 handles = EXPRESSIONS.handles
 
@@ -34,6 +33,7 @@ _BITWISE = (exp.BitwiseAnd, exp.BitwiseOr, exp.BitwiseXor, exp.BitwiseLeftShift,
 
 # Syntax that is a function by another spelling: its name, and the node's parts in the order of its arguments.
 _SPELLED_OUT: dict[type[exp.Expr], tuple[str, str]] = {
+    exp.Not: ("not", "this"),
     exp.BitwiseNot: ("~", "this"),
     exp.Pos: ("positive", "this"),
     exp.Between: ("between", "this low high"),
@@ -132,12 +132,20 @@ def _binary(node: exp.Binary, scope: Scope) -> Value:
 @handles(exp.And, exp.Or, parts="this expression")
 def _connective(node: exp.Connector, scope: Scope) -> Value:
     """Flattened, since a generated chain can be longer than recursion is deep."""
-    operands = [cast(_boolean_or_text(scope.value(each), scope), BOOLEAN, scope.context) for each in node.flatten()]
-    return Value(f"({f' {node.key.upper()} '.join(map(str, operands))})", BOOLEAN)
+    operands = [cast(_boolean_or_text(scope.value(each)), BOOLEAN, scope.context) for each in node.flatten()]
+    joint, settled = f" {node.key.upper()} ", "FALSE" if isinstance(node, exp.And) else "TRUE"
+    parts = [each.sql for each in operands]
+    if not (isinstance(node.parent, exp.Join | exp.Where) and isinstance(node.parent.parent, exp.Select)):
+        # Only in a filter does DuckDB stop at the operand that settles the answer.
+        parts = [
+            f"if(({joint.join(parts[:index])}) IS NOT {settled}, {part}, NULL)" if index and can_fail(part) else part
+            for index, part in enumerate(parts)
+        ]
+    return Value(f"({joint.join(parts)})", BOOLEAN)
 
 
-def _boolean_or_text(value: Value, scope: Scope) -> Value:
-    return value if value.type == STRING else condition(value, scope.context)
+def _boolean_or_text(value: Value) -> Value:
+    return value if value.type in (STRING, VOID) else condition(value)
 
 
 @handles(exp.NullSafeNEQ, parts="this expression")
@@ -226,53 +234,20 @@ def _json_path(node: exp.JSONExtract, scope: Scope) -> Value:
     value = scope.value(node.this)
     if not node.args.get("variant_extract") or value.type not in (STRING, VARIANT):
         raise unsupported(node)
-    found = json.document(value)
-    for step in node.expression.expressions[1:]:
+    steps = node.expression.expressions[1:]
+    if value.type == STRING:
+        return Value(f"json_extract_string({_follow_in_string(json.document(value), steps)}, '$')", STRING)
+    if not all(isinstance(step.this, str | int) for step in steps):
+        raise unsupported(node)
+    return Value(reduce(json.member, (step.this for step in steps), value.sql), VARIANT)
+
+
+def _follow_in_string(found: str, steps: list[exp.Expr]) -> str:
+    for index, step in enumerate(steps):
+        if isinstance(step.this, exp.JSONPathWildcard) and isinstance(step, exp.JSONPathSubscript):
+            return json.each_item(found, _follow_in_string("e", steps[index + 1 :]))
         if not isinstance(step.this, str | int):
-            raise unsupported(node)
-        any_case = value.type == STRING and isinstance(step, exp.JSONPathKey) and not step.meta.get("bracketed")
+            raise unsupported(step)
+        any_case = isinstance(step, exp.JSONPathKey) and not step.meta.get("bracketed")
         found = json.member_in_any_case(found, str(step.this)) if any_case else json.member(found, step.this)
-    return Value(found, VARIANT) if value.type == VARIANT else json.as_text(found)
-
-
-@handles(exp.Subquery)
-def _scalar_subquery(node: exp.Subquery, scope: Scope) -> Value:
-    relation = scope.relation(node.this)
-    if len(relation.columns) != 1:
-        raise QueryError("a subquery used as a value must have one column")
-    return Value(f"({relation.sql})", relation.columns[0][1])
-
-
-@handles(exp.Exists)
-def _exists(node: exp.Exists, scope: Scope) -> Value:
-    return Value(f"(EXISTS ({scope.relation(node.this).sql}))", BOOLEAN)
-
-
-@handles(exp.Not)
-def _not(node: exp.Not, scope: Scope) -> Value:
-    inner = node.this.unnest()
-    if isinstance(inner, exp.In) and inner.args.get("query"):
-        return _in_query(inner, "NOT IN", scope)
-    return scope.call("not", scope.value(node.this))
-
-
-@handles(exp.In, parts="this expressions query")
-def _in(node: exp.In, scope: Scope) -> Value:
-    if node.args.get("query"):
-        return _in_query(node, "IN", scope)
-    return call_scalar("in", [node.this, *node.expressions], scope)
-
-
-def _in_query(node: exp.In, operator: str, scope: Scope) -> Value:
-    """Spark runs it as a join, so it is never NULL."""
-    expect_only(node, "this", "query")
-    values = [
-        scope.value(each) for each in (node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this])
-    ]
-    source = scope.source(scope.relation(node.args["query"]))
-    if len(values) != len(source.fields):
-        raise QueryError("the two sides of IN have different numbers of columns")
-    types = [common_type([v.type, f.value.type], scope.context) for v, f in zip(values, source.fields, strict=True)]
-    sought = listed(cast(value, to, scope.context) for value, to in zip(values, types, strict=True))
-    fields = [replace(f, value=cast(f.value, to, scope.context)) for f, to in zip(source.fields, types, strict=True)]
-    return Value(f"coalesce(({sought}) {operator} ({select(fields, f'FROM {source.sql}').sql}), FALSE)", BOOLEAN)
+    return found

@@ -8,7 +8,7 @@ from sqlglot import exp
 from dashboard_monitor.errors import QueryError
 
 from .parsing import expect_only
-from .scope import Field, Scope
+from .scope import Aggregates, Field, Scope
 from .values import Value, listed, typed
 
 _SETS = {exp.Rollup: "ROLLUP", exp.Cube: "CUBE", exp.GroupingSets: "GROUPING SETS"}
@@ -18,7 +18,10 @@ _SETS = {exp.Rollup: "ROLLUP", exp.Cube: "CUBE", exp.GroupingSets: "GROUPING SET
 class Grouping:
     sql: str = ""
     keys: Sequence[str] = ()
-    has_sets: bool = False
+
+    def as_key(self, value: Value) -> Value:
+        """A constant that is grouped by, spelled so that it is NULL outside its grouping set."""
+        return Value(_key(value), value.type) if _key(value) in self.keys else value
 
 
 def group_by(node: exp.Expr | None, outputs: Sequence[Field], scope: Scope) -> Grouping:
@@ -40,11 +43,17 @@ def group_by(node: exp.Expr | None, outputs: Sequence[Field], scope: Scope) -> G
     trailing = [each for part in ("rollup", "cube", "grouping_sets") for each in node.args.get(part) or ()]
     for item in trailing:  # a, b WITH ROLLUP; or a, b GROUPING SETS (...), where the list only names the keys
         elements = [element(item) if item.expressions else f"{_SETS[type(item)]} ({listed(elements)})"]
-    return Grouping(f"GROUP BY {listed(elements)}", keys, has_sets=node.find(*_SETS) is not None)
+    return Grouping(f"GROUP BY {listed(elements)}", keys)
+
+
+def has_sets(node: exp.Expr | None) -> bool:
+    return node is not None and node.find(*_SETS) is not None
 
 
 def at_position(node: exp.Expr, outputs: Sequence[Field]) -> Value | None:
     """The select item that a whole number stands for."""
+    while isinstance(node, exp.Paren):
+        node = node.this
     if not (isinstance(node, exp.Literal) and node.is_int):
         return None
     if not 1 <= int(node.name) <= len(outputs):
@@ -57,9 +66,9 @@ def _key(value: Value) -> str:
     return value.sql if value.constant is None else typed(value, value.type).sql
 
 
-def join_centres(rows: str, where: str, grouping: Grouping, means: Sequence[str]) -> str:
+def join_centres(rows: str, where: str, grouping: Grouping, aggregates: Aggregates) -> str:
     """Put each group's means beside its rows. Overlapping groups share the overall ones."""
-    keys = [] if grouping.has_sets else grouping.keys
+    keys, means = [] if aggregates.overlaps else grouping.keys, aggregates.centres
     items = [
         *(f"{key} AS key{i}" for i, key in enumerate(keys)),
         *(f"{mean} AS mean{i}" for i, mean in enumerate(means)),

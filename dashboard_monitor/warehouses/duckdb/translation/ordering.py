@@ -8,12 +8,12 @@ from dashboard_monitor.errors import QueryError
 
 from .parsing import expect_only, unsupported
 from .scope import Scope
-from .values import listed
+from .values import Value, listed, sort_key
 
 
-def sort_keys(order: exp.Expr, translate: Callable[[exp.Expr], object]) -> str:
+def sort_keys(order: exp.Expr, translate: Callable[[exp.Expr], Value]) -> str:
     expect_only(order, "expressions")
-    return listed(f"{translate(key.this)} {direction(key)}" for key in order.expressions)
+    return listed(f"{sort_key(translate(key.this))} {direction(key)}" for key in order.expressions)
 
 
 def direction(key: exp.Expr) -> str:
@@ -30,6 +30,8 @@ def over_clause(window: exp.Expr, scope: Scope, *, ranks: bool) -> str:
     partition, order, frame = (window.args.get(part) for part in ("partition_by", "order", "spec"))
     if ranks and not order:
         raise QueryError("this window function needs ORDER BY")
+    if frame and window.this and window.this.name.lower() in ("lag", "lead"):
+        raise QueryError("lag() and lead() take no window frame")
     clauses = [
         f"PARTITION BY {listed(map(scope.value, partition))}" if partition else "",
         f"ORDER BY {sort_keys(order, scope.value)}" if order else "",

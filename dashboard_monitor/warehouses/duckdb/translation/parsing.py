@@ -1,5 +1,6 @@
 """Databricks SQL to a syntax tree that still says what was written."""
 
+import re
 from typing import Any, ClassVar
 
 from sqlglot import exp
@@ -12,10 +13,19 @@ from dashboard_monitor.errors import QueryError, UnsupportedError
 
 from .datatypes import MICROS_IN, MONTHS_IN, Type, declared_type
 
+
+class _FaithfulTokenizer(Databricks.Tokenizer):
+    KEYWORDS: ClassVar = {
+        word: kind for word, kind in Databricks.Tokenizer.KEYWORDS.items() if word not in ("ISNULL", "NOTNULL", "XOR")
+    }
+
+
 _DIALECT = Databricks()
 _INTERVAL_UNITS = {*MONTHS_IN, *MICROS_IN, "week", "millisecond", "microsecond"}
 _CALLS_WITH_KEYWORDS = ("CAST", "TRY_CAST", "EXTRACT", "TRIM", "SUBSTRING", "SUBSTR", "POSITION", "OVERLAY")
 _TYPED_LITERALS = (TokenType.DATE, TokenType.TIMESTAMPTZ, TokenType.TIMESTAMPNTZ, TokenType.TIMESTAMPLTZ)
+_OTHER_DIALECTS = re.compile(r", FROM (?![,.])|\bLIMIT \d+ ,|\bDOUBLE PRECISION\b|\bAS '", re.IGNORECASE)
+_OTHER_DIALECTS_TYPES = ("TEXT", "INT2", "INT4", "INT8", "FLOAT4", "FLOAT8", "BOOL", "NUMBER", "VARCHAR")
 
 
 class _FaithfulParser(DatabricksParser):
@@ -32,15 +42,24 @@ class _FaithfulParser(DatabricksParser):
     def _build_extract(self, this: exp.Expr | None, expression: exp.Expr | None) -> exp.Extract:
         return exp.Extract(this=this, expression=expression)
 
+    def _parse_lambda_arg(self) -> exp.Expr | None:
+        return self._parse_id_var(tokens={*self.ID_VAR_TOKENS, TokenType.INDEX})
+
     def _replace_lambda(self, node: exp.Expr | None, expressions: list[exp.Expr]) -> exp.Expr | None:
         return node
+
+    def _parse_pipe_syntax_query(self, query: exp.Query) -> exp.Query | None:
+        raise UnsupportedError("the pipe operator |> is not supported")
 
     def _warn_unsupported(self) -> None:
         """Statements that sqlglot cannot read are refused, so there is nothing to log."""
 
     def build_cast(self, strict: bool, **kwargs: Any) -> exp.Expr:
+        spelling = self._prev.text.upper()
+        if spelling in _OTHER_DIALECTS_TYPES:
+            raise QueryError(f"{spelling} is not a Databricks type")
         node = super().build_cast(strict, **kwargs)
-        node.meta["literal"] = self._prev.text.upper() in _DIALECT.tokenizer_class.NUMERIC_LITERALS
+        node.meta["literal"] = spelling in _FaithfulTokenizer.NUMERIC_LITERALS
         return node
 
     def _parse_colon_as_variant_extract(self, this: exp.Expr | None) -> exp.Expr | None:
@@ -96,7 +115,9 @@ class _FaithfulParser(DatabricksParser):
 
 def parse_query(sql: str) -> exp.Expr:
     try:
-        statements = _FaithfulParser(dialect=_DIALECT).parse(_join_strings(_DIALECT.tokenize(sql), sql), sql)
+        tokens = _join_strings(_FaithfulTokenizer(_DIALECT).tokenize(sql), sql)
+        _reject_other_dialects(tokens)
+        statements = _FaithfulParser(dialect=_DIALECT).parse(tokens, sql)
     except ParseError as error:
         where = f" at line {error.errors[0]['line']}, near {error.errors[0]['highlight']!r}" if error.errors else ""
         raise QueryError(f"syntax error{where}") from error
@@ -118,6 +139,16 @@ def parse_type(text: str) -> Type:
         except SqlglotError:
             continue
     raise UnsupportedError(f"the schema {text!r} is not supported")
+
+
+def _reject_other_dialects(tokens: list[Token]) -> None:
+    """sqlglot forgives habits from other engines that are syntax errors to Spark."""
+    words = " ".join(
+        "'" if each.token_type == TokenType.STRING else "`" if each.token_type == TokenType.IDENTIFIER else each.text
+        for each in tokens
+    )
+    if found := _OTHER_DIALECTS.search(words):
+        raise QueryError(f"syntax error near {found[0]!r}")
 
 
 def _join_strings(tokens: list[Token], sql: str) -> list[Token]:

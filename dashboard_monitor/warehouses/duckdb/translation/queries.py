@@ -1,6 +1,6 @@
 """SELECT, set operations, VALUES and WITH."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -9,43 +9,47 @@ from dashboard_monitor.errors import QueryError, UnsupportedError
 
 from .calls import expand_star, generate, is_generator, is_star
 from .casts import cast
-from .coercion import common_type, unify
+from .coercion import common_type, named_like, unify
+from .datatypes import Type
 from .functions.predicates import condition
-from .grouping import at_position, group_by, join_centres
+from .grouping import Grouping, at_position, group_by, has_sets, join_centres
 from .names import column_name
 from .ordering import direction, sort_keys
 from .parsing import expect_only
 from .scope import QUERIES, Field, Relation, Scope, select
 from .sources import from_clause, renamed
-from .values import listed, typed
+from .values import Value, listed, sort_key, typed
 
 _ANY_QUERY = "with_ order limit offset"
 
 
 @QUERIES.handles(
     exp.Select,
-    parts=f"{_ANY_QUERY} expressions distinct hint from_ joins laterals pivots where group having qualify windows",
+    parts=f"{_ANY_QUERY} expressions distinct hint from_ joins laterals pivots where group having qualify windows"
+    " sort distribute",
 )
 def _select(node: exp.Select, scope: Scope) -> Relation:
     prefix, scope = _with(node, scope)
     source = from_clause(node, scope)
     scope = replace(scope, fields=source.fields, windows={w.name.lower(): w for w in node.args.get("windows") or ()})
+    scope.aggregates.overlaps = has_sets(node.args.get("group"))
     where = _filter("where", node, scope)
     outputs = _select_list(node.expressions, scope)
     scope = replace(scope, aliases=outputs)
     grouping = group_by(node.args.get("group"), outputs, scope)
-    grouped = replace(scope, preferred=frozenset(grouping.keys))
+    outputs = [replace(each, value=grouping.as_key(each.value)) for each in outputs]
+    grouped = replace(scope, aliases=outputs, preferred=frozenset(grouping.keys))
     clauses = [
         where,
         grouping.sql,
-        _filter("having", node, grouped),
+        _having(node, grouping, grouped),
         _filter("qualify", node, grouped if scope.aggregates.calls or grouping.keys else scope),
         _order_and_limit(node, outputs, scope),
     ]
     if distinct := node.args.get("distinct"):
         expect_only(distinct)
-    centres = scope.aggregates.centres
-    rows = join_centres(source.sql, where, grouping, centres) if centres else source.sql
+        _require_comparable((each.value.type for each in outputs), "DISTINCT")
+    rows = join_centres(source.sql, where, grouping, scope.aggregates) if scope.aggregates.centres else source.sql
     relation = select(outputs, " ".join(filter(None, [f"FROM {rows}", *clauses])), distinct=bool(distinct))
     return replace(relation, sql=prefix + relation.sql)
 
@@ -84,22 +88,45 @@ def _output_name(node: exp.Expr) -> str:
 
 def _filter(clause: str, node: exp.Expr, scope: Scope) -> str:
     test = node.args.get(clause)
-    return f"{clause.upper()} {condition(scope.value(test.this), scope.context)}" if test else ""
+    return f"{clause.upper()} {condition(scope.value(test.this))}" if test else ""
+
+
+def _having(node: exp.Select, grouping: Grouping, scope: Scope) -> str:
+    having = _filter("having", node, scope)
+    if scope.aggregates.overlaps and grouping.keys:  # over no rows, Spark's grouping sets have no grand total
+        return f"{having} AND count(*) > 0" if having else "HAVING count(*) > 0"
+    return having
+
+
+def _require_selected(key: exp.Expr, outputs: Sequence[Field], scope: Scope) -> None:
+    selected = {each.value.sql for each in outputs}
+    if any(scope.value(column).sql not in selected for column in key.find_all(exp.Column)):
+        raise QueryError("SELECT DISTINCT can be ordered only by what it selects")
+
+
+def _require_comparable(types: Iterable[Type], operation: str) -> None:
+    if any(each.holds("map", "variant") for each in types):
+        raise QueryError(f"{operation} cannot compare maps or variants")
 
 
 def _order_and_limit(node: exp.Expr, outputs: Sequence[Field], scope: Scope) -> str:
     scope = replace(scope, aliases=outputs, preferred=frozenset())
     positions = {each.value.sql: position for position, each in enumerate(outputs, start=1)}
 
-    def key(item: exp.Expr) -> object:
+    def key(item: exp.Expr) -> Value:
         value = at_position(item, outputs) or scope.value(item)
-        return positions.get(value.sql) or typed(value, value.type)
+        if node.args.get("distinct") and value.sql not in positions:
+            _require_selected(item, outputs, scope)
+        if value.sql in positions and not value.type.children:
+            return replace(value, sql=str(positions[value.sql]))
+        return typed(value, value.type)
 
     clauses = []
-    if order := node.args.get("order"):
+    if order := node.args.get("order") or node.args.get("sort"):  # there is only one partition to sort
         first = order.expressions[0]
         if isinstance(first.this, exp.Var) and first.name.upper() == "ALL":
-            clauses.append(f"ORDER BY {listed(f'{position} {direction(first)}' for position in positions.values())}")
+            keys = (sort_key(key(exp.Literal.number(position))) for position in positions.values())
+            clauses.append(f"ORDER BY {listed(f'{each} {direction(first)}' for each in keys)}")
         else:
             clauses.append(f"ORDER BY {sort_keys(order, key)}")
     for clause in ("limit", "offset"):
@@ -120,6 +147,8 @@ def _with(node: exp.Expr, scope: Scope) -> tuple[str, Scope]:
     if clause.args.get("recursive"):
         raise UnsupportedError("WITH RECURSIVE is not supported")
     expect_only(clause, "expressions")
+    if len({cte.alias.lower() for cte in clause.expressions}) < len(clause.expressions):
+        raise QueryError("WITH defines one name twice")
     for cte in clause.expressions:
         expect_only(cte, "this", "alias")
         name, relation = f"cte{next(scope.serials)}", renamed(scope.relation(cte.this), cte.alias_column_names)
@@ -150,7 +179,9 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
     if len(sides[0].columns) != len(sides[1].columns):
         raise QueryError(f"the two sides of {node.key.upper()} have different numbers of columns")
     pairs = zip(sides[0].columns, sides[1].columns, strict=True)
-    columns = [(name, common_type([left, right], scope.context)) for (name, left), (_, right) in pairs]
+    columns = [
+        (name, common_type([left, named_like(right, left)], scope.context)) for (name, left), (_, right) in pairs
+    ]
 
     def widened(side: Relation) -> str:
         if all(have == want for (_, have), (_, want) in zip(side.columns, columns, strict=True)):
@@ -160,6 +191,8 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
         return select(fields, f"FROM {source.sql}").sql
 
     operator = node.key.upper() + ("" if node.args.get("distinct") else " ALL")
+    if operator != "UNION ALL":
+        _require_comparable((of for _, of in columns), operator)
     return _finished(Relation(f"({widened(sides[0])}) {operator} ({widened(sides[1])})", columns), prefix, node, scope)
 
 

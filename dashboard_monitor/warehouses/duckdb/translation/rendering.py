@@ -31,10 +31,12 @@ def to_text(value: Value) -> str:
             return fill(_FLOAT, value)
         case "decimal" if of.precision == of.scale:  # DuckDB would leave out the leading zero
             return f"replace(CAST({value} AS VARCHAR), '.', '0.')"
+        case "interval":
+            raise UnsupportedError("showing the result of make_interval() is not supported")
         case "binary":
             return f"decode({value})"
         case "variant":
-            return f"json_extract_string({value}, '$')"
+            return f"json_extract_string(json_normalize({value}), '$')"
         case "months" | "micros":
             return fill(_interval_template(of), value)
         case "array":
@@ -68,7 +70,7 @@ def to_json(value: Value, context: Context) -> str:
         case "binary":
             return _json_string(f"to_base64({value})")
         case "variant":
-            raise UnsupportedError("to_json of a variant is not supported")
+            return f"CAST(json_normalize({value}) AS VARCHAR)"  # with its keys in order
     return to_text(value) if of.is_number or of.kind == "boolean" else _json_string(to_text(value))
 
 

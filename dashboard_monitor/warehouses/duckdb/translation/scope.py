@@ -62,6 +62,8 @@ class Relation:
 
     sql: str
     columns: list[tuple[str, Type]]
+    copies: Mapping[int, int] = field(default_factory=dict)
+    """For a column that repeats an earlier one, as in `SELECT id, *`, that one's position. It is not ambiguous."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ class Aggregates:
     centres: list[str] = field(default_factory=list)
     """Means that must be joined to its rows before they are aggregated."""
     windowed: bool = False
+    overlaps: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,11 +118,14 @@ class Scope:
         return replace(self, fields=fields)
 
     def source(self, relation: Relation, table: tuple[str, ...] = ()) -> Source:
-        alias, fields, names = f"t{next(self.serials)}", [], dict[str, str]()
+        alias, fields, names = f"t{next(self.serials)}", list[Field](), dict[str, str]()
         for position, (name, of) in enumerate(relation.columns):
             unique = name if name and name.lower() not in names else f"{name} #{position}"
             names[unique.lower()] = quote_name(unique)
-            fields.append(Field(name, Value(f"{alias}.{quote_name(unique)}", of), table))
+            own = Value(f"{alias}.{quote_name(unique)}", of)
+            fields.append(
+                Field(name, fields[relation.copies[position]].value if position in relation.copies else own, table)
+            )
         return Source(f"({relation.sql}) AS {alias}({listed(names.values())})", fields)
 
     def resolve(self, parts: Sequence[str]) -> Value:
@@ -161,4 +167,7 @@ def _only(fields: Sequence[Field], parts: Sequence[str]) -> Value | None:
 
 def select(fields: Sequence[Field], rest: str, *, distinct: bool = False) -> Relation:
     items = listed(f"{each.value} AS c{position}" for position, each in enumerate(fields))
-    return Relation(f"SELECT {'DISTINCT ' * distinct}{items} {rest}", [(each.name, each.value.type) for each in fields])
+    first = {(each.name, each.value.sql): position for position, each in reversed(list(enumerate(fields)))}
+    copies = {i: first[f.name, f.value.sql] for i, f in enumerate(fields) if first[f.name, f.value.sql] < i}
+    columns = [(each.name, each.value.type) for each in fields]
+    return Relation(f"SELECT {'DISTINCT ' * distinct}{items} {rest}", columns, copies)

@@ -39,6 +39,8 @@ def _item(node: exp.Expr, scope: Scope) -> Source:
         source = _table(node, scope)
     elif isinstance(node, exp.Values):
         source = _aliased(scope.relation(exp.Values(expressions=[row.copy() for row in node.expressions])), node, scope)
+    elif isinstance(node, exp.Lateral) and node.args.get("view"):
+        source = _with_generated(_ONE_ROW, node, scope, outer=bool(node.args.get("outer")))
     elif isinstance(node, exp.Subquery):
         expect_only(node, "this", "alias", "joins", "laterals", "pivots")
         if isinstance(node.this, exp.Table) or (isinstance(node.this, exp.Subquery) and node.this.alias):
@@ -109,7 +111,7 @@ def _join(left: Source, join: exp.Join, scope: Scope) -> Source:
             right = replace(right, sql=f"({right.sql})")
 
     fields = [*left.fields, *right.fields]
-    tests = [condition(scope.seeing(fields).value(on), scope.context).sql] if on else []
+    tests = [condition(scope.seeing(fields).value(on)).sql] if on else []
     if keys := _shared_names(left, right) if join.method else [key.name for key in join.args.get("using") or ()]:
         fields, tests = _using(keys, left, right, join.side, scope)
     kind = join.kind if join.kind in ("SEMI", "ANTI") else join.side

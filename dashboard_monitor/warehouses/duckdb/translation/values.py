@@ -69,6 +69,17 @@ def fields_of(value: Value) -> list[tuple[str, Value]]:
     return [(name, Value(f"struct_extract({value}, {quote(name)})", child)) for name, child in value.type.fields]
 
 
+def sort_key(value: Value) -> str:
+    """Inside an array or a struct, Spark puts NULL first and DuckDB last."""
+    if value.type.kind == "array":
+        item = sort_key(Value("e", value.type.element))
+        return f"list_transform({value}, lambda e: row(e IS NOT NULL, {item}))"
+    if value.type.kind == "struct":
+        parts = listed(f"{each} IS NOT NULL, {sort_key(each)}" for _, each in fields_of(Value("s", value.type)))
+        return f"invoke(lambda s: if(s IS NULL, NULL, row({parts})), {value})"
+    return value.sql
+
+
 def listed(items: Iterable[object]) -> str:
     return ", ".join(map(str, items))
 
@@ -76,6 +87,11 @@ def listed(items: Iterable[object]) -> str:
 def is_plain(sql: object) -> bool:
     """Whether it is a column or a literal, which costs nothing and cannot fail."""
     return _COLUMN_OR_LITERAL.fullmatch(str(sql)) is not None
+
+
+def can_fail(sql: object) -> bool:
+    """Whether it divides, or checks its input. Such SQL must not run on rows that Spark would skip."""
+    return re.search(r" (?:/|//|%) |<<", str(sql)) is not None
 
 
 def fill(template: str, *arguments: object) -> str:

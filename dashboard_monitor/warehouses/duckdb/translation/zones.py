@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from dashboard_monitor.errors import UnsupportedError
 
-from .values import fill, quote
+from .values import Context, Value, fill, quote
 
 _JAVA_ALIASES = {
     **dict.fromkeys(("Z", "UT", "GMT", "Etc/UTC"), "UTC"),
@@ -19,6 +19,8 @@ _JAVA_ALIASES = {
 def zone_name(zone: str) -> str:
     """The name by which DuckDB knows a zone that Databricks accepts."""
     name = _JAVA_ALIASES.get(zone, zone)
+    if _fixed_offset(zone) % 3_600_000_000:
+        return zone
     if offset := re.fullmatch(r"(?:UTC|GMT|UT)?([+-]\d\d?)(?::?00)?", zone):
         name = f"Etc/GMT{-int(offset[1]):+d}" if int(offset[1]) else "UTC"
     if name != "UTC":
@@ -29,10 +31,18 @@ def zone_name(zone: str) -> str:
     return name
 
 
+def _fixed_offset(zone: str) -> int:
+    """In microseconds, for a zone such as +05:30, which DuckDB has no name for."""
+    found = re.fullmatch(r"([+-])(\d\d):(\d\d)", zone)
+    return int(f"{found[1]}{int(found[2]) * 60 + int(found[3])}") * 60_000_000 if found else 0
+
+
 def to_micros(wall_clock: object, zone: str) -> str:
     """Microseconds since the epoch. Of an hour that happens twice, Java takes the first and DuckDB the second."""
     if zone == "UTC":
         return f"epoch_us({wall_clock})"
+    if offset := _fixed_offset(zone):
+        return f"(epoch_us({wall_clock}) - {offset})"
     later = f"epoch_us(timezone({quote(zone)}, $0))"
     earlier = f"{later} - 3600000000"
     return fill(f"(CASE WHEN {from_micros(earlier, zone)} = $0 THEN {earlier} ELSE {later} END)", wall_clock)
@@ -41,4 +51,14 @@ def to_micros(wall_clock: object, zone: str) -> str:
 def from_micros(micros: object, zone: str) -> str:
     if zone == "UTC":
         return f"make_timestamp(CAST({micros} AS BIGINT))"
+    if offset := _fixed_offset(zone):
+        return from_micros(f"{micros} + {offset}", "UTC")
     return f"timezone({quote(zone)}, make_timestamptz(CAST({micros} AS BIGINT)))"
+
+
+def existing(moment: Value, context: Context) -> Value:
+    """A time of day that the clocks skipped moves forward by the gap."""
+    if moment.type.kind != "timestamp" or context.timezone == "UTC":
+        return moment
+    zone = quote(context.timezone)
+    return Value(f"timezone({zone}, timezone({zone}, {moment}))", moment.type)

@@ -12,6 +12,7 @@ from . import (  # noqa: F401
     numbers,
     operators,
     predicates,
+    statistics,
     text,
     windows,
 )

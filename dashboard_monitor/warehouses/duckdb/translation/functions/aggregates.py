@@ -4,10 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from dashboard_monitor.errors import QueryError, UnsupportedError
-
 from .. import decimals
-from ..casts import cast
 from ..datatypes import (
     BIGINT,
     BOOLEAN,
@@ -22,15 +19,16 @@ from ..datatypes import (
 from ..values import (
     Context,
     Value,
-    fill,
     is_plain,
     listed,
-    refuse,
+    sort_key,
     typed,
 )
 from .registry import AGGREGATES
 
 define = AGGREGATES.define
+
+EVERY_ROW = Value("*", BIGINT)
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,8 @@ class Aggregation(Context):
 
     centre: Callable[[Value, str], str]
     """Given a value and a filter, a number near the value's mean that each row can see."""
+    overlaps: bool
+    """Whether a row may be in several groups, which then share one centre."""
     distinct: bool = False
     where: str = ""
     over: str = ""
@@ -50,7 +50,8 @@ class Aggregation(Context):
         """DuckDB's aggregate under the same clauses."""
         # DuckDB evaluates arguments for the rows that FILTER leaves out too, where they might fail.
         guarded = [
-            f"if({self.where}, {a}, NULL)" if self.where and a != "*" and not is_plain(a) else a for a in arguments
+            f"if({self.where}, {a}, NULL)" if self.where and a != EVERY_ROW and not is_plain(a) else a
+            for a in arguments
         ]
         inside = f"{'DISTINCT ' * self.distinct}{listed([*guarded, setting] if setting else guarded)}{self.order}"
         return f"{function}({inside}){f' FILTER (WHERE {self.where})' if self.where else ''}{self.over}"
@@ -65,11 +66,7 @@ def _native(function: str, result: Type | None, call: Aggregation, *arguments: V
 
 
 for _signature, (_function, _result) in {
-    "min(any)": ("min", None),
-    "max(any)": ("max", None),
     "mode(any)": ("mode", None),
-    "max_by(any, any)": ("arg_max_null", None),
-    "min_by(any, any)": ("arg_min_null", None),
     "bool_and every(boolean)": ("bool_and", BOOLEAN),
     "bool_or any some(boolean)": ("bool_or", BOOLEAN),
     "stddev stddev_samp std(double)": ("stddev_samp", DOUBLE),
@@ -82,12 +79,23 @@ for _signature, (_function, _result) in {
     define(_signature)(partial(_native, _function, _result))
 
 
-@define("count(any*)")
+def _extreme(end: str, call: Aggregation, value: Value, by: Value | None = None) -> Value:
+    if by is None and not value.type.children:
+        return _native(end, None, call, value)
+    return Value(f"({call.of(f'arg_{end}_null', value, sort_key(by or value))})", value.type)
+
+
+for _end in ("min", "max"):
+    define(f"{_end}(any)")(partial(_extreme, _end))
+    define(f"{_end}_by(any, any)")(partial(_extreme, _end))
+
+
+@define("count(any, any*)")
 @define("regr_count(double, double)")
 def _count(call: Aggregation, *values: Value) -> Value:
     if len(values) > 1:
         return Value(f"({call.without_nulls(*values).of('count', f'row({listed(values)})')})", BIGINT)
-    return Value(f"({call.of('count', values[0] if values else '*')})", BIGINT)
+    return Value(f"({call.of('count', values[0])})", BIGINT)
 
 
 @define("count_if(boolean)")
@@ -146,70 +154,3 @@ def _collect_set(call: Aggregation, value: Value) -> Value:
 @define("listagg string_agg(string, string!?)")
 def _listagg(call: Aggregation, value: Value, separator: Value | None = None) -> Value:
     return Value(f"({call.of('string_agg', value, setting=separator or chr(39) * 2)})", STRING)
-
-
-def _quantile(function: str, call: Aggregation, value: Value, fractions: Value) -> Value:
-    many = fractions.type.kind == "array"
-    setting = cast(fractions, array_of(DOUBLE) if many else DOUBLE, call)
-    if isinstance(setting.constant, float) and not 0 <= setting.constant <= 1:
-        raise QueryError("a percentile must be between 0 and 1")
-    if call.descending:
-        return typed(f"-{call.of(function, f'(-{value})', setting=setting)}", value.type)
-    return typed(call.of(function, value, setting=setting), array_of(value.type) if many else value.type)
-
-
-@define("percentile percentile_cont(double, any)")
-def _percentile(call: Aggregation, value: Value, fractions: Value) -> Value:
-    return _quantile("quantile_cont", call, value, fractions)
-
-
-@define("percentile_disc(double, double)")
-def _percentile_disc(call: Aggregation, value: Value, fraction: Value) -> Value:
-    return _quantile("quantile_disc", call, value, fraction)
-
-
-@define("median(double)")
-def _median(call: Aggregation, value: Value) -> Value:
-    return _percentile(call, value, typed(0.5, DOUBLE))
-
-
-@define("percentile_approx approx_percentile(any, any, int!?)")
-def _percentile_approx(call: Aggregation, value: Value, fractions: Value, accuracy: Value | None = None) -> Value:
-    """The exact value that Spark's sketch approximates, and equals on up to a few thousand rows."""
-    if accuracy and accuracy.constant < 10_000:
-        raise UnsupportedError("percentile_approx() with an accuracy below 10000 is not supported")
-    return _quantile("quantile_disc", call, cast(value, DOUBLE, call) if value.type == STRING else value, fractions)
-
-
-@define("corr(double, double)")
-def _corr(call: Aggregation, left: Value, right: Value) -> Value:
-    spreads = f"{call.of('regr_sxx', left, right)} * {call.of('regr_syy', left, right)}"
-    return Value(f"if({spreads} = 0, NULL, {call.of('corr', left, right)})", DOUBLE)
-
-
-def _fitted(function: str, call: Aggregation, y: Value, x: Value) -> Value:
-    return Value(f"if({call.of('regr_sxx', y, x)} = 0, NULL, {call.of(function, y, x)})", DOUBLE)
-
-
-define("regr_slope(double, double)")(partial(_fitted, "regr_slope"))
-define("regr_intercept(double, double)")(partial(_fitted, "regr_intercept"))
-
-
-def _shape(statistic: str, call: Aggregation, value: Value) -> Value:
-    """DuckDB sums raw powers, which a large mean swamps, so the values are centred first."""
-    centred = f"({value} - {call.centre(value, call.where)})"
-    finite = f"if(isfinite({centred}), {centred}, NULL)"
-    low, high = call.of("min", centred), call.of("max", centred)
-    if statistic == "skewness":  # DuckDB's corrects for the sample's size, and fails on NaN
-        sample = call.of("skewness", finite)
-        result = fill("if($1 = 2, 0, $0 * ($1 - 2) / sqrt($1 * ($1 - 1.0)))", sample, call.of("count", value))
-    else:
-        result = call.of("kurtosis_pop", finite)
-    off_centre = refuse(f"{statistic}() of values so far from the overall mean", DOUBLE)
-    checks = f"""CASE WHEN NOT isfinite($1 - $0) THEN CAST('NaN' AS DOUBLE) WHEN $0 = $1 THEN NULL
-        WHEN greatest($0, -$1) > 100 * ($1 - $0) THEN {off_centre} ELSE $2 END"""
-    return typed(fill(checks, low, high, result), DOUBLE)
-
-
-define("skewness(double)")(partial(_shape, "skewness"))
-define("kurtosis(double)")(partial(_shape, "kurtosis"))

@@ -25,6 +25,7 @@ from ..values import (
     fill,
     listed,
     null,
+    sort_key,
     string,
     struct,
     typed,
@@ -44,8 +45,6 @@ define_templates(
             WHEN list_has_any($0, $1) THEN TRUE
             WHEN len($0) = 0 OR len($1) = 0 OR NOT {_HAS_NULL.format("$0 || $1")} THEN FALSE END""",
         "array_position(array<T>, T) -> bigint": f"if({_BOTH}, NULL, coalesce(list_position($0, $1), 0))",
-        "array_min(array) -> T": "list_min($0)",
-        "array_max(array) -> T": "list_max($0)",
         "array_distinct(array) -> array<T>": f"list_filter($0, lambda e, i: {_FIRST_SEEN.format('$0')})",
         "array_compact(array) -> array<T>": "list_filter($0, lambda e: e IS NOT NULL)",
         "array_remove(array<T>, T) -> array<T>": """if($1 IS NULL, NULL,
@@ -64,10 +63,6 @@ define_templates(
         "array_join(array<string>, string, string) -> string": """CASE WHEN $1 || $2 IS NULL THEN NULL
             WHEN len($0) = 0 THEN ''
             ELSE list_reduce(list_transform($0, lambda e: coalesce(e, $2)), lambda a, b: a || $1 || b) END""",
-        "array_sort(array) -> array<T>": "list_sort($0, 'ASC', 'NULLS LAST')",
-        "sort_array(array) -> array<T>": "list_sort($0, 'ASC', 'NULLS FIRST')",
-        "sort_array(array, boolean) -> array<T>": """if($1, list_sort($0, 'ASC', 'NULLS FIRST'),
-            list_sort($0, 'DESC', 'NULLS LAST'))""",
         "reverse(array) -> array<T>": "list_reverse($0)",
         "flatten(array) -> T": f"if({_HAS_NULL.format('$0')}, NULL, flatten($0))",
         "get(array, int) -> T": "if($1 >= 0, $0[$1 + 1], NULL)",
@@ -81,6 +76,35 @@ define_templates(
 @define("array(T*)")
 def _array(context: Context, *items: Value) -> Value:
     return typed(f"[{listed(items)}]", array_of(items[0].type if items else VOID))
+
+
+def _sorted(items: Value, order: str) -> str:
+    if not items.type.element.children:
+        return f"list_sort({items}, {order})"
+    keyed = f"if(e IS NULL, NULL, struct_pack(key := {sort_key(Value('e', items.type.element))}, item := e))"
+    ordered = f"list_sort(list_transform({items}, lambda e: {keyed}), {order})"
+    return f"list_transform({ordered}, lambda e: struct_extract(e, 'item'))"
+
+
+@define("array_sort(array)")
+def _array_sort(context: Context, items: Value) -> Value:
+    return Value(_sorted(items, "'ASC', 'NULLS LAST'"), items.type)
+
+
+@define("sort_array(array, boolean!?)")
+def _sort_array(context: Context, items: Value, ascending: Value | None = None) -> Value:
+    rises = ascending is None or ascending.constant
+    return Value(_sorted(items, "'ASC', 'NULLS FIRST'" if rises else "'DESC', 'NULLS LAST'"), items.type)
+
+
+@define("array_min(array)")
+def _array_min(context: Context, items: Value) -> Value:
+    return Value(f"{_array_sort(context, items)}[1]", items.type.element)
+
+
+@define("array_max(array)")
+def _array_max(context: Context, items: Value) -> Value:
+    return Value(f"{_sort_array(context, items, Value('FALSE', BOOLEAN, False))}[1]", items.type.element)
 
 
 @define("named_struct(any*)")
@@ -147,6 +171,7 @@ def _map_concat(context: Context, *mappings: Value) -> Value:
 
 @define("size cardinality(any)")
 def _size(context: Context, value: Value) -> Value:
+    value = cast(value, array_of(VOID), context) if value.type == VOID else value
     if value.type.kind not in ("array", "map"):
         raise QueryError(f"size() takes an array or a map, not {value.type}")
     size = f"{'len' if value.type.kind == 'array' else 'cardinality'}({value})"
@@ -197,7 +222,10 @@ def _sequence(context: Context, start: Value, stop: Value, step: Value | None = 
     start, stop = unify([start, stop], context)
     result, direction = array_of(start.type), "if($0 <= $1, 1, -1)"
     if start.type.is_integer and (step is None or step.type.is_integer):
-        step, series = step or Value("NULL", BIGINT), f"generate_series($0, $1, {'$2' if step else direction})"
+        step, series = (
+            step or Value("NULL", BIGINT),
+            f"generate_series($0, $1, {'if($2 = 0, 1, $2)' if step else direction})",
+        )
     elif start.type.is_datetime and (step is None or step.type.is_interval):
         # Each item is counted from the start, so a short month does not pull the later ones back.
         months = step is not None and step.type.kind == "months"
@@ -206,6 +234,8 @@ def _sequence(context: Context, start: Value, stop: Value, step: Value | None = 
         item = f"$0 + {'to_months' if months else 'to_microseconds'}(i * {size})"
         items = f"list_transform(generate_series(0, {reach} // {size}), lambda i: {item})"
         series = f"list_filter({items}, lambda e: e BETWEEN least($0, $1) AND greatest($0, $1))"
+        if start.type == DATE and step and not months and step.type.names[1] != "day":
+            raise UnsupportedError("a sequence of dates in steps of less than whole days is not supported")
         if start.type != DATE and context.timezone != "UTC":
             raise UnsupportedError("a sequence of timestamps outside UTC is not supported")
     else:
@@ -213,3 +243,13 @@ def _sequence(context: Context, start: Value, stop: Value, step: Value | None = 
     backwards = "$0 < $1 AND $2 <= 0 OR $0 > $1 AND $2 >= 0"
     checked = f"if({backwards}, {fail('sequence() steps away from its end', result)}, {typed(series, result)})"
     return Value(fill(checked, start, stop, step or "NULL"), result)
+
+
+def zip_arrays(names: list[str], arrays: list[Value]) -> Value:
+    if any(each.type.kind != "array" for each in arrays):
+        raise QueryError("arrays_zip() takes arrays")
+    places = [f"${index}" for index in range(len(arrays))]
+    row = struct([(names[index], Value(f"${index}[i + 1]", each.type.element)) for index, each in enumerate(arrays)])
+    rows = f"list_transform(range(greatest({listed(f'len({place})' for place in places)})), lambda i: {row})"
+    missing = " OR ".join(f"{place} IS NULL" for place in places)
+    return Value(fill(f"if({missing}, NULL, {rows})", *arrays), array_of(row.type))

@@ -17,7 +17,7 @@ from ..datatypes import (
 from ..date_formatting import format_timestamp
 from ..date_parsing import parse_with_pattern
 from ..values import Context, Value, fill, string, typed
-from ..zones import from_micros, to_micros, zone_name
+from ..zones import existing, from_micros, to_micros, zone_name
 from .registry import call, define
 
 CAST_FUNCTIONS = {
@@ -33,11 +33,9 @@ def _convert(target: Type, attempt: bool, context: Context, value: Value, patter
         return cast(value, target, context, attempt=attempt)
     text = cast(value, STRING, context)
     parsed = parse_with_pattern("$0", pattern.constant, None if target == TIMESTAMP_NTZ else context.timezone)
-    if attempt or not context.ansi:
-        return typed(fill(parsed, text), target)
-    return typed(
-        or_fail(parsed, text, f"a string does not match the date pattern {pattern.constant}", TIMESTAMP), target
-    )
+    mismatch = f"a string does not match the date pattern {pattern.constant}"
+    moment = fill(parsed, text) if attempt or not context.ansi else or_fail(parsed, text, mismatch, TIMESTAMP)
+    return existing(typed(moment, target), context)
 
 
 for _name, _target in CAST_FUNCTIONS.items():

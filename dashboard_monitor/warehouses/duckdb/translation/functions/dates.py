@@ -8,6 +8,7 @@ from .. import decimals
 from ..casts import cast
 from ..datatypes import (
     BIGINT,
+    CALENDAR_INTERVAL,
     DATE,
     DAY_TO_SECOND,
     DOUBLE,
@@ -29,6 +30,7 @@ from ..values import (
     quote,
     typed,
 )
+from ..zones import existing, from_micros, to_micros
 from .operators import add_interval
 from .registry import call, define, define_templates
 
@@ -136,7 +138,9 @@ def _extract(context: Context, name: Value, source: Value) -> Value:
 
 
 def _extract_from_interval(field: str, span: Value) -> Value:
-    match span.type.kind, field:
+    sizes = _MONTHS if span.type.kind == "months" else MICROS_IN
+    largest, smallest = (sizes[unit] for unit in span.type.names)
+    match span.type.kind, field if largest >= sizes.get(field, 0) >= smallest else None:
         case "months", "year":
             return typed(f"{span} // 12", INT)
         case "months", "month":
@@ -162,6 +166,8 @@ def _timestampadd(context: Context, name: Value, count: Value, start: Value) -> 
     unit = _unit(name)
     moment = start if start.type == TIMESTAMP_NTZ else cast(start, TIMESTAMP, context)
     span = typed(f"{count} * {(_MONTHS | _MICROS)[unit]}", YEAR_TO_MONTH if unit in _MONTHS else DAY_TO_SECOND)
+    if moment.type == TIMESTAMP and _MICROS.get(unit, _DAY) < _DAY:  # elapsed time, however many days it makes
+        return Value(from_micros(f"{to_micros(moment, context.timezone)} + {span}", context.timezone), TIMESTAMP)
     return add_interval(context, moment, span)
 
 
@@ -171,15 +177,20 @@ def _timestampdiff(context: Context, name: Value, start: Value, end: Value) -> V
     unit = _unit(name)
     if unit in _MICROS:
         return Value(f"((epoch_us({end}) - epoch_us({start})) // {_MICROS[unit]})", BIGINT)
-    within = [f"(epoch_us(${index}) - epoch_us(date_trunc('month', ${index})))" for index in (0, 1)]
-    short = f"if($1 >= $0, CAST({within[1]} < {within[0]} AS INT), -CAST({within[1]} > {within[0]} AS INT))"
-    months = f"date_diff('month', $0, $1) - {short}"
-    return typed(fill(f"({months}) // {_MONTHS[unit]}", start, end), BIGINT)
+    # Java first pulls the end's date back to the last whole day, and then counts months between the dates.
+    last_day = f"($0 + to_days((epoch_us($1) - epoch_us($0)) // {_DAY}))"
+    packed = f"date_diff('month', $0, {last_day}) * 32 + day({last_day}) - day($0)"
+    return typed(fill(f"({packed}) // {32 * _MONTHS[unit]}", start, end), BIGINT)
+
+
+def _seconds_into_month(moment: str, zone: str) -> str:
+    midnight = f"date_trunc('day', {moment})"
+    return f"(day({moment}) * 86400 + ({to_micros(moment, zone)} - {to_micros(midnight, zone)}) // 1000000)"
 
 
 @define("months_between(timestamp, timestamp, boolean!?)")
 def _months_between(context: Context, end: Value, start: Value, rounds: Value | None = None) -> Value:
-    within = [f"date_diff('second', date_trunc('month', ${index}), ${index})" for index in (0, 1)]
+    within = [_seconds_into_month(each, context.timezone) for each in ("$0", "$1")]
     aligned = "day($0) = day($1) OR day($0) = day(last_day($0)) AND day($1) = day(last_day($1))"
     fraction = f"if({aligned}, 0, ({within[0]} - {within[1]}) / {31 * 86400})"
     months = typed(fill(f"date_diff('month', $1, $0) + {fraction}", end, start), DOUBLE)
@@ -200,7 +211,7 @@ def _make_timestamp(context: Context, *parts: Value) -> Value:
     invalid = "$1 NOT BETWEEN 0 AND 23 OR $2 NOT BETWEEN 0 AND 59 OR $3 NOT BETWEEN 0 AND 60"
     moment = "$0 + to_microseconds(CAST((($1 * 60 + $2) * 60 + CAST($3 AS DECIMAL(38,6))) * 1000000 AS BIGINT))"
     outcome = context.fail("make_timestamp() was given a time out of range", TIMESTAMP)
-    return Value(fill(f"if({invalid}, {outcome}, {moment})", day, *parts[3:5], seconds), TIMESTAMP)
+    return existing(Value(fill(f"if({invalid}, {outcome}, {moment})", day, *parts[3:5], seconds), TIMESTAMP), context)
 
 
 @define("make_dt_interval(int?, int?, int?, number?)")
@@ -214,3 +225,11 @@ def _make_dt_interval(context: Context, *parts: Value) -> Value:
 @define("make_ym_interval(int?, int?)")
 def _make_ym_interval(context: Context, years: Value | None = None, months: Value | None = None) -> Value:
     return typed(f"{years or 0} * 12 + {months or 0}", YEAR_TO_MONTH)
+
+
+@define("make_interval(int?, int?, int?, int?, int?, int?, number?)")
+def _make_interval(context: Context, *parts: Value) -> Value:
+    years, months, weeks, days, *time = [*parts, *[integer(0)] * (7 - len(parts))]
+    micros = _make_dt_interval(context, integer(0), *time)
+    sql = f"(to_months({years} * 12 + {months}) + to_days({weeks} * 7 + {days}) + to_microseconds({micros}))"
+    return Value(sql, CALENDAR_INTERVAL)

@@ -2,8 +2,8 @@
 
 from dashboard_monitor.errors import QueryError
 
-from ..datatypes import BIGINT, INT, VOID, array_of
-from ..values import Context, Value, string, typed
+from ..datatypes import BIGINT, INT, STRING, VARIANT, VOID, array_of
+from ..values import Context, Value, fill, string, typed
 from .json import as_text, document, member
 from .registry import GENERATORS, call
 
@@ -53,3 +53,13 @@ def _json_tuple(context: Context, text: Value, *keys: Value) -> Columns:
 @GENERATORS.define("range(bigint, bigint?, bigint?)")
 def _range(context: Context, *bounds: Value) -> Columns:
     return [("id", Value(f"range({', '.join(map(str, bounds))})", array_of(BIGINT)))]
+
+
+@GENERATORS.define("variant_explode variant_explode_outer(variant)")
+def _variant_explode(context: Context, variant: Value) -> Columns:
+    """An object's fields come in the order of their keys."""
+    keys = "list_sort(json_keys($0))"
+    fields = f"list_transform({keys}, lambda k: json_extract($0, '$.*')[list_position(json_keys($0), k)])"
+    values = fill(f"if(json_type($0) = 'OBJECT', {fields}, json_extract($0, '$[*]'))", variant)
+    positions, items = _posexplode(context, Value(values, array_of(VARIANT)))
+    return [positions, ("key", Value(fill(keys, variant), array_of(STRING))), ("value", items[1])]

@@ -8,6 +8,7 @@ from dashboard_monitor.errors import QueryError
 from ..casts import cast
 from ..datatypes import BOOLEAN, INT, Type, array_of, map_of
 from ..values import Context, Value, fields_of, fill, typed
+from .collections import zip_arrays
 from .predicates import condition
 from .registry import call, define
 
@@ -45,7 +46,7 @@ def _transform(context: Context, items: Value, function: Value) -> Value:
 @define("filter(array, lambda)")
 def _filter(context: Context, items: Value, function: Value) -> Value:
     head, body = _over_items(items, function)
-    return Value(f"list_filter({items}, {head}: {condition(body, context)})", items.type)
+    return Value(f"list_filter({items}, {head}: {condition(body)})", items.type)
 
 
 @define("exists(array, lambda)")
@@ -78,9 +79,7 @@ def _aggregate(context: Context, items: Value, start: Value, merge: Value, finis
 
 @define("zip_with(array, array, lambda)")
 def _zip_with(context: Context, left: Value, right: Value, function: Value) -> Value:
-    pair = Type("struct", children=(left.type.element, right.type.element), names=("a", "b"))
-    zipped = "list_transform(range(greatest(len($0), len($1))), lambda i: struct_pack(a := $0[i + 1], b := $1[i + 1]))"
-    pairs = Value(fill(f"if($0 IS NULL OR $1 IS NULL, NULL, {zipped})", left, right), array_of(pair))
+    pairs = zip_arrays(["a", "b"], [left, right])
     head, _, body = _over_pairs(pairs, function)
     return Value(f"list_transform({pairs}, {head}: {body})", array_of(body.type))
 
@@ -89,7 +88,7 @@ def _zip_with(context: Context, left: Value, right: Value, function: Value) -> V
 def _map_filter(context: Context, mapping: Value, function: Value) -> Value:
     entries = call("map_entries", context, mapping)
     head, _, body = _over_pairs(entries, function)
-    return Value(f"map_from_entries(list_filter({entries}, {head}: {condition(body, context)}))", mapping.type)
+    return Value(f"map_from_entries(list_filter({entries}, {head}: {condition(body)}))", mapping.type)
 
 
 @define("transform_keys(map, lambda)")

@@ -6,20 +6,25 @@ from functools import partial
 from dashboard_monitor.errors import QueryError, UnsupportedError
 
 from ..casts import cast, or_fail
-from ..datatypes import STRING, VARIANT, Type
+from ..datatypes import DOUBLE, STRING, VARIANT, Type
 from ..parsing import parse_type
-from ..rendering import to_json
+from ..rendering import to_json, to_text
 from ..values import Context, Value, fill, quote, refuse, struct, typed
 from .registry import define, define_templates
 
-# Spark also reads strings in single quotes, which DuckDB does not.
-_DOCUMENT = rf"""(CASE WHEN json_valid($0) THEN CAST($0 AS JSON)
-    WHEN regexp_matches($0, '^\s*[[{{][\s[{{]*''') THEN {refuse("JSON in single quotes", VARIANT)} END)"""
+# DuckDB alone reads trailing commas and NaN. Spark alone reads single quotes, and ignores what follows a document.
+_LAX = quote(r"(?i),\s*[]}]|[:,[]\s*-?(?:nan|inf)")
+_OUTSIDE_STRINGS = r"""regexp_replace($0, '"(?:[^"\\]|\\.)*"', '""', 'g')"""
+_IS_LAX = f"regexp_matches($0, {_LAX}) AND regexp_matches({_OUTSIDE_STRINGS}, {_LAX})"
+_VALID = f"(CASE WHEN NOT json_valid($0) OR {_IS_LAX} THEN NULL ELSE CAST($0 AS JSON) END)"
+_ONLY_SPARK_READS = quote(r"(?s)^\s*(?:[[{][\s[{]*'|\{[^{]*\}\s*\S|\[[^[]*\]\s*\S)")
+_DOCUMENT = f"""if(NOT json_valid($0) AND regexp_matches($0, {_ONLY_SPARK_READS}),
+    {refuse("JSON in single quotes or with text after it", VARIANT)}, {_VALID})"""
 _STEP = r"""\.([^.[*]+)|\['([^']+)'\]|\[(\d+)\]"""
 
 define_templates(
     {
-        "try_parse_json(string) -> variant": "if(json_valid($0), CAST($0 AS JSON), NULL)",
+        "try_parse_json(string) -> variant": _VALID,
         "is_variant_null(variant) -> boolean": "coalesce(json_type($0) = 'NULL', FALSE)",
         "json_array_length(string) -> int": f"if(json_type({_DOCUMENT}) = 'ARRAY', json_array_length($0), NULL)",
         "json_object_keys(string) -> array<string>": f"if(json_type({_DOCUMENT}) = 'OBJECT', json_keys($0), NULL)",
@@ -43,8 +48,16 @@ def member_in_any_case(node: str, name: str) -> str:
     return fill(f"json_extract($0, '/' || replace(replace({key}, '~', '~0'), '/', '~1'))", node)
 
 
+def each_item(node: str, item: str) -> str:
+    """`item` is SQL that reads the variable e."""
+    items = f"to_json(list_transform(json_extract(j, '$[*]'), lambda e: {item}))"
+    return f"invoke(lambda j: if(json_type(j) = 'ARRAY', {items}, NULL), {node})"
+
+
 def as_text(node: str) -> Value:
-    return Value(f"json_extract_string({node}, '$')", STRING)
+    number = to_text(Value("CAST(j AS DOUBLE)", DOUBLE))
+    text = f"if(json_type(j) = 'DOUBLE', {number}, json_extract_string(j, '$'))"
+    return Value(f"invoke(lambda j: {text}, {node})", STRING)
 
 
 def _follow(value: Value, path: str) -> str:
@@ -58,12 +71,15 @@ def _follow(value: Value, path: str) -> str:
 
 @define("get_json_object(string, string!)")
 def _get_json_object(context: Context, text: Value, path: Value) -> Value:
-    return as_text(_follow(text, path.constant))
+    found = _follow(text, path.constant)
+    if re.search(r"\d\]$", path.constant):  # a null in an array is spelled out, unlike a null field
+        return Value(fill(f"if(json_type($0) = 'NULL', 'null', {as_text('$0')})", found), STRING)
+    return as_text(found)
 
 
 @define("parse_json(string)")
 def _parse_json(context: Context, text: Value) -> Value:
-    return Value(or_fail("if(json_valid($0), CAST($0 AS JSON), NULL)", text, "a string is not JSON", VARIANT), VARIANT)
+    return Value(or_fail(_VALID, text, "a string is not JSON", VARIANT), VARIANT)
 
 
 def _variant_get(attempt: bool, context: Context, variant: Value, path: Value, to: Value | None = None) -> Value:
@@ -97,7 +113,7 @@ def _from_json(context: Context, text: Value, schema: Value) -> Value:
 
 def _read(node: str, target: Type, context: Context, *, outermost: bool = False) -> Value:
     """Where a value has the wrong type, how much of the record Spark keeps depends on its version."""
-    text = as_text("j")
+    text = Value("json_extract_string(j, '$')", STRING)
     match target.kind:
         case "string":
             return as_text(node)

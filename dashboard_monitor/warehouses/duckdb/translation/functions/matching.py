@@ -10,7 +10,9 @@ from ..regexes import (
     group_count,
     matches_nothing,
     replacement_to_re2,
+    texts_read_differently,
     to_re2,
+    without_end_lookarounds,
 )
 from ..values import (
     Context,
@@ -18,6 +20,7 @@ from ..values import (
     fill,
     integer,
     quote,
+    refuse,
     string,
     typed,
 )
@@ -38,9 +41,17 @@ define("like(string, string, string!?)")(partial(_like, "LIKE"))
 define("ilike(string, string, string!?)")(partial(_like, "ILIKE"))
 
 
+def _guarded(text: Value, pattern: Value, *, only_tested: bool = False) -> str:
+    differing = texts_read_differently(pattern.constant, only_tested=only_tested)
+    refusal = refuse(f"the regular expression {pattern.constant} on some of this text", STRING)
+    return fill(f"if(regexp_matches($0, {quote(differing)}), {refusal}, $0)", text) if differing else text.sql
+
+
 @define("rlike regexp regexp_like(string, string!)")
 def _rlike(context: Context, text: Value, pattern: Value) -> Value:
-    return Value(f"regexp_matches({text}, {quote(to_re2(pattern.constant, only_tested=True))})", BOOLEAN)
+    regex, _ = without_end_lookarounds(pattern.constant, 0)
+    subject = _guarded(text, pattern, only_tested=True)
+    return Value(f"regexp_matches({subject}, {quote(to_re2(regex, only_tested=True))})", BOOLEAN)
 
 
 def _group(pattern: Value, group: Value | None) -> int:
@@ -60,12 +71,15 @@ def _repeated(pattern: Value) -> str:
 
 @define("regexp_extract(string, string!, int!?)")
 def _regexp_extract(context: Context, text: Value, pattern: Value, group: Value | None = None) -> Value:
-    return Value(f"regexp_extract({text}, {quote(to_re2(pattern.constant))}, {_group(pattern, group)})", STRING)
+    regex, number = without_end_lookarounds(pattern.constant, _group(pattern, group))
+    inner = number > 0 and regex.endswith(")$")  # so the final $ is outside the group
+    subject, translated = _guarded(text, pattern, only_tested=inner), to_re2(regex, only_tested=inner)
+    return Value(f"regexp_extract({subject}, {quote(translated)}, {number})", STRING)
 
 
 @define("regexp_extract_all(string, string!, int!?)")
 def _regexp_extract_all(context: Context, text: Value, pattern: Value, group: Value | None = None) -> Value:
-    found = f"regexp_extract_all({text}, {_repeated(pattern)}, {_group(pattern, group)})"
+    found = f"regexp_extract_all({_guarded(text, pattern)}, {_repeated(pattern)}, {_group(pattern, group)})"
     return Value(f"list_transform({found}, lambda e: coalesce(e, ''))", array_of(STRING))
 
 
@@ -76,7 +90,7 @@ def _regexp_substr(context: Context, text: Value, pattern: Value) -> Value:
 
 @define("regexp_count(string, string!)")
 def _regexp_count(context: Context, text: Value, pattern: Value) -> Value:
-    return typed(f"len(regexp_extract_all({text}, {_repeated(pattern)}))", INT)
+    return typed(f"len(regexp_extract_all({_guarded(text, pattern)}, {_repeated(pattern)}))", INT)
 
 
 @define("regexp_replace(string, string!, string)")
@@ -86,7 +100,7 @@ def _regexp_replace(context: Context, text: Value, pattern: Value, replacement: 
         rewritten = rf"regexp_replace({replacement}, '\$(\d)', '\\\1', 'g')"
     else:
         rewritten = quote(replacement_to_re2(replacement.constant))
-    return Value(f"regexp_replace({text}, {regex}, {rewritten}, 'g')", STRING)
+    return Value(f"regexp_replace({_guarded(text, pattern)}, {regex}, {rewritten}, 'g')", STRING)
 
 
 @define("split(string, string!, int!?)")
@@ -99,4 +113,4 @@ def _split(context: Context, text: Value, pattern: Value, limit: Value | None = 
         count = limit.constant - 1
         rest = f"regexp_replace($0, {quote(f'^(?:{piece}){{{count}}}')}, '')"
         parts = f"if(len({parts}) > {count}, list_append({parts}[:{count}], {rest}), {parts})"
-    return Value(fill(parts, text), array_of(STRING))
+    return Value(fill(parts, _guarded(text, pattern)), array_of(STRING))

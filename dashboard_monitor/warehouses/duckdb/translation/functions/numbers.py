@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from dashboard_monitor.errors import UnsupportedError
+from dashboard_monitor.errors import QueryError, UnsupportedError
 
 from .. import decimals
 from ..casts import cast
@@ -31,7 +31,8 @@ define_templates(
         "sqrt(double) -> double": f"if($0 < 0, {_NAN}, sqrt($0))",
         "pow power(double, double) -> double": "if($0 = 0 AND $1 < 0, CAST('inf' AS DOUBLE), pow($0, $1))",
         "ln log(double) -> double": "if($0 > 0, ln($0), NULL)",
-        "log(double, double) -> double": "if($0 > 0 AND $1 > 0, ln($1) / ln($0), NULL)",
+        "log(double, double) -> double": """CASE WHEN $0 <= 0 OR $1 <= 0 THEN NULL
+            WHEN $0 = 1 THEN ln($1) * CAST('inf' AS DOUBLE) ELSE ln($1) / ln($0) END""",
         "log2(double) -> double": "if($0 > 0, ln($0) / ln(2), NULL)",
         "log10(double) -> double": "if($0 > 0, log10($0), NULL)",
         "log1p(double) -> double": "CASE WHEN abs($0) < 1e-6 THEN $0 - $0 * $0 / 2 WHEN $0 > -1 THEN ln(1 + $0) END",
@@ -39,6 +40,7 @@ define_templates(
         "hypot(double, double) -> double": "sqrt($0 * $0 + $1 * $1)",
         "atan2(double, double) -> double": "atan2($0, $1)",
         "rint(double) -> double": "if(abs($0 - trunc($0)) = 0.5, 2 * round($0 / 2), round($0))",
+        "cot(double) -> double": "if($0 = 0, CAST('inf' AS DOUBLE), 1 / tan($0))",
         "pi() -> double": "pi()",
         "e() -> double": "exp(1)",
         "factorial(int) -> bigint": "if($0 BETWEEN 0 AND 20, factorial($0), NULL)",
@@ -77,23 +79,10 @@ def _round_exactly(value: Value, places: int, rule: str) -> str:
     return decimals.scaled(kept, places) if places > 0 else f"({kept} * {10**-places})"
 
 
-def _round_float(value: Value, places: int, to_even: bool) -> Value:
-    """Spark rounds the printed digits. Those reach a half exactly when the value reaches the double nearest to it."""
-    if abs(places) > 22:
-        raise UnsupportedError(f"rounding a {value.type} to {places} places is not supported")
-    up, down = ("*", "/") if places >= 0 else ("/", "*")
-    power = f"1e{abs(places)}"
-    kept = f"floor(abs($0) {up} {power})"
-    half = f"({kept} + 0.5) {down} {power}"
-    rises = f"abs($0) > {half} OR abs($0) = {half} AND {kept} % 2 = 1" if to_even else f"abs($0) >= {half}"
-    rounded = f"sign($0) * ({kept} + CAST({rises} AS INT)) {down} {power} + 0"
-    return typed(fill(f"if(abs($0) {up} {power} < 4e15, {rounded}, $0)", typed(value, DOUBLE)), value.type)
-
-
 def _round(to_even: bool, context: Context, value: Value, places: Value | None = None) -> Value:
     count = places.constant if places else 0
     if value.type.is_float:
-        return _round_float(value, count, to_even)
+        return typed(decimals.round_double(typed(value, DOUBLE), count, to_even=to_even), value.type)
     result = value.type if value.type.is_integer else _rounded_type(value.type, count)
     if count >= 0 and not to_even:
         return typed(value, result)
@@ -121,8 +110,10 @@ define("ceil ceiling(number, int!?)")(partial(_round_towards, "ceil"))
 define("floor(number, int!?)")(partial(_round_towards, "floor"))
 
 
-@define("format_number(number, any!)")
+@define("format_number(any, any!)")
 def _format_number(context: Context, value: Value, layout: Value) -> Value:
+    if not value.type.is_number or not (layout.type.is_integer or layout.type == STRING):
+        raise QueryError(f"format_number() cannot take {value.type} and {layout.type}")
     if layout.type.is_integer and layout.constant < 0:
         return typed("NULL", STRING)
     pattern = layout.constant if layout.type == STRING else "#,##0." + "0" * layout.constant
@@ -142,8 +133,8 @@ def _format_number(context: Context, value: Value, layout: Value) -> Value:
         text = fill(r"format('{:,}', CAST(split_part($0, '.', 1) AS HUGEINT)) || regexp_extract($0, '\..*')", text)
     if required and not whole.endswith("0"):
         text = rf"regexp_replace({text}, '^0\.', '.')"
-    signed = f"if($0 < 0, '-', '') || {quote(prefix)} || {text} || '{percent}'"
-    return Value(fill(f"({signed})", value), STRING)
+    signed = f"if(signbit($0), '-', '') || {quote(prefix)} || if(isinf($0), '∞', {text}) || '{percent}'"
+    return Value(fill(f"if(isnan($0), 'NaN', {signed})", value), STRING)
 
 
 def _fixed_point(context: Context, value: Value, places: int) -> str:

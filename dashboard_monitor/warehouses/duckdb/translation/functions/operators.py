@@ -9,9 +9,12 @@ from ..casts import cast
 from ..coercion import common_type, narrowed, unify
 from ..datatypes import (
     BIGINT,
+    CALENDAR_INTERVAL,
     DATE,
     DAY_TO_SECOND,
     DOUBLE,
+    INT,
+    INTEGER_BITS,
     MICROS_IN,
     STRING,
     TIMESTAMP,
@@ -21,8 +24,8 @@ from ..datatypes import (
     as_decimal,
     interval,
 )
-from ..values import Context, Value, fill, typed
-from ..zones import from_micros, to_micros
+from ..values import Context, Value, fill, refuse, typed
+from ..zones import existing, from_micros, to_micros
 from .registry import call, define, define_templates
 
 _DAY = MICROS_IN["day"]
@@ -34,8 +37,6 @@ define_templates(
         "negative(micros) -> T": "-$0",
         "positive(number) -> T": "$0",
         "~(integer) -> T": "~$0",
-        "shiftleft(integer, int) -> T": "$0 << $1",
-        "shiftright(integer, int!) -> T": "$0 >> ($1 & if(typeof($0) = 'BIGINT', 63, 31))",
     }
 )
 
@@ -85,12 +86,16 @@ def _calculate_with_time(operator: str, context: Context, left: Value, right: Va
         left, right = right, left
     a, b = left.type, right.type
     if operator in "+-":
+        if operator == "+" and a.is_datetime and b == VOID:
+            return add_interval(context, left, cast(right, DAY_TO_SECOND, context))
         signed = right if operator == "+" else Value(f"(-{right})", b)
         if b.is_interval and a.is_datetime:
             return add_interval(context, left, signed)
+        if b == CALENDAR_INTERVAL and a.is_datetime:
+            return _add_calendar_interval(context, left, signed)
         if b.kind == "micros" and a == STRING:
             return cast(add_interval(context, cast(left, TIMESTAMP, context), signed), STRING, context)
-        if a == DATE and (b.kind in ("tinyint", "smallint", "int") or (operator == "+" and b == VOID)):
+        if a == DATE and b.kind in ("tinyint", "smallint", "int"):
             return typed(f"{left} {operator} {right}", DATE)
         if (a.is_interval or b.is_interval) and (a.kind == b.kind or VOID in (a, b)):
             left, right = unify([left, right], context)
@@ -114,7 +119,7 @@ def _calculate_with_time(operator: str, context: Context, left: Value, right: Va
 
 def add_interval(context: Context, moment: Value, span: Value) -> Value:
     if span.type.kind == "months":
-        return typed(f"{moment} + to_months({span})", moment.type)
+        return existing(typed(f"{moment} + to_months({span})", moment.type), context)
     if moment.type == DATE and span.type.names == ("day", "day"):
         return typed(f"{moment} + CAST({span} // {_DAY} AS INT)", DATE)
     result = TIMESTAMP if moment.type == DATE else moment.type
@@ -123,6 +128,14 @@ def add_interval(context: Context, moment: Value, span: Value) -> Value:
     # Whole days keep the time of day across a change of clocks. The rest is elapsed time.
     day = to_micros(f"($0 + to_microseconds($1 // {_DAY} * {_DAY}))", context.timezone)
     return Value(fill(from_micros(f"{day} + $1 % {_DAY}", context.timezone), moment, span), result)
+
+
+def _add_calendar_interval(context: Context, moment: Value, span: Value) -> Value:
+    total = typed("$0 + $1", moment.type).sql
+    if moment.type == DATE or context.timezone != "UTC":
+        refusal = refuse("adding the time of day in make_interval() to a date, or outside UTC,", moment.type)
+        total = f"if(date_trunc('day', $1) <> $1 OR hour($1) <> 0, {refusal}, {total})"
+    return existing(Value(fill(total, moment, span), moment.type), context)
 
 
 def _attempt(operator: str, context: Context, left: Value, right: Value) -> Value:
@@ -142,6 +155,18 @@ def _bitwise(template: str, context: Context, left: Value, right: Value) -> Valu
     return typed(fill(template, left, right), left.type)
 
 
+def _shift(direction: str, context: Context, value: Value, places: Value) -> Value:
+    """As in Java, the count wraps round the width, and so does the result."""
+    result = BIGINT if value.type == BIGINT else INT
+    bits = INTEGER_BITS[result.kind]
+    if direction == "right":
+        return typed(f"{typed(value, result)} >> ({places} & {bits - 1})", result)
+    product = f"CAST({value} AS HUGEINT) * (CAST(1 AS HUGEINT) << ({places} & {bits - 1}))"
+    return typed(f"(({product} + {2 ** (bits - 1)}) & {2**bits - 1}) - {2 ** (bits - 1)}", result)
+
+
+for _direction in ("left", "right"):
+    define(f"shift{_direction}(integer, int)")(partial(_shift, _direction))
 for _operator, _names in {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "mod"}.items():
     define(f"{_operator}(any, any)")(partial(_calculate, _operator))
     define(f"try_{_names}(any, any)")(partial(_attempt, _operator))

@@ -6,14 +6,16 @@ from dashboard_monitor.errors import QueryError
 
 from ..casts import cast
 from ..coercion import comparable, unify
-from ..datatypes import BOOLEAN, STRING, VOID
+from ..datatypes import BOOLEAN, DOUBLE, FLOAT, STRING, VOID
 from ..values import (
     Context,
     Value,
+    can_fail,
     fail,
     fill,
     integer,
     listed,
+    sort_key,
     string,
 )
 from .registry import call, define, define_templates
@@ -26,17 +28,14 @@ define_templates(
         "isnull(any) -> boolean": "$0 IS NULL",
         "isnotnull(any) -> boolean": "$0 IS NOT NULL",
         "isnan(double) -> boolean": "coalesce(isnan($0), FALSE)",
-        "nanvl(double, double) -> double": "if(isnan($0), $1, $0)",
-        "coalesce(T, T*) -> T": "coalesce($*)",
-        "nvl ifnull(T, T) -> T": "coalesce($0, $1)",
-        "greatest(T, T, T*) -> T": "greatest($*)",
-        "least(T, T, T*) -> T": "least($*)",
     }
 )
 
 
 def _compare(operator: str, context: Context, left: Value, right: Value) -> Value:
     left, right = comparable(left, right, context)
+    if operator in ("<", "<=", ">", ">="):
+        return Value(f"({sort_key(left)} {operator} {sort_key(right)})", BOOLEAN)
     return Value(f"({left} {operator} {right})", BOOLEAN)
 
 
@@ -45,31 +44,55 @@ for _operator in ("=", "<>", "<", "<=", ">", ">="):
 define("<=> equal_null(any, any)")(partial(_compare, "IS NOT DISTINCT FROM"))
 
 
+def _extreme(function: str, context: Context, *values: Value) -> Value:
+    if values[0].type.children:
+        return call("array_max" if function == "greatest" else "array_min", context, call("array", context, *values))
+    return Value(f"{function}({listed(values)})", values[0].type)
+
+
+define("greatest(T, T, T*)")(partial(_extreme, "greatest"))
+define("least(T, T, T*)")(partial(_extreme, "least"))
+
+
+@define("coalesce(T, T*)")
+@define("nvl ifnull(T, T)")
+def _coalesce(context: Context, first: Value, *rest: Value) -> Value:
+    if any(map(can_fail, rest)):  # DuckDB hoists a repeated expression out of coalesce, but never out of CASE
+        return Value(f"if({first} IS NULL, {_coalesce(context, *rest)}, {first})", first.type)
+    return Value(f"coalesce({listed([first, *rest])})", first.type)
+
+
+@define("nanvl(number, number)")
+def _nanvl(context: Context, value: Value, other: Value) -> Value:
+    result = FLOAT if value.type == other.type == FLOAT else DOUBLE
+    return Value(fill("if(isnan($0), $1, $0)", cast(value, result, context), cast(other, result, context)), result)
+
+
 @define("between(any, any, any)")
 def _between(context: Context, value: Value, low: Value, high: Value) -> Value:
     return call("and", context, call(">=", context, value, low), call("<=", context, value, high))
 
 
-@define("in(any, any*)")
+@define("in(any, any, any*)")
 def _in(context: Context, value: Value, *options: Value) -> Value:
     if value.type.kind == "struct":
         options = tuple(comparable(value, option, context)[1] for option in options)
         value = comparable(value, options[0], context)[0]
     first, *rest = unify([value, *options], context)
-    return Value(f"({first} IN ({listed(rest)}))" if rest else "FALSE", BOOLEAN)
+    return Value(f"({first} IN ({listed(rest)}))", BOOLEAN)
 
 
-def condition(value: Value, context: Context) -> Value:
-    if value.type not in (BOOLEAN, VOID):
+def condition(value: Value) -> Value:
+    if value.type != BOOLEAN:
         raise QueryError(f"a condition must be boolean, not {value.type}")
-    return cast(value, BOOLEAN, context)
+    return value
 
 
 @define("if iff(any, any, any)")
 @define("case(any, any, any*)")
 def case(context: Context, *parts: Value) -> Value:
     """Conditions and results by turns, then perhaps a default."""
-    tests = [condition(test, context) for test in parts[:-1:2]]
+    tests = [condition(test) for test in parts[:-1:2]]
     results = unify([*parts[1::2], *parts[2 * len(tests) :]], context)
     branches = " ".join(f"WHEN {test} THEN {result}" for test, result in zip(tests, results, strict=False))
     default = f" ELSE {results[-1]}" if len(results) > len(tests) else ""

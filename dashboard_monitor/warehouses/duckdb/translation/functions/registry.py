@@ -116,6 +116,8 @@ def _coerced(
     variable = common_type(bound, context)
     if name in _NEVER_PARSES_STRINGS and variable != STRING and any(each == STRING for each in bound):
         raise QueryError(f"{name}() cannot mix string and {variable}")
+    if name == "array_contains" and VOID in (each.type for each in arguments):
+        raise QueryError(f"{name}() does not take a NULL that has no type")
     coerced = []
     for index, (parameter, argument) in enumerate(pairs):
         match parameter.removesuffix("!"):

@@ -15,6 +15,7 @@ from ..values import (
     integer,
     listed,
     quote,
+    refuse,
     string,
     typed,
 )
@@ -70,12 +71,18 @@ define_templates(
             WHEN instr(substr($1, $2), $0) = 0 THEN 0 ELSE instr(substr($1, $2), $0) + $2 - 1 END""",
         "find_in_set(string, string) -> int": """if($0 || $1 IS NULL, NULL,
             coalesce(list_position(string_split($1, ','), $0), 0))""",
-        "substring_index(string, string, int) -> string": """CASE WHEN $0 || $1 || $2 IS NULL THEN NULL
-            WHEN $1 = '' OR $2 = 0 THEN '' WHEN abs($2) >= len(string_split($0, $1)) THEN $0
+        "substring_index(string, string, int) -> string": f"""CASE WHEN $0 || $1 || $2 IS NULL THEN NULL
+            WHEN $1 = '' OR $2 = 0 THEN ''
+            WHEN length($1) > 1 AND contains($0, $1 || substr($1, 2)) AND left($1, 1) = right($1, 1)
+            THEN {refuse("substring_index() where delimiters overlap", STRING)}
+            WHEN abs($2) >= len(string_split($0, $1)) THEN $0
             ELSE array_to_string(if($2 > 0, string_split($0, $1)[:$2], string_split($0, $1)[$2:]), $1) END""",
         "split_part(string, string, int) -> string": f"""CASE WHEN $0 || $1 || $2 IS NULL THEN NULL
             WHEN $2 = 0 THEN {fail("split_part() counts from 1", STRING)}
             WHEN $1 = '' THEN if(abs($2) = 1, $0, '') ELSE split_part($0, $1, $2) END""",
+        "levenshtein(string, string) -> int": f"""if(strlen($0 || $1) > length($0 || $1),
+            {refuse("levenshtein() beyond ASCII", INT)}, levenshtein($0, $1))""",
+        "url_encode(string) -> string": "replace(replace(replace(url_encode($0), '%20', '+'), '%2A', '*'), '~', '%7E')",
         "md5(binary) -> string": "md5($0)",
         "sha sha1(binary) -> string": "sha1($0)",
         "base64(binary) -> string": """coalesce(array_to_string(regexp_extract_all(to_base64($0), '.{1,76}'),
@@ -168,8 +175,8 @@ def _format_one(context: Context, specifier: str, value: Value) -> str:
         return f"coalesce(printf('{specifier}', {value}), printf('{width}s', 'null'))"
     if (found := re.fullmatch(r"%,?(?:\.(\d))?f", specifier)) and value.type.is_float:
         places = int(found[1] or 6)
-        rounded = cast(value, decimal(38, places), context)
-        text = call("format_number", context, rounded, integer(places))
-        shown = text.sql if "," in specifier else f"replace({text}, ',', '')"
+        rounded = cast(Value("abs($0)", value.type), decimal(38, places), context)
+        text = fill(f"if(signbit($0), '-', '') || {call('format_number', context, rounded, integer(places))}", value)
+        shown = text if "," in specifier else f"replace({text}, ',', '')"
         return f"coalesce({shown}, left('null', {places if found[1] else 4}))"
     raise UnsupportedError(f"{specifier} for a {value.type} in format_string() is not supported")
