@@ -5,7 +5,7 @@ DEMO := dashboard-monitor-demo
 
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: demo dev test lint bench spark-answers pins
+.PHONY: demo dev test test-databricks lint bench spark-answers pins
 
 demo: $(INSTALLED)
 	$(BIN)/dashboard-monitor demo --dir $(DEMO)
@@ -16,6 +16,11 @@ dev: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n auto
+
+# The real Databricks SDK against a stand-in workspace that runs on Apache Spark and pysail. Needs Java 17.
+test-databricks: .venv-databricks/installed .venv-sail/installed
+	.venv-databricks/bin/mypy --cache-dir .mypy_cache/databricks
+	.venv-databricks/bin/pytest dashboard_monitor_tests/databricks
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -36,12 +41,23 @@ spark-answers: .venv-spark/installed
 # Moves every pin to the newest version that pyproject.toml allows.
 pins:
 	$(PYTHON) -m venv --clear .venv-pins
-	.venv-pins/bin/pip install --quiet '.[dev]'
+	.venv-pins/bin/pip install --quiet '.[dev,databricks]'
 	.venv-pins/bin/pip freeze --exclude dashboard-monitor > constraints.txt
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+.venv-databricks/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-databricks
+	.venv-databricks/bin/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev,databricks]'
+	touch $@
+
+# pysail needs an older Spark client than the Spark that answers queries.
+.venv-sail/installed: constraints.txt
+	$(PYTHON) -m venv .venv-sail
+	.venv-sail/bin/pip install --quiet --no-compile --constraint constraints.txt pysail==0.7.2 pyspark-client==4.2.1
 	touch $@
 
 .venv-spark/installed:

@@ -8,11 +8,11 @@ from types import NoneType
 from typing import Any, get_args, get_type_hints
 
 from dashboard_monitor.ledger.interface import R
-from dashboard_monitor.ledger.records import gating, monitoring
+from dashboard_monitor.ledger.records import definitions, gating, monitoring
 from dashboard_monitor.ledger.records.base import Record
 
 FORMAT_VERSION = 1
-TABLES = (*monitoring.TABLES, *gating.TABLES)
+TABLES = (*monitoring.TABLES, *gating.TABLES, *definitions.TABLES)
 
 _SQL_TYPES = {str: "STRING", float: "DOUBLE", int: "BIGINT", bool: "BOOLEAN", dt.date: "DATE", dt.datetime: "TIMESTAMP"}
 

@@ -1,36 +1,97 @@
-"""A project's dashboards, as they are on disk now."""
+"""A project's dashboards as they are now: in files, in bundles and in the workspace."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.lakeview.bundles import bundled_dashboards
 from dashboard_monitor.lakeview.files import dashboard_name, read_dashboard
 from dashboard_monitor.lakeview.model import Dashboard
 from dashboard_monitor.project.folder import Project
+from dashboard_monitor.warehouses.dashboard_cache import DashboardCache
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An edit that viewers do not have yet."""
+
+    name: str
+    definition: str
+    caveat: str | None
+    """What it keeps the monitor from doing, if anything."""
 
 
 @dataclass(frozen=True)
 class Dashboards:
-    readable: list[Dashboard]
-    problems: dict[str, str]
-    """By dashboard name, or by the pattern that matched no file."""
+    readable: list[Dashboard] = field(default_factory=list)
+    problems: dict[str, str] = field(default_factory=dict)
+    """By dashboard name, or by the entry in monitor.yaml that found none."""
+    drafts: list[Draft] = field(default_factory=list)
 
 
-def load_dashboards(project: Project) -> Dashboards:
-    files: dict[str, Path] = {}
-    problems = {}
-    for pattern in project.settings.dashboards:
-        found = project.find(pattern)
-        if not found:
-            problems[pattern] = f"no file in {project.root} matches {pattern}"
-        for path in found:
-            name = dashboard_name(path)
-            if files.setdefault(name, path).resolve() != path.resolve():
-                problems[name] = f"{path} is not monitored, as it has the same name as {files[name]}"
-    readable = []
-    for name, path in files.items():
+_Readers = dict[tuple[str, object], Callable[[], Dashboard]]
+"""By each dashboard's name and where it comes from."""
+
+
+def load_dashboards(project: Project, *, offline: bool = False) -> Dashboards:
+    """When `offline`, the workspace's dashboards are as they were last seen, and those never seen are left out."""
+    found = Dashboards()
+    readers = _in_files(project, found) | _in_workspace(project, found, offline=offline)
+    origins: dict[str, object] = {}
+    for (name, origin), read in readers.items():
         try:
-            readable.append(read_dashboard(path, project.settings.variables))
+            if origins.setdefault(name, origin) != origin:
+                raise InputError(f"{origin} is not monitored, as it has the same name as {origins[name]}")
+            found.readable.append(read())
         except InputError as error:
-            problems[name] = str(error)
-    return Dashboards(readable, problems)
+            found.problems[name] = str(error)
+    return found
+
+
+def _in_files(project: Project, found: Dashboards) -> _Readers:
+    readers: _Readers = {}
+    variables = project.settings.variables
+    for entry in project.settings.dashboards:
+        if isinstance(entry, str):
+            paths = project.find(entry)
+            if not paths:
+                found.problems[entry] = f"no file in {project.root} matches {entry}"
+            readers |= {(dashboard_name(p), p.resolve()): partial(read_dashboard, p, variables) for p in paths}
+        elif entry.bundle:
+            readers |= _in_bundle(project.path(entry.bundle), entry.target, variables, found)
+    return readers
+
+
+def _in_bundle(bundle: Path, target: str | None, variables: dict[str, str], found: Dashboards) -> _Readers:
+    origin = f"that of {bundle}{f' in {target}' if target else ''}"
+    try:
+        return {(one.name, origin): partial(one.read, variables) for one in bundled_dashboards(bundle, target)}
+    except InputError as error:
+        found.problems[bundle.name] = str(error)
+        return {}
+
+
+def _in_workspace(project: Project, found: Dashboards, *, offline: bool) -> _Readers:
+    labels, databricks = (
+        {entry.label for entry in project.settings.live_dashboards},
+        project.settings.warehouse.databricks,
+    )
+    if not (labels and databricks):
+        return {}
+    cache = DashboardCache(project)
+    if offline:
+        published = [cached for cached in cache if cached.source in labels]
+    else:
+        from dashboard_monitor.night.live_dashboards import Workspace
+
+        look = Workspace(project, databricks).look()
+        published = look.published
+        found.problems.update(look.problems)
+        found.drafts.extend(Draft(name, *draft) for name, draft in look.drafts.items())
+    return {(one.name, f"the dashboard {one.id}"): partial(_named, one.name, cache.path(one)) for one in published}
+
+
+def _named(name: str, path: Path) -> Dashboard:
+    return replace(read_dashboard(path), name=name)

@@ -1,8 +1,10 @@
 """A project's warehouse."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from dashboard_monitor.project.connections import DatabricksSettings
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.warehouses.duckdb.reader import open_reader
 from dashboard_monitor.warehouses.duckdb.writer import open_writer
@@ -10,11 +12,25 @@ from dashboard_monitor.warehouses.interface import Warehouse, WritableWarehouse
 
 
 def reading(project: Project) -> AbstractContextManager[Warehouse]:
+    if databricks := project.settings.warehouse.databricks:
+        return _on_databricks(project, databricks, "monitor")
     return open_reader(_file(project), attach=_attached(project), timezone=project.settings.timezone.key)
 
 
 def writing(project: Project) -> AbstractContextManager[WritableWarehouse]:
+    if databricks := project.settings.warehouse.databricks:
+        return _on_databricks(project, databricks, "gate")
     return open_writer(_file(project), attach=_attached(project), timezone=project.settings.timezone.key)
+
+
+@contextmanager
+def _on_databricks(project: Project, settings: DatabricksSettings, purpose: str) -> Iterator[WritableWarehouse]:
+    from dashboard_monitor.warehouses.databricks.refreshes import WorkspaceWarehouse
+    from dashboard_monitor.warehouses.databricks.statements import Statements
+
+    statements = Statements(settings, purpose)
+    with statements.cancelling_on_signals():
+        yield WorkspaceWarehouse(statements, project)
 
 
 def _file(project: Project) -> Path:

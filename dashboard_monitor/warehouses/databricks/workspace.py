@@ -1,0 +1,114 @@
+"""A client for the workspace, and its errors as the monitor's own."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from databricks.sdk import WorkspaceClient
+from databricks.sdk.core import Config
+from databricks.sdk.errors import NotFound, PermissionDenied
+
+from dashboard_monitor.errors import EngineError, InputError
+from dashboard_monitor.project.connections import DatabricksSettings
+
+PRODUCT = "dashboard-monitor"
+
+_lent: list[tuple[DatabricksSettings, WorkspaceClient]] = []
+
+
+class MissingError(EngineError):
+    """The workspace has no such thing."""
+
+
+class ForbiddenError(EngineError):
+    """The credentials may not see or do this."""
+
+
+def workspace_client(settings: DatabricksSettings) -> WorkspaceClient:
+    """Only the named credentials are tried. The SDK's own search would ask cloud metadata services."""
+    for lent_for, client in reversed(_lent):
+        if lent_for == settings:
+            return client
+    if settings.uses_service_principal:
+        credentials = {
+            "auth_type": "oauth-m2m",
+            "client_id": _secret(settings.client_id_env, f"{settings.client_secret_env} is set"),
+            "client_secret": os.environ[settings.client_secret_env],
+        }
+    else:
+        alternative = f"nor are a service principal's {settings.client_id_env} and {settings.client_secret_env}"
+        credentials = {"auth_type": "pat", "token": _secret(settings.token_env, alternative)}
+    with asking("signing in"):
+        return _connect(host_of(settings), settings.retry_seconds, **credentials)
+
+
+@contextmanager
+def lending(settings: DatabricksSettings, client: WorkspaceClient) -> Iterator[None]:
+    """Make `client` the one for `settings`, on every thread, as when Dagster has a resource that provides it."""
+    _lent.append((settings, client))
+    try:
+        yield
+    finally:
+        _lent.remove((settings, client))
+
+
+def host_of(settings: DatabricksSettings) -> str:
+    host = settings.host or os.environ.get("DATABRICKS_HOST")
+    if not host:
+        raise InputError("no workspace is named: set warehouse.databricks.host, or DATABRICKS_HOST")
+    address = urlsplit(host if "://" in host else f"https://{host}")
+    if address.username or not address.hostname:
+        raise InputError("the Databricks host must be a workspace's address, with no user or password in it")
+    if address.scheme != "https" and not _is_loopback(address.hostname):
+        raise InputError(f"the Databricks host {address.hostname} must use https, or credentials would travel as text")
+    return f"{address.scheme}://{address.netloc}"
+
+
+@contextmanager
+def asking(what: str) -> Iterator[None]:
+    """Around calls to the SDK. The original error is dropped, as its text can hold the request's headers."""
+    try:
+        yield
+    except NotFound as error:
+        raise MissingError(f"{what}: {_reason(error)}") from None
+    except PermissionDenied as error:
+        raise ForbiddenError(f"{what}: {_reason(error)}") from None
+    except (OSError, ValueError) as error:
+        raise EngineError(f"{what}: {_reason(error)}") from None
+
+
+@lru_cache(maxsize=8)
+def _connect(host: str, retry_seconds: int, **credentials: Any) -> WorkspaceClient:
+    config = Config(
+        host=host, product=PRODUCT, product_version="0.1.0", retry_timeout_seconds=retry_seconds, **credentials
+    )
+    return WorkspaceClient(config=config)
+
+
+def _secret(variable: str, remark: str) -> str:
+    value = os.environ.get(variable, "").strip()
+    if not value:
+        raise InputError(f"Databricks credentials are missing: {variable} is not set ({remark})")
+    if not re.fullmatch(r"[!-~]+", value):
+        raise InputError(f"{variable} holds spaces or characters that no credential has")
+    return value
+
+
+def _is_loopback(hostname: str) -> bool:
+    try:
+        return ip_address(hostname).is_loopback
+    except ValueError:
+        return hostname == "localhost"
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, TimeoutError) and error.__cause__:
+        return f"retried in vain: {_reason(error.__cause__)}"
+    if "Request log:" in str(error):
+        return "the reply was not Databricks' own: check the host, and any proxy on the way"
+    return str(error).partition(" Config: ")[0][:300] or type(error).__name__

@@ -1,0 +1,1 @@
+"""A Databricks workspace on the loopback interface, for the real SDK to talk to."""

@@ -1,0 +1,197 @@
+"""The rest of the workspace: dashboards, jobs, query history, alerts and grants."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from pathlib import PurePosixPath
+
+from .server import ApiError, route
+from .statements import WAREHOUSE
+
+USER = "monitor@example.com"
+
+
+def millis(moment):
+    return int(moment.timestamp() * 1000)
+
+
+class Lakeview:
+    def __init__(self):
+        self.drafts, self.published, self.schedules, self.forbidden = {}, {}, {}, set()
+        self.queries = []
+        self._minutes = count()
+
+    def save(self, identity, definition, name=None, folder="/Shared"):
+        name = name or self.drafts.get(identity, {}).get("display_name", identity)
+        self.drafts[identity] = {
+            "dashboard_id": identity,
+            "display_name": name,
+            "path": f"{folder}/{name}.lvdash.json",
+            "lifecycle_state": "ACTIVE",
+            "serialized_dashboard": json.dumps(definition),
+            "update_time": self._now(),
+        }
+
+    def publish(self, identity, definition=None, **place):
+        if definition:
+            self.save(identity, definition, **place)
+        self.published[identity] = {"revision_create_time": self._now(), "warehouse_id": WAREHOUSE}
+
+    def trash(self, identity):
+        self.drafts[identity]["lifecycle_state"] = "TRASHED"
+        self.published.pop(identity, None)
+
+    def viewed(self, identity, at, status="FINISHED"):
+        times = {"query_start_time_ms": millis(at) - 1000, "query_end_time_ms": millis(at)}
+        self.queries.append({"query_source": {"dashboard_id": identity}, "status": status, **times})
+
+    def _now(self):
+        moment = datetime(2026, 3, 1, tzinfo=UTC) + timedelta(minutes=next(self._minutes))
+        return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    def _visible(self):
+        return [
+            d
+            for d in self.drafts.values()
+            if d["lifecycle_state"] == "ACTIVE" and d["dashboard_id"] not in self.forbidden
+        ]
+
+    def _one(self, known, identity):
+        if identity in self.forbidden:
+            raise ApiError(403, "You do not have permission to view this dashboard.")
+        if identity not in known:
+            raise ApiError(404, f"Unable to find dashboard [{identity}]")
+        return known[identity]
+
+    @route("GET", "/api/2.0/lakeview/dashboards")
+    def _list(self, request):
+        page, following = request.page(self._visible())
+        return {"dashboards": [{key: d[key] for key in ("dashboard_id", "display_name")} for d in page], **following}
+
+    @route("GET", "/api/2.0/lakeview/dashboards/(\\w+)")
+    def _draft(self, request, identity):
+        return self._one(self.drafts, identity)
+
+    @route("GET", "/api/2.0/lakeview/dashboards/(\\w+)/published")
+    def _published(self, request, identity):
+        return self._one(self.published, identity)
+
+    @route("GET", "/api/2.0/lakeview/dashboards/(\\w+)/schedules")
+    def _schedules(self, request, identity):
+        return {"schedules": self.schedules.get(identity, [])}
+
+    @route("GET", "/api/2.0/workspace/list")
+    def _folder(self, request):
+        folder, objects = PurePosixPath(request.query["path"][0]), {}
+        for dashboard in self._visible():
+            path = PurePosixPath(dashboard["path"])
+            if path.parent == folder:
+                objects[dashboard["dashboard_id"]] = {
+                    "object_type": "DASHBOARD",
+                    "resource_id": dashboard["dashboard_id"],
+                }
+            elif folder in path.parents:
+                child = str(folder / path.relative_to(folder).parts[0])
+                objects[child] = {"object_type": "DIRECTORY", "path": child}
+        if not objects:
+            raise ApiError(404, f"Path ({folder}) doesn't exist.")
+        return {"objects": [*objects.values(), {"object_type": "NOTEBOOK", "path": f"{folder}/notes"}]}
+
+    @route("GET", "/api/2.0/sql/history/queries")
+    def _history(self, request):
+        page, following = request.page(self.queries)
+        return {"res": page, "has_next_page": bool(following), **following}
+
+
+class Jobs:
+    def __init__(self):
+        self.jobs, self.runs, self.started = {}, [], {}
+
+    def add(self, job, refreshing=None):
+        self.jobs[job] = [{"task_key": "t", **({"dashboard_task": {"dashboard_id": refreshing}} if refreshing else {})}]
+
+    def ran(self, job, start, end=None, result="SUCCESS"):
+        """With no `end`, it is still running."""
+        state = {"life_cycle_state": "TERMINATED", "result_state": result} if end else {"life_cycle_state": "RUNNING"}
+        facts = {"start_time": millis(start), "end_time": millis(end) if end else 0, "state": state}
+        tasks = [task | facts for task in self.jobs[job]]
+        self.runs.append({"job_id": job, "run_id": len(self.runs) + 1, "tasks": tasks, **facts})
+
+    def _known(self, job):
+        if int(job) not in self.jobs:
+            raise ApiError(400, f"Job {job} does not exist.")
+        return int(job)
+
+    @route("GET", "/api/2.2/jobs/get")
+    def _get(self, request):
+        job = self._known(request.query["job_id"][0])
+        return {"job_id": job, "settings": {"name": f"job {job}", "tasks": self.jobs[job]}}
+
+    @route("GET", "/api/2.2/jobs/runs/list")
+    def _list_runs(self, request):
+        job = self._known(request.query["job_id"][0])
+        first, last = (
+            int(request.query.get(f"start_time_{end}", [usual])[0]) for end, usual in (("from", 0), ("to", 2**62))
+        )
+        runs = [run for run in self.runs if run["job_id"] == job and first <= run["start_time"] <= last]
+        page, following = request.page(sorted(runs, key=lambda run: -run["start_time"]))
+        return {"runs": page, **following}
+
+    @route("POST", "/api/2.2/jobs/run-now")
+    def _run_now(self, request):
+        key = self._known(request.body["job_id"]), request.body.get("idempotency_token") or len(self.started)
+        return {"run_id": self.started.setdefault(key, 1000 + len(self.started))}
+
+
+class Alerts:
+    def __init__(self):
+        self.alerts = {}
+        self._numbers = count(1)
+
+    @route("GET", "/api/2.0/alerts")
+    def _list(self, request):
+        page, following = request.page(list(self.alerts.values()))
+        return {"alerts": page, **following}
+
+    @route("POST", "/api/2.0/alerts")
+    def _create(self, request):
+        identity = str(next(self._numbers))
+        self.alerts[identity] = request.body | {"id": identity, "owner_user_name": USER, "lifecycle_state": "ACTIVE"}
+        return self.alerts[identity]
+
+    @route("PATCH", "/api/2.0/alerts/(\\w+)")
+    def _update(self, request, identity):
+        self.alerts[identity] |= {field: request.body[field] for field in request.query["update_mask"][0].split(",")}
+        return self.alerts[identity]
+
+    @route("DELETE", "/api/2.0/alerts/(\\w+)")
+    def _trash(self, request, identity):
+        del self.alerts[identity]
+        return {}
+
+
+class Access:
+    """What Unity Catalog says that the caller may do. The engines enforce none of it."""
+
+    def __init__(self, engines):
+        self._engines = engines
+        self.user = USER
+        self.grants = {"main": ["ALL_PRIVILEGES"]}
+        self.owners = {}
+
+    @route("GET", "/api/2.0/preview/scim/v2/Me")
+    def _me(self, request):
+        return {"userName": self.user, "groups": [{"display": "data-team"}]}
+
+    @route("GET", "/api/2.1/unity-catalog/(?:catalogs|schemas|tables)/([\\w.]+)")
+    def _securable(self, request, name):
+        if not self._engines.exists(name):
+            raise ApiError(404, f"{name} does not exist.")
+        return {"full_name": name, "owner": self.owners.get(name, "admins")}
+
+    @route("GET", "/api/2.1/unity-catalog/effective-permissions/\\w+/([\\w.]+)")
+    def _effective(self, request, name):
+        self._securable(request, name)
+        inherited = [granted for on, granted in self.grants.items() if f"{name}.".startswith(f"{on}.")]
+        privileges = [{"privilege": privilege} for granted in inherited for privilege in granted]
+        return {"privilege_assignments": [{"principal": self.user, "privileges": privileges}]}

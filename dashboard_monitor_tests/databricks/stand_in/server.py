@@ -1,0 +1,139 @@
+"""HTTP for the stand-in: routing, credentials, and the faults that a test asks for."""
+
+import base64
+import json
+import re
+import socket
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+TOKEN = "dummy-token"
+CLIENT_ID, CLIENT_SECRET, ISSUED_TOKEN = "dummy-client", "dummy-secret", "dummy-issued-token"
+
+_CODES = {400: "BAD_REQUEST", 401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND"}
+
+
+class ApiError(Exception):
+    def __init__(self, status, message):
+        self.status = status
+        self.body = {"error_code": _CODES.get(status, "REQUEST_LIMIT_EXCEEDED"), "message": message}
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    query: dict
+    headers: dict
+    content: bytes
+
+    @property
+    def body(self):
+        return json.loads(self.content)
+
+    def __str__(self):
+        return f"{self.method} {self.path} {self.content.decode(errors='replace')}"
+
+    def page(self, items, size=2):
+        """Pages are short, whatever was asked for, so that every listing takes several."""
+        start = int(self.query.get("page_token", [0])[0])
+        following = {"next_page_token": str(start + size)} if start + size < len(items) else {}
+        return items[start : start + size], following
+
+
+def route(method, pattern):
+    def mark(handler):
+        handler.route = method, re.compile(pattern)
+        return handler
+
+    return mark
+
+
+class Server:
+    """Serves the routes of `self.parts`."""
+
+    def __init__(self):
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http.stand_in = self
+        self.host = f"http://127.0.0.1:{self._http.server_port}"
+        self.parts, self.requests, self.faults = [], [], []
+        threading.Thread(target=self._http.serve_forever, args=[0.01], daemon=True).start()
+
+    def stop(self):
+        self._http.shutdown()
+        self._http.server_close()
+
+    def fault(self, kind, matching, times=1):
+        """`throttle` answers 429; `drop` does the work and hangs up; `garble` answers as a broken proxy would."""
+        self.faults += [(kind, matching)] * times
+
+    def take_fault(self, request):
+        fault = next((fault for fault in self.faults if re.search(fault[1], str(request))), None)
+        if fault:
+            self.faults.remove(fault)
+        return fault and fault[0]
+
+    def answer(self, request):
+        if request.path.startswith("/api/") and request.headers.get("Authorization") not in (
+            f"Bearer {TOKEN}",
+            f"Bearer {ISSUED_TOKEN}",
+        ):
+            raise ApiError(401, "Credential was not sent or was of an unsupported type for this API.")
+        for part in (self, *self.parts):
+            for member in vars(type(part)).values():
+                method, pattern = getattr(member, "route", (None, None))
+                if method == request.method and (found := pattern.fullmatch(request.path)):
+                    return member(part, request, *found.groups())
+        raise ApiError(400, f"the stand-in has no {request.method} {request.path}")
+
+    @route("GET", "/oidc/.well-known/oauth-authorization-server")
+    def _oauth_endpoints(self, request):
+        return {
+            "authorization_endpoint": f"{self.host}/oidc/v1/authorize",
+            "token_endpoint": f"{self.host}/oidc/v1/token",
+        }
+
+    @route("POST", "/oidc/v1/token")
+    def _oauth_token(self, request):
+        if (
+            request.headers["Authorization"]
+            != f"Basic {base64.b64encode(f'{CLIENT_ID}:{CLIENT_SECRET}'.encode()).decode()}"
+        ):
+            raise ApiError(401, "Client authentication failed")
+        return {"access_token": ISSUED_TOKEN, "token_type": "Bearer", "expires_in": 3600}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def _serve(self):
+        stand_in, address = self.server.stand_in, urlsplit(self.path)
+        content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.command, address.path, parse_qs(address.query), dict(self.headers), content)
+        stand_in.requests.append(request)
+        fault = stand_in.take_fault(request)
+        if fault == "garble":
+            return self._reply(502, b"\xff")
+        try:
+            if fault == "throttle":
+                raise ApiError(429, "Too many requests.")
+            status, body = 200, stand_in.answer(request)
+        except ApiError as error:
+            status, body = error.status, error.body
+        if fault == "drop":
+            return self.connection.shutdown(socket.SHUT_RDWR)
+        return self._reply(status, json.dumps(body).encode())
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve
+
+    def _reply(self, status, content):
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(content)))
+        if status == 429:
+            self.send_header("Retry-After", "0")
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,59 @@
+"""The demo project, moved to Databricks by changing only its `warehouse` and `dashboards`."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from ruamel.yaml import YAML
+
+from dashboard_monitor.demo.feed import real_feed
+from dashboard_monitor.demo.folder import lay_out
+from dashboard_monitor.ledger.records.monitoring import KpiSnapshot, ProfileMetric, SliceSnapshot
+from dashboard_monitor_tests.conftest import Folder
+
+NIGHT = "2013-03-10"  # the clocks went forward
+
+
+def snapshot(folder, table, *key):
+    return {tuple(getattr(row, name) for name in key): row for row in folder.ledger.select(table)}
+
+
+def nearly(value):
+    return pytest.approx(value, rel=1e-9, abs=1e-9) if isinstance(value, float) else value
+
+
+def assert_same(on_spark, on_duckdb, *fields):
+    assert on_spark.keys() == on_duckdb.keys()
+    for name in fields:
+        expected = {key: nearly(getattr(row, name)) for key, row in on_duckdb.items()}
+        assert {key: getattr(row, name) for key, row in on_spark.items()} == expected
+
+
+def test_a_night_gives_the_same_tiles_slices_and_profiles_on_spark_as_on_duckdb(workspace, command, tmp_path):
+    feed = real_feed()
+    sample = replace(feed, flights=feed.flights[feed.flights.month <= 3].iloc[::40])
+    local, remote = (Folder(lay_out(tmp_path / name), command) for name in ("local", "remote"))
+    for file in remote.root.glob("dashboards/*.lvdash.json"):
+        name = file.name.partition(".")[0]
+        workspace.lakeview.publish(name, json.loads(file.read_text()), folder="/Flights")
+        file.unlink()
+    settings = YAML(typ="safe").load(remote.root / "monitor.yaml")
+    remote.configure(**settings | {"warehouse": workspace.settings(), "dashboards": [{"folder": "/Flights"}]})
+    workspace.engines.configure(timezone=settings["timezone"])
+    for folder in (local, remote):
+        sample.land(folder.root / "landing")
+        finished = folder("run", "--date", NIGHT)
+        assert finished.code == 0, finished.err + finished.out
+
+    def both(table, *key):
+        return snapshot(remote, table, *key), snapshot(local, table, *key)
+
+    tiles = both(KpiSnapshot, "tile")
+    slices = both(SliceSnapshot, "tile", "slice_column", "slice")
+    profiles = both(ProfileMetric, "dashboard", "dataset", "column", "metric")
+    assert {row.status for row in tiles[0].values()} == {"ok"}
+    assert len(tiles[0]) > 10 and len(slices[0]) > 100 and len(profiles[0]) > 100
+    assert_same(*tiles, "value", "text", "display", "period")
+    assert_same(*slices, "value", "reconciliation")
+    assert_same(*profiles, "value", "label")
+    assert not list(remote.root.rglob("*.duckdb"))

@@ -1,0 +1,86 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from dashboard_monitor.errors import QueryError
+from dashboard_monitor.warehouses.duckdb.files import engine
+from dashboard_monitor.warehouses.interface import Copy, CsvLayout
+
+
+def rows(*values, columns="a, b"):
+    return f"SELECT * FROM VALUES {', '.join(values)} AS t({columns})"
+
+
+def held(warehouse, table):
+    return warehouse.query(f"SELECT * FROM {table} ORDER BY ALL")
+
+
+def test_each_publish_is_one_more_commit_to_the_same_table_even_when_resent(workspace, warehouse):
+    warehouse.replace_table("gold.t", rows("(1, 'x')"))
+    warehouse.replace_table("staging.t", rows("(2, 'y')"))
+    warehouse.copy_tables([Copy("staging.t", "main.gold.t")])
+    assert len(workspace.engines.history("gold.t")) == 2
+    workspace.server.fault("drop", "INSERT OVERWRITE")
+    warehouse.copy_tables([Copy("staging.t", "gold.t")])
+    assert held(warehouse, "gold.t") == [(2, "y")]
+    warehouse.replace_table("gold.t", rows("(3, 'z', 4)", columns="a, b, c"))
+    assert held(warehouse, "gold.t") == [(3, "z", 4)]
+    assert len(workspace.engines.history("gold.t")) == 5
+    assert not workspace.warehouse.sent("DROP")
+
+
+def test_a_failed_write_leaves_the_table_as_it_was(warehouse):
+    warehouse.replace_table("gold.t", "SELECT 1D AS a")
+    with pytest.raises(QueryError, match="DIVIDE_BY_ZERO"):
+        warehouse.replace_table("gold.t", "SELECT 1 / id AS a FROM range(1)")
+    assert held(warehouse, "gold.t") == [(1,)]
+
+
+def test_a_window_is_replaced_by_column_name(workspace, warehouse):
+    workspace.table("gold.t", rows("(1, 10)", "(2, 20)", "(NULL, 30)"))
+    workspace.table("staging.t", rows("(11, 1)", "(21, 2)", columns="b, a"))
+    warehouse.copy_tables([Copy("staging.t", "gold.t", "a >= 2")])
+    assert held(warehouse, "gold.t") == [(None, 30), (1, 10), (2, 21)]
+
+
+def test_a_version_follows_the_content_and_not_its_order(workspace, warehouse):
+    def version(query):
+        workspace.table("gold.t", query)
+        return warehouse.version("gold.t")
+
+    assert warehouse.version("gold.t") is None
+    first = version(rows("('x', NULL)", "('y', 'y')"))
+    assert version(rows("('y', 'y')", "('x', NULL)")) == first
+    others = [
+        version(rows("(NULL, 'x')", "('y', 'y')")),
+        version(rows("('x', NULL)", "('y', 'y')", "('y', 'y')", "('y', 'y')")),
+        version(rows("('x', NULL)", "('y', 'y')", columns="a, c")),
+        version("SELECT map('k', 1) AS m"),
+        version("SELECT map('k', 2) AS m"),
+    ]
+    assert len({first, *others}) == 6
+
+
+def test_listing_and_dropping(workspace, warehouse):
+    assert warehouse.list_tables("staging") == []
+    warehouse.drop_table("staging.t")
+    workspace.table("staging.t", "SELECT 1 AS a")
+    assert warehouse.list_tables("main.staging") == ["t"]
+    warehouse.drop_table("staging.t")
+    assert warehouse.list_tables("staging") == []
+
+
+def test_files_load_through_a_volume_that_is_left_empty(workspace, warehouse, tmp_path):
+    (tmp_path / "_a.csv").write_text('code;the note\n007;"say ""hi"";\nbye"\n')
+    (tmp_path / "b.csv.gz").write_bytes(gzip.compress(b"code;the note\n1.0;\n"))
+    workspace.server.fault("drop", "PUT ")
+    warehouse.load_table("bronze.t", [tmp_path / "_a.csv", tmp_path / "b.csv.gz"], CsvLayout(delimiter=";"))
+    assert held(warehouse, "bronze.t") == [("007", 'say "hi";\nbye'), ("1.0", None)]
+    assert workspace.warehouse.sent("columnMapping")
+    engine().from_df(pd.DataFrame({"n": [1, 2]})).write_parquet(str(tmp_path / "c.parquet"))
+    warehouse.load_table("bronze.u", [tmp_path / "c.parquet"], CsvLayout())
+    assert held(warehouse, "bronze.u") == [(1,), (2,)]
+    assert not list(workspace.engines.folder.glob("Volumes/*/*/*/*"))
+    with pytest.raises(QueryError, match="must all be"):
+        warehouse.load_table("bronze.u", [tmp_path / "c.parquet", tmp_path / "_a.csv"], CsvLayout())
