@@ -1,0 +1,1 @@
+"""Getting each incident to its owner once: routing, the outbox, channels and telemetry."""

@@ -1,0 +1,108 @@
+"""An alert is anything that someone may have to be told. A notice is one telling of it, on one channel."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from dashboard_monitor.project.rules import Severity
+
+LOG, HEARTBEAT = "(log)", "(heartbeat)"
+"""Channels that need no entry in routing.yaml, under names that no entry can have."""
+
+MOST_DETAILS = 50
+
+# Controls, lone surrogates, and the marks that reverse the direction of what follows them.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def one_line(text: str, most: int = 500) -> str:
+    line = " ".join(_UNPRINTABLE.sub(" ", text).split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+Line = Annotated[str, BeforeValidator(lambda text: one_line(text))]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Party(_Frozen):
+    """Whose a part of an alert is. Each part is routed by itself."""
+
+    owner: Line | None = None
+    dashboard: Line | None = None
+    tags: tuple[Line, ...] = ()
+
+
+class Link(_Frozen):
+    label: Line
+    url: str
+
+
+class Alert(_Frozen):
+    subject: Line
+    """The same for as long as it is the same trouble."""
+    id: str = ""
+    """What people acknowledge it by. The outbox gives one to an alert that the ledger has none for."""
+    night: date
+    severity: Severity
+    urgency: int = 0
+    """Rises as a hold nears its deadline, which is news even when the severity can rise no further."""
+    title: Line
+    cause: Line = ""
+    customers_see: Line = ""
+    details: tuple[Line, ...] = ()
+    """The worst of its findings, beyond the one in the title."""
+    findings: int = 1
+    parties: tuple[Party, ...] = ()
+    links: tuple[Link, ...] = ()
+
+    @property
+    def owners(self) -> list[str]:
+        return list(dict.fromkeys(party.owner for party in self.parties if party.owner))
+
+
+class Kind(StrEnum):
+    OPENED = "opened"
+    WORSENED = "worsened"
+    REMINDER = "reminder"
+    ESCALATED = "escalated"
+    RESOLVED = "resolved"
+    SUMMARY = "summary"
+    HEARTBEAT = "heartbeat"
+    TEST = "test"
+
+    @property
+    def is_about_an_incident(self) -> bool:
+        return self not in (Kind.SUMMARY, Kind.HEARTBEAT, Kind.TEST)
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    SENT = "sent"
+    REFUSED = "refused"
+    """The service will not take it, so only `deliver` tries again."""
+    DROPPED = "dropped"
+    """Overtaken by a later notice or an acknowledgement, or dismissed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    """Its times are UTC, with no zone attached."""
+
+    number: int = 0
+    channel: str
+    kind: Kind
+    alert: Alert
+    state: State = State.PENDING
+    attempts: int = 0
+    reason: str | None = None
+    """Why it has not been sent."""
+    created_at: datetime
+    retry_at: datetime | None = None
+    sent_at: datetime | None = None

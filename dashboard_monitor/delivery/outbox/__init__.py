@@ -1,0 +1,1 @@
+"""What has been told to whom, and what has yet to be: SQLite, or PostgreSQL for several containers."""

@@ -1,0 +1,51 @@
+"""The outbox's tables. Times are UTC, with no zone attached."""
+
+from sqlalchemy import Column, Date, DateTime, Integer, MetaData, Table, Text
+
+FORMAT_VERSION = "1"
+
+metadata = MetaData()
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("source", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("acknowledged", Text),
+    Column("seen_at", DateTime, nullable=False),
+    Column("severe_since", DateTime, nullable=False),
+    Column("resolved_at", DateTime, index=True),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("alert", Integer, index=True),
+    Column("incident", Text, nullable=False, index=True),
+    Column("channel", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("severity", Text, nullable=False),
+    Column("urgency", Integer, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("state", Text, nullable=False, index=True),
+    Column("attempts", Integer, nullable=False, default=0),
+    Column("reason", Text),
+    Column("created_at", DateTime, nullable=False),
+    Column("retry_at", DateTime),
+    Column("sent_at", DateTime),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("holder", Text),
+    # With no holder, this is the end of a wait that the service asked for.
+    Column("until", DateTime, nullable=False),
+)
+
+marks = Table("marks", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
+
+emitted = Table("emitted", metadata, Column("id", Text, primary_key=True), Column("night", Date, nullable=False))

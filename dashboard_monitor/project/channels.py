@@ -1,0 +1,153 @@
+"""Where messages and telemetry go, and where the outbox is kept. Secrets are named, never written."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from dashboard_monitor.project.tables import Names
+from dashboard_monitor.project.yaml_files import Strict
+
+
+def _matching(pattern: str, complaint: str) -> AfterValidator:
+    """The complaint does not quote the value, which may be a secret in the wrong place."""
+
+    def check(given: str) -> str:
+        if not re.fullmatch(pattern, given, flags=re.ASCII):
+            raise ValueError(complaint)
+        return given
+
+    return AfterValidator(check)
+
+
+SecretName = Annotated[str, _matching(r"[A-Za-z_]\w*", "give the name of an environment variable, not its value")]
+Address = Annotated[
+    str, _matching(r"https?://[\w.:\[\]-]+([/?#][!-;=?-{}~]*)?", "give an http or https address, with no password")
+]
+Mailbox = Annotated[str, _matching(r"[\w.+'=-]+@[\w.-]+", "give a plain mail address, such as data@example.com")]
+Label = Annotated[str, _matching(r"\w[\w.-]{0,39}", "use up to 40 letters, digits, dots, dashes and underscores")]
+
+
+class Service(Strict):
+    timeout_seconds: float = Field(10, gt=0, le=30)
+    """For a whole exchange. A sensor's tick has a minute."""
+
+    @property
+    def secret_names(self) -> list[str]:
+        return [value for name, value in self if name.endswith("_env") and value]
+
+
+class Slack(Service):
+    webhook_env: SecretName | None = None
+    token_env: SecretName | None = None
+    channel: str | None = None
+    url: Address = "https://slack.com/api/chat.postMessage"
+
+    @model_validator(mode="after")
+    def _has_one_way_in(self) -> Self:
+        if self.model_fields_set - {"timeout_seconds"} not in (
+            {"webhook_env"},
+            {"token_env", "channel"},
+            {"token_env", "channel", "url"},
+        ):
+            raise ValueError("give either webhook_env, or token_env and channel")
+        return self
+
+
+class Teams(Service):
+    webhook_env: SecretName
+
+
+class Email(Service):
+    host: Annotated[str, _matching(r"[\w.:-]+", "give a host name")]
+    port: int | None = Field(None, gt=0, lt=65536)
+    tls: Literal["starttls", "implicit", "none"] = "starttls"
+    ca_file: Path | None = None
+    sender: Mailbox = Field(alias="from")
+    to: tuple[Mailbox, ...] = Field(min_length=1)
+    username: str | None = None
+    password_env: SecretName | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_one_recipient(cls, given: Any) -> Any:
+        return given | {"to": [given["to"]]} if isinstance(given, dict) and isinstance(given.get("to"), str) else given
+
+    @model_validator(mode="after")
+    def _signs_in_safely(self) -> Self:
+        if (self.username is None) != (self.password_env is None):
+            raise ValueError("give both username and password_env, or neither")
+        if self.password_env and self.tls == "none":
+            raise ValueError("a password is never sent without TLS")
+        return self
+
+
+class PagerDuty(Service):
+    routing_key_env: SecretName
+    url: Address = "https://events.pagerduty.com/v2/enqueue"
+
+
+class Webhook(Service):
+    url_env: SecretName
+    token_env: SecretName | None = None
+
+
+class Heartbeat(Service):
+    url_env: SecretName
+
+
+class Channel(Strict):
+    slack: Slack | None = None
+    teams: Teams | None = None
+    email: Email | None = None
+    pagerduty: PagerDuty | None = None
+    webhook: Webhook | None = None
+
+    @property
+    def service(self) -> Service:
+        return next(service for _, service in self if isinstance(service, Service))
+
+    @model_validator(mode="after")
+    def _is_one_service(self) -> Self:
+        if len(self.model_fields_set) != 1:
+            raise ValueError(f"a channel is exactly one of {', '.join(Channel.model_fields)}")
+        return self
+
+
+class Datadog(Service):
+    api_key_env: SecretName = "DD_API_KEY"
+    site: Annotated[str, _matching(r"[\w.-]+", "give a site, such as datadoghq.eu")] = "datadoghq.com"
+    url: Address | None = None
+    """In place of the site's three intakes, as for a proxy."""
+    send: tuple[Literal["metrics", "logs", "tests"], ...] = ("metrics", "logs", "tests")
+
+
+class Telemetry(Strict):
+    file: Literal[False] | Path = Path(".monitor/telemetry.jsonl")
+    datadog: Datadog | None = None
+    tags: Names = ()
+
+
+class OutboxPlace(Strict):
+    sqlite: Path = Path(".monitor/outbox.sqlite")
+    url_env: SecretName | None = None
+
+    @model_validator(mode="after")
+    def _is_one_store(self) -> Self:
+        if len(self.model_fields_set) > 1:
+            raise ValueError("give either sqlite or url_env")
+        return self
+
+
+class Reporting(Strict):
+    name: Label | None = None
+    """What messages and telemetry call the project. Its folder's name by default."""
+    outbox: OutboxPlace = OutboxPlace()
+    telemetry: Telemetry = Telemetry()
+
+    @model_validator(mode="after")
+    def _is_named_if_shared(self) -> Self:
+        if self.outbox.url_env and not self.name:
+            raise ValueError("an outbox in PostgreSQL needs the project's `name`, which keeps it apart from others")
+        return self
