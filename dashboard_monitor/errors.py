@@ -13,16 +13,16 @@ class EngineError(MonitorError):
     """A warehouse or store cannot be reached. This says nothing about the data."""
 
 
-class HeldError(MonitorError):
-    """A table was not written, and still holds its last good data."""
-
-
 class QueryError(MonitorError):
     """One piece of SQL is invalid or failed on the data. Other statements can still run."""
 
 
 class UnsupportedError(QueryError):
     """The SQL or dashboard may be valid, but its answer cannot be reproduced for certain."""
+
+
+class TimedOutError(QueryError):
+    """A statement was cancelled for running too long."""
 
 
 def status_of(outcome: object) -> str:

@@ -55,6 +55,9 @@ def collect_profiles(
 
 def _profile(source: Source, runner: Runner, settings: ProfileSettings) -> Iterator[Measurement]:
     columns = tuple(runner.describe(source))
+    if any(column.is_measure for column in columns):
+        yield Measurement(None, "profile_skipped", 1, "a metric view has no rows of its own")
+        return
     is_wide = len(columns) > settings.wide_columns
     bins = None if is_wide else settings.histogram_bins
     listed = frozenset(index for index, column in enumerate(columns) if _lists_values(column, settings))

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from dashboard_monitor.compiler.sources import Source
-from dashboard_monitor.errors import QueryError
+from dashboard_monitor.errors import QueryError, TimedOutError
 from dashboard_monitor.warehouses.interface import Column, Row, Warehouse
 
 Item = TypeVar("Item")
@@ -52,8 +52,8 @@ class Runner:
         try:
             return list(attempt(items))
         except QueryError as error:
-            if len(items) == 1:
-                return [error]
+            if len(items) == 1 or isinstance(error, TimedOutError):  # each half could take as long again
+                return [error] * len(items)
         try:
             self.describe(source)
         except QueryError as broken_dataset:

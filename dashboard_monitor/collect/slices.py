@@ -1,18 +1,20 @@
 """Each tile's value for each value of the configured columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from dashboard_monitor.collect.reconciliation import Reconciliation, SlicedPart, reconcile
 from dashboard_monitor.collect.running import Runner, grouped
 from dashboard_monitor.collect.values import Plain, plain
+from dashboard_monitor.compiler.measure_slicing import measure_slice_statement
 from dashboard_monitor.compiler.plans import Plan
-from dashboard_monitor.compiler.slicing import SlicePositions, outside, slice_statement
+from dashboard_monitor.compiler.slicing import SlicePositions, SliceStatement, outside, rows_shown, slice_statement
 from dashboard_monitor.compiler.sql_text import quote_name, show
 from dashboard_monitor.compiler.tiles import Tile
 from dashboard_monitor.errors import QueryError
-from dashboard_monitor.warehouses.interface import Kind, Row
+from dashboard_monitor.warehouses.interface import Column, Kind, Row
 
 OTHER = "other"
 
@@ -49,6 +51,9 @@ class _Group(NamedTuple):
     is_other: bool
 
 
+_Fetched = tuple[list[list[_Group]], list[SlicePositions]]
+
+
 def collect_slices(
     tiles: Sequence[Tile], runner: Runner, slice_by: Sequence[str], cap: int, totals: Mapping[Tile, Mapping[str, Plain]]
 ) -> dict[Tile, list[Slicing] | QueryError]:
@@ -72,7 +77,11 @@ def collect_slices(
             for job, at in zip(batch, positions, strict=True)
         ]
 
-    batches = grouped((job for job in jobs if job.keys), lambda job: (job.plan.source, job.keys))
+    def likeness(job: _Job) -> Hashable:
+        own_rows = _is_metric_view(runner.describe(job.plan.source))
+        return job.plan.source, job.keys, rows_shown(job.plan) if own_rows else None
+
+    batches = grouped((job for job in jobs if job.keys), likeness)
     results = runner.each(lambda batch: runner.together_or_apart(batch[0].plan.source, batch, slice_together), batches)
     for batch, found in zip(batches, results, strict=True):
         outcomes |= {job.tile: outcome for job, outcome in zip(batch, found, strict=True)}
@@ -92,12 +101,30 @@ def _keys(tile: Tile, plan: Plan, runner: Runner, slice_by: Sequence[str]) -> tu
     return tuple(keys.values())
 
 
-def _fetch(batch: Sequence[_Job], runner: Runner, cap: int) -> tuple[list[list[_Group]], list[SlicePositions]]:
-    """Each key's groups. Keys with more than `cap` values cost one more statement, for the rest as one."""
-    plans, keys = tuple(job.plan for job in batch), [sql for _, sql in batch[0].keys]
-    schema = tuple(runner.describe(plans[0].source))
-    statement = slice_statement(plans, schema, tuple(keys), cap + 1)
-    rows = runner.query(plans[0].source, statement.sql)
+def _is_metric_view(schema: Sequence[Column]) -> bool:
+    return any(column.is_measure for column in schema)
+
+
+def _fetch(batch: Sequence[_Job], runner: Runner, cap: int) -> _Fetched:
+    """Each key's groups, and where each tile is in their rows."""
+    plans, keys = tuple(job.plan for job in batch), tuple(sql for _, sql in batch[0].keys)
+    source = plans[0].source
+    schema, query = tuple(runner.describe(source)), partial(runner.query, source)
+    if not _is_metric_view(schema):
+        return _capped(partial(slice_statement, plans, schema), query, keys, cap)
+    each = [_capped(partial(measure_slice_statement, plans), query, (key,), cap) for key in keys]
+    return [groups for (groups,), _ in each], each[0][1]
+
+
+def _capped(
+    compile_for: Callable[[tuple[str, ...], int], SliceStatement],
+    query: Callable[[str], list[Row]],
+    keys: tuple[str, ...],
+    cap: int,
+) -> _Fetched:
+    """Keys with more than `cap` values cost one more statement, for the rest as one."""
+    statement = compile_for(keys, cap + 1)
+    rows = query(statement.sql)
     by_key = [[row for row in rows if row[statement.key_index] == index] for index in range(len(keys))]
     groups = [
         [_Group(row[at], row, False) for row in found[:cap]] for at, found in zip(statement.keys, by_key, strict=True)
@@ -108,8 +135,8 @@ def _fetch(batch: Sequence[_Job], runner: Runner, cap: int) -> tuple[list[list[_
             outside(key, [row[statement.key_text] for row in found[:cap]])
             for key, found in zip(keys, by_key, strict=True)
         ]
-        rest = slice_statement(plans, schema, tuple(tails), 2)
-        for row in runner.query(plans[0].source, rest.sql):
+        rest = compile_for(tuple(tails), 2)
+        for row in query(rest.sql):
             if row[rest.keys[row[rest.key_index]]]:
                 groups[row[rest.key_index]].append(_Group(OTHER, row, True))
     return groups, statement.tiles

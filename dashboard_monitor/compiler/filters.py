@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from dashboard_monitor.compiler.literals import is_blank, literal
-from dashboard_monitor.compiler.sql_text import function_name, parse, quote_name, show
+from dashboard_monitor.compiler.sql_text import function_name, parse, show
 from dashboard_monitor.errors import UnsupportedError
 from dashboard_monitor.lakeview.model import Control, Range, Selection, Values
 
@@ -11,11 +11,11 @@ _BY_EQUALITY = ("filter-single-select", "filter-multi-select", "filter-date-pick
 _BY_RANGE = ("filter-date-range-picker", "range-slider")
 
 
-def field_condition(control: Control, default: Selection, field: exp.Expr) -> exp.Expr | None:
-    """None when everything is selected."""
+def field_condition(control: Control, default: Selection, field: exp.Expr, first: str | None) -> exp.Expr | None:
+    """None when everything is selected. `first` is the SQL of the option that a filter without All selects."""
     column = show(field if isinstance(field, exp.Column | exp.Anonymous) else exp.paren(field))
-    if control.picks_first:
-        return parse(f"{column} = {first_option_column(control)}")
+    if first:
+        return parse(f"{column} = {first}")
     if default.range and control.kind in _BY_RANGE:
         condition = _within(column, default.range)
     elif default.values and control.kind in _BY_EQUALITY:
@@ -25,11 +25,6 @@ def field_condition(control: Control, default: Selection, field: exp.Expr) -> ex
     else:
         raise UnsupportedError(f"filter {control.widget}: this default on a {control.kind} is not understood")
     return parse(condition) if condition else None
-
-
-def first_option_column(control: Control) -> str:
-    """The column, added to the dataset's rows, that holds what a filter without All selects by default."""
-    return quote_name(f"__first_option_{control.widget}")
 
 
 def _within(column: str, chosen: Range) -> str:

@@ -1,7 +1,7 @@
 """What a counter computes, once its dataset is bound and its formulas are expanded."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -45,12 +45,13 @@ class Plan:
 
     @cached_property
     def parts(self) -> dict[str, exp.Expr]:
-        """What the value is made of, row count first. Empty when it is a picked row, which has no slices."""
+        """What the value is made of, row count first if it has one. Empty for a picked row, which has no slices."""
         is_latest_period = self.rows and self.period and self.rows.group_by == (show(self.period),)
         aggregates = aggregates_in(self.value)
-        if not aggregates or self.value_row != 1 or self.uses_metric_view or (self.rows and not is_latest_period):
+        if not aggregates or self.value_row != 1 or (self.rows and not is_latest_period):
             return {}
-        return {show(part): part for part in (parse("COUNT(*)"), *aggregates)}
+        row_count = [] if self.uses_metric_view else [parse("COUNT(*)")]
+        return {show(part): part for part in (*row_count, *aggregates)}
 
     @cached_property
     def uses_metric_view(self) -> bool:
@@ -91,7 +92,13 @@ class _Planner:
         return exp.column(name)
 
 
-def plan_counter(spec: CounterSpec, controls: Sequence[Control], source: Source, calculations: Calculations) -> Plan:
+def plan_counter(
+    spec: CounterSpec,
+    controls: Sequence[Control],
+    source: Source,
+    calculations: Calculations,
+    first_options: Mapping[str, str],
+) -> Plan:
     planner, query = _Planner(source, calculations), spec.query
     fields = {field.name: planner.expand(field.expression) for field in query.fields}
     orders = [(_order_key(order.expression, fields, planner), order.direction) for order in query.orders]
@@ -101,7 +108,8 @@ def plan_counter(spec: CounterSpec, controls: Sequence[Control], source: Source,
     own_filters = [expand_in_range(planner.expand(predicate.expression)) for predicate in query.filters]
     if any(aggregates_in(tree) for tree in (*own_filters, *(field for _, _, field in filtered))):
         raise UnsupportedError("a filter on an aggregate is not supported")
-    where = all_of([*(field_condition(*given) for given in filtered), *own_filters])
+    chosen = (field_condition(c, default, field, first_options.get(c.widget)) for c, default, field in filtered)
+    where = all_of([*chosen, *own_filters])
 
     value_row = _row_number(spec.shown)
     plan = Plan(

@@ -45,7 +45,7 @@ def slice_statement(
     plans: tuple[Plan, ...], schema: tuple[Column, ...], keys: tuple[str, ...], limit: int
 ) -> SliceStatement:
     """For each key, the `limit` values with the most rows, largest first."""
-    conditions = [_rows_shown(plan) for plan in plans]
+    conditions = [rows_shown(plan) for plan in plans]
     source, types = plans[0].source, {column.name.lower(): column for column in schema}
     rolls_up = can_roll_up((part for plan in plans for part in plan.parts.values()), types)
     scan = RollingScan(conditions, types) if rolls_up else Scan(conditions)
@@ -78,7 +78,7 @@ def outside(key: str, kept: list[str | None]) -> str:
     return f"CASE WHEN ({key}) IS NULL THEN {None not in kept} ELSE {unlisted} END"
 
 
-def _rows_shown(plan: Plan) -> exp.Expr | None:
+def rows_shown(plan: Plan) -> exp.Expr | None:
     if plan.rows is None or plan.period is None:
         return plan.where
     return all_of([plan.where, in_latest(plan.period, plan.source.relation, plan.where)])
@@ -90,16 +90,16 @@ def _select_tile(scan: Scan, plan: Plan, condition: exp.Expr | None) -> SlicePos
         rollup = rollup_of(part)
         weight = scan.select(weight_of(part), condition) if rollup is Rollup.WEIGHTED_MEAN else None
         parts[name] = PartPosition(rollup, scan.select(part, condition), weight)
-    return SlicePositions(scan.select(_forgiving(plan.value), condition), parts["COUNT(*)"].value, parts)
+    return SlicePositions(scan.select(forgiving(plan.value), condition), parts["COUNT(*)"].value, parts)
 
 
-def _forgiving(tree: exp.Expr) -> exp.Expr:
+def forgiving(tree: exp.Expr) -> exp.Expr:
     """A thin slice whose denominator is zero has no value; that is no fault of the tile's."""
     if is_aggregate(tree) or not aggregates_in(tree):
         return tree
     changed = tree.copy()
     for child in list(changed.iter_expressions()):
-        child.replace(_forgiving(child))
+        child.replace(forgiving(child))
     if isinstance(changed, exp.Div):
         return call("TRY_DIVIDE", changed.this, changed.expression)
     if isinstance(changed, exp.IntDiv | exp.Mod):

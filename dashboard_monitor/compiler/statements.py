@@ -22,7 +22,9 @@ class Scan:
         self._selected: dict[str, int] = {}
         self._prepared: dict[str, str] = {}
         needed = [condition for condition in distinct if condition is not None]
-        self._where = f"\nWHERE {self._show(exp.or_(*needed))}" if len(needed) == len(distinct) else ""
+        # A shared condition goes in no FILTER, so it needs no step of its own, which a metric view would refuse.
+        written = show if self._shared else self._show
+        self._where = f"\nWHERE {written(exp.or_(*needed))}" if len(needed) == len(distinct) else ""
 
     def select(self, expression: exp.Expr | str, condition: exp.Expr | None = None) -> int:
         """The position, in each result row, of `expression` over the rows that meet `condition`."""

@@ -7,7 +7,6 @@ from sqlglot import exp
 
 from dashboard_monitor.compiler.aggregates import aggregates_in
 from dashboard_monitor.compiler.calculations import Calculations
-from dashboard_monitor.compiler.filters import first_option_column
 from dashboard_monitor.compiler.parameters import choose, selections
 from dashboard_monitor.compiler.plans import Plan, plan_counter
 from dashboard_monitor.compiler.sources import Source, bind_dataset, find_dataset
@@ -100,10 +99,11 @@ def _compile(
             query.dataset_name, {own.keyword: own.selection for own in query.parameter_values}
         )
         controls = dashboard.controls_on(counter.page, query.dataset_name)
+        first_options = {}
         for control in controls:
             if control.picks_first:
-                source = view.with_first_option(source, control)
-        plan = plan_counter(counter.spec, controls, source, calculations)
+                source, first_options[control.widget] = view.with_first_option(source, control)
+        plan = plan_counter(counter.spec, controls, source, calculations, first_options)
     except QueryError as error:
         return Tile(dashboard.name, counter, set_name, error, source)
     except RecursionError:
@@ -133,16 +133,20 @@ class _PageView:
         source = bind_dataset(dataset, arguments, self.deployment)
         return source, Calculations(dataset, arguments, _column_test(source, self.describe))
 
-    def with_first_option(self, source: Source, control: Control) -> Source:
-        """A filter's options come from every field that it is bound to."""
+    def with_first_option(self, source: Source, control: Control) -> tuple[Source, str]:
+        """The source, and that option's SQL. A filter's options come from every field that it is bound to."""
         options, tables = [], source.tables
         for bound in self.dashboard.controls:
             if (bound.widget, bound.page) == (control.widget, control.page) and bound.dataset and bound.field:
                 other, calculations = self.bind(bound.dataset, {})
-                options.append(f"SELECT {show(calculations.expand(bound.field))} AS choice FROM (\n{other.sql}\n)")
+                rows = f"{other.asset} GROUP BY 1" if other.asset else f"(\n{other.sql}\n)"
+                options.append(f"SELECT {show(calculations.expand(bound.field))} AS choice FROM {rows}")
                 tables |= other.tables
         first = f"(SELECT MIN(choice) FROM ({' UNION ALL '.join(options)}))"
-        return replace(source.with_columns({first_option_column(control): first}), tables=tables)
+        if source.asset:  # it may be a metric view, to which no column can be added
+            return replace(source, tables=tables), first
+        column = quote_name(f"__first_option_{control.widget}")
+        return replace(source.with_columns({column: first}), tables=tables), column
 
 
 def _column_test(source: Source, describe: Describe | None) -> Callable[[str], bool]:

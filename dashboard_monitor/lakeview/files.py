@@ -44,21 +44,27 @@ def read_dashboard(path: Path, variables: Mapping[str, str] | None = None) -> Da
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 2**20} MiB")
-        content = json.loads(path.read_bytes())
+        return parse_dashboard(dashboard_name(path), path.read_bytes(), str(path), variables)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def parse_dashboard(name: str, text: str | bytes, origin: str, variables: Mapping[str, str] | None = None) -> Dashboard:
+    """`origin` is what errors call it."""
+    try:
+        content = json.loads(text)
         if isinstance(content, dict) and isinstance(content.get("serialized_dashboard"), str):
             content = json.loads(content["serialized_dashboard"])
         if variables:
             content = fill(content, variables)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid JSON: {error}") from error
+        raise InputError(f"{origin}: not valid JSON: {error}") from error
     if not isinstance(content, dict) or not content.keys() & {"datasets", "pages"}:
-        raise InputError(f"{path}: not an AI/BI dashboard: it has no datasets and no pages")
+        raise InputError(f"{origin}: not an AI/BI dashboard: it has no datasets and no pages")
     try:
-        return _dashboard(dashboard_name(path), _File.model_validate(content))
+        return _dashboard(name, _File.model_validate(content))
     except ValidationError as error:
-        raise InputError(f"{path}: not an AI/BI dashboard: {describe_errors(error)}") from error
+        raise InputError(f"{origin}: not an AI/BI dashboard: {describe_errors(error)}") from error
 
 
 def _dashboard(name: str, file: _File) -> Dashboard:

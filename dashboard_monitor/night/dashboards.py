@@ -1,13 +1,13 @@
 """A project's dashboards as they are now: in files, in bundles and in the workspace."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.lakeview.bundles import bundled_dashboards
-from dashboard_monitor.lakeview.files import dashboard_name, read_dashboard
+from dashboard_monitor.lakeview.files import dashboard_name, parse_dashboard, read_dashboard
 from dashboard_monitor.lakeview.model import Dashboard
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.warehouses.dashboard_cache import DashboardCache
@@ -80,9 +80,8 @@ def _in_workspace(project: Project, found: Dashboards, *, offline: bool) -> _Rea
     )
     if not (labels and databricks):
         return {}
-    cache = DashboardCache(project)
     if offline:
-        published = [cached for cached in cache if cached.source in labels]
+        published = [cached for cached in DashboardCache(project) if cached.source in labels]
     else:
         from dashboard_monitor.night.live_dashboards import Workspace
 
@@ -90,8 +89,5 @@ def _in_workspace(project: Project, found: Dashboards, *, offline: bool) -> _Rea
         published = look.published
         found.problems.update(look.problems)
         found.drafts.extend(Draft(name, *draft) for name, draft in look.drafts.items())
-    return {(one.name, f"the dashboard {one.id}"): partial(_named, one.name, cache.path(one)) for one in published}
-
-
-def _named(name: str, path: Path) -> Dashboard:
-    return replace(read_dashboard(path), name=name)
+    origins = {f"the dashboard {one.id}": one for one in published}
+    return {(one.name, at): partial(parse_dashboard, one.name, one.definition, at) for at, one in origins.items()}

@@ -96,7 +96,7 @@ class Workspace:
             name=name,
             source=source.label,
             revision=kept.revision,
-            serialized_dashboard=kept.definition,
+            definition=kept.definition,
             seen_on=date.today(),
         )
         self._cache.put(cached)
@@ -110,7 +110,7 @@ class Workspace:
                 dashboard_id=identity,
                 revision=cached.revision,
                 name=cached.name,
-                definition=cached.serialized_dashboard,
+                definition=cached.definition,
             )
         versions = self._ledger.select(PublishedDefinition, dashboard_id=identity) if found.revision else []
         return max(versions, key=lambda version: datetime.fromisoformat(version.revision), default=None)

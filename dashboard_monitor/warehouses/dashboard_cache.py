@@ -19,8 +19,8 @@ class Cached(BaseModel, frozen=True):
     source: str
     """The label of the entry in monitor.yaml that found it."""
     revision: str
-    serialized_dashboard: str
-    """Its definition when that revision and the draft agreed."""
+    definition: str
+    """As it was when that revision and the draft agreed."""
     seen_on: date
 
 
@@ -40,13 +40,12 @@ class DashboardCache:
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             unfinished.write_text(cached.model_dump_json(), "utf-8")
-            unfinished.replace(self.path(cached))
+            unfinished.replace(self._path(cached))
         except OSError as error:
             raise EngineError(f"{self._folder} cannot be written: {error.strerror}") from error
 
     def forget(self, cached: Cached) -> None:
-        self.path(cached).unlink(missing_ok=True)
+        self._path(cached).unlink(missing_ok=True)
 
-    def path(self, cached: Cached) -> Path:
-        """A file that reads like any exported dashboard."""
+    def _path(self, cached: Cached) -> Path:
         return self._folder / f"{cached.id}.json"

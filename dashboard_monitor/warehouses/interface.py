@@ -33,11 +33,16 @@ _KINDS = {
 class Column:
     name: str
     type: str
-    """As Databricks writes it, in lower case: `bigint`, `decimal(10,2)`, `array<string>`."""
+    """As Databricks writes it, in lower case: `bigint`, `decimal(10,2)`, `array<string>`, `int measure`."""
+
+    @property
+    def is_measure(self) -> bool:
+        """Only a metric view has such columns."""
+        return self.type.endswith(" measure")
 
     @property
     def kind(self) -> Kind:
-        return _KINDS.get(self.type.partition("(")[0], Kind.OTHER)
+        return Kind.OTHER if self.is_measure else _KINDS.get(self.type.partition("(")[0], Kind.OTHER)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 import pytest
 
 from dashboard_monitor.warehouses.duckdb.files import connect
-from dashboard_monitor_tests.builders import board, data, param, picked, tile
+from dashboard_monitor_tests.builders import board, chooser, data, param, picked, tile
 
 IDS = tile("SUM(`id`)")
 V = tile("`v`", raw=True)
@@ -122,3 +122,13 @@ def test_a_tile_that_depends_on_its_viewer_is_marked(folder, condition):
     datasets = [data(f"SELECT * FROM gold.claims WHERE {condition}"), data(name="plain")]
     found = folder.tiles(board(datasets, IDS, tile("SUM(id)", "other", on="plain")), "--sql")
     assert [row["depends_on_viewer"] for row in found.values()] == [True, False]
+
+
+def test_a_filter_without_all_takes_its_first_option_from_a_whole_table(folder):
+    first_option = chooser("filter-single-select", field="status", disallowAll=True)
+    dataset = data(None, asset_name="gold.claims")
+    found = folder.tiles(
+        board(dataset, tile("SUM(id)"), first_option, other=[tile("SUM(id)", "all")]), "--slice-by", "state"
+    )
+    assert {name: row["value"] for name, row in found.items()} == {"w": 18, "all": 63}
+    assert [one["value"] for one in found["w"]["slices"]["state"]["values"]] == [2, 16]

@@ -104,15 +104,16 @@ def test_the_warehouses_trouble_is_not_blamed_on_the_data(workspace, warehouse, 
         warehouse.query(IDS)
 
 
-def test_a_slow_statement_is_cancelled(workspace, remote):
+def test_a_slow_statement_is_cancelled_and_not_tried_again_in_halves(workspace, remote):
+    query(remote)  # Spark's own first query is slow
     remote.configure({"timeout_seconds": 1})
     workspace.warehouse.script("range", "RUNNING")
-    with pytest.raises(QueryError, match="cancelled after 1 s"):
-        query(remote, IDS)
+    found = remote.tiles(board(data(IDS), tile("SUM(id)", "a"), tile("MAX(id)", "b")))
+    assert ["cancelled after 1 s" in row["message"] for row in found.values()] == [True, True]
     workspace.warehouse.polls_until_started = 10**6
     with pytest.raises(EngineError, match="did not start"):
         query(remote)
-    assert [statement.state for statement in workspace.warehouse.sent("")] == ["SUCCEEDED", "CANCELED", "CANCELED"]
+    assert [statement.state for statement in workspace.warehouse.sent("")][2:] == ["SUCCEEDED", "CANCELED", "CANCELED"]
 
 
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])

@@ -1,6 +1,6 @@
 """When a dashboard was refreshed, as far as the workspace can tell."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from databricks.sdk import WorkspaceClient
 from databricks.sdk.service.dashboards import SchedulePauseStatus
@@ -9,6 +9,7 @@ from databricks.sdk.service.sql import QueryFilter, QueryStatus, TimeRange
 
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.warehouses.dashboard_cache import DashboardCache
+from dashboard_monitor.warehouses.databricks.jobs import millis, moment
 from dashboard_monitor.warehouses.databricks.statements import Statements
 from dashboard_monitor.warehouses.databricks.workspace import ForbiddenError, MissingError, asking, workspace_client
 from dashboard_monitor.warehouses.databricks.writer import DatabricksWriter
@@ -52,7 +53,7 @@ def _has_task(client: WorkspaceClient, job: int, dashboard: str) -> bool:
 
 def _of_job(client: WorkspaceClient, job: int, dashboard: str, since: datetime, until: datetime) -> list[Refresh]:
     runs = client.jobs.list_runs(
-        job_id=job, expand_tasks=True, start_time_from=_millis(since - _LONGEST_RUN), start_time_to=_millis(until)
+        job_id=job, expand_tasks=True, start_time_from=millis(since - _LONGEST_RUN), start_time_to=millis(until)
     )
     return [
         Refresh(moment(task.end_time), task.state.result_state is RunResultState.SUCCESS)
@@ -71,7 +72,7 @@ def _in_history(client: WorkspaceClient, dashboard: str, since: datetime, until:
         return []
     warehouses = {client.lakeview.get_published(dashboard).warehouse_id, *(s.warehouse_id for s in schedules)}
     wanted = QueryFilter(
-        query_start_time_range=TimeRange(start_time_ms=_millis(since), end_time_ms=_millis(until)),
+        query_start_time_range=TimeRange(start_time_ms=millis(since), end_time_ms=millis(until)),
         warehouse_ids=sorted(filter(None, warehouses)),
     )
     page, found = client.query_history.list(filter_by=wanted, max_results=_HISTORY_PAGE_SIZE), []
@@ -87,11 +88,3 @@ def _in_history(client: WorkspaceClient, dashboard: str, since: datetime, until:
             return found
         page = client.query_history.list(page_token=page.next_page_token, max_results=_HISTORY_PAGE_SIZE)
     return []
-
-
-def moment(millis: int) -> datetime:
-    return datetime.fromtimestamp(millis / 1000, UTC)
-
-
-def _millis(time: datetime) -> int:
-    return int(time.timestamp() * 1000)

@@ -15,7 +15,7 @@ import requests
 from databricks.sdk.service.sql import Disposition, Format, ResultData, StatementResponse, StatementState
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_random_exponential
 
-from dashboard_monitor.errors import EngineError, MonitorError, QueryError, UnsupportedError
+from dashboard_monitor.errors import EngineError, MonitorError, QueryError, TimedOutError, UnsupportedError
 from dashboard_monitor.project.connections import DatabricksSettings
 from dashboard_monitor.warehouses.databricks.quoting import dotted
 from dashboard_monitor.warehouses.databricks.values import decoder
@@ -35,10 +35,6 @@ _ENGINE_FAULTS = {
 }
 _CONFLICT = re.compile(r"\[DELTA_(CONCURRENT_|METADATA_CHANGED|PROTOCOL_CHANGED)|\bConcurrent\w+Exception")
 _NOT_FOUND = re.compile(r"\[(TABLE_OR_VIEW|SCHEMA)_NOT_FOUND\]")
-
-
-class TimedOutError(QueryError):
-    """A statement was cancelled for running too long."""
 
 
 class NoSuchTableError(QueryError):

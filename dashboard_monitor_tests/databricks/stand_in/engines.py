@@ -19,6 +19,7 @@ from pyspark.errors import PySparkException
 from pyspark.logger import PySparkLogger
 from pyspark.sql import Row, SparkSession
 from pyspark.sql.types import TimestampType
+from ruamel.yaml import YAML
 
 CATALOG = "main"
 
@@ -63,6 +64,7 @@ class Engines:
         self.folder = folder
         self._turn = threading.RLock()
         self._schemas, self._tables, self._stale, self._volumes = set(), set(), set(), set()
+        self._measures = {}
         self._sail = subprocess.Popen(
             [sail_python, "-W", "ignore", Path(__file__).with_name("sail_worker.py")],
             stdin=subprocess.PIPE,
@@ -92,7 +94,7 @@ class Engines:
             for schema in self._schemas:
                 self._spark.sql(f"DROP SCHEMA `{schema}` CASCADE")
                 self._ask_sail(f"DROP SCHEMA `{schema}` CASCADE")
-            for known in (self._schemas, self._tables, self._stale, self._volumes):
+            for known in (self._schemas, self._tables, self._stale, self._volumes, self._measures):
                 known.clear()
             for made in ("delta", "copies", "Volumes"):
                 shutil.rmtree(self.folder / made, ignore_errors=True)
@@ -135,8 +137,15 @@ class Engines:
             types = [field.dataType for field in frame.schema]
             names = [field.dataType().sql() for field in frame._jdf.schema().fields()]
             rows = [list(map(_text, row, types)) for row in frame.collect()]
-            return list(zip(frame.columns, names, strict=True)), rows
+            return list(zip(frame.columns, names, strict=True)), self._with_measures_marked(sql, rows)
         return [], []
+
+    def _with_measures_marked(self, sql, rows):
+        """Databricks describes a metric view's measures as such, and Spark does not."""
+        if view := re.match(rf"CREATE VIEW {_NAME} WITH METRICS.*?\$\$(?P<yaml>.*)\$\$", sql.strip(), re.DOTALL):
+            self._measures[view["table"]] = {m["name"] for m in YAML(typ="safe").load(view["yaml"])["measures"]}
+        measures = self._measures.get(sql.removeprefix("DESCRIBE TABLE ").replace("`", ""), ())
+        return [[row[0], f"{row[1]} measure", row[2]] if row[0] in measures else row for row in rows]
 
     def _query(self, sql):
         words = set(re.findall(r"\w+", sql.lower()))
