@@ -1,18 +1,63 @@
 """Gate gold tables, recompute Databricks AI/BI dashboards, and flag wrong numbers."""
 
+# Each function imports what it needs, so that the commands that need no Dagster never pay for it.
+
+from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from dagster import Definitions
+from dashboard_monitor.errors import HeldError
 
-__all__ = ["build_definitions"]
+if TYPE_CHECKING:
+    from dagster import AssetChecksDefinition, Definitions
+
+    from dashboard_monitor.orchestration.own_assets import OwnAsset
+
+__all__ = ["HeldError", "build_definitions", "build_tripwires", "publish_staged", "require_pass"]
 
 
 def build_definitions(project_dir: Path | str) -> "Definitions":
     """The Dagster code location for a project folder."""
-    # Imported here, so that the commands that need no Dagster never pay for it.
     from dashboard_monitor.orchestration.location import project_definitions
     from dashboard_monitor.project.folder import load_project
 
     return project_definitions(load_project(project_dir))
+
+
+def build_tripwires(project_dir: Path | str, assets: Mapping[str, "OwnAsset"]) -> list["AssetChecksDefinition"]:
+    """The checks in `monitor.yaml`, as blocking checks on your own assets, which are given by table name.
+
+        Definitions(assets=[claims, totals], asset_checks=build_tripwires(".", {"silver.claims": claims}))
+
+    Dagster honours a blocking check only within one run, so `totals` should also call `require_pass` or
+    `publish_staged`.
+    """
+    from dashboard_monitor.orchestration.own_assets import attached_checks
+    from dashboard_monitor.project.folder import load_project
+
+    return attached_checks(load_project(project_dir), assets)
+
+
+def require_pass(project_dir: Path | str, table: str, night: date | None = None) -> None:
+    """Check a table as it stands now, and raise HeldError unless it passes. `night` is yesterday by default."""
+    from dashboard_monitor.gate.holds import told
+    from dashboard_monitor.night.external import check_table
+    from dashboard_monitor.project.folder import load_project
+
+    project = load_project(project_dir)
+    verdicts = check_table(project, table, night or project.settings.last_closed_night())
+    if failures := [told(verdict) for verdict in verdicts if verdict.shuts_gate]:
+        raise HeldError("; ".join(failures))
+
+
+def publish_staged(project_dir: Path | str, staged: Mapping[str, str], night: date | None = None) -> None:
+    """Audit staged tables, tile gate included, and publish them together, or raise HeldError and publish none.
+
+    publish_staged(".", {"gold.totals": "staging.totals"})
+    """
+    from dashboard_monitor.night.external import publish_tables
+    from dashboard_monitor.project.folder import load_project
+
+    project = load_project(project_dir)
+    publish_tables(project, staged, night or project.settings.last_closed_night())

@@ -13,6 +13,10 @@ class EngineError(MonitorError):
     """A warehouse or store cannot be reached. This says nothing about the data."""
 
 
+class HeldError(MonitorError):
+    """A table was not written, and still holds its last good data."""
+
+
 class QueryError(MonitorError):
     """One piece of SQL is invalid or failed on the data. Other statements can still run."""
 

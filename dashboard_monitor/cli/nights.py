@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dashboard_monitor.cli import gating
+from dashboard_monitor.cli.options import ProjectFolder, day_option
 from dashboard_monitor.cli.output import AsJson, complain, console, finish, is_verbose, print_json, print_table, say
 from dashboard_monitor.demo.folder import DEFAULT_FOLDER
 from dashboard_monitor.errors import EngineError, InputError
@@ -22,14 +24,7 @@ if TYPE_CHECKING:
 
     from dashboard_monitor.ledger.records.monitoring import Flag
 
-ProjectFolder = Annotated[Path, typer.Option("--project", metavar="DIR", help="The folder with monitor.yaml.")]
-
 _MOST_FLAGS_AFTER_A_RUN = 25
-
-
-def _day(name: str, meaning: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(name, formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=meaning)
-    return option
 
 
 @contextmanager
@@ -43,9 +38,9 @@ def _bars() -> Iterator["Bars"]:
 
 def run(
     project: ProjectFolder = Path(),
-    day: Annotated[datetime | None, _day("--date", "The day to close. Yesterday by default.")] = None,
-    since: Annotated[datetime | None, _day("--from", "The first night to backfill.")] = None,
-    until: Annotated[datetime | None, _day("--to", "The last night to backfill.")] = None,
+    day: Annotated[datetime | None, day_option("--date", "The day to close. Yesterday by default.")] = None,
+    since: Annotated[datetime | None, day_option("--from", "The first night to backfill.")] = None,
+    until: Annotated[datetime | None, day_option("--to", "The last night to backfill.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Publish and monitor one night, or backfill a range of them."""
@@ -75,7 +70,7 @@ def run(
         _print_flags(summary.flags, first, last, most=_MOST_FLAGS_AFTER_A_RUN)
     if summary.crash:
         raise EngineError(summary.crash)
-    finish(failed=not passed)
+    finish(failed=summary.tripped or not passed)
 
 
 def flags(
@@ -163,4 +158,4 @@ def dev(project: ProjectFolder = Path(), port: Annotated[int, typer.Option(help=
     os.execve(sys.executable, [sys.executable, *arguments], environment)
 
 
-COMMANDS: list[Callable[..., None]] = [demo, run, flags, dev]
+COMMANDS: list[Callable[..., None]] = [demo, run, flags, *gating.COMMANDS, dev]

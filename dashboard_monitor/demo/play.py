@@ -9,8 +9,9 @@ from dashboard_monitor.demo.feed import real_feed
 from dashboard_monitor.demo.folder import TEMPLATE, lay_out
 from dashboard_monitor.demo.story import EPISODES, HISTORY, Episode
 from dashboard_monitor.errors import EngineError
-from dashboard_monitor.gate.holds import held_tables
+from dashboard_monitor.gate.holds import open_holds
 from dashboard_monitor.gate.medallion import load_medallion
+from dashboard_monitor.gate.tripwires import TILE_GATE
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.records.monitoring import Flag
 from dashboard_monitor.orchestration.launch import launcher
@@ -30,25 +31,26 @@ class Finding(NamedTuple):
 def play(folder: Path, begin: Callable[[str], None], *, verbose: bool = False) -> list[Finding]:
     project = load_project(lay_out(folder))
     feed, landing = real_feed(), project.path("landing")
-    with launcher(project, HISTORY[0], EPISODES[-1].night, verbose=verbose) as jobs:
+    with launcher(project, *HISTORY, verbose=verbose) as jobs:
         begin(f"Loading {len(feed.flights):,} flights")
         feed.land(landing)
         if not jobs.publish(HISTORY[1]).success:
             raise EngineError("the demo's first load failed; --verbose shows why")
         begin(f"Backfilling {HISTORY[0]} to {HISTORY[1]}")
         jobs.run(*HISTORY, backfill=True)
-        for episode in EPISODES:
-            begin(f"{episode.night}  {episode.event}")
-            episode.spoil(feed, episode.night).land(landing)
-            _deploy_dashboards(project, episode.edit)
+    for episode in EPISODES:
+        begin(f"{episode.night}  {episode.event}")
+        episode.spoil(feed, episode.night).land(landing)
+        _deploy(project, episode.edit)
+        with launcher(project, episode.night, episode.night, verbose=verbose) as jobs:  # which reads the SQL afresh
             jobs.run(episode.night, episode.night, backfill=False)
     return [_finding(project, episode) for episode in EPISODES]
 
 
-def _deploy_dashboards(project: Project, edit: tuple[str, str] | None) -> None:
-    for original in (TEMPLATE / "dashboards").iterdir():
+def _deploy(project: Project, edit: tuple[str, str] | None) -> None:
+    for original in (*TEMPLATE.glob("dashboards/*"), *TEMPLATE.glob("sql/*")):
         text = original.read_text("utf-8")
-        project.path("dashboards").joinpath(original.name).write_text(text.replace(*edit) if edit else text, "utf-8")
+        project.path(original.relative_to(TEMPLATE)).write_text(text.replace(*edit) if edit else text, "utf-8")
 
 
 def _finding(project: Project, episode: Episode) -> Finding:
@@ -57,12 +59,12 @@ def _finding(project: Project, episode: Episode) -> Finding:
     flags = [flag for flag in ledger.select(Flag, night, night) if flag.severity is not Severity.INFO]
     if broken := next((flag for flag in flags if flag.type is FlagType.FAILURE), None):
         raise EngineError(f"the demo failed on {night}: {broken.message} {broken.cause}")
-    if held := held_tables(load_medallion(project), ledger, night):
-        return Finding(
-            night, episode.event, "tripwire", " ".join(f"{table} held by {why}." for table, why in held.items())
-        )
+    if holds := open_holds(load_medallion(project), ledger, night):
+        stops = [events[-1] for events in holds.values()]
+        caught_by = "tile gate" if all(stop.failed_check == TILE_GATE for stop in stops) else "tripwire"
+        return Finding(night, episode.event, caught_by, " ".join(f"{s.table} held, as {s.reason}." for s in stops))
     if not episode.sign:
-        return Finding(night, episode.event, "", f"{len(flags)} flags.")
+        return Finding(night, episode.event, "", "Missed." if episode.must_hold else f"{len(flags)} flags.")
     for flag in flags:
         if all(getattr(flag, name) == value for name, value in episode.sign.items()):
             return Finding(night, episode.event, flag.type, f"{flag.message} ({len(flags)} flags in all.)")

@@ -47,9 +47,10 @@ class Episode:
     event: str
     spoil: Callable[[Feed, date], Feed] = lambda feed, night: feed
     edit: tuple[str, str] | None = None
-    """Text to replace in the dashboards, and its replacement."""
+    """Text to replace in the dashboards and the tables' SQL, and its replacement."""
     sign: Mapping[str, object] = field(default_factory=dict)
     """The fields of the flag that would show it was noticed."""
+    must_hold: bool = False
 
 
 EPISODES = (
@@ -83,5 +84,16 @@ EPISODES = (
         "Real: a blizzard hits the north-east",
         sign={"type": FlagType.ANOMALY, "widget": "cancellation_rate"},
     ),
-    Episode(date(2013, 2, 9), "Planted: an airport is listed twice, so a join fans out", _airport_listed_twice),
+    Episode(
+        date(2013, 2, 9),
+        "Planted: an airport is listed twice, so a join fans out",
+        _airport_listed_twice,
+        must_hold=True,
+    ),
+    Episode(
+        date(2013, 2, 10),
+        "Planted: a tidy-up renames a gold column, and every table check passes",
+        edit=("p.aircraft_built,", "p.aircraft_built AS built_in,"),
+        must_hold=True,
+    ),
 )

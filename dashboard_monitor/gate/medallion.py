@@ -1,5 +1,7 @@
 """A project's tables, each with its layer, its SQL and the tables that it is built from."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
@@ -12,10 +14,9 @@ from dashboard_monitor.lakeview.model import Parameter
 from dashboard_monitor.lakeview.placeholders import fill
 from dashboard_monitor.project.folder import SETTINGS_FILE, Project
 from dashboard_monitor.project.tables import Layer, Table, layer_in_name
+from dashboard_monitor.project.yaml_files import suggest
 
-STAGING_SCHEMA = "dashboard_monitor_staging"
-
-_NIGHT = Parameter(keyword="date", data_type="DATE")
+_DATES = [Parameter(keyword=keyword, data_type="DATE") for keyword in ("date", "since")]
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class MedallionTable:
     sql: str | None
     upstream: tuple[str, ...]
     """As declared, where the project declares them."""
+    checked_against: tuple[str, ...]
+    together: tuple[str, ...]
+    """The tables that it is published with, itself included."""
 
     @property
     def is_built(self) -> bool:
@@ -33,25 +37,42 @@ class MedallionTable:
 
     @property
     def is_staged(self) -> bool:
-        return self.is_built and self.layer is Layer.GOLD
-
-    @property
-    def audited_name(self) -> str:
-        """Where a build writes, and where the checks look."""
-        return f"{STAGING_SCHEMA}.{self.name.replace('.', '__')}" if self.is_staged else self.name
+        """Quarantine needs the last good rows, so it stages silver too."""
+        return self.is_built and (self.layer is Layer.GOLD or bool(self.spec.quarantine_by))
 
 
 Medallion = dict[str, MedallionTable]
 
 
-def night_sql(sql: str, night: date) -> Source:
-    """A project's own SQL, in which `:date` is the night being closed."""
-    return compile_source(bind(sql, choose([_NIGHT], selections({"date": night}))), Namespace())
+def night_sql(sql: str, night: date, since: date | None = None) -> Source:
+    """A project's own SQL, in which `:date` is the night being closed and `:since` the first day being loaded."""
+    dates = selections({"date": night, "since": since or night})
+    return compile_source(bind(sql, choose(_DATES, dates)), Namespace())
 
 
 def declared_name(project: Project, name: str) -> str:
     tables = project.settings.tables
     return name if name in tables else next((known for known in tables if same_table(known, name)), name)
+
+
+def find_table(medallion: Medallion, name: str) -> MedallionTable:
+    """The table that a person means."""
+    found = medallion.get(name.lower()) or next(
+        (t for t in medallion.values() if same_table(t.name, name.lower())), None
+    )
+    if found is None:
+        raise InputError(f"{SETTINGS_FILE} declares no table {name}; {suggest(name, list(medallion))}")
+    return found
+
+
+def ancestors(medallion: Medallion, names: Iterable[str]) -> list[str]:
+    """The declared tables that these are built from, however indirectly, sources first."""
+    wanted = set(names)
+    found: set[str] = set()
+    for name, table in reversed(medallion.items()):
+        if name in wanted or name in found:
+            found.update(table.upstream)
+    return [name for name in medallion if name in found]
 
 
 def load_medallion(project: Project) -> Medallion:
@@ -73,12 +94,33 @@ def _table(project: Project, name: str, spec: Table) -> MedallionTable:
     layer = spec.layer or layer_in_name(name)
     if layer is None:
         raise InputError("its schema's name gives no layer; add `layer: bronze`, `silver` or `gold`")
+    if layer is Layer.BRONZE and (spec.quarantine_by or any(check.blocking for check in spec.checks)):
+        raise InputError("bronze is watched and never gated: put blocking checks and quarantine_by on silver")
     try:
         sql = project.path(spec.sql_file).read_text("utf-8-sig") if spec.sql_file else spec.sql
     except (OSError, UnicodeError) as error:
         raise InputError(f"cannot read {spec.sql_file} as UTF-8 text: {error}") from error
+
+    def declared(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted({declared_name(project, each) for each in names}))
+
     if sql is None:
-        return MedallionTable(name, layer, spec, None, ())
-    sql = fill(sql, project.settings.variables)
-    read = night_sql(sql, date.max).tables
-    return MedallionTable(name, layer, spec, sql, tuple(sorted({declared_name(project, table) for table in read})))
+        # Another tool builds it, and what it must add up to is the best sign of what from.
+        totals = [total.against for check in spec.checks if (total := check.balance or check.row_count)]
+        read = [] if spec.files or spec.upstream else [each for each in declared(totals) if each != name]
+    else:
+        sql = fill(sql, project.settings.variables)
+        read = list(night_sql(sql, date.max).tables)
+    against = tuple(each for each in declared(_read_by_checks(project, spec)) if each != name)
+    return MedallionTable(name, layer, spec, sql, declared([*read, *spec.upstream]), against, (name,))
+
+
+def _read_by_checks(project: Project, spec: Table) -> Iterator[str]:
+    for check in spec.checks:
+        if total := check.balance or check.row_count:
+            yield total.against
+        elif check.references:
+            yield check.references.table
+        elif check.sql:
+            with suppress(QueryError):  # the check says so itself, and the others still run
+                yield from night_sql(fill(check.sql, project.settings.variables), date.max).tables

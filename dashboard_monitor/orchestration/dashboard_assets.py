@@ -1,4 +1,4 @@
-"""An asset for each dataset and each tile. Nothing builds them: the collectors report what they found."""
+"""An asset for each dataset, tile and dashboard. Nothing builds them: the collectors report what they found."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from dashboard_monitor.lakeview.model import Dashboard
 from dashboard_monitor.ledger.records.base import Nightly
 from dashboard_monitor.ledger.records.monitoring import KpiSnapshot, ProfileMetric
 from dashboard_monitor.orchestration.metadata import sql_block
-from dashboard_monitor.orchestration.naming import dataset_key, identifier, table_key, tile_key
+from dashboard_monitor.orchestration.naming import dashboard_key, dataset_key, identifier, table_key, tile_key
 from dashboard_monitor.project.folder import Project
 
 
@@ -41,6 +41,18 @@ def tile_specs(dashboards: Sequence[Dashboard]) -> list[dg.AssetSpec]:
         )
         for dashboard in dashboards
         for counter in dashboard.counters
+    ]
+
+
+def dashboard_specs(dashboards: Sequence[Dashboard]) -> list[dg.AssetSpec]:
+    return [
+        dg.AssetSpec(
+            dashboard_key(dashboard.name),
+            deps=[tile_key(dashboard.name, counter.page, counter.widget) for counter in dashboard.counters],
+            group_name=_group(dashboard.name),
+            kinds={"dashboard"},
+        )
+        for dashboard in dashboards
     ]
 
 

@@ -2,23 +2,33 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import date
 
 import dagster as dg
+from filelock import FileLock, Timeout
 
 from dashboard_monitor.errors import EngineError, InputError
 from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.ledger.records.monitoring import StageRun
 from dashboard_monitor.night.calendar import Nights, plan_nights
 from dashboard_monitor.night.collection import Progress, unwatched
 from dashboard_monitor.orchestration.home import dagster_environment
 from dashboard_monitor.orchestration.location import project_definitions
-from dashboard_monitor.orchestration.naming import BACKFILL_TAG, FOLLOWED_TAG, MONITOR_JOB, NIGHT_TAG, PUBLISH_JOB
+from dashboard_monitor.orchestration.naming import (
+    BACKFILL_TAG,
+    FOLLOWED_TAG,
+    MONITOR_JOB,
+    NIGHT_TAG,
+    PUBLISH_JOB,
+    REPLAY_JOB,
+)
 from dashboard_monitor.project.folder import Project
 
+_QUEUE_MINUTES = 30
 # The ledger has the details of these. Any other error in a step means that the machinery failed.
-_ABOUT_THE_DATA = {"DagsterAssetCheckFailedError", "HeldError", "QueryError", "UnsupportedError"}
+_ABOUT_THE_DATA = {"DagsterAssetCheckFailedError", "HeldError", "RefusedError"}
 
 
 @dataclass(frozen=True)
@@ -31,14 +41,25 @@ class Launcher:
     def run(self, first: date, last: date, *, backfill: bool) -> tuple[Nights, bool]:
         """The nights as they were run, and whether every step passed."""
         nights = plan_nights(project_ledger(self.project), first, last, backfill=backfill)
-        results = [self.publish(first)] if nights.observed and self._has(PUBLISH_JOB) else []
+        return self._night(nights, PUBLISH_JOB if nights.observed else None)
+
+    def replay(self, night: date) -> tuple[Nights, bool]:
+        return self._night(plan_nights(project_ledger(self.project), night, night, backfill=False), REPLAY_JOB)
+
+    def monitor_again(self, night: date) -> None:
+        """Supersede what was observed of a night whose tables have changed since."""
+        if any(run.observed for run in project_ledger(self.project).select(StageRun, night, night)):
+            self._night(plan_nights(project_ledger(self.project), night, night, backfill=False), None)
+
+    def publish(self, night: date, job: str = PUBLISH_JOB) -> dg.ExecuteInProcessResult:
+        return self._execute(job, {NIGHT_TAG: str(night), FOLLOWED_TAG: "true"})
+
+    def _night(self, nights: Nights, first_job: str | None) -> tuple[Nights, bool]:
+        results = [self.publish(nights.first, first_job)] if first_job and self._has(first_job) else []
         results.append(self._monitor(nights))
         for result in results:
             _raise_machinery_failure(result)
         return nights, all(result.success for result in results)
-
-    def publish(self, night: date) -> dg.ExecuteInProcessResult:
-        return self._execute(PUBLISH_JOB, {NIGHT_TAG: str(night), FOLLOWED_TAG: "true"})
 
     def _monitor(self, nights: Nights) -> dg.ExecuteInProcessResult:
         if nights.observed:
@@ -76,8 +97,16 @@ def launcher(
         raise InputError(f"{last} is after the project's end_date, {end}")
     definitions, environment = project_definitions(project, (first, last), progress), dagster_environment(project)
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = environment["DAGSTER_DISABLE_TELEMETRY"]
-    with dg.DagsterInstance.from_config(environment["DAGSTER_HOME"]) as instance:
+    with _turn(project), dg.DagsterInstance.from_config(environment["DAGSTER_HOME"]) as instance:
         yield Launcher(project, definitions, instance, verbose)
+
+
+def _turn(project: Project) -> AbstractContextManager[object]:
+    """Commands queue as the daemon's runs do: two that set up Dagster's storage at once would both fail."""
+    try:
+        return FileLock(project.root / ".monitor" / "run.lock").acquire(timeout=60 * _QUEUE_MINUTES)
+    except Timeout:
+        raise EngineError(f"another run of this project was still going after {_QUEUE_MINUTES} minutes") from None
 
 
 def _raise_machinery_failure(result: dg.ExecuteInProcessResult) -> None:

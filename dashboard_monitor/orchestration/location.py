@@ -1,16 +1,19 @@
 """A project's Dagster definitions."""
 
-from datetime import date, timedelta
+from collections.abc import Sequence
+from datetime import date, time, timedelta
+from typing import Any
 
 import dagster as dg
 
-from dashboard_monitor.gate.medallion import load_medallion
 from dashboard_monitor.night.collection import Progress, unwatched
 from dashboard_monitor.night.dashboards import load_dashboards
-from dashboard_monitor.orchestration.automation import monitor_after_publish, nightly_schedule
-from dashboard_monitor.orchestration.dashboard_assets import dataset_specs, tile_specs
+from dashboard_monitor.night.gating import dashboard_medallion
+from dashboard_monitor.orchestration.automation import daily_schedule, monitor_after_publish, replay_held_night
+from dashboard_monitor.orchestration.dashboard_assets import dashboard_specs, dataset_specs, tile_specs
+from dashboard_monitor.orchestration.last_mile_checks import last_mile_checks
 from dashboard_monitor.orchestration.monitor_assets import monitor_assets
-from dashboard_monitor.orchestration.naming import MONITOR_JOB, PUBLISH_JOB
+from dashboard_monitor.orchestration.naming import DAILY_CHECKS_JOB, LAST_MILE_JOB, MONITOR_JOB, PUBLISH_JOB, REPLAY_JOB
 from dashboard_monitor.orchestration.resources import WarehouseResource
 from dashboard_monitor.orchestration.table_assets import TableAssets
 from dashboard_monitor.project.folder import Project
@@ -23,37 +26,47 @@ def project_definitions(
     project: Project, covering: tuple[date, date] | None = None, progress: Progress = unwatched
 ) -> dg.Definitions:
     """`covering` stretches the partitions of a project without dates of its own over the nights asked for."""
-    dashboards = load_dashboards(project).readable
-    tables = TableAssets(project, load_medallion(project))
-    table_assets, checks = list(tables.assets()), tables.checks()
-    datasets = dataset_specs(project, dashboards)
-    monitors = monitor_assets(
-        project.root, [spec.key for spec in datasets], _partitions(project.settings, covering), progress
-    )
+    settings, dashboards = project.settings, load_dashboards(project).readable
+    tables = TableAssets(project, dashboard_medallion(project, dashboards))
+    table_assets, checks, daily_checks = list(tables.assets()), tables.checks(), tables.daily_checks()
+    datasets, last_mile = dataset_specs(project, dashboards), last_mile_checks(project.root, dashboards)
+    monitors = monitor_assets(project.root, [spec.key for spec in datasets], _partitions(settings, covering), progress)
 
-    # DuckDB has one writer, and a process for each step would cost more than the steps do.
-    jobs = [
-        dg.define_asset_job(
-            MONITOR_JOB, monitors, executor_def=dg.in_process_executor, description="Collect, then detect."
-        )
-    ]
     built = [asset for asset in table_assets if isinstance(asset, dg.AssetsDefinition)]
-    if publishes := bool(built or checks):
-        selection = dg.AssetSelection.assets(*built) | dg.AssetSelection.checks(*checks)
-        jobs.append(
-            dg.define_asset_job(
-                PUBLISH_JOB, selection, executor_def=dg.in_process_executor, description="Build, check, publish."
-            )
-        )
+    publishes = bool(built or checks)
+    first_job = PUBLISH_JOB if publishes else MONITOR_JOB
+    jobs = [_job(MONITOR_JOB, "Collect, then detect.", monitors, last_mile)]
+    schedules = [daily_schedule(project, "nightly", first_job, [time(settings.hour)], "Closes yesterday.")]
+    if publishes:
+        jobs.append(_job(PUBLISH_JOB, "Build, check, publish.", built, checks))
+        jobs.append(_job(REPLAY_JOB, "Take the last night through the gate again.", built, checks))
+    if daily_checks:
+        purpose = "Run the checks that are too heavy for every load."
+        jobs.append(_job(DAILY_CHECKS_JOB, purpose, [], daily_checks))
+        schedules.append(daily_schedule(project, "daily", DAILY_CHECKS_JOB, [settings.daily_checks_at], purpose))
+    if last_mile and (slas := {level.sla for level in settings.service_levels.values() if level.sla is not None}):
+        purpose = "See whether the dashboards refreshed in time."
+        jobs.append(_job(LAST_MILE_JOB, purpose, [], last_mile))
+        schedules.append(daily_schedule(project, "at_each_sla", LAST_MILE_JOB, slas, purpose))
     return dg.Definitions(
-        assets=[*table_assets, *datasets, *tile_specs(dashboards), *monitors],
-        asset_checks=checks,
+        assets=[*table_assets, *datasets, *tile_specs(dashboards), *dashboard_specs(dashboards), *monitors],
+        asset_checks=[*checks, *daily_checks, *last_mile],
         jobs=jobs,
-        schedules=[nightly_schedule(project, publishes=publishes)],
-        sensors=[monitor_after_publish(project)] if publishes else [],
+        schedules=schedules,
+        sensors=[monitor_after_publish(project), replay_held_night(project)] if publishes else [],
         resources={"duckdb": WarehouseResource(database=str(project.path(project.settings.warehouse.duckdb)))},
         executor=dg.in_process_executor,
     )
+
+
+def _job(
+    name: str, description: str, assets: Sequence[dg.AssetsDefinition], checks: Sequence[dg.AssetChecksDefinition]
+) -> Any:
+    keys = [key for asset in assets for key in asset.keys]
+    check_keys = [key for each in (*assets, *checks) for key in each.check_keys]
+    selection = dg.AssetSelection.assets(*keys).without_checks() | dg.AssetSelection.checks(*check_keys)
+    # DuckDB has one writer, and a process for each step would cost more than the steps do.
+    return dg.define_asset_job(name, selection, executor_def=dg.in_process_executor, description=description)
 
 
 def _partitions(settings: Settings, covering: tuple[date, date] | None) -> dg.DailyPartitionsDefinition:

@@ -18,7 +18,8 @@ from dashboard_monitor.night.collection import Progress, StageReport, run_collec
 from dashboard_monitor.night.detection import run_detection
 from dashboard_monitor.orchestration.dashboard_assets import sightings
 from dashboard_monitor.orchestration.metadata import failure_metadata, stage_metadata
-from dashboard_monitor.orchestration.naming import BACKFILL_TAG, stage_key
+from dashboard_monitor.orchestration.naming import stage_key
+from dashboard_monitor.orchestration.runs import is_backfill
 from dashboard_monitor.project.folder import Project, load_project
 
 COMPLETE_CHECK = "everything_computed"
@@ -83,4 +84,4 @@ def _run(stage: Stage, project: Project, ledger: Ledger, nights: Nights, progres
 
 def _nights(context: dg.AssetExecutionContext, ledger: Ledger) -> Nights:
     first, last = map(date.fromisoformat, context.partition_key_range)
-    return plan_nights(ledger, first, last, backfill=bool({BACKFILL_TAG, "dagster/backfill"} & context.run.tags.keys()))
+    return plan_nights(ledger, first, last, backfill=is_backfill(context.run))

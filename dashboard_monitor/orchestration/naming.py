@@ -10,9 +10,14 @@ from dashboard_monitor.ledger.records.monitoring import Stage
 
 PUBLISH_JOB = "publish"
 MONITOR_JOB = "monitor"
+REPLAY_JOB = "replay"
+DAILY_CHECKS_JOB = "daily_checks"
+LAST_MILE_JOB = "check_last_mile"
 
 NIGHT_TAG = "dashboard_monitor/night"
 """On a publish run: the day being closed. Without it, that is yesterday."""
+LATE_TAG = "dashboard_monitor/late"
+"""On a publish run that found an input stale or empty."""
 BACKFILL_TAG = "dashboard_monitor/backfill"
 FOLLOWED_TAG = "dashboard_monitor/followed"
 """On a publish run whose launcher starts the monitor job itself."""
@@ -35,6 +40,10 @@ def table_key(name: str) -> AssetKey:
 
 def audited_key(table: MedallionTable) -> AssetKey:
     return table_key(table.name).with_prefix("staged") if table.is_staged else table_key(table.name)
+
+
+def dashboard_key(dashboard: str) -> AssetKey:
+    return _key("dashboards", dashboard)
 
 
 def dataset_key(dashboard: str, dataset: str) -> AssetKey:

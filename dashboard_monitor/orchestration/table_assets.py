@@ -1,112 +1,147 @@
 """An asset for each medallion table. Gold has two: the staged rows that are checked, and the published ones."""
 
 import json
-from collections.abc import Iterator
-from datetime import date
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
 
 import dagster as dg
 
-from dashboard_monitor.gate.medallion import Medallion, MedallionTable, declared_name
-from dashboard_monitor.gate.steps import Gate
-from dashboard_monitor.gate.tripwires import tripwires
-from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.base import Outcome
-from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.compiler.names import quote_dotted
+from dashboard_monitor.gate.auditing import audit
+from dashboard_monitor.gate.building import build
+from dashboard_monitor.gate.medallion import Medallion, MedallionTable
+from dashboard_monitor.gate.order import Step, Verb, running_order
+from dashboard_monitor.gate.publishing import RefusedError, publish
+from dashboard_monitor.gate.state import Gate
+from dashboard_monitor.gate.tripwires import TILE_GATE, load_tripwires, tripwires
+from dashboard_monitor.ledger.records.gating import Publication, Verdict
+from dashboard_monitor.night.gating import open_gate
 from dashboard_monitor.orchestration.metadata import sql_block, table
-from dashboard_monitor.orchestration.naming import NIGHT_TAG, audited_key, table_key
+from dashboard_monitor.orchestration.naming import audited_key, table_key
+from dashboard_monitor.orchestration.runs import settled_night
+from dashboard_monitor.orchestration.table_checks import as_it_stands, check_result, check_step
 from dashboard_monitor.project.folder import Project
 
-
-def night_of(project: Project, run: dg.DagsterRun) -> date:
-    tagged = run.tags.get(NIGHT_TAG)
-    return date.fromisoformat(tagged) if tagged else project.settings.last_closed_night()
+_TILE_GATE = "No tile that computes would fail on the staged rows, and they break no promoted rule."
 
 
 class TableAssets:
     def __init__(self, project: Project, medallion: Medallion) -> None:
         self._project = project
         self._medallion = medallion
+        # Priorities order the steps without making one wait for a table that it merely reads in a check.
+        self._tags = {step: {"dagster/priority": -place} for place, step in enumerate(running_order(medallion))}
 
     def assets(self) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
         for entry in self._medallion.values():
             if entry.is_built:
                 yield self._build(entry)
             else:
-                yield dg.AssetSpec(table_key(entry.name), group_name=entry.layer, description=entry.spec.description)
-            if entry.is_staged:
-                yield self._publish(entry)
+                yield self._spec(entry, [table_key(name) for name in entry.upstream])
+            if entry.is_staged and entry.name == entry.together[0]:
+                yield self._publish(entry.together)
 
     def checks(self) -> list[dg.AssetChecksDefinition]:
-        """One step for each table, as a failure stops everything that depends on its step."""
-        return [self._audit(entry) for entry in self._medallion.values() if tripwires(entry)]
-
-    def _gate(self, run: dg.DagsterRun) -> Gate:
-        return Gate(self._project, self._medallion, project_ledger(self._project), night_of(self._project, run))
-
-    def _build(self, entry: MedallionTable) -> dg.AssetsDefinition:
-        @dg.asset(
-            key=audited_key(entry),
-            deps=[table_key(name) for name in entry.upstream],
-            group_name=entry.layer.value,
-            kinds={"sql" if entry.sql else "file"},
-            description=f"Tonight's {entry.name}, before it is published."
-            if entry.is_staged
-            else entry.spec.description,
-            metadata={"sql": sql_block(entry.sql)} if entry.sql else {"files": entry.spec.files},
-        )
-        def build(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
-            gate = self._gate(context.run)
-            return dg.MaterializeResult(metadata={"dagster/row_count": gate.build(entry), "night": str(gate.night)})
-
-        return build
-
-    def _publish(self, entry: MedallionTable) -> dg.AssetsDefinition:
-        @dg.asset(
-            key=table_key(entry.name),
-            deps=[audited_key(entry)],
-            group_name=entry.layer.value,
-            description=entry.spec.description,
-        )
-        def publish(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
-            gate = self._gate(context.run)
-            return dg.MaterializeResult(
-                data_version=dg.DataVersion(gate.publish(entry)), metadata={"night": str(gate.night)}
+        return [
+            check_step(
+                "check",
+                self._project,
+                self._medallion,
+                entry,
+                audited_key(entry),
+                wires,
+                audit,
+                self._tags[Step(Verb.AUDIT, name)],
             )
-
-        return publish
-
-    def _audit(self, entry: MedallionTable) -> dg.AssetChecksDefinition:
-        specs = [
-            dg.AssetCheckSpec(
-                wire.name,
-                asset=audited_key(entry),
-                description=wire.description,
-                blocking=wire.blocking,
-                additional_deps=[table_key(declared_name(self._project, wire.also_reads))] if wire.also_reads else [],
-            )
-            for wire in tripwires(entry)
+            for name, entry in self._medallion.items()
+            if (wires := load_tripwires(entry))
         ]
 
-        @dg.multi_asset_check(name=f"check__{audited_key(entry).to_python_identifier()}", specs=specs, can_subset=True)
-        def audit(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-            selected = {key.name for key in context.selected_asset_check_keys}
-            yield from (_result(entry, verdict) for verdict in self._gate(context.run).audit(entry, selected))
+    def daily_checks(self) -> list[dg.AssetChecksDefinition]:
+        return [
+            check_step("daily", self._project, self._medallion, entry, table_key(name), wires, as_it_stands)
+            for name, entry in self._medallion.items()
+            if (wires := [wire for wire in tripwires(entry) if wire.is_daily])
+        ]
 
-        return audit
+    def _gate(self, context: dg.AssetExecutionContext) -> AbstractContextManager[Gate]:
+        return open_gate(self._project, settled_night(self._project, context.instance, context.run), self._medallion)
+
+    def _spec(self, entry: MedallionTable, deps: list[dg.AssetKey]) -> dg.AssetSpec:
+        return dg.AssetSpec(
+            table_key(entry.name),
+            deps=deps,
+            group_name=entry.layer.value,
+            description=entry.spec.description,
+            metadata={"owner": entry.spec.owner} if entry.spec.owner else {},
+            skippable=entry.is_staged,
+        )
+
+    def _build(self, entry: MedallionTable) -> dg.AssetsDefinition:
+        staged = f"Tonight's {entry.name}, before it is published."
+
+        @dg.asset(
+            key=audited_key(entry),
+            deps=[audited_key(self._medallion[n]) if n in entry.together else table_key(n) for n in entry.upstream],
+            group_name=entry.layer.value,
+            kinds={"sql" if entry.sql else "file"},
+            description=staged if entry.is_staged else entry.spec.description,
+            metadata={"sql": sql_block(entry.sql)} if entry.sql else {"files": entry.spec.files},
+            op_tags=self._tags[Step(Verb.BUILD, entry.name)],
+        )
+        def build_table(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+            with self._gate(context) as gate:
+                built = build(gate, entry)
+                ((rows,),) = gate.warehouse.query(f"SELECT COUNT(*) FROM {quote_dotted(built.written_to)}")
+            return dg.MaterializeResult(
+                data_version=dg.DataVersion(built.version),
+                metadata={"dagster/row_count": rows, "dagster/table_name": built.written_to, "night": str(gate.night)},
+            )
+
+        return build_table
+
+    def _publish(self, names: tuple[str, ...]) -> dg.AssetsDefinition:
+        entries = [self._medallion[name] for name in names]
+
+        @dg.multi_asset(
+            name=f"publish__{table_key(names[0]).to_python_identifier()}",
+            specs=[self._spec(entry, [audited_key(each) for each in entries]) for entry in entries],
+            check_specs=[dg.AssetCheckSpec(TILE_GATE, asset=table_key(name), description=_TILE_GATE) for name in names],
+            can_subset=True,
+            op_tags=self._tags[Step(Verb.PUBLISH, names[0])],
+        )
+        def publish_tables(
+            context: dg.AssetExecutionContext,
+        ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
+            """Publishes the whole group, whichever of it is selected."""
+            try:
+                with self._gate(context) as gate:
+                    if context.selected_asset_keys:
+                        published, tiles = publish(gate, names)
+                    else:
+                        published, tiles = [], gate.judge_tiles(gate, list(gate.builds(names).values()))
+            except RefusedError as refusal:
+                yield from _tile_results(context, refusal.tiles)
+                raise
+            yield from _materialized(context, published)
+            yield from _tile_results(context, tiles)
+
+        return publish_tables
 
 
-def _result(entry: MedallionTable, verdict: Verdict) -> dg.AssetCheckResult:
-    return dg.AssetCheckResult(
-        asset_key=audited_key(entry),
-        check_name=verdict.check,
-        passed=verdict.outcome is Outcome.PASSED,
-        severity=dg.AssetCheckSeverity.ERROR if verdict.blocking else dg.AssetCheckSeverity.WARN,
-        metadata={
-            "outcome": verdict.outcome.value,
-            "message": verdict.message,
-            "night": str(verdict.date),
-            "offending rows": verdict.offending_rows,
-            "sample": table(json.loads(verdict.sample)),
-            "sql": sql_block(verdict.sql),
-        },
-    )
+def _tile_results(context: dg.AssetExecutionContext, verdicts: Sequence[Verdict]) -> Iterator[dg.AssetCheckResult]:
+    selected = {key.asset_key for key in context.selected_asset_check_keys}
+    return (check_result(key, verdict) for verdict in verdicts if (key := table_key(verdict.table)) in selected)
+
+
+def _materialized(
+    context: dg.AssetExecutionContext, published: list[Publication]
+) -> Iterator[dg.MaterializeResult[None]]:
+    for each in published:
+        key = table_key(each.table)
+        metadata: dict[str, Any] = {"night": str(each.date), "quarantined": table(json.loads(each.quarantined))}
+        if key in context.selected_asset_keys:
+            yield dg.MaterializeResult(asset_key=key, data_version=dg.DataVersion(each.version), metadata=metadata)
+        else:
+            context.log_event(dg.AssetMaterialization(key, metadata=metadata))

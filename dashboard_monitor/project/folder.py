@@ -1,11 +1,12 @@
 """A project is a folder: its settings, and the files that they point to."""
 
 import glob
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.metrics import Metric, Metrics
+from dashboard_monitor.project.routing import Routing
 from dashboard_monitor.project.rules import AlertRules, Rule
 from dashboard_monitor.project.settings import Settings
 from dashboard_monitor.project.yaml_files import read_yaml
@@ -23,6 +24,7 @@ class Project:
     settings: Settings
     seed_rules: tuple[Rule, ...]
     metrics: dict[str, Metric]
+    routing: Routing = field(default_factory=Routing)
 
     def path(self, relative: Path | str) -> Path:
         return self.root / Path(relative).expanduser()
@@ -42,6 +44,7 @@ def load_project(folder: Path | str) -> Project:
         settings=read_yaml(root / SETTINGS_FILE, Settings),
         seed_rules=read_yaml(_rules_file(root, "alert_rules.yaml"), AlertRules).rules,
         metrics=read_yaml(_rules_file(root, "metrics.yaml"), Metrics).metrics,
+        routing=read_yaml(_rules_file(root, "routing.yaml"), Routing),
     )
 
 

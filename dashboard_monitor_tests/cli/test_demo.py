@@ -23,6 +23,9 @@ def test_the_demo_catches_every_planted_fault_from_a_built_wheel(tmp_path):
     account = " ".join(run("demo", "--dir", "demo").split())
     assert "Missed" not in account
     assert "gold.flights held" in account
+    tripped = [row for row in json.loads(run("status", "--json", "--project", "demo")) if row["kind"] == "check"]
+    assert [(row["subject"], row["check"]) for row in tripped] == [("gold.flights", "tile_gate")]
+    assert "Average Aircraft Age on operations would go from" in tripped[0]["message"]
     flags = json.loads(run("flags", "--all", "--json", "--project", "demo"))
     assert {flag["type"] for flag in flags} == {"CONSISTENCY", "ANOMALY", "SLICE_DEVIATION", "DRIFT"}
     nulls = next(flag for flag in flags if flag["date"] == "2013-02-07" and flag["column"] == "aircraft_built")

@@ -47,7 +47,8 @@ def test_an_edited_formula_needs_no_reload_and_a_failure_shows_red(folder):
     result = definitions.resolve_job_def("monitor").execute_in_process(partition_key="2026-03-14", raise_on_error=False)
     assert {kpi.widget: kpi.value for kpi in folder.ledger.select(KpiSnapshot)} == {"w": 10, "bad": None}
     assert not result.success
-    assert {check.asset_key.path[-1]: check.passed for check in result.get_asset_check_evaluations()} == {
+    checks = [check for check in result.get_asset_check_evaluations() if check.asset_key.path[0] == "monitor"]
+    assert {check.asset_key.path[-1]: check.passed for check in checks} == {
         "profile_metrics": True,
         "dashboard_kpi_snapshot": False,
         "kpi_slice_snapshot": True,

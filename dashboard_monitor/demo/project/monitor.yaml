@@ -8,6 +8,10 @@ start_date: 2013-01-01
 end_date: 2013-12-31
 timezone: America/New_York
 
+service_levels:
+  operations: {owner: operations-analytics, sla: "06:00"}
+  executive: {owner: operations-analytics, sla: "08:00"}
+
 profile:
   hide_values: [tailnum]
 
@@ -15,6 +19,9 @@ tables:
   bronze.flights:
     description: The whole year's flights, as the feed delivers them.
     files: landing/flights.parquet
+    checks:
+      - schema: {columns: {carrier: string, origin: string, dest: string, distance: bigint}}
+      - volume: {min: 300000}
   bronze.planes:
     files: landing/planes.parquet
   bronze.airports:
@@ -26,6 +33,11 @@ tables:
     checks:
       - unique: [flight_id]
       - not_null: [flight_date, carrier, origin, dest, distance]
+      - accepted_values: {column: origin, values: [EWR, JFK, LGA]}
+      - range: {column: distance, min: 1}
+      - row_count:
+          against: bronze.flights
+          against_where: make_date(year, month, day) <= :date
   silver.planes:
     sql: SELECT tailnum, year AS aircraft_built, seats FROM bronze.planes
     checks:

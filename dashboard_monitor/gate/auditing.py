@@ -1,0 +1,46 @@
+"""Checking a table, and acting on what the checks find."""
+
+from collections.abc import Collection, Sequence
+
+from dashboard_monitor.errors import HeldError
+from dashboard_monitor.gate.holds import hold, objection_from
+from dashboard_monitor.gate.judging import judge
+from dashboard_monitor.gate.measures import Subject
+from dashboard_monitor.gate.medallion import MedallionTable
+from dashboard_monitor.gate.objections import unwaived
+from dashboard_monitor.gate.order import held_with
+from dashboard_monitor.gate.quarantine import quarantine
+from dashboard_monitor.gate.state import Gate
+from dashboard_monitor.gate.swapping import settle
+from dashboard_monitor.gate.tripwires import Tripwire, load_tripwires
+from dashboard_monitor.ledger.records.gating import Build, Verdict, Waiver
+
+
+def inspect(gate: Gate, table: MedallionTable, wires: Sequence[Tripwire]) -> list[Verdict]:
+    """Check a table as it stands, and only record the verdicts."""
+    verdicts = judge(Subject(gate, table, {}), wires)
+    gate.ledger.append(verdicts)
+    return verdicts
+
+
+def audit(
+    gate: Gate, table: MedallionTable, only: Collection[str] | None = None, build: Build | None = None
+) -> list[Verdict]:
+    """Check tonight's load. A failure quarantines its slices or else holds whatever depends on the table."""
+    settle(gate)  # or a night that stops at this check would leave half a publish standing
+    build = build or (gate.builds([table.name]).get(table.name) if table.is_staged or table.spec.incremental else None)
+    if table.is_staged and build is None:
+        raise HeldError(f"{table.name} has not been staged for {gate.night}, so there is nothing to check")
+    staged = build if build and build.written_to != table.name else None
+    subject = Subject(gate, table, gate.staged_beside(table) | {table.name: staged.written_to} if staged else {})
+    every = load_tripwires(table, build.window if build else None)
+    wires = [wire for wire in every if only is None or wire.name in only]
+    verdicts = judge(subject, wires)
+    if staged and wires == every and any(verdict.shuts_gate for verdict in verdicts):
+        verdicts = quarantine(subject, staged, wires, verdicts) or verdicts
+    gate.ledger.append(verdicts)
+    if objections := [objection_from(verdict) for verdict in verdicts if verdict.shuts_gate]:
+        waivers = gate.ledger.select(Waiver, gate.night, gate.night)
+        stopped = [*([table.name] if staged else []), *held_with(gate.medallion, table.name)]
+        hold(gate, [name for name in stopped if unwaived(objections, waivers, [name])], objections)
+    return verdicts

@@ -1,0 +1,104 @@
+"""Which tables are published together, and the order of a night's steps."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from enum import Enum, auto
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple, TypeVar
+
+from dashboard_monitor.errors import InputError
+from dashboard_monitor.gate.medallion import Medallion, MedallionTable
+
+Node = TypeVar("Node")
+
+
+class Verb(Enum):
+    BUILD = auto()
+    AUDIT = auto()
+    PUBLISH = auto()
+
+
+class Step(NamedTuple):
+    verb: Verb
+    table: str
+    """For a publish, the first of the tables that go together."""
+
+
+def grouped(medallion: Medallion, joins: Iterable[Collection[str]]) -> Medallion:
+    """Staged tables in one join go together, and so do any that could otherwise only wait for each other."""
+    staged = [name for name, table in medallion.items() if table.is_staged]
+    needs = {name: {*table.upstream, *table.checked_against} for name, table in medallion.items()}
+    for join in joins:
+        for name in set(join).intersection(staged):
+            needs[name].update(set(join).intersection(staged))
+    reach = {name: reachable(needs, name) for name in staged}
+    return medallion | {
+        name: replace(medallion[name], together=tuple(o for o in staged if o in reach[name] and name in reach[o]))
+        for name in staged
+    }
+
+
+def reachable(edges: Mapping[Node, Collection[Node]], start: Node) -> set[Node]:
+    found, frontier = {start}, [start]
+    while frontier:
+        fresh = set(edges.get(frontier.pop(), ())) - found
+        found |= fresh
+        frontier += fresh
+    return found
+
+
+def held_with(medallion: Medallion, name: str) -> list[str]:
+    """The tables that cannot move while this one fails: those built from it, and those published with them."""
+    stops = {
+        each: {*table.together, *(t.name for t in medallion.values() if t.is_built and each in t.upstream)}
+        for each, table in medallion.items()
+    }
+    stopped = reachable(stops, name)
+    return [each for each in medallion if each in stopped and each != name]
+
+
+def prerequisites(medallion: Medallion) -> dict[Step, set[Step]]:
+    """A step runs only if these have passed."""
+    needs: dict[Step, set[Step]] = {}
+    for name, table in medallion.items():
+        sources = {_ready(medallion[up], table) for up in table.upstream if up in medallion}
+        needs[Step(Verb.AUDIT, name)] = {Step(Verb.BUILD, name)} if table.is_built else set()
+        if table.is_built:
+            needs[Step(Verb.BUILD, name)] = sources
+        if table.is_staged:
+            needs[Step(Verb.PUBLISH, table.together[0])] = {Step(Verb.AUDIT, each) for each in table.together}
+    return needs
+
+
+def running_order(medallion: Medallion) -> list[Step]:
+    """Checks follow the tables that they read. Publishes come last, so that the tile gate sees the whole night."""
+    after = prerequisites(medallion)
+    for name, table in medallion.items():
+        audit = Step(Verb.AUDIT, name)
+        for other in (medallion[each] for each in table.checked_against if each in medallion):
+            written = _ready(other, table) if other.is_staged else Step(Verb.BUILD, other.name)
+            written = Step(Verb.BUILD, other.name) if written.verb is Verb.AUDIT else written
+            if written in after and audit not in reachable(after, written):
+                after[audit].add(written)
+    sorter = TopologicalSorter(after)
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        tables = " -> ".join(dict.fromkeys(step.table for step in error.args[1]))
+        raise InputError(f"tables that must be published together wait for each other: {tables}") from error
+    position = {name: index for index, name in enumerate(medallion)}
+    order: list[Step] = []
+    ready: list[Step] = []
+    while sorter.is_active():
+        ready += sorter.get_ready()
+        order.append(min(ready, key=lambda step: (step.verb is Verb.PUBLISH, position[step.table])))
+        ready.remove(order[-1])
+        sorter.done(order[-1])
+    return order
+
+
+def _ready(table: MedallionTable, reader: MedallionTable) -> Step:
+    """The step after which `reader` may read tonight's `table`. Within a group, it reads the staged copy."""
+    if table.is_staged and table.name not in reader.together:
+        return Step(Verb.PUBLISH, table.together[0])
+    return Step(Verb.AUDIT, table.name)

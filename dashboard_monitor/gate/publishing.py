@@ -1,0 +1,133 @@
+"""Exposing staged rows, and taking them back."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from dashboard_monitor.compiler.names import quote_dotted
+from dashboard_monitor.errors import HeldError, InputError, QueryError
+from dashboard_monitor.gate.holds import Objection, hold, lift, objection_from
+from dashboard_monitor.gate.objections import Evidence, rollback_objection, unwaived
+from dashboard_monitor.gate.order import held_with
+from dashboard_monitor.gate.state import Gate, in_force
+from dashboard_monitor.gate.swapping import settle, swap
+from dashboard_monitor.ledger.records.base import utc_now
+from dashboard_monitor.ledger.records.gating import Build, Progress, Publication, Verdict, Waiver
+from dashboard_monitor.warehouses.interface import Copy
+
+
+class RefusedError(HeldError):
+    def __init__(self, names: Sequence[str], objections: Sequence[Objection], tiles: Sequence[Verdict]) -> None:
+        reasons = "; ".join(dict.fromkeys(each.reason for each in objections))
+        super().__init__(f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'} held: {reasons}")
+        self.tiles = tiles
+
+
+def publish(gate: Gate, names: Sequence[str]) -> tuple[list[Publication], list[Verdict]]:
+    """Expose these tables' staged rows together, if exactly those rows, their sources and their tiles have passed.
+
+    Returns the tile gate's verdicts too. It runs in here, where no selection of steps can leave it out.
+    """
+    gate.refuse_the_past(names)
+    publications = settle(gate)
+    evidence, waivers = Evidence(gate, publications), gate.ledger.select(Waiver, gate.night, gate.night, table=names)
+    objections, tiles = unwaived(evidence.objections(names), waivers, names), []
+    if not objections:
+        builds = [evidence.builds[name] for name in names]
+        tiles = gate.judge_tiles(gate, builds)
+        gate.ledger.append(tiles)
+        live = {name: gate.warehouse.version(name) for name in names}
+        objections = unwaived((objection_from(verdict) for verdict in tiles if verdict.shuts_gate), waivers, names)
+        objections += [each for build in builds for each in _changes_since(gate, build, live[build.table])]
+    if not objections:
+        try:
+            return _expose(gate, builds, live, in_force(publications), waivers), tiles
+        except QueryError as error:
+            objections = [Objection(names[0], f"the publish failed: {error}")]
+    hold(gate, dict.fromkeys(each for name in names for each in (name, *held_with(gate.medallion, name))), objections)
+    raise RefusedError(names, objections, tiles)
+
+
+def _changes_since(gate: Gate, build: Build, live: str | None) -> Iterator[Objection]:
+    if gate.warehouse.version(build.written_to) != build.version:
+        yield Objection(build.table, f"the staged rows of {build.table} changed after they were built")
+    if build.base and live not in (build.base, build.version):
+        yield Objection(build.table, f"{build.table} changed after some of its rows were staged to be kept")
+
+
+def _expose(
+    gate: Gate, builds: list[Build], live: dict[str, str | None], last: dict[str, Publication], waivers: list[Waiver]
+) -> list[Publication]:
+    now, waiver = utc_now(), max(waivers, key=lambda each: each.granted_at, default=None)
+    author, reason = (waiver.author, waiver.reason) if waiver else (None, None)
+    begun = [_publication(gate, build, live[build.table], last.get(build.table), now) for build in builds]
+    windows = {build.table: build.window for build in builds if build.window and _has_same_columns(gate, build)}
+    done = swap(gate, [replace(each, author=author, reason=reason) for each in begun], windows)
+    lift(gate, list(live), *filter(None, (author, reason)))
+    return done
+
+
+def _has_same_columns(gate: Gate, build: Build) -> bool:
+    live, staged = (
+        gate.warehouse.describe(f"SELECT * FROM {quote_dotted(t)}") for t in (build.table, build.written_to)
+    )
+    return live == staged
+
+
+def _publication(gate: Gate, build: Build, live: str | None, last: Publication | None, now: datetime) -> Publication:
+    fresh = Publication(
+        date=gate.night,
+        table=build.table,
+        progress=Progress.BEGUN,
+        version=build.version,
+        copy=build.written_to,
+        changed_at=now,
+        quarantined=build.quarantined,
+        published_at=now,
+    )
+    if live is None:
+        return fresh
+    if last and last.version == live == build.version:
+        # Publishing the same rows again must not cost the way back.
+        previous = (None, None) if last.is_rollback else (last.previous_version, last.previous_copy)
+        return replace(fresh, previous_version=previous[0], previous_copy=previous[1], changed_at=last.changed_at)
+    if last and last.version == live == gate.warehouse.version(last.copy):
+        return replace(fresh, previous_version=live, previous_copy=last.copy)
+    saved = gate.new_copy(build.table)
+    gate.warehouse.copy_tables([Copy(build.table, saved)])
+    return replace(fresh, previous_version=live, previous_copy=saved)
+
+
+def rollback(gate: Gate, name: str, author: str, reason: str) -> list[Publication]:
+    """Undo the latest publish that changed a table or those that go with it. They are held until other rows pass."""
+    published = in_force(settle(gate))
+    if name not in published:
+        raise InputError(f"the gate has never published {name}, so there is nothing to roll back")
+    group = [each for each in published.values() if each.published_at == published[name].published_at]
+    changed = [each for each in group if each.changed_at == max(other.changed_at for other in group)]
+    now, begun = utc_now(), []
+    for each in changed:
+        if each.is_rollback or not (each.previous_copy and each.previous_version):
+            raise InputError(f"no earlier publish of {each.table} is kept: a rollback goes back by one")
+        if gate.warehouse.version(each.previous_copy) != each.previous_version:
+            raise InputError(f"{each.previous_copy}, the previous publish of {each.table}, was changed or dropped")
+        begun.append(
+            Publication(
+                date=each.date,
+                table=each.table,
+                progress=Progress.BEGUN,
+                version=each.previous_version,
+                copy=each.previous_copy,
+                previous_version=each.version,
+                previous_copy=each.copy,
+                changed_at=now,
+                is_rollback=True,
+                author=author,
+                reason=reason,
+                published_at=now,
+            )
+        )
+    done = swap(gate, begun, {})
+    for each in done:
+        hold(replace(gate, night=each.date), [each.table], [rollback_objection(each, each.previous_version)])
+    return done

@@ -1,0 +1,49 @@
+"""Reading staged copies under the names of the tables that they would become."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from dashboard_monitor.compiler.names import quote_dotted, same_table, stored_tables, table_name
+from dashboard_monitor.compiler.sql_text import Edit, parse, quote_name, splice
+from dashboard_monitor.warehouses.interface import DEFAULT_SESSION, Column, Row, Session, Warehouse
+
+
+def redirect(sql: str, copies: Mapping[str, str]) -> str:
+    if not any(name.rpartition(".")[2] in sql.lower() for name in copies):
+        return sql
+
+    def copy_of(name: str) -> str | None:
+        return copies.get(name) or next((copy for table, copy in copies.items() if same_table(table, name)), None)
+
+    tree, edits = parse(sql), []
+    columns = list(tree.find_all(exp.Column))
+    qualifiers = {part.name.lower() for column in columns for part in column.parts[:-1]}
+    for table in stored_tables(tree):
+        if copy := copy_of(table_name(table)):
+            alias = f" AS {quote_name(table.name)}" if not table.alias and table.name.lower() in qualifiers else ""
+            edits.append(Edit(table.parts[0].meta["start"], table.parts[-1].meta["end"], quote_dotted(copy) + alias))
+    for column in columns:
+        # gold.claims.amount becomes claims.amount
+        if column.db and copy_of(".".join(part.name for part in column.parts[:-1]).lower()):
+            edits.append(Edit(column.parts[0].meta["start"], column.parts[-2].meta["start"] - 1, ""))
+    return splice(sql, edits)
+
+
+@dataclass(frozen=True)
+class Redirected:
+    """A warehouse as it would be once the copies were published."""
+
+    warehouse: Warehouse
+    copies: Mapping[str, str]
+
+    @property
+    def concurrency(self) -> int:
+        return self.warehouse.concurrency
+
+    def query(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Row]:
+        return self.warehouse.query(redirect(sql, self.copies), session)
+
+    def describe(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Column]:
+        return self.warehouse.describe(redirect(sql, self.copies), session)

@@ -1,0 +1,59 @@
+"""Putting copies in place, all or none. The ledger is told first, so that a killed run can be finished or undone."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from dashboard_monitor.errors import MonitorError, QueryError
+from dashboard_monitor.gate.state import Gate
+from dashboard_monitor.ledger.records.gating import Progress, Publication
+from dashboard_monitor.warehouses.interface import Copy
+
+
+def swap(gate: Gate, begun: Sequence[Publication], windows: Mapping[str, str | None]) -> list[Publication]:
+    """Only the tables whose rows change are written."""
+    if copies := [Copy(each.copy, each.table, windows.get(each.table)) for each in begun if _writes(each)]:
+        gate.ledger.append(begun)
+        try:
+            gate.warehouse.copy_tables(copies)
+        except MonitorError:
+            # A write can land although its answer is lost.
+            if (ended := _conclude(gate, begun))[0].progress is Progress.DONE:
+                return ended
+            raise
+        # Without a transaction, another run may have taken this swap for a dead one, and undone a part of it.
+        if copies[1:] and any(gate.warehouse.version(each.table) != each.version for each in begun):
+            _conclude(gate, begun)
+            raise QueryError("another run wrote these tables at the same time")
+    done = [replace(each, progress=Progress.DONE) for each in begun]
+    gate.ledger.append(done)
+    return done
+
+
+def settle(gate: Gate) -> list[Publication]:
+    """Conclude any swap that was cut short, and return the whole record of publications."""
+    publications = gate.ledger.select(Publication)
+    ended = {each.published_at for each in publications if each.progress is not Progress.BEGUN}
+    unfinished: dict[datetime, list[Publication]] = defaultdict(list)
+    for each in publications:
+        if each.published_at not in ended:
+            unfinished[each.published_at].append(each)
+    return [*publications, *(each for begun in unfinished.values() for each in _conclude(gate, begun))]
+
+
+def _writes(publication: Publication) -> bool:
+    return publication.changed_at == publication.published_at
+
+
+def _conclude(gate: Gate, begun: Sequence[Publication]) -> list[Publication]:
+    due = [each for each in begun if _writes(each)]
+    written = [each for each in due if gate.warehouse.version(each.table) == each.version]
+    for each in [] if written == due else written:
+        if each.previous_copy:
+            gate.warehouse.copy_tables([Copy(each.previous_copy, each.table)])
+        else:
+            gate.warehouse.drop_table(each.table)
+    ended = [replace(each, progress=Progress.DONE if written == due else Progress.UNDONE) for each in begun]
+    gate.ledger.append(ended)
+    return ended

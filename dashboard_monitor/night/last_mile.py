@@ -1,0 +1,205 @@
+"""The last mile: whether each dashboard refreshed, on time, and shows the governed numbers."""
+
+import json
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from typing import NamedTuple
+
+from dashboard_monitor.collect.kpis import Reading, collect_kpis
+from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.collect.values import as_number, plain
+from dashboard_monitor.compiler.names import quote_dotted
+from dashboard_monitor.compiler.sources import Source
+from dashboard_monitor.compiler.sql_text import quote_text
+from dashboard_monitor.compiler.tiles import Tile, compile_tiles
+from dashboard_monitor.errors import EngineError, QueryError
+from dashboard_monitor.gate.medallion import night_sql
+from dashboard_monitor.gate.state import in_force
+from dashboard_monitor.gate.wording import counted
+from dashboard_monitor.lakeview.model import Dashboard
+from dashboard_monitor.lakeview.placeholders import fill
+from dashboard_monitor.ledger.interface import Ledger
+from dashboard_monitor.ledger.records.base import Outcome, utc_now
+from dashboard_monitor.ledger.records.gating import DashboardVerdict, Publication
+from dashboard_monitor.night.dashboards import load_dashboards
+from dashboard_monitor.night.deadlines import sla_deadline
+from dashboard_monitor.night.gating import dataset_tables
+from dashboard_monitor.project.folder import Project
+from dashboard_monitor.project.gating import Refreshes, ServiceLevel
+from dashboard_monitor.project.metrics import Metric
+from dashboard_monitor.warehouses.opening import reading
+from dashboard_monitor.warehouses.refreshes import Refresh, RefreshLog
+
+REFRESH_RAN, REFRESH_ON_TIME, MATCHES_REFERENCE = "refresh_ran", "refresh_on_time", "matches_reference"
+LAST_MILE_CHECKS = {
+    REFRESH_RAN: "The dashboard refreshed after the night's publish.",
+    REFRESH_ON_TIME: "It had refreshed by its SLA.",
+    MATCHES_REFERENCE: "Each governed number equals its reference query.",
+}
+
+
+class _Answer(NamedTuple):
+    check: str
+    outcome: Outcome
+    message: str
+    sample: Sequence[dict[str, object]] = ()
+
+
+def check_last_mile(
+    project: Project, ledger: Ledger, night: date, now: datetime | None = None
+) -> list[DashboardVerdict]:
+    """Record and return three verdicts for each dashboard."""
+    dashboards, levels = load_dashboards(project).readable, project.settings.service_levels
+    published = in_force(ledger.select(Publication, night, night)).values()
+    with reading(project) as warehouse:
+        runner = Runner(warehouse, project.settings.viewed_at(night))
+        mile = _LastMile(project, runner, night, now or datetime.now(UTC), published)
+        answers = {each.name: [*mile.refresh(each), mile.references(each)] for each in dashboards}
+    verdicts = [
+        DashboardVerdict(
+            date=night,
+            dashboard=name,
+            check=answer.check,
+            outcome=answer.outcome,
+            message=answer.message,
+            owner=levels.get(name, ServiceLevel()).owner,
+            sample=json.dumps(answer.sample),
+            checked_at=utc_now(),
+        )
+        for name, found in answers.items()
+        for answer in found
+    ]
+    ledger.append(verdicts)
+    return verdicts
+
+
+def last_mile_verdicts(ledger: Ledger, night: date) -> list[DashboardVerdict]:
+    verdicts = sorted(ledger.select(DashboardVerdict, night, night), key=lambda verdict: verdict.checked_at)
+    return list({(verdict.dashboard, verdict.check): verdict for verdict in verdicts}.values())
+
+
+@dataclass(frozen=True)
+class _LastMile:
+    project: Project
+    runner: Runner
+    night: date
+    now: datetime
+    published: Collection[Publication]
+
+    def refresh(self, dashboard: Dashboard) -> Iterator[_Answer]:
+        since, until = self._period(dashboard)
+        try:
+            found = self._refreshes(dashboard.name, since, until)
+        except (QueryError, EngineError) as error:
+            yield from (_Answer(check, Outcome.ERROR, str(error)) for check in (REFRESH_RAN, REFRESH_ON_TIME))
+            return
+        if found is None:
+            unknown = "nothing says when it was refreshed; name a table or query under `refreshes`"
+            yield from (_Answer(check, Outcome.NOT_EVALUATED, unknown) for check in (REFRESH_RAN, REFRESH_ON_TIME))
+            return
+        due = sla_deadline(self.project.settings, dashboard.name, self.night)
+        first = min((each.finished_at for each in found if each.succeeded), default=None)
+        if first:
+            ran = Outcome.PASSED, f"refreshed at {self._clock(first)}"
+        elif found:
+            ran = Outcome.FAILED, f"the refresh failed at {self._clock(max(each.finished_at for each in found))}"
+        elif self.now < (due or until):
+            ran = Outcome.NOT_EVALUATED, f"no refresh yet, and it has until {self._clock(due or until)}"
+        else:
+            ran = Outcome.FAILED, f"no refresh since {self._clock(since)}"
+        yield _Answer(REFRESH_RAN, *ran)
+        if due is None:
+            yield _Answer(REFRESH_ON_TIME, Outcome.NOT_EVALUATED, "it has no sla under `service_levels`")
+        else:
+            missed = Outcome.FAILED if first or self.now >= due else Outcome.NOT_EVALUATED
+            outcome = Outcome.PASSED if first and first <= due else missed
+            yield _Answer(REFRESH_ON_TIME, outcome, f"{ran[1]}; the SLA is {self._clock(due)}")
+
+    def _period(self, dashboard: Dashboard) -> tuple[datetime, datetime]:
+        """From the day's end to the next run. A refresh before the publish showed the old rows, and does not count."""
+        settings = self.project.settings
+        since = datetime.combine(self.night + timedelta(days=1), time(), settings.timezone)
+        until = settings.viewed_at(self.night + timedelta(days=1))
+        read = {name for names in dataset_tables(self.project, [dashboard]).values() for name in names}
+        changes = [each.changed_at.replace(tzinfo=UTC) for each in self.published if each.table in read]
+        return max([since, *(moment for moment in changes if moment < until)]), until
+
+    def _refreshes(self, dashboard: str, since: datetime, until: datetime) -> list[Refresh] | None:
+        warehouse, declared = self.runner.warehouse, self.project.settings.refreshes
+        if declared:
+            return [each for each in self._listed(declared, dashboard, since) if since <= each.finished_at <= until]
+        return warehouse.refreshes(dashboard, since, until) if isinstance(warehouse, RefreshLog) else None
+
+    def _listed(self, declared: Refreshes, dashboard: str, since: datetime) -> list[Refresh]:
+        zone = self.project.settings.timezone
+        source = self._source(declared.sql or f"SELECT * FROM {quote_dotted(declared.table or '')}")
+        has_status = any(column.name.lower() == "succeeded" for column in self.runner.describe(source))
+        moment = "CAST(refreshed_at AS TIMESTAMP)"
+        sql = f"""SELECT {moment}, {"CAST(succeeded AS BOOLEAN)" if has_status else "TRUE"} FROM {source.relation}
+WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezone(zone).date()}'"""
+        rows = self.runner.query(source, source.statement(sql))
+        return [Refresh(at.replace(tzinfo=zone), bool(succeeded)) for at, succeeded in rows]
+
+    def _source(self, sql: str) -> Source:
+        return night_sql(fill(sql, self.project.settings.variables), self.night)
+
+    def _clock(self, moment: datetime) -> str:
+        return f"{moment.astimezone(self.project.settings.timezone):%Y-%m-%d %H:%M}"
+
+    def references(self, dashboard: Dashboard) -> _Answer:
+        metrics = [metric for metric in self.project.metrics.values() if metric.reference]
+        tiles = compile_tiles(dashboard, self.project.settings, self.runner.describe) if metrics else []
+        pairs = [
+            (tile, metric)
+            for tile in tiles
+            for metric in metrics
+            if tile.parameter_set is None and metric.covers(*tile.key[:3], tile.counter.title)
+        ]
+        if not pairs:
+            return _Answer(MATCHES_REFERENCE, Outcome.NOT_EVALUATED, "none of its tiles has a metric with a reference")
+        readings = collect_kpis([tile for tile, _ in pairs], self.runner)
+        answers = [self._compare(tile, readings[tile], metric) for tile, metric in pairs]
+        faults = [answer for answer in answers if answer.outcome is not Outcome.PASSED]
+        outcome = next((o for o in (Outcome.FAILED, Outcome.ERROR) if any(f.outcome is o for f in faults)), None)
+        matching = counted(len(pairs), "tile matches its reference", "tiles match their references")
+        message = "; ".join(fault.message for fault in faults) or matching
+        return _Answer(MATCHES_REFERENCE, outcome or Outcome.PASSED, message, [r for a in answers for r in a.sample])
+
+    def _compare(self, tile: Tile, shown: Reading | QueryError, metric: Metric) -> _Answer:
+        title = tile.counter.title
+        try:
+            if isinstance(shown, QueryError):
+                raise shown
+            source = self._source(metric.reference or "")
+            rows = self.runner.query(source, source.statement(f"SELECT * FROM {source.relation} LIMIT 2"))
+            if [len(row) for row in rows] != [1]:
+                raise QueryError("its reference must give one row of one column")
+        except QueryError as error:
+            return _Answer(MATCHES_REFERENCE, Outcome.ERROR, f"{title}: {error}")
+        value, expected = (plain(each) for each in (shown.value, rows[0][0]))
+        return _Answer(
+            MATCHES_REFERENCE,
+            Outcome.PASSED if _agree(shown.value, rows[0][0], metric) else Outcome.FAILED,
+            f"{title} is {value}, but its reference gives {expected}",
+            [
+                {
+                    "tile": title,
+                    "value": str(value),
+                    "reference": str(expected),
+                    "sql": source.pin(source.sql, self.runner.now),
+                }
+            ],
+        )
+
+
+def _agree(value: object, expected: object, metric: Metric) -> bool:
+    one, other = as_number(value), as_number(expected)
+    if one is None or other is None:
+        return value == expected
+    # A decimal quotient is cut to six places or more, where a double's is not.
+    places = [each.as_tuple().exponent for each in (value, expected) if isinstance(each, Decimal)]
+    cut = max((0.5 * 10.0**place for place in places if isinstance(place, int) and place <= -6), default=0)
+    return math.isclose(one, other, rel_tol=1e-12, abs_tol=cut + float(metric.tolerance.of(Decimal(other))))

@@ -1,0 +1,78 @@
+"""Tripwires as asset checks, with their evidence."""
+
+import json
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+import dagster as dg
+
+from dashboard_monitor.gate.auditing import inspect
+from dashboard_monitor.gate.medallion import Medallion, MedallionTable
+from dashboard_monitor.gate.state import Gate
+from dashboard_monitor.gate.tripwires import Tripwire, tripwires
+from dashboard_monitor.ledger.records.base import Outcome
+from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.night.gating import open_gate
+from dashboard_monitor.orchestration.metadata import sql_block, table
+from dashboard_monitor.orchestration.naming import LATE_TAG
+from dashboard_monitor.orchestration.runs import settled_night
+from dashboard_monitor.project.folder import Project
+
+Audit = Callable[[Gate, MedallionTable, Collection[str]], list[Verdict]]
+
+
+def as_it_stands(gate: Gate, entry: MedallionTable, names: Collection[str]) -> list[Verdict]:
+    return inspect(gate, entry, [wire for wire in tripwires(entry) if wire.name in names])
+
+
+def check_step(
+    name: str,
+    project: Project,
+    medallion: Medallion,
+    entry: MedallionTable,
+    key: dg.AssetKey,
+    wires: Sequence[Tripwire],
+    audit: Audit,
+    op_tags: dict[str, int] | None = None,
+) -> dg.AssetChecksDefinition:
+    """One step for each table, as a failure stops everything that depends on its step."""
+    specs = [
+        dg.AssetCheckSpec(
+            wire.name,
+            asset=key,
+            description=wire.description,
+            blocking=wire.blocking,
+            metadata={"severity": wire.severity.value, "owner": wire.owner, "tags": ", ".join(wire.check.tags)},
+        )
+        for wire in wires
+    ]
+
+    @dg.multi_asset_check(name=f"{name}__{key.to_python_identifier()}", specs=specs, can_subset=True, op_tags=op_tags)
+    def run_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        with open_gate(project, settled_night(project, context.instance, context.run), medallion) as gate:
+            verdicts = audit(gate, entry, {selected.name for selected in context.selected_asset_check_keys})
+        if any(verdict.is_late for verdict in verdicts):
+            context.instance.add_run_tags(context.run.run_id, {LATE_TAG: "true"})
+        yield from (check_result(key, verdict) for verdict in verdicts)
+
+    return run_checks
+
+
+def check_result(key: dg.AssetKey, verdict: Verdict) -> dg.AssetCheckResult:
+    """Dagster knows only passed and failed, so a check that was not evaluated shows as a warning."""
+    return dg.AssetCheckResult(
+        asset_key=key,
+        check_name=verdict.check,
+        passed=verdict.outcome is Outcome.PASSED,
+        severity=dg.AssetCheckSeverity.ERROR if verdict.shuts_gate else dg.AssetCheckSeverity.WARN,
+        metadata={
+            "outcome": verdict.outcome.value,
+            "message": verdict.message,
+            "night": str(verdict.date),
+            "offending rows": verdict.offending_rows,
+            "rows checked": verdict.checked_rows,
+            "threshold": verdict.threshold,
+            "owner": verdict.owner,
+            "sample": table(json.loads(verdict.sample)),
+            "sql": sql_block(verdict.sql),
+        },
+    )

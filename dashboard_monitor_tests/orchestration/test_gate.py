@@ -1,0 +1,228 @@
+"""The ways round a blocking check, tried through real Dagster runs."""
+
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+import dagster as dg
+import pytest
+
+from dashboard_monitor import HeldError, build_definitions, build_tripwires, publish_staged, require_pass
+from dashboard_monitor.ledger.records.monitoring import KpiSnapshot
+from dashboard_monitor.orchestration import automation
+from dashboard_monitor.orchestration.naming import NIGHT_TAG
+from dashboard_monitor.warehouses.duckdb.files import connect
+from dashboard_monitor_tests.builders import board, data, tile
+from dashboard_monitor_tests.gate.conftest import (
+    BETTER,
+    BETTER_TOTALS,
+    CLAIMS,
+    GOOD,
+    GOOD_TOTALS,
+    MONDAY,
+    REPEATED,
+    TUESDAY,
+    Lake,
+)
+
+GOLD, STAGED = dg.AssetKey(["gold", "totals"]), dg.AssetKey(["staged", "gold", "totals"])
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+@pytest.fixture
+def lake(empty_folder):
+    """Monday is published, and Tuesday's silver is bad."""
+    lake = Lake(empty_folder)
+    lake.declare(CLAIMS)
+    empty_folder.dashboard(board(data("SELECT * FROM gold.totals"), tile("SUM(amount)")))
+    lake.night(MONDAY, GOOD)
+    lake.load("silver.claims", REPEATED)
+    return lake
+
+
+def execute(lake, job="publish", selection=None, tags=None, instance=None):
+    definitions = build_definitions(lake.folder.root)
+    if selection is not None:
+        definitions = dg.Definitions.merge(definitions, dg.Definitions(jobs=[dg.define_asset_job(job, selection)]))
+    return definitions.resolve_job_def(job).execute_in_process(
+        QUIET, instance, tags={NIGHT_TAG: str(TUESDAY)} if tags is None else tags, raise_on_error=False
+    )
+
+
+@pytest.mark.parametrize(
+    "selection",
+    [
+        dg.AssetSelection.assets(GOLD),
+        dg.AssetSelection.assets(GOLD, STAGED),
+        dg.AssetSelection.assets(GOLD, STAGED).without_checks(),
+        dg.AssetSelection.assets(GOLD, STAGED)
+        | dg.AssetSelection.checks(dg.AssetCheckKey(dg.AssetKey(["silver", "claims"]), "not_empty")),
+    ],
+    ids=["gold alone", "gold and its staging", "checks deselected", "the failing check left out"],
+)
+def test_no_selection_gets_round_the_gate(lake, selection):
+    assert not execute(lake, "bypass", selection).success
+    assert (lake.rows("gold.totals"), list(lake.held(TUESDAY))) == (GOOD_TOTALS, ["gold.totals"])
+
+
+def test_a_backfill_publishes_nothing(lake):
+    assert lake.folder("run", "--from", MONDAY, "--to", TUESDAY).code == 0
+    lake.load("silver.claims", BETTER)
+    assert not execute(lake, tags={"dagster/partition": "2026-03-01"}).success
+    assert lake.rows("gold.totals") == GOOD_TOTALS
+
+
+def test_the_tile_gate_runs_even_when_it_is_deselected(lake):
+    lake.load("silver.claims", BETTER)
+    lake.declare({"gold.totals": {"sql": "SELECT id FROM silver.claims"}})
+    selection = dg.AssetSelection.assets(STAGED) | dg.AssetSelection.assets(GOLD).without_checks()
+    assert not execute(lake, "bypass", selection).success
+    assert "tile_gate" in lake.held(TUESDAY)["gold.totals"]
+
+
+def test_checks_carry_their_evidence_and_a_quarantine_lets_the_rest_through(lake):
+    rows = {"sql": "SELECT * FROM silver.claims", "quarantine_by": "state", "checks": [{"unique": "id", "owner": "me"}]}
+    lake.declare({"gold.rows": rows})
+    result = execute(lake)
+    (check,) = (each for each in result.get_asset_check_evaluations() if each.check_name == "unique_id")
+    evidence = {name: check.metadata[name].value for name in ("offending rows", "rows checked", "threshold", "owner")}
+    assert evidence == {"offending rows": 1, "rows checked": 5, "threshold": "0", "owner": "me"}
+    assert [record.data for record in check.metadata["sample"].records] == [{"id": 4, "copies": 2}]
+    assert (result.success, check.passed, len(lake.rows("gold.rows"))) == (True, False, 2)
+
+
+def test_a_daily_check_leaves_the_load_for_a_job_of_its_own(lake):
+    lake.declare(
+        {"gold.rows": {"sql": "SELECT * FROM silver.claims", "checks": [{"unique": "id", "schedule": "daily"}]}}
+    )
+    assert {check.check_name for check in execute(lake).get_asset_check_evaluations()} == {"not_empty", "tile_gate"}
+    assert [(c.check_name, c.passed) for c in execute(lake, "daily_checks").get_asset_check_evaluations()] == [
+        ("unique_id", False)
+    ]
+    assert build_definitions(lake.folder.root).resolve_schedule_def("daily").cron_schedule == "0 12 * * *"
+
+
+@pytest.fixture
+def tick(lake, monkeypatch):
+    """The replay sensor's requests, some minutes after Tuesday's run was due and had ended."""
+    start = datetime(2026, 3, 11, 2, tzinfo=UTC)
+    monkeypatch.setattr(dg.RunRecord, "end_time", start.timestamp())
+
+    def requests(instance, minutes):
+        clock = type("Clock", (), {"now": lambda zone: start + timedelta(minutes=minutes)})
+        monkeypatch.setattr(automation, "datetime", clock)
+        definitions = build_definitions(lake.folder.root)
+        context = dg.build_sensor_context(instance, definitions=definitions)
+        return definitions.resolve_sensor_def("replay_held_night").evaluate_tick(context).run_requests
+
+    return requests
+
+
+def test_the_sensor_retries_a_held_night_at_its_interval_until_its_deadline(lake, tick):
+    with dg.instance_for_test() as instance:
+        execute(lake, instance=instance)
+        assert tick(instance, 29) == tick(instance, 12 * 60 + 1) == []
+        (first,) = tick(instance, 30)
+        assert not execute(lake, "replay", tags=first.tags, instance=instance).success
+        lake.load("silver.claims", BETTER)
+        (second,) = tick(instance, 60)
+        assert second.run_key != first.run_key
+        assert execute(lake, "replay", tags=second.tags, instance=instance).success
+        assert (tick(instance, 90), lake.rows("gold.totals")) == ([], BETTER_TOTALS)
+
+
+def test_the_sensor_retries_late_input_but_not_a_hold_that_was_closed(lake, tick):
+    with dg.instance_for_test() as instance:
+        execute(lake, instance=instance)
+        lake.folder("release", "gold.totals", "--discard", "--reason", "skip the day")
+        assert tick(instance, 30) == []
+        lake.load("bronze.feed", f"(DATE '{MONDAY}')", "day")
+        lake.declare({"bronze.feed": {"checks": [{"freshness": {"column": "day", "within": "6h"}}]}})
+        assert execute(lake, instance=instance).success
+        assert len(tick(instance, 30)) == 1
+
+
+def test_replay_is_safe_to_repeat_and_supersedes_the_nights_snapshots(lake):
+    def snapshots():
+        return [(kpi.value, kpi.standing) for kpi in lake.folder.ledger.select(KpiSnapshot)]
+
+    assert lake.folder("run", "--date", TUESDAY).code == 1
+    assert snapshots() == [(35, "held")]
+    held = lake.folder("status", "--json").json[0]
+    assert (held["kind"], held["table"], held["failing_keys"]) == ("held", "gold.totals", [{"id": 4, "copies": 2}])
+    assert lake.folder("replay").code == 1
+    lake.load("silver.claims", BETTER)
+    assert [lake.folder("replay").code for _ in range(2)] == [0, 0]
+    assert (lake.rows("gold.totals"), snapshots()) == (BETTER_TOTALS, [(36, "observed")])
+
+
+def test_two_runs_wait_out_a_lock_and_both_finish(lake):
+    lake.load("silver.claims", BETTER)
+    command = [sys.executable, "-c", "from dashboard_monitor.cli import main; main()", "run", "--date", str(TUESDAY)]
+    with connect(lake.folder.root / "warehouse.duckdb", write=True):
+        runs = [subprocess.Popen(command, cwd=lake.folder.root, stderr=subprocess.PIPE, text=True) for _ in range(2)]
+        with pytest.raises(subprocess.TimeoutExpired):
+            runs[0].wait(6)
+    complaints = [run.communicate()[1] for run in runs]
+    assert [run.returncode for run in runs] == [0, 0], complaints
+    assert (lake.rows("gold.totals"), lake.held(TUESDAY)) == (BETTER_TOTALS, {})
+
+
+@pytest.fixture
+def dbt(lake):
+    """Another tool builds gold."""
+    lake.declare(CLAIMS | {"gold.totals": {"checks": CLAIMS["gold.totals"]["checks"]}})
+    lake.folder.sql(f"CREATE SCHEMA dbt; CREATE VIEW dbt.totals AS {CLAIMS['gold.totals']['sql']}")
+    return lake
+
+
+def test_the_commands_gate_tables_that_another_tool_builds(dbt):
+    folder, publish = dbt.folder, ("publish", "gold.totals", "--from", "dbt.totals")
+    gated = folder("gate", "SILVER.claims", "--json")
+    assert (gated.code, [row["outcome"] for row in gated.json]) == (1, ["passed", "failed"])
+    refused = folder(*publish)
+    assert (refused.code, dbt.rows("gold.totals")) == (1, GOOD_TOTALS)
+    assert "gold.totals is held: unique_id on silver.claims failed" in refused.err
+    dbt.load("silver.claims", BETTER)
+    assert (folder(*publish).code, dbt.rows("gold.totals")) == (0, BETTER_TOTALS)
+    assert folder("rollback", "gold.totals", "--reason", "a drill", "--by", "ops", "--json").json[0]["author"] == "ops"
+    assert (folder(*publish).code, dbt.rows("gold.totals")) == (1, GOOD_TOTALS)
+    assert (folder("release", "gold.totals", "--reason", "done").code, dbt.rows("gold.totals")) == (0, BETTER_TOTALS)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("gate silver.clams", "did you mean 'silver.claims'"),
+        ("publish gold.totals --from dbt.gone", "there is no table dbt.gone"),
+        ("publish gold.totals --from gold.totals", "the published table itself"),
+        ("publish gold.totals silver.claims --from dbt.totals", "a --from for each"),
+        ("release gold.totals --reason why", "is not held"),
+        ("rollback gold.totals --reason=", "who decided and why"),
+        ("rollback gold.totals --reason why", "no earlier publish"),
+    ],
+)
+def test_a_mistaken_command_changes_nothing(dbt, arguments, message):
+    done = dbt.folder(*arguments.split())
+    assert (done.code, message in done.err, dbt.rows("gold.totals")) == (2, True, GOOD_TOTALS)
+
+
+def test_a_teams_own_assets_get_the_same_protection(dbt):
+    root = dbt.folder.root
+
+    @dg.asset
+    def claims(): ...
+
+    @dg.asset(deps=[claims])
+    def totals():
+        publish_staged(root, {"gold.totals": "dbt.totals"})
+
+    everything = [claims, totals, *build_tripwires(root, {"silver.claims": claims})]
+    result = dg.materialize(everything, run_config=QUIET, raise_on_error=False)
+    assert (result.success, result.asset_materializations_for_node("totals")) == (False, [])
+    assert not dg.materialize([totals], run_config=QUIET, raise_on_error=False).success
+    with pytest.raises(HeldError, match="1 repeated key"):
+        require_pass(root, "silver.claims")
+    assert dbt.rows("gold.totals") == GOOD_TOTALS
+    dbt.load("silver.claims", BETTER)
+    assert (dg.materialize(everything, run_config=QUIET).success, dbt.rows("gold.totals")) == (True, BETTER_TOTALS)
