@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from dashboard_monitor.cli.nights import ProjectFolder
+from dashboard_monitor.cli.options import ProjectFolder
 from dashboard_monitor.cli.output import AsJson, finish, print_json, print_table, say
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.folder import load_project
