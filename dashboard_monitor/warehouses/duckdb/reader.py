@@ -72,7 +72,7 @@ class DuckDBReader:
         try:
             return self._translate(lifted, self._context(session)), literals
         except QueryError as error:
-            error.args = (restore(str(error), literals),)
+            error.args = (restore(str(error), literals).replace("\n", " "),)
             raise
 
 

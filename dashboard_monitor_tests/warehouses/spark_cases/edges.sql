@@ -118,6 +118,7 @@ ts <= DATE '2024-01-31', ts BETWEEN dt AND dt + 1, dt IN (TIMESTAMP '2024-01-31 
 
 -- in: SELECT {} FROM nested ORDER BY id
 size(filter(w, v -> v <> '')), transform(a, (value, index) -> (index / 10 AS at, value)), transform(a, id -> id + 1)
+transform(a, ((value, index) -> value * index)), filter(a, (v -> v > 1))
 array_contains(array('All'), 'All') OR array_contains(w, 'x'), array_contains(array(), 1)
 array_contains(a, NULL)
 array_contains(a, '1')
@@ -204,3 +205,15 @@ SELECT * FROM sales PIVOT (avg(amount) FOR (state, product) IN (('TX', 'pen') AS
 SELECT * FROM (SELECT state, product FROM sales) PIVOT (count(*) FOR state IN ('TX', NULL, 'ZZ')) ORDER BY 1
 WITH p AS (SELECT max(day) AS last FROM sales) SELECT count(*) FROM sales, p WHERE day > last - 30
 SELECT * FROM sales a JOIN sales b USING (id, state) JOIN states USING (state) ORDER BY id LIMIT 1
+
+-- in: SELECT {} FROM t ORDER BY id
+regexp_extract(n, 'a'), regexp_extract_all(n, 'a'), pmod(n, 5), i | NULL
+transform_keys(map(1, 2), k -> k)
+like(s, 'a', 'xy')
+-- in: SELECT {} FROM t
+regr_avgx(i, d), regr_avgy(d, nullif(i, 7))
+-- in: SELECT {} FROM t ORDER BY id
+nullifzero(n), hex(dt), try_to_date(i), to_date(2024), format_number(NULL, 0), unix_date(dt), dt - '2024-01-01', '2024-01-01' - ts
+unix_seconds(dt)
+concat_ws(',', map(1, 2))
+CAST(i AS DECIMAL(0))

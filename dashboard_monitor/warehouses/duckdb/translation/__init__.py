@@ -14,9 +14,11 @@ from . import expressions, functions, queries, subqueries  # noqa: F401
 from .catalog import Catalog
 from .datatypes import Type, quote_name
 from .parsing import parse_query
-from .rendering import to_text
+from .rendering import to_json, to_text
 from .scope import Relation, Scope
 from .values import Context, Value, listed
+
+_FETCHED_AS_TEXT = ("months", "micros", "interval", "binary", "variant")
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,15 @@ def _stored(value: Value) -> str:
 
 
 def _to_fetch(relation: Relation, scope: Scope) -> str:
-    if not any(of.is_interval or of.kind in ("binary", "variant", "interval") for _, of in relation.columns):
+    if not any(of.holds(*_FETCHED_AS_TEXT) for _, of in relation.columns):
         return relation.sql
     source = scope.source(relation)
-    return f"SELECT {listed(_fetched(each.value) for each in source.fields)} FROM {source.sql}"
+    return f"SELECT {listed(_fetched(each.value, scope.context) for each in source.fields)} FROM {source.sql}"
 
 
-def _fetched(value: Value) -> str:
-    if value.type.kind == "binary":
-        return f"to_base64({value})"
-    if value.type.kind == "variant":
-        return f"json_normalize({value})"
-    return to_text(value) if value.type.is_interval or value.type.kind == "interval" else value.sql
+def _fetched(value: Value, context: Context) -> str:
+    if not value.type.holds(*_FETCHED_AS_TEXT):
+        return value.sql
+    if value.type.children or value.type.kind == "variant":
+        return to_json(value, context)
+    return f"to_base64({value})" if value.type.kind == "binary" else to_text(value)

@@ -1,5 +1,6 @@
 """Function calls, with the clauses that may surround them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -91,7 +92,10 @@ def identifier_parts(node: exp.Expr, scope: Scope) -> list[str]:
     text = _folder([node], scope)(0, scope.value(node)).constant
     if not isinstance(text, str):
         raise QueryError("IDENTIFIER() takes a constant string")
-    return [part.name for part in exp.to_column(text, dialect="databricks").parts]
+    part = r"`((?:[^`]|``)+)`|(\w+)"
+    if not re.fullmatch(rf"\s*(?:{part})(?:\s*\.\s*(?:{part}))*\s*", text):
+        raise QueryError(f"{text!r} is not a name")
+    return [quoted.replace("``", "`") or bare for quoted, bare in re.findall(part, text)]
 
 
 def expand_star(node: exp.Expr, scope: Scope) -> list[Field]:
@@ -148,20 +152,10 @@ def generate(node: exp.Expr, names: Sequence[str], scope: Scope, *, outer: bool 
 
 @EXPRESSIONS.handles(*_CLAUSES, parts="this expression partition_by order spec alias over")
 def _aggregate(outermost: exp.Expr, scope: Scope) -> Value:
-    node, clauses = outermost, dict[type[exp.Expr], exp.Expr]()
-    while isinstance(node, _CLAUSES):
-        clauses[type(node)], node = node, node.this
-    name, nodes, window = node.name.lower(), list(node.expressions), clauses.get(exp.Window)
-    if not isinstance(node, exp.Anonymous) or (name not in AGGREGATES and name not in WINDOW_FUNCTIONS):
-        raise unsupported(outermost)
-    if nodes and isinstance(nodes[-1], exp.IgnoreNulls | exp.RespectNulls):
-        clauses[type(nodes[-1])], nodes[-1] = nodes[-1], nodes[-1].this
-    distinct = bool(nodes) and isinstance(nodes[0], exp.Distinct)
-    if distinct:
-        expect_only(nodes[0], "expressions")
-        nodes[:1] = nodes[0].expressions
-    if name in WINDOW_FUNCTIONS and (window is None or distinct or exp.Filter in clauses):
-        raise QueryError(f"{name}() needs OVER, and takes neither DISTINCT nor FILTER")
+    name, nodes, clauses = _taken_apart(outermost)
+    window, distinct = clauses.get(exp.Window), exp.Distinct in clauses
+    if name in WINDOW_FUNCTIONS and (window is None or exp.Filter in clauses):
+        raise QueryError(f"{name}() needs OVER, and cannot take FILTER")
     if distinct and window:
         raise QueryError(f"{name}() over a window cannot take DISTINCT")
     if exp.IgnoreNulls in clauses and name not in _MAY_IGNORE_NULLS:
@@ -191,6 +185,22 @@ def _aggregate(outermost: exp.Expr, scope: Scope) -> Value:
     else:
         scope.aggregates.calls.append(result.sql)
     return result
+
+
+def _taken_apart(outermost: exp.Expr) -> tuple[str, list[exp.Expr], dict[type[exp.Expr], exp.Expr]]:
+    """A call's name, its bare arguments, and the clauses that sqlglot wraps round it or round them."""
+    node, clauses = outermost, dict[type[exp.Expr], exp.Expr]()
+    while isinstance(node, _CLAUSES):
+        clauses[type(node)], node = node, node.this
+    name, nodes = node.name.lower(), list(node.expressions)
+    if not isinstance(node, exp.Anonymous) or (name not in AGGREGATES and name not in WINDOW_FUNCTIONS):
+        raise unsupported(outermost)
+    if nodes and isinstance(nodes[-1], exp.IgnoreNulls | exp.RespectNulls):
+        clauses[type(nodes[-1])], nodes[-1] = nodes[-1], nodes[-1].this
+    if nodes and isinstance(nodes[0], exp.Distinct):
+        expect_only(nodes[0], "expressions")
+        clauses[exp.Distinct], nodes[:1] = nodes[0], nodes[0].expressions
+    return name, nodes, clauses
 
 
 def _arguments(name: str, nodes: list[exp.Expr], distinct: bool, scope: Scope) -> list[Value]:

@@ -148,9 +148,9 @@ def declared_type(node: exp.Expr) -> Type:
         units = [unit.name.lower() for unit in node.this.find_all(exp.Var)]
         return interval(units[0], units[-1])
     kind, parts = getattr(node.this, "name", ""), node.expressions
-    if kind == "DECIMAL":
+    if kind == "DECIMAL" and all(part.name.isdecimal() for part in parts):
         precision, scale = [*(int(part.name) for part in parts), 0][:2] if parts else (10, 0)
-        if not 0 <= scale <= precision <= MAX_PRECISION:
+        if not max(scale, 1) <= precision <= MAX_PRECISION:
             raise QueryError(f"decimal({precision},{scale}) is not a valid type")
         return decimal(precision, scale)
     if kind == "ARRAY" and len(parts) == 1:
@@ -159,6 +159,8 @@ def declared_type(node: exp.Expr) -> Type:
         return map_of(declared_type(parts[0]), declared_type(parts[1]))
     if kind == "STRUCT" and all(isinstance(part, exp.ColumnDef) for part in parts):
         return struct_of([(part.name, declared_type(part.args["kind"])) for part in parts])
+    if not all(isinstance(part, exp.DataType | exp.ColumnDef) or part.name.isdecimal() for part in parts):
+        raise QueryError(f"the size of {kind} must be a whole number")
     if kind in _PARSED and not parts and not node.args.get("collate"):
         return _PARSED[kind]
     raise UnsupportedError(f"the type {node.sql('databricks')} is not supported")

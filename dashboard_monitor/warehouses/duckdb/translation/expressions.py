@@ -222,11 +222,11 @@ def _lambda(node: exp.Lambda, scope: Scope) -> Value:
     names = [parameter.name.lower() for parameter in node.expressions]
 
     def apply(values: list[Value]) -> Value:
-        if len(names) > len(values):
-            raise QueryError(f"this lambda may have at most {len(values)} parameters")
-        return replace(scope, variables=(*scope.variables, dict(zip(names, values, strict=False)))).value(node.this)
+        if len(names) != len(values):
+            raise QueryError(f"this lambda must have {len(values)} parameters")
+        return replace(scope, variables=(*scope.variables, dict(zip(names, values, strict=True)))).value(node.this)
 
-    return Value("", LAMBDA, Lambda(len(scope.variables), apply))
+    return Value("", LAMBDA, Lambda(len(scope.variables), len(names), apply))
 
 
 @handles(exp.JSONExtract, parts="this expression variant_extract requires_json")

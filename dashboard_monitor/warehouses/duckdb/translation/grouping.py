@@ -75,4 +75,4 @@ def join_centres(rows: str, where: str, grouping: Grouping, aggregates: Aggregat
     ]
     centres = f"(SELECT {listed(items)} FROM {rows} {where} {grouping.sql if keys else ''}) AS centres"
     matches = " AND ".join(f"{key} IS NOT DISTINCT FROM centres.key{index}" for index, key in enumerate(keys))
-    return f"{rows} JOIN {centres} ON {matches or 'TRUE'}"
+    return f"{rows} {'LEFT JOIN' if keys else 'JOIN'} {centres} ON {matches or 'TRUE'}"

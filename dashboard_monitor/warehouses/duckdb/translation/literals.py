@@ -29,6 +29,8 @@ _AMOUNT_AND_UNIT = r"([+-]?\s*\d+(?:\.\d+)?)\s+([a-z]+?)s?\b\s*"
 
 
 def number(text: str) -> Value:
+    if not re.fullmatch(r"-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text):
+        raise QueryError(f"{text} is not a number")
     if "e" in text.lower():
         return constant(float(text), DOUBLE)
     if "." not in text and -(2**63) <= int(text) < 2**63:

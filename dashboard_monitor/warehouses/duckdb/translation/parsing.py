@@ -40,10 +40,14 @@ class _FaithfulParser(DatabricksParser):
     ADD_JOIN_ON_TRUE = False
 
     def _build_extract(self, this: exp.Expr | None, expression: exp.Expr | None) -> exp.Extract:
-        return exp.Extract(this=this, expression=expression)
+        return self.expression(exp.Extract(this=this, expression=expression))
 
-    def _parse_lambda_arg(self) -> exp.Expr | None:
-        return self._parse_id_var(tokens={*self.ID_VAR_TOKENS, TokenType.INDEX})
+    def _parse_paren(self) -> exp.Expr | None:
+        """sqlglot would take a lambda in parentheses for the JSON operator ->."""
+        ahead = "".join(token.text for token in self._tokens[self._index : self._index + 7])
+        if re.match(r"\((\w+|\(\w+,\w+\))->", ahead):
+            return self._parse_wrapped(self._parse_lambda)
+        return super()._parse_paren()
 
     def _replace_lambda(self, node: exp.Expr | None, expressions: list[exp.Expr]) -> exp.Expr | None:
         return node

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from dashboard_monitor.errors import QueryError
+
 from .casts import cast
 from .names import column_name
 from .parsing import expect_only, unsupported
@@ -18,6 +20,8 @@ def pivot(source: Source, node: exp.Pivot, scope: Scope) -> Relation:
     cells = []
     for option in choice.expressions:
         written = option.this if isinstance(option, exp.PivotAlias) else option
+        if len(_members(written)) != len(subjects):
+            raise QueryError("each value of PIVOT needs one item for each of its columns")
         wanted = [cast(scope.value(w), s.type, scope.context) for w, s in zip(_members(written), subjects, strict=True)]
         test = " AND ".join(scope.call("<=>", *pair).sql for pair in zip(subjects, wanted, strict=True))
         values = [replace(scope, pivot_filter=test).value(each.unalias()) for each in node.expressions]
@@ -35,6 +39,8 @@ def unpivot(source: Source, node: exp.Pivot, scope: Scope) -> Relation:
     choice, scope = _choice(node), scope.seeing(source.fields)
     names = [each.name for each in _members(node.expressions[0])]
     rows = [_members(each.this if isinstance(each, exp.PivotAlias) else each) for each in choice.expressions]
+    if any(len(row) != len(names) for row in rows):
+        raise QueryError("each entry of UNPIVOT needs one column for each of its values")
     labels = [
         option.alias if isinstance(option, exp.PivotAlias) else "_".join(each.name for each in row)
         for option, row in zip(choice.expressions, rows, strict=True)

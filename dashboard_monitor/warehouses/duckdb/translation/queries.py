@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from dashboard_monitor.errors import QueryError, UnsupportedError
 
-from .calls import expand_star, generate, is_generator, is_star
+from .calls import expand_star, generate, identifier_parts, is_generator, is_star
 from .casts import cast
 from .coercion import common_type, named_like, unify
 from .datatypes import Type
@@ -69,7 +69,7 @@ def _select_list(nodes: Sequence[exp.Expr], scope: Scope) -> list[Field]:
             aliases += generated
             generators += 1
         else:
-            outputs.append(Field(_output_name(node), scope.value(node.unalias())))
+            outputs.append(Field(_output_name(node, scope), scope.value(node.unalias())))
             if isinstance(node, exp.Alias):
                 value = outputs[-1].value
                 aliases.append(Field(node.alias, replace(value, constant=None) if value.type.is_integer else value))
@@ -80,9 +80,9 @@ def _select_list(nodes: Sequence[exp.Expr], scope: Scope) -> list[Field]:
     return outputs
 
 
-def _output_name(node: exp.Expr) -> str:
+def _output_name(node: exp.Expr, scope: Scope) -> str:
     if isinstance(node, exp.Anonymous) and node.name.lower() == "identifier" and node.expressions:
-        return str(node.expressions[0].name.rpartition(".")[2].strip("`"))
+        return identifier_parts(node.expressions[0], scope)[-1]
     return column_name(node)
 
 

@@ -73,7 +73,7 @@ for _signature, (_function, _result) in {
     "variance var_samp(double)": ("var_samp", DOUBLE),
     **{f"{name}(double)": (name, DOUBLE) for name in ("stddev_pop", "var_pop")},
     **{f"{name}(integer)": (name, None) for name in ("bit_and", "bit_or", "bit_xor")},
-    **{f"{name}(double, double)": (name, DOUBLE) for name in ("covar_pop", "covar_samp", "regr_avgx", "regr_avgy")},
+    **{f"{name}(double, double)": (name, DOUBLE) for name in ("covar_pop", "covar_samp")},
     **{f"{name}(double, double)": (name, DOUBLE) for name in ("regr_sxx", "regr_syy", "regr_sxy", "regr_r2")},
 }.items():
     define(_signature)(partial(_native, _function, _result))
@@ -127,6 +127,16 @@ def _avg(call: Aggregation, value: Value) -> Value:
     if of.is_interval:
         return typed(f"round({call.of('avg', value)})", YEAR_TO_MONTH if of.kind == "months" else DAY_TO_SECOND)
     return _native("avg", DOUBLE, call, value)
+
+
+@define("regr_avgx(number, number)")
+def _mean_of_x(call: Aggregation, y: Value, x: Value) -> Value:
+    return _avg(call.without_nulls(y), x)
+
+
+@define("regr_avgy(number, number)")
+def _mean_of_y(call: Aggregation, y: Value, x: Value) -> Value:
+    return _avg(call.without_nulls(x), y)
 
 
 def _pick(end: str, call: Aggregation, value: Value, ignore_nulls: Value | None = None) -> Value:

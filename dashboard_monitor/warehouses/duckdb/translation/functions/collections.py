@@ -64,7 +64,6 @@ define_templates(
             WHEN len($0) = 0 THEN ''
             ELSE list_reduce(list_transform($0, lambda e: coalesce(e, $2)), lambda a, b: a || $1 || b) END""",
         "reverse(array) -> array<T>": "list_reverse($0)",
-        "flatten(array) -> T": f"if({_HAS_NULL.format('$0')}, NULL, flatten($0))",
         "get(array, int) -> T": "if($1 >= 0, $0[$1 + 1], NULL)",
         "slice(array, int, int) -> array<T>": f"""CASE WHEN {_BOTH} OR $2 IS NULL THEN NULL
             WHEN if($1 = 0 OR $2 < 0, {fail("slice() counts from 1, and forwards", BOOLEAN)}, -$1 > len($0)) THEN $0[:0]
@@ -76,6 +75,13 @@ define_templates(
 @define("array(T*)")
 def _array(context: Context, *items: Value) -> Value:
     return typed(f"[{listed(items)}]", array_of(items[0].type if items else VOID))
+
+
+@define("flatten(array)")
+def _flatten(context: Context, arrays: Value) -> Value:
+    if arrays.type.element.kind != "array":
+        raise QueryError(f"flatten() takes an array of arrays, not {arrays.type}")
+    return Value(fill(f"if({_HAS_NULL.format('$0')}, NULL, flatten($0))", arrays), arrays.type.element)
 
 
 def _sorted(items: Value, order: str) -> str:
@@ -133,7 +139,7 @@ def _map_from_entries(context: Context, entries: Value) -> Value:
     return Value(f"map_from_entries({entries})", map_of(*entries.type.element.children))
 
 
-@define("str_to_map(string, string!?, string!?)")
+@define("str_to_map(=string, string!?, string!?)")
 def _str_to_map(context: Context, text: Value, between: Value | None = None, within: Value | None = None) -> Value:
     pairs = call("split", context, text, between or string(","))
     parts = call("split", context, Value("e", STRING), within or string(":"), Value("2", INT, 2))

@@ -38,12 +38,17 @@ def _convert(target: Type, attempt: bool, context: Context, value: Value, patter
     return existing(typed(moment, target), context)
 
 
+def _to_date(attempt: bool, context: Context, value: Value, pattern: Value | None = None) -> Value:
+    return _convert(DATE, attempt, context, cast(value, STRING, context) if value.type.is_number else value, pattern)
+
+
 for _name, _target in CAST_FUNCTIONS.items():
     define(f"{_name}(any)")(partial(_convert, _target, False))
-for _target in (DATE, TIMESTAMP, TIMESTAMP_NTZ):
-    define(f"to_{_target}(any, string!?)")(partial(_convert, _target, False))
-for _target in (DATE, TIMESTAMP):
-    define(f"try_to_{_target}(any, string!?)")(partial(_convert, _target, True))
+define("to_date(any, string!?)")(partial(_to_date, False))
+define("try_to_date(any, string!?)")(partial(_to_date, True))
+define("to_timestamp(any, string!?)")(partial(_convert, TIMESTAMP, False))
+define("try_to_timestamp(any, string!?)")(partial(_convert, TIMESTAMP, True))
+define("to_timestamp_ntz(any, string!?)")(partial(_convert, TIMESTAMP_NTZ, False))
 
 
 @define("date_format(timestamp, string!)")
@@ -70,7 +75,7 @@ def _from_epoch(micros_in_unit: int, context: Context, count: Value) -> Value:
 
 
 for _unit, _size in {"seconds": 1_000_000, "millis": 1000, "micros": 1}.items():
-    define(f"unix_{_unit}(timestamp)")(partial(_since_epoch, _size))
+    define(f"unix_{_unit}(=timestamp)")(partial(_since_epoch, _size))
     define(f"timestamp_{_unit}({'number' if _unit == 'seconds' else 'integer'})")(partial(_from_epoch, _size))
 
 

@@ -31,8 +31,8 @@ from ..values import (
     typed,
 )
 from ..zones import existing, from_micros, to_micros
-from .operators import add_interval
 from .registry import call, define, define_templates
+from .time_arithmetic import add_interval
 
 _DAY = MICROS_IN["day"]
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
@@ -83,7 +83,7 @@ define_templates(
         "datediff date_diff(date, date) -> int": "$0 - $1",
         "make_date(int, int, int) -> date": """CASE WHEN $0 + $1 + $2 IS NULL THEN NULL
             WHEN TRY(make_date($0, $1, $2)) IS NULL THEN $fail ELSE make_date($0, $1, $2) END""",
-        "unix_date(date) -> int": "$0 - DATE '1970-01-01'",
+        "unix_date(=date) -> int": "$0 - DATE '1970-01-01'",
         "date_from_unix_date(int) -> date": "DATE '1970-01-01' + $0",
     }
 )

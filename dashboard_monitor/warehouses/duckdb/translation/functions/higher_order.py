@@ -21,13 +21,15 @@ class Lambda:
 
     depth: int
     """How many lambdas are round it, which keeps their variables apart."""
+    arity: int
     apply: Callable[[list[Value]], Value]
     """Its body, given what its parameters stand for."""
 
 
 def _over_items(items: Value, function: Value) -> tuple[str, Value]:
     item, position = f"item{function.constant.depth}", f"position{function.constant.depth}"
-    body = function.constant.apply([Value(item, items.type.element), typed(f"{position} - 1", INT)])
+    given = [Value(item, items.type.element), typed(f"{position} - 1", INT)]
+    body = function.constant.apply(given[: function.constant.arity])
     return f"lambda {item}, {position}", body
 
 

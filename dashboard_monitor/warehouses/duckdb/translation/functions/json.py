@@ -24,10 +24,10 @@ _STEP = r"""\.([^.[*]+)|\['([^']+)'\]|\[(\d+)\]"""
 
 define_templates(
     {
-        "try_parse_json(string) -> variant": _VALID,
+        "try_parse_json(=string) -> variant": _VALID,
         "is_variant_null(variant) -> boolean": "coalesce(json_type($0) = 'NULL', FALSE)",
-        "json_array_length(string) -> int": f"if(json_type({_DOCUMENT}) = 'ARRAY', json_array_length($0), NULL)",
-        "json_object_keys(string) -> array<string>": f"if(json_type({_DOCUMENT}) = 'OBJECT', json_keys($0), NULL)",
+        "json_array_length(=string) -> int": f"if(json_type({_DOCUMENT}) = 'ARRAY', json_array_length($0), NULL)",
+        "json_object_keys(=string) -> array<string>": f"if(json_type({_DOCUMENT}) = 'OBJECT', json_keys($0), NULL)",
     }
 )
 
@@ -77,7 +77,7 @@ def _get_json_object(context: Context, text: Value, path: Value) -> Value:
     return as_text(found)
 
 
-@define("parse_json(string)")
+@define("parse_json(=string)")
 def _parse_json(context: Context, text: Value) -> Value:
     return Value(or_fail(_VALID, text, "a string is not JSON", VARIANT), VARIANT)
 

@@ -17,6 +17,7 @@ from ..regexes import (
 from ..values import (
     Context,
     Value,
+    fail,
     fill,
     integer,
     quote,
@@ -26,13 +27,17 @@ from ..values import (
 )
 from .registry import call, define
 
+_FIRST_GROUP = integer(1)
+
 
 def _like(operator: str, context: Context, text: Value, pattern: Value, escape: Value | None = None) -> Value:
     mark = escape.constant if escape else "\\"
+    if len(mark) != 1:
+        raise QueryError("the escape of LIKE must be one character")
     if pattern.constant is not None and mark not in pattern.constant:
         return Value(f"({text} {operator} {pattern})", BOOLEAN)
     escaped = re.findall(f"{re.escape(mark)}(.?)", pattern.constant or "")
-    if len(mark) != 1 or any(each not in ("_", "%", mark) for each in escaped):
+    if any(each not in ("_", "%", mark) for each in escaped):
         raise QueryError(f"the LIKE pattern {pattern} escapes something other than _, % or the escape itself")
     return Value(f"({text} {operator} {pattern} ESCAPE {quote(mark)})", BOOLEAN)
 
@@ -54,11 +59,13 @@ def _rlike(context: Context, text: Value, pattern: Value) -> Value:
     return Value(f"regexp_matches({subject}, {quote(to_re2(regex, only_tested=True))})", BOOLEAN)
 
 
-def _group(pattern: Value, group: Value | None) -> int:
-    number: int = group.constant if group else 1
-    if not 0 <= number <= group_count(pattern.constant):
-        raise QueryError(f"the regular expression {pattern} has no group {number}")
-    return number
+def _without_group(text: Value, pattern: Value, number: int, nothing: Value) -> Value | None:
+    """Asking for a group that the pattern lacks is an error only once something matches."""
+    if 0 <= number <= group_count(pattern.constant):
+        return None
+    failure = fail(f"the regular expression {pattern.constant} has no group {number}", nothing.type)
+    matched = f"regexp_matches({text}, {quote(to_re2(pattern.constant))})"
+    return Value(f"(CASE {matched} WHEN TRUE THEN {failure} WHEN FALSE THEN {nothing} END)", nothing.type)
 
 
 def _repeated(pattern: Value) -> str:
@@ -70,16 +77,20 @@ def _repeated(pattern: Value) -> str:
 
 
 @define("regexp_extract(string, string!, int!?)")
-def _regexp_extract(context: Context, text: Value, pattern: Value, group: Value | None = None) -> Value:
-    regex, number = without_end_lookarounds(pattern.constant, _group(pattern, group))
+def _regexp_extract(context: Context, text: Value, pattern: Value, group: Value = _FIRST_GROUP) -> Value:
+    if missing := _without_group(text, pattern, group.constant, string("")):
+        return missing
+    regex, number = without_end_lookarounds(pattern.constant, group.constant)
     inner = number > 0 and regex.endswith(")$")  # so the final $ is outside the group
     subject, translated = _guarded(text, pattern, only_tested=inner), to_re2(regex, only_tested=inner)
     return Value(f"regexp_extract({subject}, {quote(translated)}, {number})", STRING)
 
 
 @define("regexp_extract_all(string, string!, int!?)")
-def _regexp_extract_all(context: Context, text: Value, pattern: Value, group: Value | None = None) -> Value:
-    found = f"regexp_extract_all({_guarded(text, pattern)}, {_repeated(pattern)}, {_group(pattern, group)})"
+def _regexp_extract_all(context: Context, text: Value, pattern: Value, group: Value = _FIRST_GROUP) -> Value:
+    if missing := _without_group(text, pattern, group.constant, typed("[]", array_of(STRING))):
+        return missing
+    found = f"regexp_extract_all({_guarded(text, pattern)}, {_repeated(pattern)}, {group.constant})"
     return Value(f"list_transform({found}, lambda e: coalesce(e, ''))", array_of(STRING))
 
 

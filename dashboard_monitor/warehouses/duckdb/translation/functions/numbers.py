@@ -12,6 +12,7 @@ from ..datatypes import (
     DOUBLE,
     FLOAT,
     STRING,
+    VOID,
     Type,
     as_decimal,
     decimal,
@@ -112,6 +113,8 @@ define("floor(number, int!?)")(partial(_round_towards, "floor"))
 
 @define("format_number(any, any!)")
 def _format_number(context: Context, value: Value, layout: Value) -> Value:
+    if value.type == VOID:
+        return cast(value, STRING, context)
     if not value.type.is_number or not (layout.type.is_integer or layout.type == STRING):
         raise QueryError(f"format_number() cannot take {value.type} and {layout.type}")
     if layout.type.is_integer and layout.constant < 0:

@@ -1,34 +1,24 @@
-"""Arithmetic on numbers, dates and intervals."""
+"""Arithmetic and bitwise operators."""
 
 from functools import partial
 
-from dashboard_monitor.errors import QueryError, UnsupportedError
+from dashboard_monitor.errors import QueryError
 
 from .. import decimals
 from ..casts import cast
 from ..coercion import common_type, narrowed, unify
 from ..datatypes import (
     BIGINT,
-    CALENDAR_INTERVAL,
-    DATE,
-    DAY_TO_SECOND,
     DOUBLE,
     INT,
     INTEGER_BITS,
-    MICROS_IN,
     STRING,
-    TIMESTAMP,
     VOID,
-    YEAR_TO_MONTH,
-    Type,
     as_decimal,
-    interval,
 )
-from ..values import Context, Value, fill, refuse, typed
-from ..zones import existing, from_micros, to_micros
+from ..values import Context, Value, fill, typed
 from .registry import call, define, define_templates
-
-_DAY = MICROS_IN["day"]
+from .time_arithmetic import calculate_with_time
 
 define_templates(
     {
@@ -44,7 +34,7 @@ define_templates(
 def _calculate(operator: str, context: Context, left: Value, right: Value) -> Value:
     types = left.type, right.type
     if any(each.is_datetime or each.is_interval for each in types):
-        return _calculate_with_time(operator, context, left, right)
+        return calculate_with_time(operator, context, left, right)
     left, right = _numeric_operands(operator, context, left, right)
     if operator in "/%" and not context.ansi:
         right = _unless_zero(right)
@@ -64,78 +54,14 @@ def _numeric_operands(operator: str, context: Context, left: Value, right: Value
     if target.kind == "decimal":
         own = [as_decimal(target if a.type == VOID else narrowed(a, b)) for a, b in ((left, right), (right, left))]
         return [cast(left, own[0], context), cast(right, own[1], context)]
-    if not target.is_number:
+    if not target.is_number or (operator == "/" and STRING not in types):
         target = DOUBLE
     operands = [cast(left, target, context), cast(right, target, context)]
-    if operator == "/":
-        return [
-            cast(each if STRING in types else raw, DOUBLE, context)
-            for each, raw in zip(operands, (left, right), strict=True)
-        ]
-    return operands
+    return [cast(each, DOUBLE, context) for each in operands] if operator == "/" else operands
 
 
 def _unless_zero(divisor: Value) -> Value:
     return divisor if divisor.constant else Value(fill("if($0 = 0, NULL, $0)", divisor), divisor.type)
-
-
-def _calculate_with_time(operator: str, context: Context, left: Value, right: Value) -> Value:
-    if operator in "+*" and (
-        left.type.is_number or (operator == "+" and not left.type.is_datetime and right.type.is_datetime)
-    ):
-        left, right = right, left
-    a, b = left.type, right.type
-    if operator in "+-":
-        if operator == "+" and a.is_datetime and b == VOID:
-            return add_interval(context, left, cast(right, DAY_TO_SECOND, context))
-        signed = right if operator == "+" else Value(f"(-{right})", b)
-        if b.is_interval and a.is_datetime:
-            return add_interval(context, left, signed)
-        if b == CALENDAR_INTERVAL and a.is_datetime:
-            return _add_calendar_interval(context, left, signed)
-        if b.kind == "micros" and a == STRING:
-            return cast(add_interval(context, cast(left, TIMESTAMP, context), signed), STRING, context)
-        if a == DATE and b.kind in ("tinyint", "smallint", "int"):
-            return typed(f"{left} {operator} {right}", DATE)
-        if (a.is_interval or b.is_interval) and (a.kind == b.kind or VOID in (a, b)):
-            left, right = unify([left, right], context)
-            return Value(f"({left} {operator} {right})", left.type)
-        if operator == "-" and all(each.is_datetime or each in (STRING, VOID) for each in (a, b)):
-            left, right = unify(
-                [cast(v, b if v is left else a, context) if v.type == STRING else v for v in (left, right)], context
-            )
-            result = interval("day", "day") if left.type == DATE else DAY_TO_SECOND
-            return Value(f"(epoch_us({left}) - epoch_us({right}))", result)
-    if operator in "*/" and a.is_interval and (b.is_number or b in (STRING, VOID)):
-        factor = cast(right, DOUBLE, context)
-        exact = f"{left} * CAST({right} AS BIGINT)" if operator == "*" and b.is_integer else None
-        return typed(
-            exact or f"round({left} {operator} {factor})", YEAR_TO_MONTH if a.kind == "months" else DAY_TO_SECOND
-        )
-    if STRING in (a, b):
-        raise UnsupportedError(f"{a} {operator} {b} is not supported")
-    raise QueryError(f"cannot apply {operator} to {a} and {b}")
-
-
-def add_interval(context: Context, moment: Value, span: Value) -> Value:
-    if span.type.kind == "months":
-        return existing(typed(f"{moment} + to_months({span})", moment.type), context)
-    if moment.type == DATE and span.type.names == ("day", "day"):
-        return typed(f"{moment} + CAST({span} // {_DAY} AS INT)", DATE)
-    result = TIMESTAMP if moment.type == DATE else moment.type
-    if result != TIMESTAMP or context.timezone == "UTC":
-        return Value(f"({moment} + to_microseconds({span}))", result)
-    # Whole days keep the time of day across a change of clocks. The rest is elapsed time.
-    day = to_micros(f"($0 + to_microseconds($1 // {_DAY} * {_DAY}))", context.timezone)
-    return Value(fill(from_micros(f"{day} + $1 % {_DAY}", context.timezone), moment, span), result)
-
-
-def _add_calendar_interval(context: Context, moment: Value, span: Value) -> Value:
-    total = typed("$0 + $1", moment.type).sql
-    if moment.type == DATE or context.timezone != "UTC":
-        refusal = refuse("adding the time of day in make_interval() to a date, or outside UTC,", moment.type)
-        total = f"if(date_trunc('day', $1) <> $1 OR hour($1) <> 0, {refusal}, {total})"
-    return existing(Value(fill(total, moment, span), moment.type), context)
 
 
 def _attempt(operator: str, context: Context, left: Value, right: Value) -> Value:
@@ -186,8 +112,8 @@ def _whole_division(context: Context, left: Value, right: Value) -> Value:
     return typed(f"{a} // {b}", BIGINT)
 
 
-@define("pmod(number, number)")
+@define("pmod(any, any)")
 def _positive_remainder(context: Context, left: Value, right: Value) -> Value:
     remainder = call("%", context, left, right)
-    result: Type = remainder.type
-    return typed(fill("if($0 < 0, ($0 + $1) % $1, $0)", remainder, right), result)
+    divisor = right if right.type.is_number else cast(right, remainder.type, context)
+    return typed(fill("if($0 < 0, ($0 + $1) % $1, $0)", remainder, divisor), remainder.type)

@@ -117,7 +117,7 @@ def _nullif(context: Context, value: Value, other: Value) -> Value:
     return Value(fill(f"if({same}, NULL, $0)", value, other), value.type)
 
 
-@define("nullifzero(number)")
+@define("nullifzero(any)")
 def _nullifzero(context: Context, value: Value) -> Value:
     return _nullif(context, value, integer(0))
 

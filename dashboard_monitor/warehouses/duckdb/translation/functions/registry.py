@@ -4,6 +4,7 @@ A parameter is a type, to which its argument is cast, or one of these:
 
     any, array, map, struct, lambda    taken as it is
     number, integer                    any such type; a string becomes a double or a bigint
+    =string                            only that type, with no cast
     T, array<T>                        every T of a call becomes their common type
 
 It may end in `!` if it has to be a constant, then in `?` if it is optional or `*` if it repeats.
@@ -19,8 +20,10 @@ from dashboard_monitor.errors import QueryError, UnsupportedError
 
 from ..casts import cast
 from ..coercion import casts_implicitly, common_type
-from ..datatypes import BIGINT, DOUBLE, STRING, VOID, Type, array_of
+from ..datatypes import BIGINT, DOUBLE, INT, STRING, VOID, Type, array_of
 from ..values import Context, Value, fill, listed, typed
+
+_NEVER_PARSES_STRINGS = {"greatest", "least", "array_contains", "array_position", "array_remove"}
 
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 Fold = Callable[[int, Value], Value]
@@ -59,7 +62,7 @@ class Registry:
         return register
 
     def define_templates(self, templates: Mapping[str, str]) -> None:
-        """Register SQL in which $0 is the first argument, $* all of them, and $fail is bad input's outcome."""
+        """Register SQL in which $0 is the first argument, and $fail is bad input's outcome."""
         for signature, template in templates.items():
             call, result = signature.split(" -> ")
             self.define(call)(_template_builder(call, template, result))
@@ -104,6 +107,8 @@ def _accepts(parameter: str, argument: Value) -> bool:
             return given.is_number or given in (STRING, VOID)
         case "integer":
             return given.is_integer or given in (STRING, VOID)
+        case name if name.startswith("="):
+            return given.kind in (name[1:], "void")
         case name:
             return given.kind != "lambda" and casts_implicitly(given, named_type(name))
 
@@ -126,9 +131,9 @@ def _coerced(
             case "number":
                 target = argument.type if argument.type.is_number else DOUBLE
             case "integer":
-                target = argument.type if argument.type.is_integer else BIGINT
+                target = {STRING: BIGINT, VOID: INT}.get(argument.type, argument.type)
             case other:
-                target = named_type(other, variable)
+                target = named_type(other.removeprefix("="), variable)
         value = cast(argument, target, context)
         if parameter.endswith("!") and value.constant is None:
             value = fold(index, value) if fold else value
@@ -138,19 +143,14 @@ def _coerced(
     return coerced
 
 
-_NEVER_PARSES_STRINGS = {"greatest", "least", "array_contains", "array_position", "array_remove"}
-
-
 def _template_builder(signature: str, template: str, result: str) -> Callable[..., Value]:
     name, _, parameters = signature.partition("(")
 
     def build(context: Context, *arguments: Value) -> Value:
         variable = arguments[0].type if arguments else VOID
         of = named_type(result, variable.element if parameters.startswith("array") else variable)
-        sql = template.replace("$*", listed(f"${index}" for index in range(len(arguments))))
-        if "$fail" in sql:
-            sql = sql.replace("$fail", context.fail(f"{name.split()[0]}() was given a value out of range", of))
-        sql = fill(sql, *arguments)
+        failure = context.fail(f"{name.split()[0]}() was given a value out of range", of)
+        sql = fill(template.replace("$fail", failure), *arguments)
         return typed(sql, of) if of.is_number or of.kind == "date" else Value(f"({sql})", of)
 
     return build

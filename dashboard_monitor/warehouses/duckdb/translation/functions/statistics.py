@@ -75,22 +75,20 @@ define("regr_slope(double, double)")(partial(_fitted, "regr_slope"))
 define("regr_intercept(double, double)")(partial(_fitted, "regr_intercept"))
 
 
-def _shape(statistic: str, call: Aggregation, value: Value) -> Value:
+def _shape(function: str, call: Aggregation, value: Value) -> Value:
     """DuckDB sums raw powers, which a large mean swamps, so the values are centred first."""
-    centre, mean, spread = call.centre(value, call.where), call.of("avg", value), call.of("stddev_pop", value)
-    centred = f"(if(isfinite({value}), {value}, NULL) - {centre})"
-    branches = [f"WHEN NOT isfinite({mean}) THEN CAST('NaN' AS DOUBLE)", f"WHEN {spread} = 0 THEN NULL"]
+    centred = f"(CASE WHEN isfinite({value}) THEN {value} END - {call.centre(value, call.where)})"
+    measures = [call.of("stddev_pop", value), call.of(function, centred)]
+    branches, result = ["WHEN isnan($0) THEN $0", "WHEN $0 = 0 THEN NULL"], "$1"
+    if function == "skewness":  # DuckDB's corrects for the sample's size
+        measures.append(call.of("count", value))
+        result = "CASE WHEN $2 = 2 THEN 0 ELSE $1 * ($2 - 2) / sqrt($2 * ($2 - 1e0)) END"
     if call.over or call.overlaps:
-        off_centre = refuse(f"{statistic}() of a group so far from the overall mean", DOUBLE)
-        branches.append(f"WHEN abs({call.of('avg', centred)}) > 200 * {spread} THEN {off_centre}")
-    if statistic == "skewness":  # DuckDB's corrects for the sample's size
-        size = call.of("count", value)
-        branches.append(f"WHEN {size} = 2 THEN 0")
-        result = f"{call.of('skewness', centred)} * ({size} - 2) / sqrt({size} * ({size} - 1e0))"
-    else:
-        result = call.of("kurtosis_pop", centred)
-    return Value(f"(CASE {' '.join(branches)} ELSE {result} END)", DOUBLE)
+        off_centre = refuse("the skewness or kurtosis of a group so far from the overall mean", DOUBLE)
+        branches.append(f"WHEN abs(${len(measures)}) > 200 * $0 THEN {off_centre}")
+        measures.append(call.of("avg", centred))
+    return Value(fill(f"(CASE {' '.join(branches)} ELSE {result} END)", *measures), DOUBLE)
 
 
 define("skewness(double)")(partial(_shape, "skewness"))
-define("kurtosis(double)")(partial(_shape, "kurtosis"))
+define("kurtosis(double)")(partial(_shape, "kurtosis_pop"))

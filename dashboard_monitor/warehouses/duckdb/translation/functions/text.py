@@ -6,7 +6,7 @@ from dashboard_monitor.errors import QueryError, UnsupportedError
 
 from ..casts import cast
 from ..coercion import unify
-from ..datatypes import BINARY, BOOLEAN, INT, STRING, array_of, decimal
+from ..datatypes import BIGINT, BINARY, BOOLEAN, INT, STRING, array_of, decimal
 from ..values import (
     Context,
     Value,
@@ -76,7 +76,8 @@ define_templates(
             WHEN length($1) > 1 AND contains($0, $1 || substr($1, 2)) AND left($1, 1) = right($1, 1)
             THEN {refuse("substring_index() where delimiters overlap", STRING)}
             WHEN abs($2) >= len(string_split($0, $1)) THEN $0
-            ELSE array_to_string(if($2 > 0, string_split($0, $1)[:$2], string_split($0, $1)[$2:]), $1) END""",
+            ELSE list_reduce(if($2 > 0, string_split($0, $1)[:$2], string_split($0, $1)[$2:]),
+                lambda a, b: a || $1 || b) END""",
         "split_part(string, string, int) -> string": f"""CASE WHEN $0 || $1 || $2 IS NULL THEN NULL
             WHEN $2 = 0 THEN {fail("split_part() counts from 1", STRING)}
             WHEN $1 = '' THEN if(abs($2) = 1, $0, '') ELSE split_part($0, $1, $2) END""",
@@ -90,7 +91,7 @@ define_templates(
         "unbase64(string) -> binary": "from_base64($0)",
         "unhex(string) -> binary": "TRY(unhex($0))",
         "url_decode(string) -> string": "url_decode(replace($0, '+', ' '))",
-        "mask(string) -> string": r"""regexp_replace(regexp_replace(regexp_replace($0,
+        "mask(=string) -> string": r"""regexp_replace(regexp_replace(regexp_replace($0,
             '\p{Lu}', 'X', 'g'), '\p{Ll}', 'x', 'g'), '\p{Nd}', 'n', 'g')""",
     }
 )
@@ -133,6 +134,8 @@ def _concat(context: Context, *parts: Value) -> Value:
 
 @define("concat_ws(string, any*)")
 def _concat_ws(context: Context, separator: Value, *parts: Value) -> Value:
+    if any(part.type.holds("map", "struct") for part in parts):
+        raise QueryError("concat_ws() takes strings or arrays of them")
     if parts and not any(part.type.kind == "array" for part in parts):
         return Value(f"concat_ws({separator}, {listed(cast(part, STRING, context) for part in parts)})", STRING)
     arrays = [part if part.type.kind == "array" else call("array", context, part) for part in parts]
@@ -142,9 +145,8 @@ def _concat_ws(context: Context, separator: Value, *parts: Value) -> Value:
 
 @define("hex(any)")
 def _hex(context: Context, value: Value) -> Value:
-    return Value(
-        f"hex({call('bigint', context, value) if value.type.is_number else call('binary', context, value)})", STRING
-    )
+    target = BIGINT if value.type.is_number else BINARY if value.type == BINARY else STRING
+    return Value(f"hex({cast(value, target, context)})", STRING)
 
 
 @define("sha2(binary, int!)")
