@@ -35,7 +35,7 @@ def build(gate: Gate, table: MedallionTable, staged_by_others: str | None = None
         hold(gate, [*itself, *held_with(gate.medallion, table.name)], [Objection(table.name, reason)])
         raise HeldError(reason) from error
     gate.ledger.append([built])
-    if not is_staged and table.upstream:
+    if not is_staged:
         lift(gate, [table.name])
     return built
 

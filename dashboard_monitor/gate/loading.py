@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from dashboard_monitor.compiler.names import quote_dotted
 from dashboard_monitor.compiler.sql_text import quote_name, quote_text
@@ -28,6 +29,8 @@ _SHAPES = {
 }
 _DATE_PARTS = {"year_first": "$1-$2-$3", "day_first": "$3-$2-$1", "month_first": "$3-$1-$2"}
 _MOST_EXACT_PLACES = 9
+_DELIMITERS = "[,;|\t]"
+_UNNAMED = re.compile(r"(column|_c)\d+")
 
 
 @dataclass(frozen=True)
@@ -50,15 +53,46 @@ def load_files(gate: Gate, table: MedallionTable, target: str) -> None:
         return
     text = gate.aside(table.name, f"text_{gate.new_copy(table.name)[-8:]}")
     try:
-        gate.warehouse.load_table(text, files, layout)
+        _load_text(gate, text, files, layout)
         gate.warehouse.replace_table(target, _typed_rows(gate, table, quote_dotted(text)))
     finally:
         gate.warehouse.drop_table(text)
 
 
+def _load_text(gate: Gate, text: str, files: Sequence[Path], layout: CsvLayout) -> None:
+    try:
+        gate.warehouse.load_table(text, files, layout)
+    except QueryError as error:
+        advice = "check its line ends and quotes, or set `delimiter`, `skip_rows` or `encoding` under the table's `csv`"
+        raise QueryError(f"{str(error).rstrip('.')}; {advice}") from error
+
+
+def _header(gate: Gate, text: str, csv: Csv) -> list[str]:
+    """The columns that have a name or any values. A reader that took the wrong line or delimiter shows here."""
+    names = [column.name for column in gate.warehouse.describe(f"SELECT * FROM {text}")]
+    unsplit = f"SELECT 1 FROM {text} WHERE {quote_name(names[0])} RLIKE '{_DELIMITERS}' LIMIT 1"
+    if not (names[1:] or csv.delimiter) and (re.search(_DELIMITERS, names[0]) or gate.warehouse.query(unsplit)):
+        raise QueryError(
+            f"its lines do not all split as its first does ({names[0]}): "
+            "mend the uneven line, or set `skip_rows` or `delimiter` under the table's `csv`"
+        )
+    unnamed = [name for name in names if _UNNAMED.fullmatch(name)]
+    counts = ", ".join(f"COUNT({_value(name)})" for name in unnamed)
+    used = dict(zip(unnamed, gate.warehouse.query(f"SELECT {counts} FROM {text}")[0], strict=True)) if unnamed else {}
+    # An exported index is a first column with no name.
+    if csv.skip_rows is None and any(used.get(name) for name in names[1:]):
+        raise QueryError(
+            f"its first line ({names[0]}) does not name every column: "
+            "under the table's `csv`, set `skip_rows` to the number of lines above the header"
+        )
+    if not (kept := [name for name in names if used.get(name, True)]):
+        raise QueryError("its file is empty, without even a header")
+    return kept
+
+
 def _typed_rows(gate: Gate, table: MedallionTable, text: str) -> str:
     csv = table.spec.csv
-    names = [column.name for column in gate.warehouse.describe(f"SELECT * FROM {text}")]
+    names = _header(gate, text, csv)
     if unknown := [name for name in csv.text if name.lower() not in map(str.lower, names)]:
         raise QueryError(f"csv.text names {unknown[0]}, but the columns are {', '.join(names)}")
     surveys = _survey(gate, text, [name for name in names if name.lower() not in map(str.lower, csv.text)])

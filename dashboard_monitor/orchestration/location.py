@@ -26,7 +26,7 @@ def project_definitions(
     project: Project, covering: tuple[date, date] | None = None, progress: Progress = unwatched
 ) -> dg.Definitions:
     """`covering` stretches the partitions of a project without dates of its own over the nights asked for."""
-    settings, dashboards = project.settings, load_dashboards(project).readable
+    settings, dashboards = project.settings, load_dashboards(project, offline=True).readable
     tables = TableAssets(project, dashboard_medallion(project, dashboards))
     table_assets, checks, daily_checks = list(tables.assets()), tables.checks(), tables.daily_checks()
     datasets, last_mile = dataset_specs(project, dashboards), last_mile_checks(project.root, dashboards)
@@ -48,13 +48,14 @@ def project_definitions(
         purpose = "See whether the dashboards refreshed in time."
         jobs.append(_job(LAST_MILE_JOB, purpose, [], last_mile))
         schedules.append(daily_schedule(project, "at_each_sla", LAST_MILE_JOB, slas, purpose))
+    database = str(project.path(settings.warehouse.duckdb))
     return dg.Definitions(
         assets=[*table_assets, *datasets, *tile_specs(dashboards), *dashboard_specs(dashboards), *monitors],
         asset_checks=[*checks, *daily_checks, *last_mile],
         jobs=jobs,
         schedules=schedules,
         sensors=[monitor_after_publish(project), replay_held_night(project)] if publishes else [],
-        resources={"duckdb": WarehouseResource(database=str(project.path(project.settings.warehouse.duckdb)))},
+        resources={} if settings.warehouse.databricks else {"duckdb": WarehouseResource(database=database)},
         executor=dg.in_process_executor,
     )
 

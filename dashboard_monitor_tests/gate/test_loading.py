@@ -25,6 +25,7 @@ def loaded(lake, text, /, name="in.csv", night=MONDAY, **csv):
         ("a;b\n1.234;x\n", {"decimal": ","}, [(1234, "x")]),
         ("a,b\n01/02/2026,13/02/2026\n", {}, [(date(2026, 2, 1), date(2026, 2, 13))]),
         ("a,b\n1/2/2026 9:05,2026-02-01\n", {"dates": "month_first"}, [(datetime(2026, 1, 2, 9, 5), date(2026, 2, 1))]),
+        ("March report,,\na,b,\n1,2,\n", {"skip_rows": 1}, [(1, 2)]),
         ("a,b\n#1,TRUE\n", {}, [("#1", True)]),
         ("a,b\nZürich,1\n".encode("latin-1"), {"encoding": "latin-1"}, [("Zürich", 1)]),
     ],
@@ -39,6 +40,12 @@ def test_a_csv_is_read_as_it_was_meant(lake, text, csv, rows):
         ("a,b\n01/02/2026,1\n", {}, "a has values such as 01/02/2026, which can be read in two ways"),
         ("a;b\n1.234;1\n999;2\n", {}, "set `decimal: '.'` or `decimal: ','`"),
         ("a,b\n13/02/2026,1\n", {"dates": "month_first"}, "not written as its `csv` settings say"),
+        ("March report,,\na,b,c\n1,2,3\n", {}, "set `skip_rows`"),
+        ("a,b\n1,2\n  \n3,4\n", {}, "do not all split as its first does"),
+        ("# Exported today\na,b\n1,2\n", {}, "set `skip_rows` or `delimiter`"),
+        ("a,b\n1,2\n3,4,5\n6,7\n", {}, "could not be built"),
+        ("a,b\n1\n2,3,4\n5,6,7\n", {}, "could not be built"),
+        ("", {}, "its file is empty"),
         ("a,b\n1,2\n", {"text": "c"}, "csv.text names c, but the columns are a, b"),
     ],
 )
@@ -54,3 +61,10 @@ def test_a_header_alone_is_an_empty_load(lake):
     loaded(lake, "a,b\n1,x\n2,y\n3,z\n")
     assert "the load is empty" in loaded(lake, "a,b\n", night=TUESDAY)
     assert len(lake.rows("gold.t")) == 3
+
+
+def test_silver_whose_file_was_missing_is_held_only_until_it_loads(lake):
+    lake.declare({"silver.t": {"files": "in.csv"}, "gold.t": {"sql": "SELECT * FROM silver.t"}})
+    assert lake.night(MONDAY)["gold.t"] == "silver.t could not be built: no file matches in.csv"
+    (lake.folder.root / "in.csv").write_text("a\n1\n")
+    assert lake.night(MONDAY) == {}

@@ -32,7 +32,8 @@ class DuckDBWriter(DuckDBReader):
         reader = readers.pop()
         if readers or reader is None:
             raise QueryError(f"the files must all be CSV, Parquet or JSON, and end in one of {', '.join(_READERS)}")
-        given = {"delim": layout.delimiter, "skip": layout.skip_rows, "encoding": layout.encoding}
+        # Left to choose where the header is, the reader skips any rows above an uneven one.
+        given = {"delim": layout.delimiter, "skip": layout.skip_rows or 0, "encoding": layout.encoding}
         options = {name: value for name, value in given.items() if value is not None and reader is _CSV}
         rows = reader.format("".join(f", {name} = ${name}" for name in options))
         schema, create = self._creation(table, f"SELECT * FROM {rows}")
