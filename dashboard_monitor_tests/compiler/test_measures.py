@@ -76,3 +76,8 @@ def test_aggregate_over_shows_its_last_value(shown, frame, where, ids):
 def test_aggregate_over_reaches_outside_the_latest_period(shown):
     dataset = data(calculations={"growth": "SUM(id) - SUM(id) AGGREGATE OVER (ORDER BY filed TRAILING 7 DAY)"})
     assert shown(dataset, tile("MEASURE(growth)", period="`filed`")) == 32 - 24
+
+
+@pytest.mark.parametrize("text", [r"'it''s'", r"'a\_\d\u00e9'", r"r'\d'", r"'a' 'b'", '"it\'s"', "'a\nb'"])
+def test_text_in_a_formula_means_what_it_does_in_the_dataset(shown, text):
+    assert shown(data(f"SELECT {text} AS v"), tile(f"COUNT_IF(v = {text})")) == 1

@@ -153,3 +153,9 @@ def test_a_filter_without_all_takes_the_first_option_of_all_its_datasets(shown):
     widget["queries"].append({"name": "second", "query": {"datasetName": "more"}})
     widget["spec"]["encodings"]["fields"].append({"queryName": "second", "fieldName": "code"})
     assert shown([data(), data("SELECT 'AK' AS code", name="more")], widget, tile("COUNT(1)")) == 0
+
+
+@pytest.mark.parametrize("text", ["a\\", "\\n", "''", "${", "a\nb", '"', "') OR TRUE --"])
+def test_a_filters_value_stays_text(shown, text):
+    rows = data("SELECT :p AS v UNION ALL SELECT 'other'", param("p", picked(text)))
+    assert shown(rows, chooser("filter-single-select", picked(text), field="v"), tile("COUNT(1)")) == 1
