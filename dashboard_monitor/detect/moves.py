@@ -1,67 +1,156 @@
-"""ANOMALY, SLICE_DEVIATION and DRIFT: tonight against the nights before. `earlier` is latest first."""
+"""ANOMALY, SLICE_DEVIATION and measured DRIFT: a flag for each series that breaks a rule."""
 
-from collections.abc import Iterator, Sequence
-from statistics import fmean
+import math
+import re
+from collections.abc import Iterator
+from datetime import datetime
 
-from dashboard_monitor.detect.history import Night
-from dashboard_monitor.detect.judging import about, label, movement, percent_from, raised_by, worst_broken
+import numpy as np
+
+from dashboard_monitor.compiler.anatomy import Anatomy
+from dashboard_monitor.compiler.arithmetic import Form
+from dashboard_monitor.compiler.sql_text import quote_name, quote_text
+from dashboard_monitor.detect.bands import NIGHTS_TO_LEARN
+from dashboard_monitor.detect.history import Profile, label
+from dashboard_monitor.detect.judging import Judgement
+from dashboard_monitor.detect.rulebook import raised_by, slice_name, worst
+from dashboard_monitor.detect.series import SeriesKey
+from dashboard_monitor.detect.wording import movement, shown, tile_name
 from dashboard_monitor.lakeview.display import display
-from dashboard_monitor.ledger.records.monitoring import Flag
-from dashboard_monitor.project.rules import FlagType, Rule
+from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, Learning
+from dashboard_monitor.project.rules import FlagType, Rule, Watch
+
+_MEASURES = {
+    Watch.ROW_COUNT: ("The row count of {dataset}", "COUNT(*)"),
+    Watch.NULL_RATE: ("The null rate of {dataset}.{column}", "100 * COUNT_IF({missing}) / COUNT(*)"),
+    Watch.MEAN: ("The mean of {dataset}.{column}", "AVG({column}) FILTER (WHERE NOT ({missing}))"),
+    Watch.SKEWNESS: ("The skewness of {dataset}.{column}", "SKEWNESS({column}) FILTER (WHERE NOT ({missing}))"),
+    Watch.CATEGORY_MIX: (
+        "The share of {slice} in {dataset}.{column}",
+        "100 * COUNT_IF(CAST({column} AS STRING) = {slice}) / COUNT({column})",
+    ),
+}
 
 
-def anomalies(night: Night, earlier: Sequence[Night], rules: Sequence[Rule]) -> Iterator[Flag]:
-    for key, tile in night.tiles.items():
-        before = next((past.tiles[key] for past in earlier if key in past.tiles), None)
-        if before and (rule := worst_broken(rules, FlagType.ANOMALY, percent_from(before.value, tile.value))):
-            edited = tile.definition != before.definition
-            yield Flag(
-                **raised_by(rule),
-                **about(tile),
-                value=tile.value,
-                expected=before.value,
-                message=f"{label(tile)} is {tile.display}, "
-                f"{movement(before.value, tile.value)} {before.display} on {before.date}.",
-                cause="Its definition was edited." if edited else "Its definition is unchanged, so the data moved.",
-                sql=tile.sql,
+def moves(judgement: Judgement, now: datetime) -> Iterator[tuple[Flag, Rule]]:
+    """Each flag, with the rule that set its severity. A flag's cause is still to be found."""
+    for row, broken in judgement.breaches():
+        key = judgement.panel.keys[row]
+        tile = None if key.watch else judgement.night.tiles.get(key.tile)
+        if key.watch or tile:
+            yield _flag(judgement, row, broken, tile, now)
+
+
+def _flag(
+    judgement: Judgement, row: int, broken: list[Rule], tile: KpiSnapshot | None, now: datetime
+) -> tuple[Flag, Rule]:
+    panel, found, key = judgement.panel, judgement.expectation, judgement.panel.keys[row]
+    excuse = judgement.excuse(row)
+    standing = [rule for rule in broken if not (excuse and rule.band)]
+    rule = worst(standing or broken)
+    assert rule is not None
+    limits, learning = judgement.limits(rule), bool(rule.band and found.learning[row])
+    value = None if panel.blank[row, -1] else known(found.value[row])
+    expected, low, high = (known(numbers[row]) for numbers in (limits.expected, limits.low, limits.high))
+
+    def show(number: float | None) -> str:
+        if number is not None and key.watch in (Watch.NULL_RATE, Watch.CATEGORY_MIX):
+            return f"{display(number)}%"
+        return shown(number if number is None or key.watch is not Watch.ROW_COUNT else round(number), tile)
+
+    gap = "against" if found.in_points[row] else movement(expected, value)
+    if rule.is_range:
+        bounds = [f"{word} {show(end)}" for word, end in (("at least", low), ("at most", high)) if end is not None]
+        comparison = f"but must be {' and '.join(bounds)}" + ("" if expected is None else f"; it was {show(expected)}")
+    elif rule.band:
+        comparison = (
+            f"{gap} {'its 14-night average of' if rule.band.method == 'plain' else 'the expected'} {show(expected)}"
+        )
+    elif key.slice_column:
+        comparison = f"{gap} its 7-night average of {show(expected)}"
+    else:
+        comparison = f"{gap} its last value of {show(expected)}"
+    state = (
+        f"has no rows, where {show(expected)} was expected"
+        if panel.absent[row, -1]
+        else f"is {show(value)}, {comparison}"
+    )
+    message = f"{_name(key, tile)} {state}."
+    previous, is_total = known(found.previous[row]), panel.forms[row] in (Form.COUNT, Form.SUM)
+    if rule.band and is_total and found.accumulates[row] and previous and value and expected and expected > previous:
+        message += f" This running total moved by {show(value - previous)}, not by {show(expected - previous)}."
+    if learning:
+        message += f" It is still learning ({_progress(int(found.nights[row]))}), so a wide threshold stood in."
+    if excuse and not standing:
+        message += f" This is declared as {excuse.name}."
+    flag = Flag(
+        date=judgement.night.date,
+        **judgement.target(key)._asdict(),
+        **raised_by(standing or broken, only_informs=not standing),
+        value=value,
+        expected=expected,
+        previous=previous,
+        low=low,
+        high=high,
+        display=show(value),
+        expected_display=show(expected),
+        learning=learning,
+        message=message,
+        cause="",
+        sql=_tile_sql(key, tile, now) if tile else _drift_sql(key, judgement.night.profiles[key.dataset or ""]),
+    )
+    return flag, rule
+
+
+def still_learning(judgement: Judgement) -> Iterator[Learning]:
+    """A learning tile speaks for its slices, and a dataset's row count for its columns."""
+    panel, found = judgement.panel, judgement.expectation
+    rows = np.flatnonzero(found.learning & panel.seen[:, -1] & ~np.isnan(found.value) & ~panel.absent[:, -1])
+    keys = {panel.keys[row]: int(found.nights[row]) for row in rows}
+    for key, nights in keys.items():
+        tile = None if key.watch else judgement.night.tiles.get(key.tile)
+        is_spoken_for = key.type is FlagType.SLICE_DEVIATION and SeriesKey(*key.tile) in keys
+        if nights < NIGHTS_TO_LEARN and (key.watch is Watch.ROW_COUNT or (tile and not is_spoken_for)):
+            yield Learning(
+                date=judgement.night.date,
+                **{name: value for name, value in key._asdict().items() if name not in ("column", "watch")},
+                name=_name(key, tile) if tile else f"The dataset {key.dataset}",
+                nights=nights,
+                nights_needed=NIGHTS_TO_LEARN,
             )
 
 
-def slice_deviations(night: Night, earlier: Sequence[Night], rules: Sequence[Rule]) -> Iterator[Flag]:
-    for key, row in night.named_slices.items():
-        seen = [past.named_slices[key].value for past in earlier if key in past.named_slices]
-        values = [value for value in seen if value is not None]
-        usual = fmean(values) if values else None
-        if values and (rule := worst_broken(rules, FlagType.SLICE_DEVIATION, percent_from(usual, row.value))):
-            total = night.tiles.get(row.tile)
-            yield Flag(
-                **raised_by(rule),
-                **about(row),
-                slice_column=row.slice_column,
-                slice=row.slice,
-                value=row.value,
-                expected=usual,
-                message=f"{label(row)} for {row.slice_column} {'(null)' if row.slice is None else row.slice} is "
-                f"{display(row.value)}, {movement(usual, row.value)} "
-                f"its {len(values)}-night average of {display(usual)}.",
-                cause=f"The slice broke from its own baseline; the total is {total.display if total else 'unknown'}.",
-                sql=total.sql if total else None,
-            )
+def known(number: float) -> float | None:
+    return float(number) if math.isfinite(number) else None
 
 
-def null_rate_drift(night: Night, earlier: Sequence[Night], rules: Sequence[Rule]) -> Iterator[Flag]:
-    for key, rate in night.null_rates.items():
-        before = next((past.null_rates[key] for past in earlier if key in past.null_rates), None)
-        if before is not None and (rule := worst_broken(rules, FlagType.DRIFT, abs(rate - before))):
-            dashboard, dataset, column = key
-            yield Flag(
-                **raised_by(rule),
-                date=night.date,
-                dashboard=dashboard,
-                dataset=dataset,
-                column=column,
-                value=rate,
-                expected=before,
-                message=f"{dataset}.{column} went from {before:.0f}% to {rate:.0f}% null.",
-                cause="A source stopped or started filling the column, or a join's matches changed.",
-            )
+def over_dataset(select: str, profile: Profile) -> str | None:
+    """A statement over the rows that a dataset held that night, after any SET that the dataset needs."""
+    found = re.fullmatch(r"((?:SET [^\n]*;\n)*)(.+)", label(profile[None], "sql") or "", re.DOTALL)
+    return found and f"{found[1]}SELECT {select} FROM (\n{found[2]}\n) AS dataset"
+
+
+def _progress(nights: int) -> str:
+    return f"{nights} of {NIGHTS_TO_LEARN} nights" if nights < NIGHTS_TO_LEARN else "no comparable history"
+
+
+def _name(key: SeriesKey, tile: KpiSnapshot | None) -> str:
+    if tile is None:
+        return _MEASURES[key.watch or Watch.ROW_COUNT][0].format(**key._asdict())
+    return f"{tile_name(tile)} for {key.slice_column} {slice_name(key.slice)}" if key.slice_column else tile_name(tile)
+
+
+def _tile_sql(key: SeriesKey, tile: KpiSnapshot, now: datetime) -> str | None:
+    if not (key.slice_column and tile.anatomy and tile.definition):
+        return tile.sql
+    anatomy = Anatomy.from_json(tile.anatomy)
+    statement = anatomy.for_slice(tile.definition, key.slice_column, key.slice)
+    return anatomy.source(statement).runnable(statement, now)
+
+
+def _drift_sql(key: SeriesKey, profile: Profile) -> str | None:
+    column = quote_name(key.column or "")
+    is_float = label(profile[key.column], "type") in ("float", "double")
+    missing = f"{column} IS NULL" + (f" OR ISNAN({column})" if is_float else "")
+    select = _MEASURES[key.watch or Watch.ROW_COUNT][1]
+    return over_dataset(select.format(column=column, missing=missing, slice=quote_text(key.slice or "")), profile)

@@ -1,18 +1,21 @@
-"""Alert rules in the ledger: appended versions, of which each rule's latest is in force."""
+"""Alert rules in the ledger."""
 
 from collections.abc import Iterable
 
+from dashboard_monitor.errors import InputError
 from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import utc_now
 from dashboard_monitor.ledger.records.monitoring import RuleVersion
-from dashboard_monitor.project.rules import Rule
+from dashboard_monitor.ledger.versions import latest_versions, save_version
+from dashboard_monitor.project.rules import Rule, check_overrides
+from dashboard_monitor.project.yaml_files import suggest
 
 SEED_AUTHOR = "alert_rules.yaml"
 
 
 def seed_rules(ledger: Ledger, rules: Iterable[Rule]) -> None:
     """Insert the rules whose names the ledger has never held, so that no edit or deletion is undone."""
-    known = {version.name for version in ledger.select(RuleVersion)}
+    known = latest_versions(ledger, RuleVersion)
     ledger.append(
         [
             RuleVersion(
@@ -25,5 +28,29 @@ def seed_rules(ledger: Ledger, rules: Iterable[Rule]) -> None:
 
 
 def current_rules(ledger: Ledger) -> list[Rule]:
-    latest = {version.name: version for version in sorted(ledger.select(RuleVersion), key=lambda v: v.version)}
-    return [Rule.model_validate_json(version.definition) for version in latest.values() if version.definition]
+    versions = latest_versions(ledger, RuleVersion).values()
+    return [Rule.model_validate_json(version.definition) for version in versions if version.definition]
+
+
+def save_rule(ledger: Ledger, rule: Rule, *, author: str, based_on: int) -> RuleVersion:
+    """Raises ConflictError unless `based_on` is the rule's latest version, or 0 for a new one."""
+    others = [other for other in current_rules(ledger) if other.name != rule.name]
+    ever_known = list(latest_versions(ledger, RuleVersion))
+    if unknown := [name for name in rule.overrides if name not in ever_known]:
+        raise InputError(f"{rule.name} overrides {unknown[0]!r}, which is no rule; {suggest(unknown[0], ever_known)}")
+    try:
+        check_overrides([rule, *others])
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    return save_version(ledger, RuleVersion, rule.name, rule.model_dump_json(), author=author, based_on=based_on)
+
+
+def delete_rule(ledger: Ledger, name: str, *, author: str, based_on: int) -> RuleVersion:
+    return save_version(ledger, RuleVersion, name, None, author=author, based_on=based_on)
+
+
+def rules_unlike_the_file(ledger: Ledger, seeds: Iterable[Rule]) -> list[str]:
+    """The names whose rule in force is not the file's: edited, deleted, or no longer in the file."""
+    in_force, known = {rule.name: rule for rule in current_rules(ledger)}, latest_versions(ledger, RuleVersion)
+    in_file = {rule.name: rule for rule in seeds}
+    return [name for name in known if in_force.get(name) != in_file.get(name)]

@@ -1,12 +1,20 @@
-"""The shape of `rules/alert_rules.yaml`."""
+"""The shape of `rules/alert_rules.yaml`, and of a suppression."""
 
+import datetime as dt
+from calendar import monthrange
 from collections import Counter
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
-from dashboard_monitor.project.yaml_files import Strict
+from dashboard_monitor.project.yaml_files import Strict, read_yaml, suggest
+
+RULES_FILE = "alert_rules.yaml"
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class FlagType(StrEnum):
@@ -28,27 +36,203 @@ class Severity(StrEnum):
         return list(Severity).index(self)
 
 
+class Watch(StrEnum):
+    """What a DRIFT rule looks at."""
+
+    ROW_COUNT = "row_count"
+    NULL_RATE = "null_rate"
+    MEAN = "mean"
+    SKEWNESS = "skewness"
+    CATEGORY_MIX = "category_mix"
+    COLUMNS = "columns"
+    PROFILE_ALERTS = "profile_alerts"
+    DEFINITION = "definition"
+
+    @property
+    def is_event(self) -> bool:
+        """It happens or it does not, so there is no size to put a limit on."""
+        return self in (Watch.COLUMNS, Watch.PROFILE_ALERTS, Watch.DEFINITION)
+
+    @property
+    def is_in_points(self) -> bool:
+        """Its moves are measured as differences, not as percentages of the value."""
+        return self in (Watch.NULL_RATE, Watch.CATEGORY_MIX, Watch.SKEWNESS)
+
+
+class Scope(Strict):
+    """Every key that is given must match. Letter case is ignored."""
+
+    dashboard: Text | None = None
+    page: Text | None = None
+    widget: Text | None = None
+    """A widget's name or its title."""
+    metric: Text | None = None
+    """A governed metric's name."""
+    dataset: Text | None = None
+    column: Text | None = None
+    """A profiled column, or the column that a slice is a value of."""
+    slice: str | None = None
+    """`(null)` names the slice of rows that have no value."""
+
+
+class Band(Strict):
+    method: Literal["robust", "plain"] = "robust"
+    """`plain` is the mean and standard deviation of the 14 nights before, with no rhythm and no stand-in."""
+    width: float = Field(3.5, gt=0)
+    """In standard deviations of the series' own past surprises."""
+    min_percent: float = Field(4, ge=0)
+    min_absolute: float = Field(0, ge=0)
+    while_learning: float = Field(40, gt=0)
+    """The threshold that stands in until there is enough history."""
+
+
 class Rule(Strict):
-    name: str
+    name: Text
     type: FlagType
     severity: Severity = Severity.HIGH
     enabled: bool = True
     blocking: bool = False
-    threshold: float = Field(ge=0)
-    """Percent of the expected value; for DRIFT, points of null rate."""
+    scope: Scope = Scope()
+    overrides: tuple[str, ...] = ()
+    """The rules that do not apply wherever this one does."""
+    watch: Watch | None = None
+    threshold: float | None = Field(None, ge=0)
+    """Percent of the expected value; for null rate, category mix and skewness, the difference."""
+    band: Band | None = None
+    min: float | None = None
+    max: float | None = None
+
+    @property
+    def is_range(self) -> bool:
+        return self.min is not None or self.max is not None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drift_watches_nulls_by_default(cls, given: Any) -> Any:
+        is_vague = isinstance(given, dict) and given.get("type") == FlagType.DRIFT and given.get("watch") is None
+        return given | {"watch": Watch.NULL_RATE} if is_vague else given
 
     @model_validator(mode="after")
-    def _is_for_a_detector(self) -> Self:
+    def _can_be_evaluated(self) -> Self:
+        tests = sum((self.threshold is not None, self.band is not None, self.is_range))
         if self.type is FlagType.FAILURE:
             raise ValueError("FAILURE flags take no rules")
+        if self.watch and self.type is not FlagType.DRIFT:
+            raise ValueError("only a DRIFT rule takes watch")
+        if self.watch and self.watch.is_event:
+            if tests:
+                raise ValueError(f"a rule that watches {self.watch} takes no threshold, band or range")
+        elif tests != 1:
+            raise ValueError("give exactly one of a threshold, a band, or a range (min, max)")
+        if self.type is FlagType.CONSISTENCY and self.threshold is None:
+            raise ValueError("a CONSISTENCY rule takes a threshold")
+        if self.min is not None and self.max is not None and self.max < self.min:
+            raise ValueError("max is below min")
+        if self.name in self.overrides:
+            raise ValueError("a rule cannot override itself")
+        if useless := [key for key in self._keys_its_flags_lack() if getattr(self.scope, key) is not None]:
+            raise ValueError(f"this rule's flags have no {useless[0]}, so that scope would match nothing")
         return self
+
+    def _keys_its_flags_lack(self) -> tuple[str, ...]:
+        if self.type is FlagType.SLICE_DEVIATION:
+            return ()
+        if self.watch in (None, Watch.DEFINITION):
+            return ("column", "slice")
+        unused = {Watch.ROW_COUNT: ("column", "slice"), Watch.CATEGORY_MIX: ()}
+        return ("page", "widget", "metric", *unused.get(self.watch, ("slice",)))
+
+
+def check_overrides(rules: Iterable[Rule]) -> None:
+    """Rules that override each other in a circle would all be silent."""
+    overridden = {rule.name: rule.overrides for rule in rules}
+    for start in overridden:
+        reached = list(overridden[start])
+        for name in reached:
+            if name == start:
+                raise ValueError(f"the rule {start!r} is overridden by a rule that it overrides")
+            reached += [further for further in overridden.get(name, ()) if further not in reached]
+
+
+class SpecialDays(Strict):
+    """Dates on which unusual numbers are usual."""
+
+    name: Text
+    dates: tuple[dt.date, ...] = ()
+    every_year: tuple[Annotated[str, StringConstraints(pattern=r"^\d\d-\d\d$")], ...] = ()
+    every_month: tuple[Annotated[int, Field(ge=-31, le=31)], ...] = ()
+    """Days of the month. -1 is the last."""
+    expect: Literal["higher", "lower", "anything"] = "anything"
+    scope: Scope = Scope()
+
+    @model_validator(mode="after")
+    def _names_real_days(self) -> Self:
+        if not (self.dates or self.every_year or self.every_month):
+            raise ValueError("give dates, every_year or every_month")
+        if 0 in self.every_month:
+            raise ValueError("every_month counts from 1, or back from -1")
+        for day in self.every_year:
+            dt.date.fromisoformat(f"2000-{day}")
+        return self
+
+    def includes(self, day: dt.date) -> bool:
+        from_end = day.day - monthrange(day.year, day.month)[1] - 1
+        return day in self.dates or f"{day:%m-%d}" in self.every_year or bool({day.day, from_end} & {*self.every_month})
 
 
 class AlertRules(Strict):
     rules: tuple[Rule, ...] = ()
+    built_in: bool = False
+    """Also use the built-in rules whose names this file does not. True if the file has no `rules` key."""
+    calendar: tuple[SpecialDays, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_built_in_rules(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(own := given.get("rules") or [], list | tuple):
+            return given
+        if given.get("built_in", given.get("rules") is None) is not True:
+            return given
+        taken = {rule.get("name") if isinstance(rule, dict) else getattr(rule, "name", None) for rule in own}
+        kept = [rule for rule in read_yaml(_built_in_file(), AlertRules).rules if rule.name not in taken]
+        return given | {"rules": [*own, *kept]}
 
     @model_validator(mode="after")
-    def _names_are_distinct(self) -> Self:
-        if repeated := [name for name, count in Counter(rule.name for rule in self.rules).items() if count > 1]:
+    def _names_are_distinct_and_known(self) -> Self:
+        names = [rule.name for rule in self.rules]
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise ValueError(f"two rules are named {repeated[0]!r}")
+        for rule in self.rules:
+            if unknown := [name for name in rule.overrides if name not in names]:
+                raise ValueError(
+                    f"{rule.name} overrides {unknown[0]!r}, which is no rule; {suggest(unknown[0], names)}"
+                )
+        check_overrides(self.rules)
+        return self
+
+
+def _built_in_file() -> Path:
+    from dashboard_monitor.project.folder import BUILT_IN_RULES  # which imports this module
+
+    return BUILT_IN_RULES / RULES_FILE
+
+
+def read_calendar(root: Path) -> tuple[SpecialDays, ...]:
+    own = root / "rules" / RULES_FILE
+    return read_yaml(own, AlertRules).calendar if own.exists() else ()
+
+
+class Suppression(Strict):
+    name: Text
+    type: FlagType | None = None
+    scope: Scope = Scope()
+    reason: Text
+    owner: Text
+    expires: dt.date | None = None
+    """The last night that it covers."""
+
+    @model_validator(mode="after")
+    def _has_a_scope(self) -> Self:
+        if self.type is None and self.scope == Scope():
+            raise ValueError("a suppression with no type and no scope would silence everything")
         return self

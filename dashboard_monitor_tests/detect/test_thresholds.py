@@ -25,6 +25,8 @@ def flags(empty_folder):
         empty_folder.sql("CREATE SCHEMA gold; CREATE TABLE gold.daily (day DATE, state TEXT, amount INT)")
         empty_folder.sql(f"INSERT INTO gold.daily VALUES {values}")
         empty_folder.configure(slice_by=["state"])
+        explicit = [r.model_dump(mode="json") for r in empty_folder.project.seed_rules if r.threshold is not None]
+        empty_folder.rules("alert_rules", {"rules": [rule | {"enabled": True} for rule in explicit]})
         empty_folder.dashboard(board(YESTERDAY, TOTAL, other=widgets))
         project, ledger, nights = empty_folder.project, empty_folder.ledger, Nights(FIRST, LAST, observed=False)
         for stage in COLLECTORS:

@@ -1,0 +1,96 @@
+"""`incidents`, `ack` and `accept`: what is open, and answering it."""
+
+import getpass
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dashboard_monitor.cli.options import ProjectFolder
+from dashboard_monitor.cli.output import AsJson, complain, print_json, print_table, say
+from dashboard_monitor.errors import InputError
+from dashboard_monitor.project.folder import load_project
+
+Reason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why. It is kept on record.")]
+Author = Annotated[str | None, typer.Option("--by", metavar="NAME", help="Who. Your login name by default.")]
+
+
+def incidents(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
+    """Show the incidents that are open, and those that the latest night resolved."""
+    from dashboard_monitor.ledger.incidents import incidents_on, latest_night
+    from dashboard_monitor.ledger.opening import project_ledger
+    from dashboard_monitor.night.hindsight import learning_remark
+
+    ledger = project_ledger(load_project(project))
+    night = latest_night(ledger)
+    if night is None:
+        raise InputError("no night has been evaluated yet: start with `dashboard-monitor run`")
+    found = incidents_on(ledger, night)
+    if remark := learning_remark(ledger, night):
+        complain(remark)
+    if as_json:
+        print_json({name: value for name, value in asdict(row).items() if name != "subjects"} for row in found)
+    elif found:
+        lines = (
+            (
+                i.id,
+                i.state if i.evaluated else f"{i.state}, not evaluated",
+                i.severity,
+                i.flags,
+                f"{i.message} {i.cause}",
+            )
+            for i in found
+        )
+        print_table(str(night), ["Incident", "State", "Severity", "Flags", "What, and why"], lines)
+    else:
+        say(f"{night}: no incidents")
+
+
+def ack(
+    incident: Annotated[str, typer.Argument(metavar="INCIDENT", help="Its id, from `incidents`.")],
+    reason: Reason,
+    project: ProjectFolder = Path(),
+    author: Author = None,
+    as_json: AsJson = False,
+) -> None:
+    """Acknowledge an incident. It stays so until it resolves or gets worse."""
+    from dashboard_monitor.ledger.incidents import acknowledge
+    from dashboard_monitor.ledger.opening import project_ledger
+
+    ledger = project_ledger(load_project(project))
+    done = acknowledge(ledger, incident, author=author or getpass.getuser(), reason=reason)
+    if as_json:
+        print_json([{"id": done.id, "state": done.state, "severity": done.severity, "message": done.message}])
+    else:
+        say(f"Acknowledged {done.id}: {done.message}")
+
+
+def accept(
+    name: Annotated[str, typer.Argument(metavar="INCIDENT|TILE", help="An incident's id, or a tile's name or title.")],
+    reason: Reason,
+    project: ProjectFolder = Path(),
+    dashboard: Annotated[str | None, typer.Option(metavar="NAME", help="The tile's dashboard.")] = None,
+    author: Author = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record an edit or a new level as deliberate, and restart the baseline from it."""
+    from dashboard_monitor.ledger.opening import project_ledger
+    from dashboard_monitor.ledger.records.monitoring import Incident
+    from dashboard_monitor.night.accepting import accept_incident, accept_tile
+
+    ledger, signed = project_ledger(load_project(project)), {"author": author or getpass.getuser(), "reason": reason}
+    if ledger.select(Incident, id=name):
+        accepted = accept_incident(ledger, name, **signed)
+    else:
+        accepted = accept_tile(ledger, name, dashboard, **signed)
+    if as_json:
+        print_json(map(asdict, accepted))
+        return
+    for change in accepted:
+        place = f"{change.page}/{change.widget}" if change.widget else f"the dataset {change.dataset}"
+        say(f"{change.dashboard}: the baseline of {place} restarts on {change.since}.")
+
+
+COMMANDS: list[Callable[..., None]] = [incidents, ack, accept]

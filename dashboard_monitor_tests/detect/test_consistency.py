@@ -1,0 +1,91 @@
+"""Which tiles are compared, and what is said when they disagree."""
+
+import pytest
+
+from dashboard_monitor.night.hindsight import governed_metrics, suggested_metrics
+from dashboard_monitor_tests.builders import between, board, data, param, tile
+from dashboard_monitor_tests.detect.conftest import BILLED, YESTERDAY
+
+PERCENT = {"format": {"type": "number-percent"}}
+RATE = "COUNT_IF(status = 'denied') / (COUNT(1) - 6)"
+
+
+@pytest.fixture
+def monitor(monitor):
+    monitor.folder.rules("metrics", {"metrics": {"billed": {"titles": ["Billed", "Revenue"]}}})
+    return monitor
+
+
+def test_tiles_are_compared_only_over_the_same_days(monitor):
+    days = param("days", between("now-1d/d", "now-1d/d"))
+    everything = "SELECT * FROM gold.daily"
+    wheres = {
+        "range": "day BETWEEN :days.min AND :days.max",
+        "half_open": "day >= date_sub(current_date, 1) AND day < current_date",
+        "datediff": "datediff(current_date(), day) = 1",
+        "unit": "day = dateadd(DAY, -1, current_date())",
+        "week": "day BETWEEN current_date() - 7 AND current_date() - 1",
+        "day_before": "day = current_date() - 2",
+        "hours": "day >= now() - INTERVAL 30 HOURS",
+        "latest": "day = (SELECT MAX(day) FROM gold.daily)",
+        "so_far": "day < current_date()",
+    }
+    datasets = [data(f"{everything} WHERE {where}", days, name=name) for name, where in wheres.items()]
+    wrong = "SUM(amount) / 2"
+    tiles = [tile(wrong, name, on=name, title="revenue") for name in wheres]
+    tiles += [
+        tile(wrong, "period", on="so_far", title="Revenue", period="day"),
+        tile(wrong, "month", on="so_far", title="Revenue", period="DATE_TRUNC('MONTH', day)"),
+        tile("SUM(IF(day = current_date() - 1, amount, 0)) / 2", "inline", on="so_far", title="Revenue"),
+    ]
+    monitor.folder.dashboard(board(datasets, *tiles), "finance")
+    monitor.show(*(tile("SUM(amount)", f"right{n}", title="Billed") for n in range(7)))
+    found = {flag.widget: (flag.severity, flag.value, flag.expected) for flag in monitor.next()}
+    matched = ("range", "half_open", "datediff", "unit", "period", "inline")
+    assert found == dict.fromkeys(matched, ("critical", 6000, 12000))
+
+
+def test_what_differs_is_named(monitor):
+    monitor.show(BILLED, tile("SUM(amount)", "twin", title="Billed"))
+    other = data(f"{YESTERDAY} AND state <> 'NV'")
+    monitor.folder.dashboard(board(other, tile("SUM(amount)", title="Revenue", where="status = 'paid'")), "finance")
+    (flag,) = monitor.next()
+    assert flag.message == "Revenue is 7,200 on finance/main, but Billed is 12,000 on claims/main."
+    assert flag.cause == (
+        "They differ: only this one has the filter status = 'paid'; "
+        "only this one has the dataset's SQL AND state <> 'NV'."
+    )
+
+
+def test_percent_formats_and_rounding_are_allowed_for(monitor):
+    monitor.show(
+        tile(RATE, "fraction", title="Billed", show=PERCENT),
+        tile(f"100 * {RATE}", "points", title="Billed", show={"format": {"suffix": "%"}}),
+        tile(f"ROUND(100 * {RATE}, 1)", "rounded", title="Billed"),
+        tile(f"100 * {RATE}", "twice", title="Billed", show=PERCENT),
+    )
+    assert [flag.display for flag in monitor.next()] == ["2,012.07%"]
+
+
+def test_a_hundredfold_difference_between_plain_numbers_is_a_flag(monitor):
+    monitor.show(BILLED, tile("SUM(amount) / 100", "cents", title="Billed"))
+    assert [flag.type for flag in monitor.next()] == ["CONSISTENCY"]
+
+
+def test_a_binding_governs_a_tile_whatever_its_title(monitor):
+    metric = {"titles": ["Billed"], "tiles": [{"dashboard": "claims", "widget": "bound"}]}
+    monitor.folder.rules("metrics", {"metrics": {"billed": metric}})
+    monitor.show(BILLED, tile("MAX(amount)", "bound", title="Top line"))
+    assert [(flag.metric, flag.severity) for flag in monitor.next()] == [("billed", "critical")]
+    found = governed_metrics(monitor.folder.project, monitor.folder.ledger)
+    assert [kpi.widget for kpi in found["billed"]] == ["billed", "bound"]
+
+
+def test_namesakes_over_one_table_inform_and_are_offered(monitor):
+    monitor.spoil("CREATE TABLE gold.other AS SELECT * FROM gold.daily")
+    datasets = [data(YESTERDAY), data(YESTERDAY.replace("gold.daily", "gold.other"), name="other")]
+    tiles = tile("COUNT(1)", "a", title="Claims"), tile("COUNT(1) + 9", "b", title="claims")
+    monitor.folder.dashboard(board(datasets, *tiles, tile("MAX(n)", "c", title="Claims", on="other")))
+    assert [(flag.widget, flag.severity) for flag in monitor.next()] == [("b", "info")]
+    (offer,) = suggested_metrics(monitor.folder.project, monitor.folder.ledger)
+    assert (offer.yaml, len(offer.tiles)) == ('  claims: {titles: ["Claims"]}', 2)
