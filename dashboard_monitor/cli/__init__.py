@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from dashboard_monitor.cli import deployment, inspecting, nights
+from dashboard_monitor.cli import deployment, inspecting, nights, starting
 from dashboard_monitor.cli.output import Exit, complain, is_verbose
 from dashboard_monitor.errors import InputError, MonitorError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (*nights.COMMANDS, *inspecting.COMMANDS, *deployment.COMMANDS):
+for command in (starting.init, *nights.COMMANDS, *inspecting.COMMANDS, *deployment.COMMANDS):
     app.command()(command)
 
 

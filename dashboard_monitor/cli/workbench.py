@@ -52,9 +52,13 @@ def workbench(duckdb: Path | None, folder: Path | None, now: str | None, variabl
         if folder
         else Project(Path.cwd(), Settings(warehouse=warehouse, dashboards=("*",)), (), {})
     )
-    changes: dict[str, object] = {"variables": project.settings.variables | dict(map(_assignment, variables or ()))}
+    changes: dict[str, object] = {"variables": project.settings.variables | assignments(variables)}
     settings = project.settings.model_copy(update=changes | ({"warehouse": warehouse} if duckdb else {}))
     return Workbench(replace(project, settings=settings), bool(duckdb or folder), _clock(now, settings))
+
+
+def assignments(variables: Sequence[str] | None) -> dict[str, str]:
+    return dict(map(_assignment, variables or ()))
 
 
 def _assignment(text: str) -> tuple[str, str]:

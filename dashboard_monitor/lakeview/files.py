@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.lakeview.model import Counter, Dashboard, Dataset, Lenient, Unreadable
 from dashboard_monitor.lakeview.placeholders import fill
-from dashboard_monitor.lakeview.widgets import Widget, read_controls, read_counter, read_part
+from dashboard_monitor.lakeview.widgets import Widget, read_controls, read_counter, read_part, select_fields
 from dashboard_monitor.project.yaml_files import describe_errors
 
 MAX_BYTES = 50 * 2**20
@@ -79,7 +79,8 @@ def _dashboard(name: str, file: _File) -> Dashboard:
         if widget.is_filter
         for control in read_controls(None if page.page_type == "PAGE_TYPE_GLOBAL_FILTERS" else page.name, widget)
     ]
-    return Dashboard(name, _datasets(file), tuple(counters), tuple(controls))
+    choices = tuple(field for _, widget in placed for field in select_fields(widget))
+    return Dashboard(name, _datasets(file), tuple(counters), tuple(controls), choices)
 
 
 def _datasets(file: _File) -> dict[str, Dataset | Unreadable]:

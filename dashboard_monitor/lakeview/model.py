@@ -230,6 +230,9 @@ class Dashboard:
     datasets: dict[str, Dataset | Unreadable]
     counters: tuple[Counter, ...]
     controls: tuple[Control, ...]
+    """The filters that select something by default."""
+    select_fields: tuple[tuple[str, str], ...] = ()
+    """Each dataset and field that a viewer can choose values of."""
 
     def controls_on(self, page: str, dataset: str) -> list[Control]:
         """The filters that reach a tile: global ones first, so that a page's own have the last word."""

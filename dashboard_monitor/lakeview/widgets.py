@@ -134,3 +134,12 @@ def read_controls(page: str | None, widget: Widget) -> Iterator[Control]:
             yield Control(widget.name, kind, page, query.dataset_name, default, field=field, picks_first=unset)
         else:
             yield Control(widget.name, kind, page, query.dataset_name, Unreadable(f"{what} is bound to nothing known"))
+
+
+def select_fields(widget: Widget) -> list[tuple[str, str]]:
+    if not widget.spec.widget_type.endswith("-select"):
+        return []
+    bindings = read_part(_Bindings, widget.spec.encodings, widget.name)
+    datasets = {named.name: str(named.query.get("datasetName")) for named in widget.queries}
+    bound = () if isinstance(bindings, Unreadable) else bindings.fields
+    return [(datasets[b.query_name], b.field_name) for b in bound if b.field_name and b.query_name in datasets]

@@ -1,0 +1,1 @@
+"""Starting a project around existing dashboards."""
