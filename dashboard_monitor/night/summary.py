@@ -10,6 +10,7 @@ from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import Outcome
 from dashboard_monitor.ledger.records.monitoring import Failure, Flag, KpiSnapshot, Stage, StageRun, Standing
 from dashboard_monitor.night.calendar import Nights
+from dashboard_monitor.night.holding import unfinished_tables
 from dashboard_monitor.night.last_mile import last_mile_verdicts
 from dashboard_monitor.project.folder import Project
 
@@ -39,6 +40,8 @@ def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
         reasons = list(map(told, checks))
         reasons += [why for why in dict.fromkeys(held.values()) if not any(each in why for each in reasons)]
         remarks += [*reasons, *(f"{table} is held at its last good data." for table in held)]
+        skipped = [table for table in unfinished_tables(project, ledger, last) if table not in held]
+        remarks += [f"{table} was not published: its run stopped, or it has a later night." for table in skipped]
         remarks += [f"{verdict.check} on {verdict.dashboard}: {verdict.message}" for verdict in last_mile]
         tripped = bool(last_mile) or any(verdict.is_failure for verdict in checks)
     else:

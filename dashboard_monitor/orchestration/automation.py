@@ -72,9 +72,9 @@ def replay_held_night(project: Project) -> dg.SensorDefinition:
     def replay_held_night(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Retries a night that is held or late. It asks the ledger once for each attempt, and never while idle."""
         records, now = _gate_runs(context.instance, 1), datetime.now(UTC)
-        if not all(record.dagster_run.is_finished for record in records):
-            return dg.SkipReason("A night is running.")
         run = records[-1].dagster_run if records else None
+        if run and not run.is_finished:
+            return dg.SkipReason("A night is running.")
         if run is None or context.cursor == run.run_id or not (run.status is _FAILED or LATE_TAG in run.tags):
             return dg.SkipReason("Nothing to retry.")
         night = night_of(project, run)

@@ -69,6 +69,7 @@ def test_a_backfill_publishes_nothing(lake):
     assert lake.folder("run", "--from", MONDAY, "--to", TUESDAY).code == 0
     lake.load("silver.claims", BETTER)
     assert not execute(lake, tags={"dagster/partition": "2026-03-01"}).success
+    assert "gold.totals was not published" in lake.folder("run", "--date", "2026-03-01").err
     assert lake.rows("gold.totals") == GOOD_TOTALS
 
 
@@ -120,6 +121,7 @@ def tick(lake, monkeypatch):
 
 def test_the_sensor_retries_a_held_night_at_its_interval_until_its_deadline(lake, tick):
     with dg.instance_for_test() as instance:
+        instance.add_run(dg.DagsterRun("replay", status=dg.DagsterRunStatus.STARTED))  # killed on an earlier night
         execute(lake, instance=instance)
         assert tick(instance, 29) == tick(instance, 12 * 60 + 1) == []
         (first,) = tick(instance, 30)
