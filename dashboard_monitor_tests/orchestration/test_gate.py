@@ -1,8 +1,10 @@
 """The ways round a blocking check, tried through real Dagster runs."""
 
+import re
 import subprocess
 import sys
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -228,3 +230,33 @@ def test_a_teams_own_assets_get_the_same_protection(dbt):
     assert dbt.rows("gold.totals") == GOOD_TOTALS
     dbt.load("silver.claims", BETTER)
     assert (dg.materialize(everything, run_config=QUIET).success, dbt.rows("gold.totals")) == (True, BETTER_TOTALS)
+
+
+def test_another_tools_joined_tables_are_published_together(dbt):
+    dbt.declare({"gold.totals": {}, "gold.rows": {"checks": [{"unique": "id"}]}})
+    dbt.folder.dashboard(board(data("SELECT id FROM gold.totals JOIN gold.rows USING (state)"), tile("SUM(id)")))
+    both = "publish gold.totals gold.rows --from dbt.totals --from silver.claims".split()
+    assert (dbt.folder(*both).code, dbt.rows("gold.totals")) == (1, GOOD_TOTALS)
+    alone = dbt.folder("publish", "gold.rows", "--from", "silver.claims")
+    assert (alone.code, "publish them together" in alone.err) == (2, True)
+    dbt.load("silver.claims", BETTER)
+    assert (dbt.folder(*both).code, dbt.rows("gold.totals"), dbt.held(date.max)) == (0, BETTER_TOTALS, {})
+
+
+def test_the_last_mile_is_checked_again_at_each_sla(lake):
+    never = {"sql": "SELECT 'other' AS dashboard, now() AS refreshed_at"}
+    lake.declare(CLAIMS, service_levels={"claims": {"sla": "06:30"}}, refreshes=never)
+    assert build_definitions(lake.folder.root).resolve_schedule_def("at_each_sla").cron_schedule == "30 6 * * *"
+    checks = execute(lake, "check_last_mile").get_asset_check_evaluations()
+    assert [check.metadata["outcome"].value for check in checks] == ["failed", "failed", "not_evaluated"]
+
+
+def test_the_manuals_example_runs(lake):
+    page = (Path(__file__).parents[2] / "docs" / "checks.md").read_text("utf-8")
+    with (lake.folder.root / "monitor.yaml").open("w") as settings:
+        settings.write("warehouse: {duckdb: warehouse.duckdb}\ndashboards: '*.lvdash.json'\n")
+        settings.writelines(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
+    rows = "1,paid,5,TX,2026-03-10,2026-03-10 23:00\n1,void,0,TX,2026-03-10,2026-03-10 23:00\n"
+    (lake.folder.root / "landing").mkdir()
+    (lake.folder.root / "landing" / "claims-1.csv").write_text(f"claim_id,status,amount,state,filed,loaded_at\n{rows}")
+    assert (execute(lake).success, lake.rows("gold.claims_by_state")) == (True, [("TX", 5)])
