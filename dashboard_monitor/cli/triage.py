@@ -8,13 +8,11 @@ from typing import Annotated
 
 import typer
 
+from dashboard_monitor.cli.gating import Author, Reason
 from dashboard_monitor.cli.options import ProjectFolder
 from dashboard_monitor.cli.output import AsJson, complain, print_json, print_table, say
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.folder import load_project
-
-Reason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why. It is kept on record.")]
-Author = Annotated[str | None, typer.Option("--by", metavar="NAME", help="Who. Your login name by default.")]
 
 
 def incidents(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:

@@ -95,7 +95,10 @@ def expect(panel: Panel, special: Mask) -> Expectation:
     factor, with_company = company_moves(panel, own, adds_up, np.where(is_running & ~learning, own - found.scale, 0))
     expected = _nearest(np.column_stack([options, with_company]), value)
 
-    spread = spread_of(found.errors, np.where(is_running, found.scale, usual))
+    in_points = np.array([bool(key.watch and key.watch.is_in_points) for key in panel.keys], dtype=bool)
+    # A null rate that is always 0 is steady, where a total that is mostly 0 is sparse.
+    level = np.where(is_running, found.scale, np.where(in_points & (usual == 0), 100, usual))
+    spread = spread_of(found.errors, level)
     thinning = np.fmax(divide(median(panel.weights[:, :-1]), panel.weights[:, -1]), 1)
     thinning **= np.where(found.accumulates, 1, 0.5)
     growth = np.fmax(divide(found.scale, usual), 1)
@@ -118,7 +121,7 @@ def expect(panel: Panel, special: Mask) -> Expectation:
         nights=count(taught),
         learning=learning,
         accumulates=found.accumulates,
-        in_points=np.array([bool(key.watch and key.watch.is_in_points) for key in panel.keys], dtype=bool),
+        in_points=in_points,
     )
 
 

@@ -10,6 +10,7 @@ from dashboard_monitor.detect.robust import Floats, count, divide, known_or, med
 _MEDIAN_TO_SIGMA, _NINTH_DECILE_TO_SIGMA = 1 / 0.6745, 1 / 1.2816
 _SPIKE_SIGMAS, _SPIKE_SIGMAS_IF_STEADY = 12, 5
 _HEAVINESS_BY_LUCK, _MOST_HEAVINESS = 1.2, 2.5
+_MOST_SPIKES = 0.25
 _STEADY = 0.05
 _BEYOND_THE_RECORD = 1.5
 
@@ -37,7 +38,7 @@ def spread_of(errors: Floats, level: Floats) -> Spread:
     unsteadiness = known_or(divide(typical, level), np.inf) / _STEADY
     far_off = np.where(unsteadiness < 1, _SPIKE_SIGMAS_IF_STEADY, _SPIKE_SIGMAS) * typical
     is_spike = (np.abs(errors) > far_off[:, None]) & np.isfinite(unsteadiness)[:, None]
-    is_spike &= (is_spike.sum(axis=1) < 0.2 * count(errors))[:, None]
+    is_spike &= (is_spike.sum(axis=1) < _MOST_SPIKES * count(errors))[:, None]
     ordinary = np.where(is_spike, np.nan, errors)
     ordered, known = np.sort(ordinary, axis=1), count(ordinary)
     skipped = np.minimum(np.maximum(known // 10, 2), known // 2)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import cache
+from itertools import chain
 
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.detect.causes import Upstream
@@ -60,9 +61,12 @@ def run_detection(project: Project, ledger: Ledger, nights: Nights, progress: Pr
             runs.append(
                 StageRun(date=day, stage=Stage.FLAGS, outcome=Outcome.PASSED, observed=observed, finished_at=utc_now())
             )
+        # A night whose collectors crashed can be backfilled, but what it announced still has to be resolved.
+        announced = [row for row in recorded if row.observed and row.date in incidents and not nights.observed]
+        rows = {(row.date, row.id): row for row in (*chain(*incidents.values()), *announced)}
         ledger.replace(
             Partition(Flag, batch, flags),
-            Partition(Incident, batch, [row for rows in incidents.values() for row in rows]),
+            Partition(Incident, batch, list(rows.values())),
             Partition(Learning, batch, [row for detection in detections for row in detection.learning]),
             Partition(StageRun, batch, runs, {"stage": Stage.FLAGS.value}),
         )

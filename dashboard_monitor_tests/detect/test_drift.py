@@ -31,6 +31,13 @@ def test_every_kind_of_drift_is_named_with_sql_that_reproduces_it(monitor):
     assert [flag.watch for flag in monitor.next()] == ["null_rate"]
 
 
+def test_an_old_run_of_nulls_does_not_hide_the_next(monitor):
+    monitor.spoil("UPDATE gold.daily SET memo = NULL WHERE day BETWEEN '2026-03-01' AND '2026-03-03'")
+    monitor.backfill(18)
+    monitor.spoil("UPDATE gold.daily SET memo = NULL WHERE TONIGHT AND n < 200")
+    assert [(flag.watch, flag.value) for flag in monitor.next()] == [("null_rate", 20)]
+
+
 def test_a_null_rate_has_an_absolute_floor(monitor):
     monitor.backfill(14)
     monitor.spoil("UPDATE gold.daily SET memo = NULL WHERE TONIGHT AND n < 2")

@@ -117,6 +117,14 @@ def test_an_observed_night_takes_no_incident_from_a_backfill(ranged):
     assert [(row.state, row.observed) for row in ranged.incidents] == [("opened", True)]
 
 
+def test_backfilling_a_night_that_crashed_leaves_its_incident_to_be_resolved(ranged):
+    ranged.next(stages=[])
+    (crash,) = ranged.incidents
+    ranged.backfill(1)
+    ranged.next()
+    assert [(row.id, row.state) for row in ranged.incidents] == [(crash.id, "resolved")]
+
+
 def test_accepting_an_incident_makes_its_level_the_baseline(monitor):
     monitor.backfill(11)
     monitor.spoil("DELETE FROM gold.daily WHERE day > '2026-03-09' AND n >= 500")
