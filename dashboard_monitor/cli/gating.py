@@ -2,7 +2,7 @@
 
 import getpass
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import date, datetime
 from pathlib import Path
@@ -139,12 +139,14 @@ def rollback(
 
 
 def status(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
-    """Show what is held, quarantined, stale or failing, and the tiles that no gate protects."""
+    """Show what is held, quarantined, stale, open or undelivered, and the tiles that no gate protects."""
     from dashboard_monitor.ledger.opening import project_ledger
+    from dashboard_monitor.night.alerting.concerns import alerting_concerns
     from dashboard_monitor.night.status import concerns
 
     loaded = load_project(project)
-    found = concerns(loaded, project_ledger(loaded))
+    ledger = project_ledger(loaded)
+    found = [*alerting_concerns(loaded, ledger), *concerns(loaded, ledger)]
     if as_json:
         print_json({**(row := asdict(each)).pop("details"), **row} for each in found)
     elif found:
@@ -152,7 +154,7 @@ def status(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
             None, ["State", "What", "Owner", "Detail"], ((c.kind, c.subject, c.owner, c.message) for c in found)
         )
     else:
-        say("Nothing is held or stale, and every tile is behind a gate.")
+        say("Nothing is held, stale, open or undelivered, and every tile is behind a gate.")
 
 
 def _night(project: Project, day: datetime | None) -> date:
@@ -180,6 +182,3 @@ def _print_publications(published: Sequence["Publication"], sentence: str, as_js
     else:
         for row in rows:
             say(sentence.format(**row))
-
-
-COMMANDS: list[Callable[..., None]] = [gate, publish, replay, release, rollback, status]

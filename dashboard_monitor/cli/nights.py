@@ -4,7 +4,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import date, datetime
 from pathlib import Path
@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dashboard_monitor.cli import gating
+from dashboard_monitor.cli.delivering import deliver, tell, then_telling
 from dashboard_monitor.cli.options import ProjectFolder, day_option
 from dashboard_monitor.cli.output import AsJson, complain, console, finish, is_verbose, print_json, print_table, say
 from dashboard_monitor.demo.folder import DEFAULT_FOLDER
-from dashboard_monitor.errors import EngineError, InputError
+from dashboard_monitor.errors import EngineError, InputError, MonitorError
 from dashboard_monitor.project.folder import PROJECT_VARIABLE, load_project
 
 if TYPE_CHECKING:
@@ -59,8 +60,15 @@ def run(
         def progress(stage: str, done: int, total: int) -> None:
             bars.update(task, description=stage, completed=done, total=total)
 
-        with launcher(loaded, first, last, progress, verbose=is_verbose()) as jobs:
-            nights, passed = jobs.run(first, last, backfill=since is not None)
+        try:
+            with launcher(loaded, first, last, progress, verbose=is_verbose()) as jobs:
+                nights, passed = jobs.run(first, last, backfill=since is not None)
+        except MonitorError:
+            if since is None:
+                with suppress(MonitorError):  # the first error is the one to show
+                    tell(loaded, reread=True)
+            raise
+    unsent = nights.observed and tell(loaded)
     summary = summarize(loaded, project_ledger(loaded), nights)
     for remark in summary.remarks:
         complain(remark)
@@ -70,7 +78,7 @@ def run(
         _print_flags(summary.flags, first, last, most=_MOST_FLAGS_AFTER_A_RUN)
     if summary.crash:
         raise EngineError(summary.crash)
-    finish(failed=summary.tripped or not passed)
+    finish(failed=summary.tripped or unsent or not passed)
 
 
 def flags(
@@ -158,4 +166,9 @@ def dev(project: ProjectFolder = Path(), port: Annotated[int, typer.Option(help=
     os.execve(sys.executable, [sys.executable, *arguments], environment)
 
 
-COMMANDS: list[Callable[..., None]] = [demo, run, flags, *gating.COMMANDS, dev]
+COMMANDS: list[Callable[..., None]] = [
+    *(demo, run, flags),
+    *(then_telling(command, can_fail=False) for command in (gating.gate, gating.publish)),
+    *(then_telling(command) for command in (gating.replay, gating.release, gating.rollback)),
+    *(gating.status, deliver, dev),
+]

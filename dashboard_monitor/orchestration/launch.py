@@ -4,16 +4,18 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 
 import dagster as dg
 from filelock import FileLock, Timeout
 
+from dashboard_monitor.delivery.outbox.store import open_outbox
 from dashboard_monitor.errors import EngineError, InputError
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.records.monitoring import StageRun
 from dashboard_monitor.night.calendar import Nights, plan_nights
 from dashboard_monitor.night.collection import Progress, unwatched
+from dashboard_monitor.orchestration.alerting import report_runs
 from dashboard_monitor.orchestration.home import dagster_environment
 from dashboard_monitor.orchestration.location import project_definitions
 from dashboard_monitor.orchestration.naming import (
@@ -24,11 +26,10 @@ from dashboard_monitor.orchestration.naming import (
     PUBLISH_JOB,
     REPLAY_JOB,
 )
+from dashboard_monitor.orchestration.runs import machinery_failure
 from dashboard_monitor.project.folder import Project
 
 _QUEUE_MINUTES = 30
-# The ledger has the details of these. Any other error in a step means that the machinery failed.
-_ABOUT_THE_DATA = {"DagsterAssetCheckFailedError", "HeldError", "RefusedError"}
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,11 @@ class Launcher:
     def _night(self, nights: Nights, first_job: str | None) -> tuple[Nights, bool]:
         results = [self.publish(nights.first, first_job)] if first_job and self._has(first_job) else []
         results.append(self._monitor(nights))
-        for result in results:
-            _raise_machinery_failure(result)
+        if nights.observed:
+            with open_outbox(self.project) as outbox:
+                report_runs(self.project, outbox, self.instance, datetime.now(UTC))
+        if error := machinery_failure(event for result in results for event in result.get_step_failure_events()):
+            raise error
         return nights, all(result.success for result in results)
 
     def _monitor(self, nights: Nights) -> dg.ExecuteInProcessResult:
@@ -107,12 +111,3 @@ def _turn(project: Project) -> AbstractContextManager[object]:
         return FileLock(project.root / ".monitor" / "run.lock").acquire(timeout=60 * _QUEUE_MINUTES)
     except Timeout:
         raise EngineError(f"another run of this project was still going after {_QUEUE_MINUTES} minutes") from None
-
-
-def _raise_machinery_failure(result: dg.ExecuteInProcessResult) -> None:
-    for event in result.get_step_failure_events():
-        wrapped = event.step_failure_data.error
-        error = wrapped and (wrapped.cause or wrapped)
-        if error and error.cls_name not in _ABOUT_THE_DATA:
-            message = error.message.partition(": ")[2].strip()
-            raise InputError(message) if error.cls_name == "InputError" else EngineError(f"{event.step_key}: {message}")

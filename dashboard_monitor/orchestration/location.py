@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, time, timedelta
+from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -9,11 +10,19 @@ import dagster as dg
 from dashboard_monitor.night.collection import Progress, unwatched
 from dashboard_monitor.night.dashboards import load_dashboards
 from dashboard_monitor.night.gating import dashboard_medallion
+from dashboard_monitor.orchestration.alerting import alert_sensors
 from dashboard_monitor.orchestration.automation import daily_schedule, monitor_after_publish, replay_held_night
 from dashboard_monitor.orchestration.dashboard_assets import dashboard_specs, dataset_specs, tile_specs
 from dashboard_monitor.orchestration.last_mile_checks import last_mile_checks
 from dashboard_monitor.orchestration.monitor_assets import monitor_assets
-from dashboard_monitor.orchestration.naming import DAILY_CHECKS_JOB, LAST_MILE_JOB, MONITOR_JOB, PUBLISH_JOB, REPLAY_JOB
+from dashboard_monitor.orchestration.naming import (
+    DAILY_CHECKS_JOB,
+    LAST_MILE_JOB,
+    MONITOR_JOB,
+    PROJECT_TAG,
+    PUBLISH_JOB,
+    REPLAY_JOB,
+)
 from dashboard_monitor.orchestration.resources import WarehouseResource
 from dashboard_monitor.orchestration.table_assets import TableAssets
 from dashboard_monitor.project.folder import Project
@@ -35,39 +44,51 @@ def project_definitions(
     built = [asset for asset in table_assets if isinstance(asset, dg.AssetsDefinition)]
     publishes = bool(built or checks)
     first_job = PUBLISH_JOB if publishes else MONITOR_JOB
-    jobs = [_job(MONITOR_JOB, "Collect, then detect.", monitors, last_mile)]
+    job = partial(_job, project)
+    jobs = [job(MONITOR_JOB, "Collect, then detect.", monitors, last_mile)]
     schedules = [daily_schedule(project, "nightly", first_job, [time(settings.hour)], "Closes yesterday.")]
     if publishes:
-        jobs.append(_job(PUBLISH_JOB, "Build, check, publish.", built, checks))
-        jobs.append(_job(REPLAY_JOB, "Take the last night through the gate again.", built, checks))
+        jobs.append(job(PUBLISH_JOB, "Build, check, publish.", built, checks))
+        jobs.append(job(REPLAY_JOB, "Take the last night through the gate again.", built, checks))
     if daily_checks:
         purpose = "Run the checks that are too heavy for every load."
-        jobs.append(_job(DAILY_CHECKS_JOB, purpose, [], daily_checks))
+        jobs.append(job(DAILY_CHECKS_JOB, purpose, [], daily_checks))
         schedules.append(daily_schedule(project, "daily", DAILY_CHECKS_JOB, [settings.daily_checks_at], purpose))
     if last_mile and (slas := {level.sla for level in settings.service_levels.values() if level.sla is not None}):
         purpose = "See whether the dashboards refreshed in time."
-        jobs.append(_job(LAST_MILE_JOB, purpose, [], last_mile))
+        jobs.append(job(LAST_MILE_JOB, purpose, [], last_mile))
         schedules.append(daily_schedule(project, "at_each_sla", LAST_MILE_JOB, slas, purpose))
     database = str(project.path(settings.warehouse.duckdb))
+    sensors = [monitor_after_publish(project), replay_held_night(project)] if publishes else []
     return dg.Definitions(
         assets=[*table_assets, *datasets, *tile_specs(dashboards), *dashboard_specs(dashboards), *monitors],
         asset_checks=[*checks, *daily_checks, *last_mile],
         jobs=jobs,
         schedules=schedules,
-        sensors=[monitor_after_publish(project), replay_held_night(project)] if publishes else [],
+        sensors=[*sensors, *alert_sensors(project)],
         resources={} if settings.warehouse.databricks else {"duckdb": WarehouseResource(database=database)},
         executor=dg.in_process_executor,
     )
 
 
 def _job(
-    name: str, description: str, assets: Sequence[dg.AssetsDefinition], checks: Sequence[dg.AssetChecksDefinition]
+    project: Project,
+    name: str,
+    description: str,
+    assets: Sequence[dg.AssetsDefinition],
+    checks: Sequence[dg.AssetChecksDefinition],
 ) -> Any:
     keys = [key for asset in assets for key in asset.keys]
     check_keys = [key for each in (*assets, *checks) for key in each.check_keys]
     selection = dg.AssetSelection.assets(*keys).without_checks() | dg.AssetSelection.checks(*check_keys)
     # DuckDB has one writer, and a process for each step would cost more than the steps do.
-    return dg.define_asset_job(name, selection, executor_def=dg.in_process_executor, description=description)
+    return dg.define_asset_job(
+        name,
+        selection,
+        executor_def=dg.in_process_executor,
+        description=description,
+        run_tags={PROJECT_TAG: project.name},
+    )
 
 
 def _partitions(settings: Settings, covering: tuple[date, date] | None) -> dg.DailyPartitionsDefinition:

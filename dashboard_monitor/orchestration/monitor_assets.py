@@ -19,7 +19,7 @@ from dashboard_monitor.night.detection import run_detection
 from dashboard_monitor.orchestration.dashboard_assets import sightings
 from dashboard_monitor.orchestration.metadata import failure_metadata, stage_metadata
 from dashboard_monitor.orchestration.naming import stage_key
-from dashboard_monitor.orchestration.runs import is_backfill
+from dashboard_monitor.orchestration.runs import claim_run, is_backfill
 from dashboard_monitor.project.folder import Project, load_project
 
 COMPLETE_CHECK = "everything_computed"
@@ -61,6 +61,7 @@ def monitor_assets(
         )
         def run_stage(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
             project = load_project(root)  # afresh, so that an edit needs no reload
+            claim_run(project, context.instance, context.run)
             ledger = project_ledger(project)
             nights = _nights(context, ledger)
             report = _run(stage, project, ledger, nights, progress)

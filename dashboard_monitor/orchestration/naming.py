@@ -14,6 +14,8 @@ REPLAY_JOB = "replay"
 DAILY_CHECKS_JOB = "daily_checks"
 LAST_MILE_JOB = "check_last_mile"
 
+PROJECT_TAG = "dashboard_monitor/project"
+"""On every run whose results the alert sensors should read."""
 NIGHT_TAG = "dashboard_monitor/night"
 """On a publish run: the day being closed. Without it, that is yesterday."""
 LATE_TAG = "dashboard_monitor/late"

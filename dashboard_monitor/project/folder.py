@@ -1,6 +1,7 @@
 """A project is a folder: its settings, and the files that they point to."""
 
 import glob
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,6 +26,10 @@ class Project:
     seed_rules: tuple[Rule, ...]
     metrics: dict[str, Metric]
     routing: Routing = field(default_factory=Routing)
+
+    @property
+    def name(self) -> str:
+        return self.settings.name or re.sub(r"[^\w.-]+", "-", self.root.name)[:40]
 
     def path(self, relative: Path | str) -> Path:
         return self.root / Path(relative).expanduser()

@@ -4,8 +4,9 @@ from datetime import date, datetime, time, timedelta
 from typing import Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import ConfigDict, Field, PositiveInt, model_validator
 
+from dashboard_monitor.project.channels import Reporting
 from dashboard_monitor.project.connections import Connections
 from dashboard_monitor.project.gating import Gating
 from dashboard_monitor.project.tables import Names
@@ -49,7 +50,10 @@ class Deployment(Strict):
     parameter_sets: dict[str, ParameterSet] = {}
 
 
-class Settings(Connections, Deployment, Gating):
+class Settings(Connections, Deployment, Gating, Reporting):
+    # A secret written in place of its name must not be quoted back in a traceback.
+    model_config = ConfigDict(hide_input_in_errors=True)
+
     slice_by: Names = ()
     max_slices: PositiveInt = 200
     profile: ProfileSettings = ProfileSettings()

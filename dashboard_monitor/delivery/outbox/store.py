@@ -14,7 +14,6 @@ from dashboard_monitor.delivery.alerts import one_line
 from dashboard_monitor.delivery.outbox import tables
 from dashboard_monitor.delivery.secrets import MissingSecretError, scrub, secret
 from dashboard_monitor.errors import EngineError, InputError
-from dashboard_monitor.project.channels import OutboxPlace
 from dashboard_monitor.project.folder import Project
 
 _LOCK_SECONDS = 20
@@ -58,15 +57,15 @@ def write_mark(connection: sa.Connection, name: str, value: str) -> None:
 
 
 def has_outbox(project: Project) -> bool:
-    place = OutboxPlace()
+    place = project.settings.outbox
     return bool(place.url_env) or project.path(place.sqlite).exists()
 
 
 @contextmanager
 def open_outbox(project: Project) -> Iterator[Outbox]:
-    place, schema = OutboxPlace(), None
+    place, schema = project.settings.outbox, None
     if place.url_env:
-        schema = f"dashboard_monitor_{project.root.name}"
+        schema = f"dashboard_monitor_{project.name}"
         engine = _postgresql(place.url_env, schema)
         lock = (
             f"SET LOCAL lock_timeout = '{_LOCK_SECONDS}s'; SELECT pg_advisory_xact_lock({zlib.crc32(schema.encode())})"

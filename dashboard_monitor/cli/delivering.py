@@ -1,0 +1,89 @@
+"""The command that sends what the outbox holds, and what other commands do once they have something to tell."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from dashboard_monitor.cli.options import ProjectFolder
+from dashboard_monitor.cli.output import AsJson, Exit, complain, finish, print_json, say
+from dashboard_monitor.errors import EngineError, InputError, MonitorError
+from dashboard_monitor.project.folder import Project, load_project
+
+
+def deliver(
+    project: ProjectFolder = Path(),
+    test: Annotated[bool, typer.Option("--test", help="Send a test message to each channel instead.")] = False,
+    dismiss: Annotated[bool, typer.Option("--dismiss", help="First give up on what services have refused.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Try every notification that has not been delivered, now."""
+    from dashboard_monitor.delivery.channels import adapters
+    from dashboard_monitor.delivery.outbox.queue import dismiss_refused
+    from dashboard_monitor.delivery.outbox.store import open_outbox
+    from dashboard_monitor.delivery.sender import Effort, Result, send_tests
+    from dashboard_monitor.night.alerting.reporting import report_night
+    from dashboard_monitor.night.alerting.sending import send_notices
+
+    if test and dismiss:
+        raise InputError("give either --test or --dismiss")
+    loaded = load_project(project)
+    if test:
+        attempts = send_tests(loaded.name, adapters(loaded, complain))
+    else:
+        with open_outbox(loaded) as outbox:
+            if dismiss:
+                complain(f"Notices dismissed: {dismiss_refused(outbox):,}.")
+            report_night(loaded, outbox, datetime.now(UTC))
+            attempts = send_notices(loaded, outbox, Effort.EVERYTHING, complain)
+    if not loaded.routing.channels:
+        complain("Nobody is being told: rules/routing.yaml has no channel.")
+    if as_json:
+        print_json(map(asdict, attempts))
+    else:
+        say("\n".join(map(str, attempts)) or "Nothing to send.")
+    finish(failed=any(attempt.result is not Result.SENT for attempt in attempts))
+
+
+def tell(project: Project, *, reread: bool = False) -> bool:
+    """Send what is pending, and return whether any of it failed."""
+    from dashboard_monitor.delivery.outbox.store import open_outbox
+    from dashboard_monitor.delivery.sender import Effort
+    from dashboard_monitor.night.alerting.reporting import report_night
+    from dashboard_monitor.night.alerting.sending import send_notices
+
+    with open_outbox(project) as outbox:
+        if reread:
+            report_night(project, outbox, datetime.now(UTC))
+        attempts = send_notices(project, outbox, Effort.PENDING, complain)
+    for line in dict.fromkeys(
+        str(attempt) for attempt in attempts if attempt.channel in project.routing.channels or attempt.reason
+    ):
+        complain(line)
+    return any(attempt.is_failure for attempt in attempts)
+
+
+def then_telling(command: Callable[..., None], *, can_fail: bool = True) -> Callable[..., None]:
+    """For a command that changes what is held. One that gates a pipeline must not stop it because Slack is down."""
+
+    @wraps(command)
+    def told(**options: Any) -> None:
+        ending: Exception = typer.Exit()
+        try:
+            command(**options)
+        except (typer.Exit, EngineError) as stop:
+            ending = stop
+        try:
+            failed = tell(load_project(options["project"]), reread=True)
+        except MonitorError as error:
+            failed = True
+            complain(f"Nobody was told: {error}")
+        if failed and can_fail and isinstance(ending, typer.Exit):
+            raise typer.Exit(max(ending.exit_code, Exit.SOMETHING_FAILED))
+        raise ending
+
+    return told

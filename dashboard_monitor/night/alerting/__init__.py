@@ -1,0 +1,1 @@
+"""From what the ledger says of a night to what people are told of it."""
