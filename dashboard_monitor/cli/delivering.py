@@ -25,7 +25,7 @@ def deliver(
     from dashboard_monitor.delivery.channels import adapters
     from dashboard_monitor.delivery.outbox.queue import dismiss_refused
     from dashboard_monitor.delivery.outbox.store import open_outbox
-    from dashboard_monitor.delivery.sender import Effort, Result, send_tests
+    from dashboard_monitor.delivery.sender import Effort, send_tests
     from dashboard_monitor.night.alerting.reporting import report_night
     from dashboard_monitor.night.alerting.sending import send_notices
 
@@ -46,7 +46,7 @@ def deliver(
         print_json(map(asdict, attempts))
     else:
         say("\n".join(map(str, attempts)) or "Nothing to send.")
-    finish(failed=any(attempt.result is not Result.SENT for attempt in attempts))
+    finish(failed=any(attempt.is_failure for attempt in attempts))
 
 
 def tell(project: Project, *, reread: bool = False) -> bool:

@@ -146,7 +146,8 @@ def status(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
 
     loaded = load_project(project)
     ledger = project_ledger(loaded)
-    found = [*alerting_concerns(loaded, ledger), *concerns(loaded, ledger)]
+    found = [*concerns(loaded, ledger), *alerting_concerns(loaded, ledger)]
+    found.sort(key=lambda concern: concern.kind in ("learning", "unprotected"))
     if as_json:
         print_json({**(row := asdict(each)).pop("details"), **row} for each in found)
     elif found:

@@ -53,7 +53,7 @@ class Attempt:
 
     @property
     def is_failure(self) -> bool:
-        return self.result not in (Result.SENT, Result.BUSY)
+        return self.result is not Result.SENT
 
     def __str__(self) -> str:
         count = f"{self.notices:,} {'notice' if self.notices == 1 else 'notices'}"

@@ -22,6 +22,13 @@ class Action(StrEnum):
     PAUSE_AND_REPLAY = "pause_and_replay"
 
 
+_USUAL_ACTIONS = {
+    Severity.INFO: Action.CONTINUE,
+    Severity.HIGH: Action.QUARANTINE_SLICE,
+    Severity.CRITICAL: Action.PAUSE_AND_REPLAY,
+}
+
+
 class Escalation(Strict):
     to: Names = Field(min_length=1)
     after: Duration
@@ -39,7 +46,7 @@ class Audience(Strict):
 
 
 class Policy(Audience):
-    action: Action = Action.PAUSE_AND_REPLAY
+    action: Action | None = None
 
 
 class Route(Audience):
@@ -92,7 +99,7 @@ class Routing(Strict):
     """How long after it is due a night may finish, and how long any one run may take."""
 
     def action(self, severity: Severity) -> Action:
-        return self.policy.get(severity, Policy()).action
+        return self.policy.get(severity, Policy()).action or _USUAL_ACTIONS[severity]
 
     def audience(self, severity: Severity) -> Audience:
         """A severity that names nobody is told to those of the one below, and high to every channel by default."""

@@ -74,6 +74,13 @@ def test_400_incidents_arrive_as_one_digest_that_fits(desk, service, kind, limit
         assert f"And {399 - request.text.count('Slice ')} more" in request.text
 
 
+def test_an_incident_of_400_flags_names_the_worst_and_counts_the_rest(desk, service):
+    desk.route({"team": (teams := service("teams"))})
+    desk.tell(alert(details=[f"Slice {n}" for n in range(50)], findings=400))
+    (request,) = teams.accepted
+    assert all(words in request.text for words in ("1 high (400 findings)", "Slice 7", "and 391 more"))
+
+
 def test_text_cannot_ping_slack_or_forge_a_link(desk, service):
     desk.route({"team": (slack := service("slack"))})
     link = Link(label="a> <!here", url="http://127.0.0.1/?a=1&b=2")

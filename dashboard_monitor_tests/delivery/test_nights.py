@@ -26,7 +26,7 @@ def test_a_flag_is_told_once_with_its_numbers_owner_and_links(lake, desk, servic
     (request,) = hook.requests
     told = next(each for each in request.json["incidents"] if "Billed" in each["title"])
     assert "$3,000" in told["title"] and "$1,000" in told["title"] and told["cause"]
-    assert (told["owners"], told["customers_see"]) == (["claims-team"], "Billed at $3,000, as nothing is held")
+    assert (told["owners"], told["customers_see"]) == (["claims-team"], "Billed at $3,000, which is not held")
     dashboard, run, app = (link["url"] for link in told["links"])
     assert (dashboard, run[:-36], app) == (
         "http://127.0.0.1/d",
@@ -166,3 +166,26 @@ def test_deliver_test_tries_each_channel_and_leaves_no_page_open(lake, desk, ser
     slack.answer = lambda request: (403, "action_prohibited")
     failed = lake("deliver", "--test")
     assert failed.code == 1 and "slack: 1 notice not sent: HTTP 403 action_prohibited" in failed.out
+
+
+def test_a_quarantine_names_its_slices_and_a_warning_is_its_own_alert(lake, desk, service):
+    desk.route({"team": (hook := service())})
+    warning = {"range": {"column": "amount", "min": 100}, "blocking": False, "owner": "loaders"}
+    gold = {"sql": "SELECT * FROM silver.claims", "quarantine_by": ["state"], "checks": [{"unique": ["id"]}]}
+    lake.configure(tables={"silver.claims": {"checks": [warning]}, "gold.claims": gold})
+    night(lake)
+    night(lake, 1, DUPLICATE)
+    (request,) = hook.requests
+    assert {each["customers_see"]: each["owners"] for each in request.json["incidents"]} == {
+        "gold.claims with the last good rows of state = TX": [],
+        "this data, as a warning holds nothing": ["loaders"],
+    }
+
+
+def test_a_failed_refresh_is_told(lake, desk, service):
+    desk.route({"team": (hook := service())})
+    never = {"sql": "SELECT 'other' AS dashboard, TIMESTAMP '2026-03-15 03:00:00' AS refreshed_at"}
+    lake.configure(refreshes=never, service_levels={"claims": {"owner": "bi-team", "sla": "08:00"}})
+    night(lake)
+    (told,) = hook.accepted[0].json["incidents"]
+    assert told["title"].startswith("refresh_ran on claims: no refresh") and told["owners"] == ["bi-team"]

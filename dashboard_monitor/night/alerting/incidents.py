@@ -101,4 +101,4 @@ def _seen(flags: Sequence[Flag]) -> str:
     if all(flag.type is FlagType.FAILURE for flag in flags):
         return "unknown, as it could not be computed"
     whole = next((flag for flag in flags if flag.widget and flag.display and not flag.slice_column), None)
-    return f"{whole.title} at {whole.display}, as nothing is held" if whole else "this data, as nothing is held"
+    return f"{whole.title} at {whole.display}, which is not held" if whole else "this data, which is not held"

@@ -30,7 +30,8 @@ LAST_NIGHT, REREAD_AT = "night", "reread at"
 """Marks in the outbox, which let a sensor decide what to do without asking the ledger."""
 
 _LOOK_BACK = timedelta(days=7)
-_AFTER_A_FAILED_READ = timedelta(minutes=15)
+# A warehouse that is asked every few minutes never goes to sleep.
+_SECOND_READ, _LATER_READS = timedelta(minutes=5), timedelta(hours=1)
 
 
 def report_night(
@@ -50,12 +51,14 @@ def report_night(
         seen = acknowledged(ledger, {each.alert.id for each in tracked} | {each.id for each in found["flags"]})
         runs = [run for run in ledger.select(StageRun, checks.since, night) if run.observed]
         events = list(_events(project, ledger, checks, runs, marks))
-    except MonitorError as error:
+    except Exception as error:  # whatever it is, it must not pass for a quiet night
         trouble = _unreadable(project, report.night, error, links)
         file_report(outbox, project.routing, replace(report, alerts={**report.alerts, "ledger": [trouble]}), stamp)
-        outbox.mark(REREAD_AT, (now + _AFTER_A_FAILED_READ).isoformat())
+        wait = _LATER_READS if any(each.source == "ledger" for each in tracked) else _SECOND_READ
+        outbox.mark(REREAD_AT, (now + wait).isoformat())
         return
-    if detected.night and all(each.alert.night <= detected.night for each in tracked if each.source == SILENCE):
+    awaited = [each.alert.night for each in tracked if each.source == SILENCE]
+    if failed is not None and awaited and max(awaited) <= (detected.night or date.min):
         found[SILENCE] = []
     file_report(outbox, project.routing, Report(night, stamp, {**report.alerts, **found}, endings, seen), stamp)
     turns = [turn for hold in checks.holds for turn in _turns(project, hold) if turn > now]
@@ -77,13 +80,13 @@ def without_secrets(project: Project, text: str) -> str:
     return scrub(text, filter(None, [*project.routing.secret_names, project.settings.outbox.url_env]))
 
 
-def _unreadable(project: Project, night: date, error: MonitorError, links: Linker) -> Alert:
+def _unreadable(project: Project, night: date, error: Exception, links: Linker) -> Alert:
     return Alert(
         subject="ledger",
         night=night,
         severity=Severity.CRITICAL,
         title="The night's results cannot be read, so its flags and tripped checks are not being told.",
-        cause=without_secrets(project, str(error)),
+        cause=without_secrets(project, str(error) if isinstance(error, MonitorError) else repr(error)),
         links=links(),
     )
 
