@@ -48,7 +48,8 @@ def test_a_hold_says_what_customers_see_and_its_replay_is_announced(lake, desk, 
     night(lake)
     assert night(lake, 1, DUPLICATE).code == 1
     (told,) = hook.accepted[0].json["incidents"]
-    assert told["title"].startswith("unique_id on silver.claims failed") and "id = 1" in told["cause"]
+    assert told["title"].startswith("unique_id on silver.claims failed") and "id = 1" in told["title"]
+    assert told["cause"].startswith("The rule is: ")
     assert told["customers_see"] == "gold.claims held at 14 March. OVERDUE since 16 March 08:00 UTC."
     assert told["details"] == ["claims: Billed shows $1,000"] and len(beat.requests) == 1
     lake.sql(REPAIR)

@@ -133,6 +133,10 @@ class Checks:
         level = self.project.settings.service_levels.get(dashboard)
         return level.owner if level else None
 
+    def _rule(self, verdict: Verdict) -> str:
+        wire = self.wires.get((verdict.table, verdict.check))
+        return f"The rule is: {wire.description}" if wire and verdict.outcome is Outcome.FAILED else ""
+
     def _warning(self, verdict: Verdict) -> Alert:
         seen = "this data, as a warning holds nothing"
         if verdict.quarantined_in:
@@ -144,7 +148,7 @@ class Checks:
             night=self.night,
             severity=verdict.severity,
             title=told(verdict),
-            cause=_examples(verdict)
+            cause=self._rule(verdict)
             + (f" The rows are in {verdict.quarantined_in}." if verdict.quarantined_in else ""),
             customers_see=seen,
             parties=tuple(self._parties(verdict)),
@@ -167,7 +171,7 @@ class Checks:
             severity=max(severities, key=lambda severity: severity.rank),
             urgency=list(Urgency).index(first.urgency) if first else 0,
             title=findings[0],
-            cause=_examples(failures[0]) if failures else "",
+            cause=self._rule(failures[0]) if failures else "",
             customers_see=", ".join(seen) + deadline or f"whatever reads {table}, as the gate holds nothing for it",
             details=tuple(details[:MOST_DETAILS]),
             findings=1 + len(details),
@@ -206,11 +210,6 @@ class Checks:
                 parties=(Party(owner=verdicts[0].owner, dashboard=dashboard),),
                 links=self.links([dashboard]),
             )
-
-
-def _examples(verdict: Verdict) -> str:
-    rows = [row for row in json.loads(verdict.sample) if isinstance(row, dict)][:3]
-    return f"For example: {'; '.join(map(spelled, rows))}." if rows else ""
 
 
 def _day(day: date) -> str:
