@@ -1,13 +1,14 @@
 """Alert rules in the ledger."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import utc_now
 from dashboard_monitor.ledger.records.monitoring import RuleVersion
-from dashboard_monitor.ledger.versions import latest_versions, save_version
-from dashboard_monitor.project.rules import Rule, check_overrides
+from dashboard_monitor.ledger.versions import audit_trail, latest_versions, save_version, save_versions
+from dashboard_monitor.project.rules import FlagType, Rule, check_overrides
 from dashboard_monitor.project.yaml_files import suggest
 
 SEED_AUTHOR = "alert_rules.yaml"
@@ -47,6 +48,35 @@ def save_rule(ledger: Ledger, rule: Rule, *, author: str, based_on: int) -> Rule
 
 def delete_rule(ledger: Ledger, name: str, *, author: str, based_on: int) -> RuleVersion:
     return save_version(ledger, RuleVersion, name, None, author=author, based_on=based_on)
+
+
+def switch_type(ledger: Ledger, kind: FlagType, *, on: bool, author: str) -> list[str]:
+    """Switch off all of a type's rules, or switch on those that went off last. Returns their names."""
+    latest = latest_versions(ledger, RuleVersion)
+    rules = [rule for rule in current_rules(ledger) if rule.type is kind]
+    if on == any(rule.enabled for rule in rules):
+        return []
+    if on:
+        went_off = _last_switched_off(ledger)
+        last = max((went_off.get(rule.name, datetime.min) for rule in rules), default=None)
+        rules = [rule for rule in rules if went_off.get(rule.name, datetime.min) == last]
+    edits = {
+        rule.name: (rule.model_copy(update={"enabled": on}).model_dump_json(), latest[rule.name].version)
+        for rule in rules
+        if rule.enabled != on
+    }
+    return [version.name for version in save_versions(ledger, RuleVersion, edits, author=author)]
+
+
+def _last_switched_off(ledger: Ledger) -> dict[str, datetime]:
+    was_on: dict[str, bool] = {}
+    times = {}
+    for version in audit_trail(ledger, RuleVersion):
+        is_on = version.definition is not None and Rule.model_validate_json(version.definition).enabled
+        if was_on.get(version.name) and not is_on:
+            times[version.name] = version.changed_at
+        was_on[version.name] = is_on
+    return times
 
 
 def rules_unlike_the_file(ledger: Ledger, seeds: Iterable[Rule]) -> list[str]:

@@ -1,6 +1,6 @@
 """Definitions kept as appended versions. A name's latest is in force, and the rest are its audit trail."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -29,23 +29,31 @@ def latest_versions(ledger: Ledger, table: type[V]) -> dict[str, V]:
 
 
 def save_version(ledger: Ledger, table: type[V], name: str, definition: str | None, *, author: str, based_on: int) -> V:
-    """`based_on` is the version that the author saw, or 0 for a new name.
+    """`based_on` is the version that the author saw, or 0 for a new name."""
+    return save_versions(ledger, table, {name: (definition, based_on)}, author=author)[0]
+
+
+def save_versions(
+    ledger: Ledger, table: type[V], edits: Mapping[str, tuple[str | None, int]], *, author: str
+) -> list[V]:
+    """All or none, with one time. `edits` gives each name its definition and the version that it is based on.
 
     The ledger has no compare-and-swap. So a writer appends and then looks: if it finds a rival for the same
     version it withdraws. Of two racing writers, at least the later one sees the other.
     """
     if not author.strip():
         raise InputError("a change needs its author's name")
-    latest = max(audit_trail(ledger, table, name), key=lambda row: row.version, default=None)
-    if (latest.version if latest else 0) != based_on:
-        raise _conflict(name, latest)
-    mine = table(name=name, version=based_on + 1, definition=definition, author=author, changed_at=utc_now())
-    ledger.append([mine])
-    for other in _standing(ledger.select(table, name=name)):
-        if other.version == mine.version and other != mine:
-            ledger.append([replace(mine, withdrawn=True)])
-            raise _conflict(name, other)
-    return mine
+    latest, now, mine = latest_versions(ledger, table), utc_now(), {}
+    for name, (definition, based_on) in edits.items():
+        if (latest[name].version if name in latest else 0) != based_on:
+            raise _conflict(name, latest.get(name))
+        mine[name] = table(name=name, version=based_on + 1, definition=definition, author=author, changed_at=now)
+    ledger.append(list(mine.values()))
+    for other in _standing(ledger.select(table, name=list(edits))):
+        if other.version == mine[other.name].version and other != mine[other.name]:
+            ledger.append([replace(row, withdrawn=True) for row in mine.values()])
+            raise _conflict(other.name, other)
+    return list(mine.values())
 
 
 def _standing(rows: Iterable[V]) -> list[V]:

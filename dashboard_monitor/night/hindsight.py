@@ -1,5 +1,8 @@
 """Questions about stored history. They read the ledger alone, and write nothing."""
 
+import math
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -28,6 +31,8 @@ class Backtest:
     nights: list[date]
     """Those that had anything to judge. With none, the rule is untested rather than quiet."""
     flags: list[Flag]
+    untested: Sequence[str] = ()
+    """The dashboards that there was no time for."""
 
     @property
     def alert_nights(self) -> list[date]:
@@ -36,22 +41,46 @@ class Backtest:
 
 def backtest(project: Project, ledger: Ledger, rule: Rule, nights: int = DEFAULT_NIGHTS) -> Backtest:
     """What `rule` would have flagged, switched on and in place of any rule of its name."""
-    days = _last_nights(ledger, nights)
+    return backtest_edit(project, ledger, rule.model_copy(update={"enabled": True}), nights)[1]
+
+
+def backtest_edit(
+    project: Project, ledger: Ledger, rule: Rule, nights: int = DEFAULT_NIGHTS, seconds: float = math.inf
+) -> tuple[Backtest, Backtest]:
+    """What is flagged now and with `rule` saved, by it and by the rules that it overrides, before or after.
+
+    After `seconds` it starts on no further dashboard.
+    """
+    days, in_force, deadline = _last_nights(ledger, nights), _rules(project, ledger), time.monotonic() + seconds
     if not days:
-        return Backtest([], [])
-    others = [other for other in _rules(project, ledger) if other.name != rule.name]
-    rules = [*others, rule.model_copy(update={"enabled": True})]
-    rulebook, tables = replace(rulebook_of(project, ledger, rules), only={rule.name}), tables_judged_by([rule])
-    detections, judged = [Detection(day, project.settings.viewed_at(day), rulebook) for day in days], set()
-    only = rule.scope.dashboard if rule.type is not FlagType.CONSISTENCY else None
-    for dashboard in _dashboards(ledger, days):
-        if only is None or folded(only) == folded(dashboard):
-            history = read_history(ledger, dashboard, days[0], days[-1], tables)
-            judged |= {day for day in days if history.nights[day].tiles or history.nights[day].profiles}
-            for detection in detections:
-                detection.examine(history)
-    flags = [flag for detection in detections for flag, _ in detection.findings() if flag.rule == rule.name]
-    return Backtest(sorted(judged), worst_first(flags))
+        return Backtest([], []), Backtest([], [])
+    versions = [rule, *(saved for saved in in_force if saved.name == rule.name)]
+    names = {rule.name, *(name for version in versions for name in version.overrides)}
+    involved = [rule, *(saved for saved in in_force if saved.name in names)]
+    now = replace(rulebook_of(project, ledger, in_force), only=names)
+    edited = replace(now, rules=[*(other for other in in_force if other.name != rule.name), rule])
+    sides = [
+        [Detection(day, project.settings.viewed_at(day), book) for day in days if book.raising]
+        for book in (now, edited)
+    ]
+    waiting = [name for name in _dashboards(ledger, days) if any(_needs(each, name) for each in involved)]
+    judged: set[date] = set()
+    while waiting and (not judged or time.monotonic() < deadline):
+        history = read_history(ledger, waiting.pop(0), days[0], days[-1], tables_judged_by(involved))
+        judged |= {day for day in days if history.nights[day].tiles or history.nights[day].profiles}
+        for detection in (*sides[0], *sides[1]):
+            detection.examine(history)
+    before, after = (
+        worst_first([flag for detection in side for flag, _ in detection.findings() if flag.rule in names])
+        for side in sides
+    )
+    return Backtest(sorted(judged), before, waiting), Backtest(sorted(judged), after, waiting)
+
+
+def _needs(rule: Rule, dashboard: str) -> bool:
+    """A tile may disagree with one on any dashboard."""
+    only = rule.scope.dashboard
+    return only is None or rule.type is FlagType.CONSISTENCY or folded(only) == folded(dashboard)
 
 
 class Reading(NamedTuple):
@@ -63,9 +92,11 @@ class Reading(NamedTuple):
     learning: bool
 
 
-def series_history(project: Project, ledger: Ledger, key: SeriesKey, nights: int = DEFAULT_NIGHTS) -> list[Reading]:
+def series_history(
+    project: Project, ledger: Ledger, key: SeriesKey, nights: int = DEFAULT_NIGHTS, until: date | None = None
+) -> list[Reading]:
     """The nights that count as evidence, each with the band that today's most severe band rule gives it."""
-    days = _last_nights(ledger, nights)
+    days = _last_nights(ledger, nights, until)
     if not days:
         return []
     tables: list[Table] = [ProfileMetric] if key.watch else [KpiSnapshot, SliceSnapshot][: 2 if key.slice_column else 1]
@@ -121,8 +152,8 @@ def _rules(project: Project, ledger: Ledger) -> list[Rule]:
     return current_rules(ledger) or list(project.seed_rules)
 
 
-def _last_nights(ledger: Ledger, nights: int) -> list[date]:
-    last = last_evaluated(ledger)
+def _last_nights(ledger: Ledger, nights: int, until: date | None = None) -> list[date]:
+    last = until or last_evaluated(ledger)
     return dates(last - timedelta(days=nights - 1), last) if last else []
 
 
