@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dashboard_monitor.cli import diffing, triage
+from dashboard_monitor.cli import diffing, serving, triage
 from dashboard_monitor.cli.output import AsJson, complain, finish, print_json, print_table, say
 from dashboard_monitor.cli.workbench import DuckDB, Files, Now, ProjectOption, Variables, workbench
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
@@ -188,4 +188,4 @@ def _print_profile(title: str, measurements: list[Measurement]) -> None:
     print_table(f"{title} ({facts})", headings, lines)
 
 
-COMMANDS: list[Callable[..., None]] = [tiles, profile, diffing.diff, *triage.COMMANDS]
+COMMANDS: list[Callable[..., None]] = [tiles, profile, diffing.diff, *triage.COMMANDS, *serving.COMMANDS]

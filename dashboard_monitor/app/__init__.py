@@ -1,0 +1,1 @@
+"""The governance app: server-rendered pages over the ledger."""

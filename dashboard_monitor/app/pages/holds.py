@@ -1,0 +1,65 @@
+"""What the gate is holding, and releasing it."""
+
+import json
+
+from fastapi import APIRouter, Response
+
+from dashboard_monitor.app.forms import WHOLE_FORM, Form, Posted
+from dashboard_monitor.app.health import RECENT
+from dashboard_monitor.app.rendering import done
+from dashboard_monitor.app.visits import Visit, Visiting
+from dashboard_monitor.gate.holds import open_holds
+from dashboard_monitor.gate.medallion import load_medallion
+from dashboard_monitor.gate.state import in_force
+from dashboard_monitor.gate.wording import spelled
+from dashboard_monitor.ledger.records.gating import HoldEvent, Publication
+from dashboard_monitor.night.holding import current_holds, release_hold
+
+router = APIRouter(prefix="/holds")
+
+
+@router.get("")
+def holds(visit: Visiting) -> Response:
+    return _page(visit, Form())
+
+
+@router.post("/release")
+def release(visit: Visiting, form: Posted) -> Response:
+    table, stop = form["table"], _last_stops(visit).get(form["table"])
+    form.require("reason")
+    if stop is None:
+        form.refuse(WHOLE_FORM, f"{table} is not held any more.", 409)
+    elif form["seen"] != stop.recorded_at.isoformat():
+        form.refuse(WHOLE_FORM, "Not released: it has failed again since you opened this page. Read why first.", 409)
+    if not form.errors:
+        with form.attempt():
+            discard = form["action"] == "discard"
+            published = release_hold(visit.project, table, visit.person, form["reason"], discard=discard)
+            names = ", ".join(each.table for each in published) or "nothing"
+            return done("/holds", f"Released {table}, and published {names}.")
+    visit.forget()  # a release that fails may still have recorded a new failure
+    return _page(visit, form)
+
+
+def _last_stops(visit: Visit) -> dict[str, HoldEvent]:
+    return {name: stops[-1] for name, stops in open_holds(load_medallion(visit.project), visit.ledger).items()}
+
+
+def _page(visit: Visit, form: Form) -> Response:
+    published = in_force(visit.ledger.select(Publication, visit.night and visit.night - RECENT))
+    held = sorted(current_holds(visit.project, visit.ledger), key=lambda hold: (not hold.dashboards, hold.due))
+    return visit.show(
+        "holds.html",
+        form.status,
+        holds=held,
+        stops=_last_stops(visit),
+        published=published,
+        quarantined={
+            table: list(map(spelled, slices))
+            for table, each in published.items()
+            if (slices := json.loads(each.quarantined))
+        },
+        has_gate=bool(visit.project.settings.tables),
+        form=form,
+        blank=Form(),
+    )

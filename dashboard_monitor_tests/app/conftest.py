@@ -1,0 +1,84 @@
+import html
+import re
+import shutil
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import date
+
+import httpx
+import pytest
+
+from dashboard_monitor.app.access import Access
+from dashboard_monitor.app.server import serving
+from dashboard_monitor.ledger.rules import current_rules
+from dashboard_monitor_tests.builders import board, data, tile
+from dashboard_monitor_tests.conftest import Folder
+from dashboard_monitor_tests.detect.conftest import BILLED, DAILY, YESTERDAY, Monitor
+
+LAST = date(2026, 3, 10)
+ME = "lead"
+COMMAND = (sys.executable, "-c", "from dashboard_monitor.cli import main; main()")
+TRIPLE_TEXAS = "UPDATE gold.daily SET amount = amount * 3 WHERE TONIGHT AND state = 'TX'"
+CLAIM_COUNT = tile("COUNT(*)", "count", title="Claim Count")
+TILE_BAND = {"name": "tile-band", "based_on": 1, "type": "ANOMALY", "enabled": "on", "test": "band", "action": "save"}
+NOISE = {"based_on": 0, "scope.slice": "TX", "reason": "Texas rebills", "owner": "claims-team", "action": "save"}
+
+
+def words(response, within=None):
+    """A page's text, or that of the element with the id `within`."""
+    page = response.text
+    if within:
+        page = re.search(rf'<(\w+)[^>]* id="{re.escape(within)}"[^>]*>(.*?)</\1>', page, re.DOTALL)[2]
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page)).split())
+
+
+def rules_of(folder):
+    return {rule.name: rule for rule in current_rules(folder.ledger)}
+
+
+@pytest.fixture(autouse=True)
+def _login(monkeypatch):
+    monkeypatch.setenv("LOGNAME", ME)
+    monkeypatch.delenv("DASHBOARD_MONITOR_APP_TOKEN", raising=False)
+
+
+@pytest.fixture(scope="session")
+def _history(tmp_path_factory):
+    folder = Folder(tmp_path_factory.mktemp("history"), None)
+    folder.sql(DAILY)
+    folder.configure(slice_by=["state"], end_date=LAST)
+    folder.dashboard(board(data(YESTERDAY.replace("*", "day, n")), CLAIM_COUNT), "volumes")
+    monitor = Monitor(folder)
+    monitor.show(BILLED, CLAIM_COUNT)
+    monitor.backfill(15)
+    monitor.spoil(TRIPLE_TEXAS)
+    monitor.next()
+    return folder.root
+
+
+@pytest.fixture
+def monitor(_history, empty_folder):
+    """Sixteen nights of the dashboards `claims` and `volumes`. On the last, Billed went from 12,000 to 18,000."""
+    shutil.copytree(_history, empty_folder.root, dirs_exist_ok=True)
+    return Monitor(empty_folder, LAST)
+
+
+@pytest.fixture
+def start(empty_folder):
+    """Serves the folder's app on loopback, whatever the access says, and returns a client for it."""
+    with ExitStack() as stack:
+
+        def started(access=None):
+            local = replace(access or Access(), host="127.0.0.1", port=0)
+            url = stack.enter_context(serving(empty_folder.root, local)).url
+            return stack.enter_context(
+                httpx.Client(base_url=url, follow_redirects=True, trust_env=False, verify=False, timeout=60)
+            )
+
+        yield started
+
+
+@pytest.fixture
+def web(start):
+    return start()

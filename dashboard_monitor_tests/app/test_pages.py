@@ -1,0 +1,181 @@
+"""What the pages say of real nights."""
+
+import re
+from datetime import date, datetime, timedelta
+from unittest.mock import patch
+
+from dashboard_monitor.app.charts import chart, sparkline
+from dashboard_monitor.delivery.alerts import Alert
+from dashboard_monitor.delivery.outbox.store import open_outbox
+from dashboard_monitor.delivery.outbox.tables import notices
+from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
+from dashboard_monitor.ledger.records.monitoring import Stage
+from dashboard_monitor.night.hindsight import Reading
+from dashboard_monitor_tests.app.conftest import CLAIM_COUNT, LAST, ME, NOISE, TRIPLE_TEXAS, words
+from dashboard_monitor_tests.builders import board, data, tile
+from dashboard_monitor_tests.detect.conftest import BILLED, Monitor
+from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, GOOD_TOTALS, MONDAY, REPEATED, TUESDAY, Lake
+
+PAGES = (
+    "/",
+    "/incidents",
+    "/holds",
+    "/rules",
+    "/rules/new",
+    "/suppressions",
+    "/suppressions/new",
+    "/metrics",
+    "/history",
+)
+
+
+def states(web):
+    headers = re.findall(r'<section class="board">.*?<h2>(.*?)</h2>.*?>([\w ]+)</span>', web.get("/").text, re.DOTALL)
+    return dict(headers)
+
+
+def incident_page(monitor, kind="ANOMALY"):
+    return next(f"/incidents/{each.id}" for each in monitor.incidents if each.type == kind)
+
+
+def test_before_any_night_nothing_looks_right(web):
+    assert {web.get(path).status_code for path in PAGES} == {200}
+    assert all("No night has been evaluated yet" in words(web.get(path)) for path in ("/", "/incidents"))
+
+
+def test_the_overview_tells_right_from_flagged_stale_and_not_evaluated(monitor, web):
+    assert states(web) == {"claims": "Flagged", "volumes": "Right"}
+    page = web.get("/?q=bill")
+    assert "Billed main 18,000 High" in words(page) and "Claim Count" not in words(page)
+    assert 'aria-label="16 nights, between 12,000 and 18,000"' in page.text
+    assert "Billed main" not in words(web.get("/?state=right"))
+
+    monitor.folder.configure(slice_by=["state"], end_date=LAST + timedelta(days=1))
+    assert states(web)["volumes"] == "Stale"
+    monitor.show(BILLED, tile("SUM(dropped)", "broken"))
+    monitor.next()
+    assert states(web) == {"claims": "Not evaluated", "volumes": "Right"}
+    monitor.next(stages=[Stage.PROFILES])
+    assert states(web) == {"claims": "Not evaluated", "volumes": "Not evaluated"}
+
+
+def test_an_incident_shows_its_evidence(monitor, web):
+    page = web.get(incident_page(monitor))
+    text = words(page)
+    assert "Value 18,000 Expected 12,000 Rule tile-band" in text
+    assert "state TX 3,000 9,000 up 6,000" in text and "state CA" not in text
+    assert "SELECT SUM(amount)" in text and "No edit is on record" in text
+    assert re.search(r'class="band" d="M[^"]+Z"', page.text) and "<title>2026-03-10: 18,000</title>" in page.text
+    assert "type=ANOMALY&amp;dashboard=claims&amp;page=main&amp;widget=billed" in page.text
+    assert {web.get(f"{incident_page(monitor)}?flag={n}").status_code for n in (1, 2, -1, 99)} == {200}
+    assert web.get("/incidents/none").status_code == 404
+
+
+def test_an_edit_is_shown_and_accepting_it_ends_the_incident(monitor, web):
+    monitor.next()
+    monitor.show(tile("SUM(amount * 2)", "billed", title="Billed"), CLAIM_COUNT)
+    monitor.next()
+    path = incident_page(monitor)
+    assert "<ins> * 2</ins>" in web.get(path).text
+    assert "required" in words(web.post(path, data={"action": "accept"}), "reason-error")
+    assert f"Accepted by {ME} Gross now" in words(web.post(path, data={"action": "accept", "reason": "Gross now"}))
+    assert monitor.next() == []
+    assert path in web.get("/incidents?resolved=true").text
+    assert "was resolved" in words(web.post(path, data={"action": "acknowledge", "reason": "Late"}))
+
+
+def test_what_was_delivered_is_shown_where_the_outbox_is_reachable(monitor, web):
+    path = incident_page(monitor)
+    assert "there is no outbox" in words(web.get(path))
+    alert = Alert(subject="billed", night=LAST, severity="high", title="Billed")
+    notice = {"incident": path.split("/")[2], "channel": "data-team", "kind": "opened", "state": "refused"}
+    notice |= {"severity": "high", "urgency": 0, "body": alert.model_dump_json(), "reason": "HTTP 410"}
+    with open_outbox(monitor.folder.project) as outbox, outbox.transaction() as connection:
+        connection.execute(notices.insert().values(**notice, created_at=datetime(2026, 3, 11, 2)))
+    assert "data-team Refused Opened · 2026-03-11 02:00 UTC HTTP 410" in words(web.get(path))
+    (monitor.folder.root / ".monitor" / "outbox.sqlite").write_text("not a database")
+    assert "Unknown, as the outbox cannot be read" in words(web.get(path))
+
+
+def test_an_acknowledgement_is_recorded(monitor, web):
+    web.post(incident_page(monitor), data={"action": "acknowledge", "reason": "Asked billing"})
+    assert "acknowledged" in {each.state for each in monitor.incidents}
+    assert re.search(rf"{ME} .{{20}} Acknowledged incident \S+ Asked billing", words(web.get("/history")))
+
+
+def test_a_hold_is_explained_and_released(empty_folder, web):
+    lake = Lake(empty_folder)
+    lake.declare(CLAIMS, service_levels={"claims": {"owner": "claims-team"}}, end_date=TUESDAY)
+    empty_folder.dashboard(board(data("SELECT * FROM gold.totals"), BILLED))
+    lake.night(MONDAY, GOOD)
+    lake.night(TUESDAY, REPEATED)
+    Monitor(empty_folder, TUESDAY).again()
+    assert states(web) == {"claims": "Held"}
+    page = web.get("/holds")
+    assert "Owner claims-team Dashboards claims The first failing rows of silver.claims id" in words(page)
+    assert 'href="http://127.0.0.1:3000/guess/replay"' in page.text
+
+    def form(page):
+        return {
+            "table": "gold.totals",
+            "seen": re.search(r'name="seen" value="(.+?)"', page.text)[1],
+            "reason": "Known",
+        }
+
+    assert web.post("/holds/release", data=form(page) | {"reason": ""}).status_code == 422
+    lake.night(TUESDAY)
+    again = web.post("/holds/release", data=form(page))
+    assert "failed again" in words(again) and lake.rows("gold.totals") == GOOD_TOTALS
+    assert "Nothing is held" in words(web.post("/holds/release", data=form(again)))
+    assert ("TX", 12) in lake.rows("gold.totals")
+    assert "Released table gold.totals Known" in words(web.get("/history"))
+    assert states(web) == {"claims": "Not evaluated"}
+
+
+def test_metrics_are_suggested_and_then_compared(monitor, web):
+    assert 'claim_count: {titles: ["Claim Count"]}' in words(web.get("/metrics"))
+    monitor.folder.rules("metrics", {"metrics": {"claims": {"titles": "Claim Count"}, "lost": {"titles": "Gone"}}})
+    text = words(web.get("/metrics"))
+    assert "claims Agree" in text and "lost Not evaluated" in text and "claim_count:" not in text
+    monitor.show(tile("COUNT(*) + 7", "count", title="Claim Count"))
+    monitor.next()
+    assert re.search("claims Disagree .* 1,007 Differs .* 1,000", words(web.get("/metrics")))
+
+
+def test_text_stays_text(monitor, web):
+    text = "<b id='x'>\"&{{ 1 }}"
+    monitor.folder.sql("UPDATE gold.daily SET state = '<b id=''x''>' WHERE state = 'CA' AND day = '2026-03-11'")
+    monitor.show(tile("SUM(amount)", "billed", title=text), tile("SUM(`<b id='x'>`)", text, title=text))
+    monitor.spoil(TRIPLE_TEXAS)
+    monitor.next()
+    pages = [web.post("/suppressions/edit", data=NOISE | {"name": text, "reason": text, "owner": text})]
+    pages += [web.get(path, params={"q": text, "name": text, "slice": text}) for path in (*PAGES, "/rules/edit")]
+    pages += [web.get(f"/incidents/{each.id}") for each in monitor.incidents]
+    assert not [page.url for page in pages if "<b id" in page.text or page.status_code >= 500]
+    assert text in words(pages[0]) and text in words(web.get("/"))
+
+
+def test_a_store_or_file_that_cannot_be_read_is_said_so(monitor, web):
+    monitor.folder.rules("metrics", {"metrcs": {}})
+    assert "did you mean 'metrics'" in words(web.get("/"))
+    monitor.folder.rules("metrics", {})
+    monitor.folder.ledger.path.write_text("not a database")
+    assert {web.get(path).status_code for path in PAGES} == {503}
+
+
+def test_a_page_asks_the_ledger_few_questions_and_bounds_them_by_date(monitor, web):
+    for path in (*PAGES, incident_page(monitor)):
+        with patch.object(DuckDBLedger, "select", autospec=True, side_effect=DuckDBLedger.select) as select:
+            web.get(path).raise_for_status()
+        asked = [(*call.args[1:], None) for call in select.call_args_list]
+        assert len(asked) <= 14, path
+        assert all(since for table, since, *_ in asked if table.TABLE in set(Stage)), path
+
+
+def test_charts_leave_gaps_and_take_flat_or_empty_series():
+    days = [date(2026, 3, day) for day in range(1, 6)]
+    assert sparkline({days[0]: 1, days[1]: 3, days[4]: 2}, days[0], days[4]).line == "M0,100 25,0h0M100,50h0"
+    assert sparkline({}, days[0], days[4]) is chart([Reading(days[0], None, 1, 0, 2, False)], [], str) is None
+    flat = chart([Reading(days[0], 0, None, None, None, True)], days, str)
+    assert [level.label for level in flat.levels] == ["-1.0", "-0.5", "0.0", "0.5", "1.0"]
+    assert flat.flagged == [(100, 50, "2026-03-01: 0")]
