@@ -14,7 +14,7 @@ from dashboard_monitor.delivery.channels import Adapter
 from dashboard_monitor.delivery.digest import Digest
 from dashboard_monitor.delivery.outbox import queue
 from dashboard_monitor.delivery.outbox.store import Outbox
-from dashboard_monitor.delivery.transport import RejectedError, UnreachableError
+from dashboard_monitor.delivery.transport import RejectedError, SendError, UnreachableError
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.ledger.records.base import utc_now
 from dashboard_monitor.project.channels import Service
@@ -159,6 +159,8 @@ def _try(adapter: Adapter, digest: Digest) -> MonitorError | None:
         adapter.send(digest)
     except MonitorError as error:
         return error
+    except Exception as error:  # one message that cannot be built must not stop those behind it
+        return SendError(f"it could not be built: {type(error).__name__}")
     return None
 
 

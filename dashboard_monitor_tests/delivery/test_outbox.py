@@ -8,6 +8,7 @@ from email.utils import format_datetime
 import pytest
 import sqlalchemy as sa
 
+from dashboard_monitor.delivery.channels import pagerduty
 from dashboard_monitor.delivery.outbox import queue, tables
 from dashboard_monitor.delivery.outbox.filing import Report, file_report, open_alerts
 from dashboard_monitor.delivery.outbox.queue import notices_of
@@ -134,6 +135,14 @@ def test_messages_that_always_fail_do_not_hold_up_the_rest(desk, service):
     assert len(desk.tick()) == 3
     desk.tick(Effort.PENDING)
     assert pages(pager) == [("trigger", "claims/e")]
+
+
+def test_a_message_that_cannot_be_built_stays_visible_and_stops_no_other(desk, service, monkeypatch):
+    desk.route({"pager": (pager := service("pagerduty"))})
+    monkeypatch.delitem(pagerduty._SEVERITIES, "critical")
+    desk.tell(alert("a", "critical"), alert("b"))
+    assert pages(pager) == [("trigger", "claims/b")]
+    assert history(desk) == [("opened", "pending", 1, "it could not be built: KeyError")]
 
 
 def test_a_dead_channel_delays_no_other(desk, service):
