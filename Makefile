@@ -20,7 +20,7 @@ test: $(INSTALLED)
 # The real Databricks SDK against a stand-in workspace that runs on Apache Spark and pysail. Needs Java 17.
 test-databricks: .venv-databricks/installed .venv-sail/installed
 	.venv-databricks/bin/mypy --cache-dir .mypy_cache/databricks
-	.venv-databricks/bin/pytest dashboard_monitor_tests/databricks
+	.venv-databricks/bin/pytest -n 2 --dist worksteal dashboard_monitor_tests/databricks
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -158,7 +158,8 @@ def call(name: str, *arguments: exp.Expr) -> exp.Anonymous:
 
 def all_of(conditions: Iterable[exp.Expr | None]) -> exp.Expr | None:
     present = [condition for condition in conditions if condition is not None]
-    return exp.and_(*present) if present else None
+    # Without outer brackets, as Spark reads `FROM t WHERE (flag)` as a table alias, WHERE, with one column.
+    return exp.and_(*present).unnest() if present else None
 
 
 def quote_name(*parts: str) -> str:

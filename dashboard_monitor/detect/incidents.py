@@ -158,5 +158,5 @@ def _by_cause(findings: Iterable[Finding]) -> list[tuple[set[str], list[Flag]]]:
 def _telling(flag: Flag) -> tuple[object, ...]:
     """The worst severity; then a whole tile before a dataset or a slice; then the largest move."""
     order = [FlagType.FAILURE, FlagType.CONSISTENCY, FlagType.ANOMALY, FlagType.SLICE_DEVIATION, FlagType.DRIFT]
-    place = 1.5 if flag.watch is Watch.DEFINITION else order.index(flag.type)
+    place = 1.5 if flag.watch is Watch.DEFINITION or flag.type is FlagType.DRAFT else order.index(flag.type)
     return -flag.severity.rank, place, -percent_from(flag.expected, flag.value), flag.message

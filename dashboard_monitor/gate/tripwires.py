@@ -88,7 +88,8 @@ def scope(check: Check) -> str:
 
 
 def _declared(check: Check, relation: str) -> Tripwire:
-    rows = f"{relation} WHERE {scope(check)}" if check.where else relation
+    # Spark reads `FROM t WHERE (flag)` as a table alias, WHERE, with one column.
+    rows = f"{relation} WHERE {scope(check)} AND TRUE" if check.where else relation
     if check.unique:
         return _unique(check, check.unique, rows)
     if check.not_null:

@@ -24,7 +24,7 @@ def accept_incident(ledger: Ledger, incident: str, *, author: str, reason: str) 
     latest = incident_nights(ledger, incident)[-1]
     if not latest.is_open:
         raise InputError(f"the incident {incident} was resolved on {latest.date}")
-    moved = [s for s in subjects_of(latest) if s.type not in (FlagType.FAILURE, FlagType.CONSISTENCY)]
+    moved = [s for s in subjects_of(latest) if s.type not in (FlagType.FAILURE, FlagType.CONSISTENCY, FlagType.DRAFT)]
     if not moved:
         raise InputError(f"{incident} is a {latest.type}, which no new baseline would end: fix it, or suppress it")
     starts = {(s.dashboard or "", s.page, s.widget, s.dataset): latest.opened for s in moved}

@@ -29,6 +29,7 @@ from dashboard_monitor.ledger.records.monitoring import (
 )
 from dashboard_monitor.night.calendar import Nights, batches, dates
 from dashboard_monitor.night.collection import Progress, StageReport, unwatched
+from dashboard_monitor.night.notices import notices
 from dashboard_monitor.night.replaying import read_history, rerun, rulebook_of, rules_in_force
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.warehouses.opening import reading
@@ -55,7 +56,8 @@ def run_detection(project: Project, ledger: Ledger, nights: Nights, progress: Pr
             day, attempt = detection.night, attempts[detection.night]
             before = _open_before(ledger, day, nights.observed, incidents, recorded)
             tracker = Tracker(attempt, acknowledged_severities(ledger, before), nights.observed)
-            found, incidents[day] = tracker.advance(before, detection.findings(*failures(attempt, rulebook)))
+            others = [*failures(attempt, rulebook), *(notices(project, day) if nights.observed else ())]
+            found, incidents[day] = tracker.advance(before, detection.findings(*others))
             flags += found
             observed = nights.observed and any(run.observed for run in attempt.runs)
             runs.append(

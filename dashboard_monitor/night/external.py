@@ -15,6 +15,7 @@ from dashboard_monitor.gate.tripwires import tripwires
 from dashboard_monitor.ledger.records.gating import Publication, Verdict
 from dashboard_monitor.night.dashboards import load_dashboards
 from dashboard_monitor.night.gating import dataset_tables, open_gate
+from dashboard_monitor.night.refreshing import start_refresh
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.tables import Layer
 
@@ -43,7 +44,9 @@ def publish_tables(project: Project, staged: Mapping[str, str], night: date) -> 
             if same_table(name, source):
                 raise InputError(f"{source} is the published table itself: stage the new rows under another name")
         _refuse_half_a_join(gate, set(sources))
-        return publish_from(gate, sources)
+        published = publish_from(gate, sources)
+    start_refresh(project, published)
+    return published
 
 
 def _existing(gate: Gate, name: str) -> str:

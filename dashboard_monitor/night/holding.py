@@ -19,6 +19,7 @@ from dashboard_monitor.ledger.records.gating import Build, HoldEvent, Publicatio
 from dashboard_monitor.night.dashboards import load_dashboards
 from dashboard_monitor.night.deadlines import sla_deadline
 from dashboard_monitor.night.gating import dataset_tables, open_gate
+from dashboard_monitor.night.refreshing import start_refresh
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.routing import Action
 from dashboard_monitor.project.rules import Severity
@@ -140,12 +141,16 @@ def night_to_replay(project: Project, ledger: Ledger) -> date | None:
 def release_hold(project: Project, table: str, author: str, reason: str, *, discard: bool = False) -> list[Publication]:
     """Publish a held table in spite of the failures on record, or with `discard` just close its hold."""
     with _deciding(project, author, reason) as gate:
-        return release(gate, find_table(gate.medallion, table).name, author, reason, discard=discard)
+        published = release(gate, find_table(gate.medallion, table).name, author, reason, discard=discard)
+    start_refresh(project, published)
+    return published
 
 
 def roll_back(project: Project, table: str, author: str, reason: str) -> list[Publication]:
     with _deciding(project, author, reason) as gate:
-        return rollback(gate, find_table(gate.medallion, table).name, author, reason)
+        restored = rollback(gate, find_table(gate.medallion, table).name, author, reason)
+    start_refresh(project, restored)
+    return restored
 
 
 def _deciding(project: Project, author: str, reason: str) -> AbstractContextManager[Gate]:

@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 from dashboard_monitor.compiler.names import quote_dotted
 from dashboard_monitor.compiler.sql_text import quote_text
 from dashboard_monitor.ledger.records.monitoring import Flag, Stage, StageRun
-from dashboard_monitor.project.rules import Severity
+from dashboard_monitor.project.rules import FlagType, Severity
 from dashboard_monitor.project.settings import Settings
 
 COLUMN = "problems"
@@ -17,7 +17,7 @@ WITH latest AS (
 ),
 found AS (
   SELECT message FROM {flags} JOIN latest ON `date` = night
-  WHERE NOT suppressed AND severity IN ({severities})
+  WHERE NOT suppressed AND severity IN ({severities}) AND type <> '{draft}'
   UNION ALL
   SELECT concat('The night of ', {due}, ' has not been evaluated.') FROM latest WHERE NOT evaluated <=> {due}
 )
@@ -33,6 +33,7 @@ def alert_query(settings: Settings, schema: str, lowest: Severity, minutes: int)
         column=COLUMN,
         runs=quote_dotted(f"{schema}.{StageRun.TABLE}"),
         flags=quote_dotted(f"{schema}.{Flag.TABLE}"),
+        draft=FlagType.DRAFT.value,
         last_stage=Stage.FLAGS.value,
         due=due if settings.end_date is None else f"least({due}, DATE '{settings.end_date}')",
         severities=", ".join(quote_text(severity) for severity in Severity if severity.rank >= lowest.rank),

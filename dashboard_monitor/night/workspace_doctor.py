@@ -68,6 +68,8 @@ def _lacking(project: Project, settings: DatabricksSettings, medallion: Medallio
             yield from grants.to_read(name)
     for name, table in built.items():
         yield from grants.to_write(name, *(["CREATE_VOLUME"] if table.spec.files else []))
+    if any(table.is_staged for table in medallion.values()):
+        yield from grants.to_create_in(settings.full_name(f"{project.settings.staging_schema}.any").rpartition(".")[0])
     if isinstance(ledger := project.settings.ledger_place, str):
         for record in TABLES:
             yield from grants.to_write(f"{ledger}.{record.TABLE}")

@@ -15,6 +15,7 @@ from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.records.monitoring import StageRun
 from dashboard_monitor.night.calendar import Nights, plan_nights
 from dashboard_monitor.night.collection import Progress, unwatched
+from dashboard_monitor.night.dashboards import load_dashboards
 from dashboard_monitor.orchestration.alerting import report_runs
 from dashboard_monitor.orchestration.home import dagster_environment
 from dashboard_monitor.orchestration.location import project_definitions
@@ -99,6 +100,8 @@ def launcher(
         raise InputError(f"{first} is before the project's start_date, {start}")
     if end and last > end:
         raise InputError(f"{last} is after the project's end_date, {end}")
+    if project.settings.live_dashboards:
+        load_dashboards(project)  # the definitions are built from what was last seen of them
     definitions, environment = project_definitions(project, (first, last), progress), dagster_environment(project)
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = environment["DAGSTER_DISABLE_TELEMETRY"]
     with _turn(project), dg.DagsterInstance.from_config(environment["DAGSTER_HOME"]) as instance:

@@ -23,7 +23,7 @@ from dashboard_monitor.orchestration.naming import (
     PUBLISH_JOB,
     REPLAY_JOB,
 )
-from dashboard_monitor.orchestration.resources import WarehouseResource
+from dashboard_monitor.orchestration.resources import platform_of
 from dashboard_monitor.orchestration.table_assets import TableAssets
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.settings import Settings
@@ -40,11 +40,13 @@ def project_definitions(
     table_assets, checks, daily_checks = list(tables.assets()), tables.checks(), tables.daily_checks()
     datasets, last_mile = dataset_specs(project, dashboards), last_mile_checks(project.root, dashboards)
     monitors = monitor_assets(project.root, [spec.key for spec in datasets], _partitions(settings, covering), progress)
+    platform = platform_of(project)
+    monitors += platform.monitor_assets
 
     built = [asset for asset in table_assets if isinstance(asset, dg.AssetsDefinition)]
     publishes = bool(built or checks)
     first_job = PUBLISH_JOB if publishes else MONITOR_JOB
-    job = partial(_job, project)
+    job = partial(_job, project, platform.hooks)
     jobs = [job(MONITOR_JOB, "Collect, then detect.", monitors, last_mile)]
     schedules = [daily_schedule(project, "nightly", first_job, [time(settings.hour)], "Closes yesterday.")]
     if publishes:
@@ -58,7 +60,6 @@ def project_definitions(
         purpose = "See whether the dashboards refreshed in time."
         jobs.append(job(LAST_MILE_JOB, purpose, [], last_mile))
         schedules.append(daily_schedule(project, "at_each_sla", LAST_MILE_JOB, slas, purpose))
-    database = str(project.path(settings.warehouse.duckdb))
     sensors = [monitor_after_publish(project), replay_held_night(project)] if publishes else []
     return dg.Definitions(
         assets=[*table_assets, *datasets, *tile_specs(dashboards), *dashboard_specs(dashboards), *monitors],
@@ -66,13 +67,14 @@ def project_definitions(
         jobs=jobs,
         schedules=schedules,
         sensors=[*sensors, *alert_sensors(project)],
-        resources={} if settings.warehouse.databricks else {"duckdb": WarehouseResource(database=database)},
+        resources=platform.resources,
         executor=dg.in_process_executor,
     )
 
 
 def _job(
     project: Project,
+    hooks: set[dg.HookDefinition],
     name: str,
     description: str,
     assets: Sequence[dg.AssetsDefinition],
@@ -87,6 +89,7 @@ def _job(
         selection,
         executor_def=dg.in_process_executor,
         description=description,
+        hooks=hooks,
         run_tags={PROJECT_TAG: project.name},
     )
 

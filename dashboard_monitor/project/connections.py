@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 from pydantic import BeforeValidator, Discriminator, Field, PositiveFloat, PositiveInt, Tag, model_validator
 
@@ -30,6 +30,8 @@ class DatabricksSettings(Strict):
     tags: dict[TagText, TagText] = {}
     upstream_job: PositiveInt | None = None
     """The id of the job that loads the data."""
+    upstream_minutes: PositiveInt = 180
+    """How long it may run before it counts as hanging."""
     refresh_job: PositiveInt | None = None
     """The id of a job to start once gold has been published."""
 
@@ -46,17 +48,21 @@ class DatabricksSettings(Strict):
 
 
 class WarehouseSettings(Strict):
-    duckdb: Path = Path()
+    duckdb: Path | None = None
     attach: dict[str, Path] = {}
     databricks: DatabricksSettings | None = None
 
     @model_validator(mode="after")
     def _has_one_engine(self) -> Self:
-        if len(self.model_fields_set & {"duckdb", "databricks"}) != 1:
+        if (self.duckdb is None) == (self.databricks is None):
             raise ValueError("give exactly one of duckdb and databricks")
         if self.databricks and self.attach:
             raise ValueError("attach is for DuckDB files; Databricks reads any catalog by its name")
         return self
+
+    @property
+    def engine(self) -> Path | DatabricksSettings:
+        return self.databricks or cast(Path, self.duckdb)
 
 
 class DeltaSchema(Strict):

@@ -24,6 +24,8 @@ class FlagType(StrEnum):
     DRIFT = "DRIFT"
     FAILURE = "FAILURE"
     """Something could not be computed. No rule can switch this off."""
+    DRAFT = "DRAFT"
+    """A dashboard has an edit that its viewers do not see yet. It is only ever for information."""
 
 
 class Severity(StrEnum):
@@ -115,8 +117,8 @@ class Rule(Strict):
     @model_validator(mode="after")
     def _can_be_evaluated(self) -> Self:
         tests = sum((self.threshold is not None, self.band is not None, self.is_range))
-        if self.type is FlagType.FAILURE:
-            raise ValueError("FAILURE flags take no rules")
+        if self.type in (FlagType.FAILURE, FlagType.DRAFT):
+            raise ValueError(f"{self.type} flags take no rules")
         if self.watch and self.type is not FlagType.DRIFT:
             raise ValueError("only a DRIFT rule takes watch")
         if self.watch and self.watch.is_event:

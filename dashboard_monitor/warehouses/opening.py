@@ -12,15 +12,17 @@ from dashboard_monitor.warehouses.interface import Warehouse, WritableWarehouse
 
 
 def reading(project: Project) -> AbstractContextManager[Warehouse]:
-    if databricks := project.settings.warehouse.databricks:
-        return _on_databricks(project, databricks, "monitor")
-    return open_reader(_file(project), attach=_attached(project), timezone=project.settings.timezone.key)
+    engine = project.settings.warehouse.engine
+    if isinstance(engine, DatabricksSettings):
+        return _on_databricks(project, engine, "monitor")
+    return open_reader(project.path(engine), attach=_attached(project), timezone=project.settings.timezone.key)
 
 
 def writing(project: Project) -> AbstractContextManager[WritableWarehouse]:
-    if databricks := project.settings.warehouse.databricks:
-        return _on_databricks(project, databricks, "gate")
-    return open_writer(_file(project), attach=_attached(project), timezone=project.settings.timezone.key)
+    engine = project.settings.warehouse.engine
+    if isinstance(engine, DatabricksSettings):
+        return _on_databricks(project, engine, "gate")
+    return open_writer(project.path(engine), attach=_attached(project), timezone=project.settings.timezone.key)
 
 
 @contextmanager
@@ -31,10 +33,6 @@ def _on_databricks(project: Project, settings: DatabricksSettings, purpose: str)
     statements = Statements(settings, purpose)
     with statements.cancelling_on_signals():
         yield WorkspaceWarehouse(statements, project)
-
-
-def _file(project: Project) -> Path:
-    return project.path(project.settings.warehouse.duckdb)
 
 
 def _attached(project: Project) -> dict[str, Path]:

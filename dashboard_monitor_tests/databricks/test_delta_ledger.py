@@ -7,21 +7,20 @@ import pytest
 from dashboard_monitor.errors import EngineError, InputError
 from dashboard_monitor.ledger import delta_ledger
 from dashboard_monitor.ledger.interface import Partition
-from dashboard_monitor.ledger.records.monitoring import Failure, Flag, Stage
+from dashboard_monitor.ledger.records.monitoring import Flag, RuleVersion
+from dashboard_monitor.ledger.rules import SEED_AUTHOR, current_rules, save_rule, seed_rules
 from dashboard_monitor.ledger.schema import TABLES, field_types
-from dashboard_monitor.project.rules import FlagType, Severity
+from dashboard_monitor.ledger.versions import ConflictError
+from dashboard_monitor.project.rules import FlagType, Rule
+from dashboard_monitor_tests.ledger import test_ledger as on_duckdb
+from dashboard_monitor_tests.ledger.test_ledger import MONDAY, TUESDAY, flag
 
-MONDAY, TUESDAY = date(2026, 3, 9), date(2026, 3, 10)
 HOSTILE = "'); DROP TABLE x; -- ${spark.app.name} \\' \\u0041 \"q\" :date */ `\n\t\x00 é 😀 null"
 
 
 @pytest.fixture
 def ledger(remote):
     return remote.ledger
-
-
-def flag(day, **fields):
-    return Flag(date=day, type=FlagType.DRIFT, severity=Severity.HIGH, **{"message": "m", "cause": "c", **fields})
 
 
 def messages(ledger):
@@ -50,15 +49,7 @@ def test_text_is_data_in_rows_and_in_conditions(ledger):
 
 
 def test_replacing_touches_only_its_own_partition(ledger):
-    def failure(day, stage):
-        return Failure(date=day, stage=stage, message="m")
-
-    kept = [failure(MONDAY, Stage.KPIS), failure(TUESDAY, Stage.SLICES)]
-    ledger.append([*kept, failure(TUESDAY, Stage.KPIS)])
-    ledger.append(kept)
-    ledger.replace(Partition(Failure, [TUESDAY], [], {"stage": Stage.KPIS.value}))
-    assert sorted(ledger.select(Failure), key=lambda row: row.date) == kept
-    assert ledger.select(Failure, TUESDAY, TUESDAY, stage=[Stage.SLICES, Stage.KPIS]) == kept[1:]
+    on_duckdb.test_replacing_touches_only_its_own_partition(ledger)
 
 
 def test_a_dropped_connection_doubles_no_row(workspace, ledger):
@@ -70,6 +61,19 @@ def test_a_dropped_connection_doubles_no_row(workspace, ledger):
     ledger.replace(Partition(Flag, [TUESDAY], [flag(TUESDAY, message="replaced")]))
     assert [sent.state for sent in workspace.warehouse.sent("MERGE INTO|REPLACE WHERE")[before:]] == ["SUCCEEDED"] * 4
     assert messages(ledger) == ["appended", "first", "replaced"]
+
+
+def test_a_rule_is_edited_with_its_audit_trail_and_a_stale_edit_is_refused(workspace, ledger):
+    seeded = Rule(name="big moves", type=FlagType.ANOMALY, threshold=10)
+    stricter = seeded.model_copy(update={"threshold": 5})
+    seed_rules(ledger, [seeded])
+    workspace.server.fault("drop", "MERGE INTO")
+    save_rule(ledger, stricter, author=HOSTILE, based_on=1)
+    with pytest.raises(ConflictError):
+        save_rule(ledger, seeded, author="late", based_on=1)
+    seed_rules(ledger, [seeded])
+    assert current_rules(ledger) == [stricter]
+    assert sorted((row.version, row.author) for row in ledger.select(RuleVersion)) == [(1, SEED_AUTHOR), (2, HOSTILE)]
 
 
 def test_a_write_that_conflicts_is_tried_again(workspace, ledger):

@@ -41,6 +41,8 @@ def test_a_night_gives_the_same_tiles_slices_and_profiles_on_spark_as_on_duckdb(
     remote.configure(**settings | {"warehouse": workspace.settings(), "dashboards": [{"folder": "/Flights"}]})
     workspace.engines.configure(timezone=settings["timezone"])
     for folder in (local, remote):
+        settings = folder.root / "monitor.yaml"
+        settings.write_text(settings.read_text().replace("min: 300000", f"min: {len(sample.flights)}"))
         sample.land(folder.root / "landing")
         finished = folder("run", "--date", NIGHT)
         assert finished.code == 0, finished.err + finished.out
@@ -53,7 +55,9 @@ def test_a_night_gives_the_same_tiles_slices_and_profiles_on_spark_as_on_duckdb(
     profiles = both(ProfileMetric, "dashboard", "dataset", "column", "metric")
     assert {row.status for row in tiles[0].values()} == {"ok"}
     assert len(tiles[0]) > 10 and len(slices[0]) > 100 and len(profiles[0]) > 100
-    assert_same(*tiles, "value", "text", "display", "period")
+    assert_same(*tiles, "value", "text", "display", "period", "weight", "first_day", "last_day", "other_terms")
     assert_same(*slices, "value", "reconciliation")
     assert_same(*profiles, "value", "label")
+    errors = [sent.error["message"] for sent in workspace.warehouse.sent("") if sent.error]
+    assert [error for error in errors if "_NOT_FOUND]" not in error] == []
     assert not list(remote.root.rglob("*.duckdb"))

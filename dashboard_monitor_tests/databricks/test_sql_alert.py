@@ -51,7 +51,7 @@ def test_its_query_counts_the_latest_nights_unsuppressed_flags_or_a_night_that_d
 
     def record(night, stage, *flags):
         run = StageRun(date=night, stage=stage, outcome=Outcome.PASSED, observed=True, finished_at=utc_now())
-        rows = [Flag(date=night, type=FlagType.DRIFT, cause="", **{"severity": Severity.HIGH, **f}) for f in flags]
+        rows = [Flag(date=night, cause="", **{"type": FlagType.DRIFT, "severity": Severity.HIGH, **f}) for f in flags]
         ledger.replace(Partition(Flag, [night], rows), Partition(StageRun, [night], [run]))
 
     night, ledger = utc_now().date() - timedelta(days=3), remote.ledger
@@ -59,7 +59,8 @@ def test_its_query_counts_the_latest_nights_unsuppressed_flags_or_a_night_that_d
     record(night - timedelta(days=1), Stage.FLAGS, {"message": "old"})
     record(night, Stage.KPIS)
     assert problems() == (1, f"The night of {night} has not been evaluated.")
-    record(night, Stage.FLAGS, {"message": "muted", "suppressed": True}, {"message": "new", "severity": Severity.INFO})
+    quiet = [{"message": "muted", "suppressed": True}, {"message": "edited", "type": FlagType.DRAFT}]
+    record(night, Stage.FLAGS, *quiet, {"message": "new", "severity": Severity.INFO})
     assert problems() == (1, "new")
     assert problems("--severity", "high") == (0, "")
     remote.configure()

@@ -164,6 +164,9 @@ def test_a_setting_is_honoured_only_if_it_is_the_warehouses_own(workspace, wareh
 def test_a_service_principal_signs_in(workspace, remote, monkeypatch):
     monkeypatch.setenv("DATABRICKS_CLIENT_ID", CLIENT_ID)
     monkeypatch.setenv("DATABRICKS_CLIENT_SECRET", CLIENT_SECRET)
+    with pytest.raises(InputError, match="unset one"):
+        query(remote)
+    monkeypatch.delenv("DATABRICKS_TOKEN")
     assert query(remote) == [(1,)]
     assert workspace.server.requests[-1].headers["Authorization"] == f"Bearer {ISSUED_TOKEN}"
     monkeypatch.setenv("DATABRICKS_CLIENT_SECRET", "dummy-expired")

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from dashboard_monitor.errors import InputError
@@ -29,6 +32,14 @@ def test_a_wrong_connection_is_refused(empty_folder, settings, complaint):
 def test_the_ledger_follows_the_warehouse(empty_folder):
     empty_folder.configure(warehouse={"databricks": DATABRICKS})
     assert empty_folder.project.settings.ledger_place == "main.dashboard_monitor"
+
+
+def test_without_the_extra_a_command_says_what_to_install(empty_folder):
+    empty_folder.configure(warehouse={"databricks": DATABRICKS})
+    script = "import sys; sys.modules['databricks'] = None; from dashboard_monitor.cli import main; main()"
+    command = [sys.executable, "-c", script, "doctor", "--project", empty_folder.root]
+    finished = subprocess.run(command, capture_output=True, text=True)
+    assert (finished.returncode, "pip install '.[databricks]'" in finished.stderr) == (2, True)
 
 
 def test_doctor_examines_a_project_on_duckdb_too(folder):

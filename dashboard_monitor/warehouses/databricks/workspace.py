@@ -34,6 +34,8 @@ def workspace_client(settings: DatabricksSettings) -> WorkspaceClient:
     for lent_for, client in reversed(_lent):
         if lent_for == settings:
             return client
+    if settings.uses_service_principal and os.environ.get(settings.token_env):
+        raise InputError(f"{settings.token_env} and {settings.client_secret_env} are both set: unset one of them")
     if settings.uses_service_principal:
         credentials = {
             "auth_type": "oauth-m2m",

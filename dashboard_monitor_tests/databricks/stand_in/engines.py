@@ -159,8 +159,9 @@ class Engines:
         table = self._in_a_schema(write["table"])
         if query := write.groupdict().get("query"):
             staged = self.folder / "copies" / uuid4().hex
-            self._query(query).write.parquet(str(staged))
-            rows = f"SELECT * FROM parquet.`{next(staged.glob('*.parquet'))}`"
+            self._query(query).coalesce(1).write.parquet(str(staged))
+            (file,) = staged.glob("*.parquet")
+            rows = f"SELECT * FROM parquet.`{file}`"
             if (where := write.groupdict().get("where")) and self._ask_sail(f"{rows} WHERE ({where}\n) IS NOT TRUE"):
                 raise StatementFailedError("[DELTA_REPLACE_WHERE_MISMATCH] Written data does not match the predicate.")
             sql = sql[: write.start("query")] + rows + sql[write.end("query") :]
@@ -201,7 +202,8 @@ class Engines:
         return view
 
     def _ask_sail(self, sql, into=None):
-        print(json.dumps({"sql": sql, "into": into}), file=self._sail.stdin, flush=True)
+        reads = next(iter(re.findall(r"parquet\.`(.*?)`", sql)), None)
+        print(json.dumps({"sql": sql, "reads": reads, "into": into}), file=self._sail.stdin, flush=True)
         reply = json.loads(self._sail.stdout.readline())
         if "error" in reply:
             raise StatementFailedError(f"pysail: {reply['error']}")

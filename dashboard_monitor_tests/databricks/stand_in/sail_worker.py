@@ -3,6 +3,7 @@
 import json
 import sys
 
+import pyarrow
 import pyarrow.parquet as parquet
 from pysail.spark import SparkConnectServer
 from pyspark.sql import SparkSession
@@ -15,6 +16,10 @@ sail.conf.set("spark.sql.session.timeZone", "UTC")
 for line in sys.stdin:
     request = json.loads(line)
     try:
+        if file := request["reads"]:
+            # A table that Spark makes from a query allows NULL everywhere. pysail would copy the file's constraints.
+            rows = parquet.read_table(file)
+            parquet.write_table(rows.cast(pyarrow.schema(field.with_nullable(True) for field in rows.schema)), file)
         result = sail.sql(request["sql"]).toArrow()
         if request["into"]:
             parquet.write_table(result, request["into"])
