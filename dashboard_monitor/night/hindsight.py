@@ -2,15 +2,16 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from dashboard_monitor.detect.consistency import Suggestion, governed_tiles, suggestions
 from dashboard_monitor.detect.flags import Detection, worst_first
+from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.judging import Judgement
-from dashboard_monitor.detect.moves import known
+from dashboard_monitor.detect.moves import known, moves
 from dashboard_monitor.detect.rulebook import Rulebook, folded, suppresses, worst
 from dashboard_monitor.detect.series import SeriesKey
 from dashboard_monitor.detect.wording import listed
@@ -59,22 +60,47 @@ def backtest_edit(
     involved = [rule, *(saved for saved in in_force if saved.name in names)]
     now = replace(rulebook_of(project, ledger, in_force), only=names)
     edited = replace(now, rules=[*(other for other in in_force if other.name != rule.name), rule])
-    sides = [
-        [Detection(day, project.settings.viewed_at(day), book) for day in days if book.raising]
-        for book in (now, edited)
-    ]
     waiting = [name for name in _dashboards(ledger, days) if any(_needs(each, name) for each in involved)]
     judged: set[date] = set()
-    while waiting and (not judged or time.monotonic() < deadline):
-        history = read_history(ledger, waiting.pop(0), days[0], days[-1], tables_judged_by(involved))
-        judged |= {day for day in days if history.nights[day].tiles or history.nights[day].profiles}
-        for detection in (*sides[0], *sides[1]):
+
+    def histories() -> Iterator[History]:
+        while waiting and (not judged or time.monotonic() < deadline):
+            history = read_history(ledger, waiting.pop(0), days[0], days[-1], tables_judged_by(involved))
+            judged.update(day for day in days if history.nights[day].tiles or history.nights[day].profiles)
+            yield history
+
+    replay = _moves if all(map(_judges_series, involved)) else _findings
+    before, after = replay(histories(), {day: project.settings.viewed_at(day) for day in days}, (now, edited))
+    return Backtest(sorted(judged), worst_first(before), waiting), Backtest(sorted(judged), worst_first(after), waiting)
+
+
+def _findings(
+    histories: Iterable[History], nights: dict[date, datetime], books: Sequence[Rulebook]
+) -> list[list[Flag]]:
+    sides = [(book, [Detection(*night, book) for night in nights.items() if book.raising]) for book in books]
+    for history in histories:
+        for detection in (detection for _, side in sides for detection in side):
             detection.examine(history)
-    before, after = (
-        worst_first([flag for detection in side for flag, _ in detection.findings() if flag.rule in names])
-        for side in sides
-    )
-    return Backtest(sorted(judged), before, waiting), Backtest(sorted(judged), after, waiting)
+    return [
+        [flag for detection in side for flag, _ in detection.findings() if flag.rule in (book.only or ())]
+        for book, side in sides
+    ]
+
+
+def _moves(histories: Iterable[History], nights: dict[date, datetime], books: Sequence[Rulebook]) -> list[list[Flag]]:
+    """Quicker than `_findings`: the rulebooks share each forecast, and no cause is looked for."""
+    sides: list[list[Flag]] = [[] for _ in books]
+    for history in histories:
+        for day in (day for day in nights if history.nights[day].tiles or history.nights[day].profiles):
+            judgements = [Judgement(history, day, book) for book in books]
+            for side, judgement in zip(sides, judgements, strict=True):
+                judgement.expectation = judgements[0].expectation
+                side += [judgement.rulebook.suppressed(flag) for flag, _ in moves(judgement, nights[day])]
+    return sides
+
+
+def _judges_series(rule: Rule) -> bool:
+    return rule.type is not FlagType.CONSISTENCY and not (rule.watch and rule.watch.is_event)
 
 
 def _needs(rule: Rule, dashboard: str) -> bool:

@@ -3,10 +3,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from dashboard_monitor.ledger.changes import differences_from_file
-from dashboard_monitor.ledger.records.monitoring import RuleVersion
+from dashboard_monitor.ledger.records.monitoring import Flag, RuleVersion
 from dashboard_monitor.ledger.versions import audit_trail
+from dashboard_monitor.night.hindsight import backtest_edit
 from dashboard_monitor.project.rules import Rule
 from dashboard_monitor_tests.app.conftest import ME, TILE_BAND, rules_of, words
+from dashboard_monitor_tests.builders import tile
 
 JUMP = TILE_BAND | {"name": "jump", "based_on": 0, "test": "threshold", "threshold": "20"}
 
@@ -55,6 +57,17 @@ def test_the_backtest_compares_nights_and_saves_nothing(monitor, web):
     in_its_place = JUMP | {"threshold": "60", "overrides": "tile-band"}
     assert "Now: 1 of 16 nights would have alerted With this edit: 0 of 16" in tried(in_its_place)
     assert rules_of(monitor.folder) == before
+
+
+def test_the_backtest_of_an_unchanged_rule_agrees_with_what_the_nights_raised(monitor):
+    monitor.show(tile("COUNT(*) + 7", "count", title="Claim Count"))
+    monitor.next()
+    project, ledger = monitor.folder.project, monitor.folder.ledger
+    for name in ("tiles-agree", "tile-band", "slice-band", "mean-band"):
+        raised = sorted((flag.date, flag.message) for flag in ledger.select(Flag, rule=name))
+        assert raised, name
+        for side in backtest_edit(project, ledger, rules_of(monitor.folder)[name], nights=3):
+            assert sorted((flag.date, flag.message) for flag in side.flags) == raised
 
 
 def test_a_backtest_that_runs_out_of_time_says_what_it_left_out(monitor, web, monkeypatch):
