@@ -24,7 +24,7 @@ from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.versions import ConflictError
 from dashboard_monitor.project.folder import load_project
 
-DAGSTER_URL = "http://127.0.0.1:3000"
+_DAGSTER_URL = "http://127.0.0.1:3000"
 
 _LARGEST_FORM = 256 * 1024
 _HEADERS = {
@@ -36,12 +36,10 @@ _HEADERS = {
 }
 
 
-def create_app(folder: Path, access: Access, dagster_url: str = DAGSTER_URL) -> FastAPI:
-    if not dagster_url.startswith(("http://", "https://")):
-        raise InputError(f"Dagster's address must begin with http:// or https://, and {dagster_url!r} does not")
+def create_app(folder: Path, access: Access, dagster_url: str) -> FastAPI:
     project = load_project(folder)
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.site = Site(project.root, project_ledger(project), access, dagster_url.rstrip("/"))
+    app.state.site = Site(project.root, project_ledger(project), access, dagster_url)
     for page in (overview, incidents, holds, rules, suppressions, metrics, history):
         app.include_router(page.router)
     if access.token:
@@ -100,7 +98,7 @@ class Running(NamedTuple):
 
 
 @contextmanager
-def serving(folder: Path, access: Access | None = None, dagster_url: str = DAGSTER_URL) -> Iterator[Running]:
+def serving(folder: Path, access: Access | None = None, dagster_url: str = _DAGSTER_URL) -> Iterator[Running]:
     """Serve on a thread until the block ends. Port 0 takes any that is free."""
     access = access or Access()
     # Trust in a proxy rests on the peer's real address, which uvicorn would otherwise take from a header.

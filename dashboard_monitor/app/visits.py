@@ -23,6 +23,7 @@ class Site:
     ledger: Ledger
     access: Access
     dagster_url: str
+    """Where Dagster's UI is, unless routing.yaml says."""
 
 
 class _Remembering:

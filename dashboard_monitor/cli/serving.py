@@ -30,12 +30,11 @@ def app(
         str | None, typer.Option(metavar="NAME", help="The header in which that proxy names the user.")
     ] = None,
     on_databricks: Annotated[bool, typer.Option("--databricks-app", help="Run as a Databricks App.")] = False,
-    dagster_url: Annotated[str | None, typer.Option(metavar="URL", help="Dagster's UI, for links to it.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Serve the governance app: triage incidents and holds, tune rules, and suppress known noise."""
     from dashboard_monitor.app.access import DEFAULT_PORT, Access
-    from dashboard_monitor.app.server import DAGSTER_URL, serving
+    from dashboard_monitor.app.server import serving
 
     if not on_databricks:
         port = DEFAULT_PORT if port is None else port
@@ -44,7 +43,7 @@ def app(
         raise InputError("--databricks-app sets the address, the port and the proxy itself")
     else:
         access = Access.on_databricks()
-    with suppress(KeyboardInterrupt), serving(project, access, dagster_url or DAGSTER_URL) as running:
+    with suppress(KeyboardInterrupt), serving(project, access) as running:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a write under way is finished
         if as_json:
             print_json([{"url": running.url}])

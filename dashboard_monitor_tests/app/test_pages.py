@@ -11,6 +11,7 @@ from dashboard_monitor.delivery.outbox.tables import notices
 from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
 from dashboard_monitor.ledger.records.monitoring import Stage
 from dashboard_monitor.night.hindsight import Reading
+from dashboard_monitor.orchestration.naming import REPLAY_JOB
 from dashboard_monitor_tests.app.conftest import CLAIM_COUNT, LAST, ME, NOISE, TRIPLE_TEXAS, words
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.detect.conftest import BILLED, Monitor
@@ -99,6 +100,7 @@ def test_what_was_delivered_is_shown_where_the_outbox_is_reachable(monitor, web)
 
 def test_an_acknowledgement_is_recorded(monitor, web):
     web.post(incident_page(monitor), data={"action": "acknowledge", "reason": "Asked billing"})
+    assert incident_page(monitor) in web.get("/history").text
     assert "acknowledged" in {each.state for each in monitor.incidents}
     assert re.search(rf"{ME} .{{20}} Acknowledged incident \S+ Asked billing", words(web.get("/history")))
 
@@ -113,7 +115,9 @@ def test_a_hold_is_explained_and_released(empty_folder, web):
     assert states(web) == {"claims": "Held"}
     page = web.get("/holds")
     assert "Owner claims-team Dashboards claims The first failing rows of silver.claims id" in words(page)
-    assert 'href="http://127.0.0.1:3000/guess/replay"' in page.text
+    assert f'href="http://127.0.0.1:3000/guess/{REPLAY_JOB}"' in page.text
+    empty_folder.rules("routing", {"links": {"dagster": "https://dagster.test/"}})
+    assert f'href="https://dagster.test/guess/{REPLAY_JOB}"' in web.get("/holds").text
 
     def form(page):
         return {

@@ -17,6 +17,7 @@ from dashboard_monitor.ledger.records.gating import HoldChange, HoldEvent
 from dashboard_monitor.ledger.records.monitoring import (
     Acceptance,
     Acknowledgement,
+    Incident,
     RuleVersion,
     SuppressionVersion,
     Version,
@@ -112,8 +113,11 @@ def _is_seed(version: Version) -> bool:
 
 def _decisions(visit: Visit) -> Iterator[Entry]:
     ledger = visit.ledger
-    for ack in ledger.select(Acknowledgement):
-        url = f"/incidents/{ack.incident}"
+    made = ledger.select(Acknowledgement)
+    # An alert about a hold or a check can be acknowledged too, but has no page.
+    with_a_page = {row.id for row in ledger.select(Incident, id={ack.incident for ack in made})} if made else set()
+    for ack in made:
+        url = f"/incidents/{ack.incident}" if ack.incident in with_a_page else None
         yield Entry(ack.made_at, ack.author, "Acknowledged", "incident", ack.incident, [ack.reason], url)
     for change in ledger.select(Acceptance):
         name = f"{change.dashboard}/{change.widget or change.dataset}"

@@ -36,7 +36,7 @@ def release(visit: Visiting, form: Posted) -> Response:
             discard = form["action"] == "discard"
             published = release_hold(visit.project, table, visit.person, form["reason"], discard=discard)
             names = ", ".join(each.table for each in published) or "nothing"
-            return done("/holds", f"Released {table}, and published {names}.")
+            return done("/holds", f"Released {table}, and published {names}. The next run judges its tiles.")
     visit.forget()  # a release that fails may still have recorded a new failure
     return _page(visit, form)
 
@@ -60,6 +60,7 @@ def _page(visit: Visit, form: Form) -> Response:
             if (slices := json.loads(each.quarantined))
         },
         has_gate=bool(visit.project.settings.tables),
+        dagster_url=(visit.project.routing.links.dagster or visit.site.dagster_url).rstrip("/"),
         form=form,
         blank=Form(),
     )
