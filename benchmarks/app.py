@@ -1,0 +1,154 @@
+"""How long the app's pages take, over HTTP, with 2,000 tiles and a year of history.
+
+One night is really run. The rest of the year is copied from it, with noise, straight into the ledger.
+"""
+
+import sys
+import tempfile
+import time
+from datetime import date
+from pathlib import Path
+from statistics import median
+from unittest.mock import patch
+
+import httpx
+
+from benchmarks.measuring import write_dashboard
+from dashboard_monitor.app.access import Access
+from dashboard_monitor.app.server import serving
+from dashboard_monitor.gate.passage import run_steps
+from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
+from dashboard_monitor.ledger.incidents import open_incidents
+from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.ledger.records.monitoring import COLLECTORS, Flag, Incident, Stage
+from dashboard_monitor.ledger.suppressions import save_suppression
+from dashboard_monitor.night.calendar import Nights
+from dashboard_monitor.night.collection import run_collector
+from dashboard_monitor.night.detection import run_detection
+from dashboard_monitor.night.gating import open_gate
+from dashboard_monitor.project.folder import load_project
+from dashboard_monitor.project.rules import Suppression
+from dashboard_monitor.warehouses.duckdb.files import connect
+from dashboard_monitor_tests.builders import board, data, tile
+
+DASHBOARDS, TILES_ON_EACH, NIGHTS, SUPPRESSIONS, RUNS = 100, 20, 365, 50, 5
+LAST = date(2025, 12, 31)
+LIMIT_SECONDS = 1
+
+SETTINGS = f"""
+warehouse: {{duckdb: warehouse.duckdb}}
+dashboards: ['*.lvdash.json']
+slice_by: [state]
+end_date: {LAST}
+tables:
+  silver.refunds: {{checks: [{{unique: [id]}}]}}
+  gold.refunds: {{sql: SELECT * FROM silver.refunds}}
+"""
+WAREHOUSE = """
+CREATE SCHEMA gold; CREATE SCHEMA silver;
+CREATE TABLE gold.claims AS
+SELECT n AS id, ['TX', 'CA', 'NV', 'NY', 'WA'][n % 5 + 1] AS state, n % 97 AS kind, 10.0 + n % 13 AS amount
+FROM range(5000) AS rows(n);
+CREATE TABLE silver.refunds AS FROM (VALUES (1), (1)) AS rows(id)
+"""
+
+
+def build(root):
+    (root / "monitor.yaml").write_text(SETTINGS)
+    (root / "rules").mkdir()
+    metrics = "".join(f"  metric_{n}: {{titles: [Measure {n}-0, Measure {n}-1]}}\n" for n in range(20))
+    (root / "rules" / "metrics.yaml").write_text(f"metrics:\n{metrics}")
+    with connect(root / "warehouse.duckdb", write=True) as connection:
+        connection.execute(WAREHOUSE)
+    for number in range(DASHBOARDS):
+        tiles = [
+            tile(f"SUM(amount + {n // 2})", f"w{number}_{n}", title=f"Measure {number}-{n}")
+            for n in range(TILES_ON_EACH)
+        ]
+        dataset = data(f"SELECT * FROM gold.claims WHERE kind <> {number}")
+        write_dashboard(root, f"board_{number:03}", board(dataset, *tiles))
+    project = load_project(root)
+    ledger, tonight = project_ledger(project), Nights(LAST, LAST, observed=True)
+    with open_gate(project, LAST) as gate:
+        run_steps(gate)  # holds gold.refunds
+    for stage in COLLECTORS:
+        run_collector(stage, project, ledger, tonight)
+    with connect(ledger.path, write=True) as connection:
+        for table in COLLECTORS:
+            _copy_back(connection, table, "value * (1 + (hash(back, dashboard) % 100) / 5000) AS value")
+        spoilt = f"date = '{LAST}' AND widget LIKE '%\\_7' ESCAPE '\\' AND dashboard < 'board_030'"
+        for table in (Stage.KPIS, Stage.SLICES):
+            connection.execute(f"UPDATE {table} SET value = value * 2 WHERE {spoilt}")
+    run_detection(project, ledger, tonight)
+    with connect(ledger.path, write=True) as connection:
+        _copy_back(connection, "stage_runs", "finished_at AS finished_at")
+        _copy_back(connection, Flag.TABLE, "incident || '-' || back AS incident")
+        _copy_back(connection, Incident.TABLE, "id || '-' || back AS id, 'resolved' AS state")
+    for number in range(SUPPRESSIONS):
+        scope = {"dashboard": f"board_{number:03}", "slice": "TX"} if number % 5 else {"widget": f"w{number}_7"}
+        noise = Suppression(name=f"noise-{number}", scope=scope, reason="Known noise.", owner="analytics")
+        save_suppression(ledger, noise, author="benchmark", based_on=0)
+    return ledger
+
+
+def _copy_back(connection, table, changes):
+    """Oldest first, as nightly runs would have written them."""
+    connection.execute(
+        f"INSERT INTO {table} SELECT t.* REPLACE (date - back::INT AS date, {changes}) "
+        f"FROM {table} AS t, range(1, {NIGHTS}) AS nights(back) ORDER BY back DESC, t.rowid"
+    )
+
+
+def measure(client, method, path, form=None, runs=RUNS):
+    times = []
+    for _ in range(runs):
+        with patch.object(DuckDBLedger, "select", autospec=True, side_effect=DuckDBLedger.select) as select:
+            start = time.perf_counter()
+            client.request(method, path, data=form).raise_for_status()
+            times.append(time.perf_counter() - start)
+    return median(times), max(times), select.call_count
+
+
+def report(root, ledger):
+    pages = {
+        "Overview": "/",
+        "Overview, last page": "/?page=99",
+        "Incidents": "/incidents",
+        "Resolved incidents": "/incidents?resolved=true",
+        "One incident": f"/incidents/{open_incidents(ledger)[0].id}",
+        "Holds": "/holds",
+        "Rules": "/rules",
+        "A rule's form": "/rules/edit?name=tile-band",
+        "Suppressions": "/suppressions",
+        "A suppression's form": "/suppressions/edit?name=noise-1",
+        "Metrics": "/metrics",
+        "History": "/history",
+    }
+    edit = {"name": "tile-band", "based_on": 1, "type": "ANOMALY", "enabled": "on", "test": "band", "band.width": 3}
+    narrow = edit | {"name": "narrow", "based_on": 0, "scope.dashboard": "board_001"}
+    with (
+        serving(root, Access(port=0)) as running,
+        httpx.Client(base_url=running.url, timeout=None, trust_env=False) as client,
+    ):
+        timed = {name: measure(client, "GET", path) for name, path in pages.items()}
+        timed["Backtest, one dashboard"] = measure(client, "POST", "/rules/edit", narrow)
+        timed["Backtest, every tile"] = measure(
+            client, "POST", "/rules/edit", edit | {"action": "backtest-all"}, runs=1
+        )
+    print(
+        f"{DASHBOARDS * TILES_ON_EACH:,} tiles, {NIGHTS} nights, {len(ledger.select(Flag, LAST, LAST))} flags a night"
+    )
+    print(f"{'':26}{'median':>9}{'slowest':>9}{'selects':>9}")
+    for name, (usual, slowest, selects) in timed.items():
+        print(f"{name:26}{usual:8.2f}s{slowest:8.2f}s{selects:9}")
+    return [name for name in pages if timed[name][0] >= LIMIT_SECONDS]
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        if slow := report(Path(folder), build(Path(folder))):
+            sys.exit(f"Over {LIMIT_SECONDS} s: {', '.join(slow)}")
+
+
+if __name__ == "__main__":
+    main()
