@@ -50,6 +50,7 @@ class DatabricksSettings(Strict):
 class WarehouseSettings(Strict):
     duckdb: Path | None = None
     attach: dict[str, Path] = {}
+    timeout_seconds: PositiveFloat = 1800
     databricks: DatabricksSettings | None = None
 
     @model_validator(mode="after")
@@ -58,6 +59,8 @@ class WarehouseSettings(Strict):
             raise ValueError("give exactly one of duckdb and databricks")
         if self.databricks and self.attach:
             raise ValueError("attach is for DuckDB files; Databricks reads any catalog by its name")
+        if self.databricks and "timeout_seconds" in self.model_fields_set:
+            raise ValueError("on Databricks, timeout_seconds goes under databricks")
         return self
 
     @property

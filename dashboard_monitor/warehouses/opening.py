@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
+from typing import Any
 
 from dashboard_monitor.project.connections import DatabricksSettings
 from dashboard_monitor.project.folder import Project
@@ -15,14 +15,14 @@ def reading(project: Project) -> AbstractContextManager[Warehouse]:
     engine = project.settings.warehouse.engine
     if isinstance(engine, DatabricksSettings):
         return _on_databricks(project, engine, "monitor")
-    return open_reader(project.path(engine), attach=_attached(project), timezone=project.settings.timezone.key)
+    return open_reader(project.path(engine), **_duckdb_options(project))
 
 
 def writing(project: Project) -> AbstractContextManager[WritableWarehouse]:
     engine = project.settings.warehouse.engine
     if isinstance(engine, DatabricksSettings):
         return _on_databricks(project, engine, "gate")
-    return open_writer(project.path(engine), attach=_attached(project), timezone=project.settings.timezone.key)
+    return open_writer(project.path(engine), **_duckdb_options(project))
 
 
 @contextmanager
@@ -35,5 +35,7 @@ def _on_databricks(project: Project, settings: DatabricksSettings, purpose: str)
         yield WorkspaceWarehouse(statements, project)
 
 
-def _attached(project: Project) -> dict[str, Path]:
-    return {catalog: project.path(file) for catalog, file in project.settings.warehouse.attach.items()}
+def _duckdb_options(project: Project) -> dict[str, Any]:
+    warehouse = project.settings.warehouse
+    attach = {catalog: project.path(file) for catalog, file in warehouse.attach.items()}
+    return {"attach": attach, "timezone": project.settings.timezone.key, "timeout": warehouse.timeout_seconds}

@@ -137,3 +137,11 @@ def test_fused_tiles_and_slices_equal_each_tiles_own_sql(folder, seed):
                 state = "NULL" if found.label is None else repr(found.label)
                 own = alone(f"SELECT {formula.replace('`*`', '*')} FROM {rows} {latest} AND state <=> {state}")
                 assert found.value == (None if isinstance(own, QueryError) else close_to(own))
+
+
+def test_a_statement_past_the_time_limit_is_cancelled(folder):
+    folder.configure(warehouse={"duckdb": "warehouse.duckdb", "timeout_seconds": 2})
+    endless = data("SELECT a.id + b.id AS id FROM range(10000000) a CROSS JOIN range(10000000) b", name="endless")
+    found = folder.tiles(board([data(), endless], tile("SUM(id)"), tile("MAX(id)", "slow", on="endless")))
+    assert (found["w"]["value"], found["slow"]["status"]) == (63, "error")
+    assert "cancelled after 2 s" in found["slow"]["message"]

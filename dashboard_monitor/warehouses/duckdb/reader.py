@@ -1,6 +1,7 @@
 """Running Databricks queries on a DuckDB connection."""
 
 import re
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cache, lru_cache, partial
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from dashboard_monitor.errors import EngineError, InputError, MonitorError, QueryError, UnsupportedError
+from dashboard_monitor.errors import EngineError, InputError, MonitorError, QueryError, TimedOutError, UnsupportedError
 from dashboard_monitor.warehouses.duckdb.files import HOME_CATALOG, connect
 from dashboard_monitor.warehouses.duckdb.translation import Translation, translate
 from dashboard_monitor.warehouses.duckdb.translation.catalog import Catalog
@@ -16,6 +17,8 @@ from dashboard_monitor.warehouses.duckdb.translation.date_literals import lift, 
 from dashboard_monitor.warehouses.duckdb.translation.values import FAILURE, Context, quote
 from dashboard_monitor.warehouses.duckdb.translation.zones import zone_name
 from dashboard_monitor.warehouses.interface import DEFAULT_SESSION, Column, Row, Session
+
+TIMEOUT_SECONDS = 1800.0
 
 _TRANSLATIONS_KEPT = 512
 _ENGINE_FAULTS = (duckdb.FatalException, duckdb.IOException, duckdb.OutOfMemoryException, duckdb.ConnectionException)
@@ -26,9 +29,12 @@ _BAD_VALUES = (duckdb.ConversionException, duckdb.OutOfRangeException)
 class DuckDBReader:
     concurrency = 2
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, timezone: str = "UTC") -> None:
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, timezone: str = "UTC", timeout: float = TIMEOUT_SECONDS
+    ) -> None:
         self._connection = connection
         self._timezone = timezone
+        self._timeout = timeout
         connection.execute("SET GLOBAL ieee_floating_point_ops = false")  # so that x / 0 fails
         self.tables_changed()
 
@@ -60,7 +66,15 @@ class DuckDBReader:
         try:
             with closing(self._connection.cursor()) as cursor:
                 cursor.execute(f"USE {HOME_CATALOG}; SET TimeZone = {quote(context.timezone)}")
-                yield cursor
+                alarm = threading.Timer(self._timeout, cursor.interrupt)
+                alarm.start()
+                try:
+                    yield cursor
+                finally:
+                    alarm.cancel()
+        except duckdb.InterruptException as error:
+            limit = f"{self._timeout:g} s (warehouse.timeout_seconds)"
+            raise TimedOutError(f"the statement was cancelled after {limit}") from error
         except duckdb.Error as error:
             raise _explained(error, context) from error
 
@@ -92,13 +106,13 @@ def _explained(error: duckdb.Error, context: Context) -> MonitorError:
 
 @contextmanager
 def open_reader(
-    path: Path, *, attach: Mapping[str, Path] | None = None, timezone: str = "UTC"
+    path: Path, *, attach: Mapping[str, Path] | None = None, timezone: str = "UTC", timeout: float = TIMEOUT_SECONDS
 ) -> Iterator[DuckDBReader]:
     """A connection for dashboards' SQL: it cannot write, read other files or reach the network."""
     if not path.is_file():
         raise InputError(f"{path}: no such DuckDB file")
     with connect(path, write=False, attach=attach) as connection:
-        reader = DuckDBReader(connection, timezone)
+        reader = DuckDBReader(connection, timezone, timeout)
         connection.execute(
             """DETACH memory;
             SET enable_external_access = false;

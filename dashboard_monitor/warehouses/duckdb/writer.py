@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.warehouses.duckdb.files import HOME_CATALOG, connect
-from dashboard_monitor.warehouses.duckdb.reader import DuckDBReader
+from dashboard_monitor.warehouses.duckdb.reader import TIMEOUT_SECONDS, DuckDBReader
 from dashboard_monitor.warehouses.interface import DEFAULT_SESSION, Copy, CsvLayout, Session
 
 _CSV = "read_csv($files, union_by_name = true, header = true, all_varchar = true, comment = ''{})"
@@ -104,8 +104,8 @@ def _quoted(parts: Sequence[str], dialect: str = "duckdb") -> str:
 
 @contextmanager
 def open_writer(
-    path: Path, *, attach: Mapping[str, Path] | None = None, timezone: str = "UTC"
+    path: Path, *, attach: Mapping[str, Path] | None = None, timezone: str = "UTC", timeout: float = TIMEOUT_SECONDS
 ) -> Iterator[DuckDBWriter]:
     """Nobody else can read or write the warehouse meanwhile."""
     with connect(path, write=True, attach=attach) as connection:
-        yield DuckDBWriter(connection, timezone)
+        yield DuckDBWriter(connection, timezone, timeout)
