@@ -61,7 +61,7 @@ class Anatomy:
 
 def dissect(dashboard: Dashboard, tile: Tile, plan: Plan, slice_by: Sequence[str] = ()) -> Anatomy:
     dataset = find_dataset(dashboard, tile.counter.dataset or "")
-    arguments = tile.calculations._arguments if tile.calculations else {}
+    arguments = tile.calculations.arguments if tile.calculations else {}
     trees = [plan.value, *conjuncts(plan.where)]
     return Anatomy(
         formula=show(plan.value),

@@ -36,7 +36,7 @@ class Calculations:
         definitions += [_Definition(c.display_name, c.expression, in_view=False) for c in dataset.columns]
         self._definitions = {definition.name.lower(): definition for definition in definitions}
         self._may_be_metric_view = dataset.asset_name is not None
-        self._arguments = arguments
+        self.arguments = arguments
         self._has_column = has_column
         self._expanded: dict[str, exp.Expr] = {}
 
@@ -47,7 +47,7 @@ class Calculations:
         return self._expand(sql, ())
 
     def _expand(self, sql: str, path: tuple[_Definition, ...]) -> exp.Expr:
-        bound = bind(sql, self._arguments)
+        bound = bind(sql, self.arguments)
         refuse_placeholders(bound)
         tree = parse(frames.as_calls(resolve_identifiers(bound)))
         refuse_markers(tree)

@@ -31,6 +31,7 @@ from dashboard_monitor.night.calendar import Nights, batches, dates
 from dashboard_monitor.night.collection import Progress, StageReport, unwatched
 from dashboard_monitor.night.notices import notices
 from dashboard_monitor.night.replaying import read_history, rerun, rulebook_of, rules_in_force
+from dashboard_monitor.night.retention import forget_old_nights
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.warehouses.opening import reading
 
@@ -73,6 +74,8 @@ def run_detection(project: Project, ledger: Ledger, nights: Nights, progress: Pr
             Partition(StageRun, batch, runs, {"stage": Stage.FLAGS.value}),
         )
         report.add(batch, worst_first(flags))
+    if nights.observed:
+        forget_old_nights(ledger, nights.last, project.settings.keep_nights)
     progress(Stage.FLAGS, len(wanted), len(wanted))
     return report
 

@@ -25,7 +25,7 @@ from dashboard_monitor.project.routing import Action
 from dashboard_monitor.project.rules import Severity
 
 _WITHOUT_SLA = timedelta(days=1)
-_AT_RISK = 0.75
+AT_RISK = 0.75
 
 
 class Urgency(StrEnum):
@@ -73,7 +73,7 @@ def _hold(project: Project, stops: list[HoldEvent], dashboards: list[str], now: 
     due = min(deadlines, default=start + _WITHOUT_SLA)
     if now >= due:
         urgency, least = Urgency.BREACHED, Severity.CRITICAL
-    elif now >= start + _AT_RISK * (due - start):
+    elif now >= start + AT_RISK * (due - start):
         urgency, least = Urgency.AT_RISK, Severity.HIGH
     else:
         urgency, least = Urgency.WAITING, Severity.INFO

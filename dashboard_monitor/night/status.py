@@ -16,6 +16,7 @@ from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import Outcome
 from dashboard_monitor.ledger.records.gating import Publication
 from dashboard_monitor.ledger.records.monitoring import Stage, StageRun
+from dashboard_monitor.ledger.rules import rules_unlike_the_file
 from dashboard_monitor.night.dashboards import Dashboards, load_dashboards
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.night.holding import Urgency, current_holds, last_gated_night, quarantines
@@ -46,6 +47,7 @@ def concerns(project: Project, ledger: Ledger, now: datetime | None = None) -> l
         *_quarantined(project, ledger),
         *stale,
         *_checks(ledger),
+        *_rules(project, ledger),
         *_unprotected(project, dashboards, published),
     ]
 
@@ -99,6 +101,15 @@ def _checks(ledger: Ledger) -> Iterator[Concern]:
         if each.tripped:
             details = {"night": observed, "check": each.check, "outcome": each.outcome}
             yield Concern("last_mile", each.dashboard, f"{each.check}: {each.message}", each.owner, details)
+
+
+def _rules(project: Project, ledger: Ledger) -> Iterator[Concern]:
+    for name in rules_unlike_the_file(ledger, project.seed_rules):
+        yield Concern(
+            "rule",
+            name,
+            "The ledger's version is in force, and rules/alert_rules.yaml differs: see the app's Rules page.",
+        )
 
 
 def _unprotected(project: Project, dashboards: Dashboards, published: dict[str, Publication]) -> Iterator[Concern]:

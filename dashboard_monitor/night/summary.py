@@ -10,6 +10,7 @@ from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import Outcome
 from dashboard_monitor.ledger.records.monitoring import Failure, Flag, KpiSnapshot, Stage, StageRun, Standing
 from dashboard_monitor.night.calendar import Nights
+from dashboard_monitor.night.hindsight import learning_remark
 from dashboard_monitor.night.holding import unfinished_tables
 from dashboard_monitor.night.last_mile import last_mile_verdicts
 from dashboard_monitor.project.folder import Project
@@ -32,6 +33,7 @@ def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
     crash = next((f.message for f in ledger.select(Failure, first, last) if (f.date, f.stage) in crashed), None)
     kpis = ledger.select(KpiSnapshot, last, last)
     remarks = [f"{sum(kpi.status == 'ok' for kpi in kpis)} of {len(kpis)} tiles computed for {last}."]
+    remarks += filter(None, [learning_remark(ledger, last)])
     tripped = False
     if nights.observed:
         checks = tripped_checks(ledger, last)

@@ -14,6 +14,9 @@ from dashboard_monitor.orchestration.metadata import sql_block
 from dashboard_monitor.orchestration.naming import dashboard_key, dataset_key, identifier, table_key, tile_key
 from dashboard_monitor.project.folder import Project
 
+MOST_TILE_EVENTS = 300
+"""Dagster takes longer to store an event than the warehouse takes to compute its tile."""
+
 
 def dataset_specs(project: Project, dashboards: Sequence[Dashboard]) -> list[dg.AssetSpec]:
     return [
@@ -58,6 +61,8 @@ def dashboard_specs(dashboards: Sequence[Dashboard]) -> list[dg.AssetSpec]:
 
 def sightings(rows: Sequence[Nightly]) -> Iterator[dg.AssetMaterialization]:
     """One night's rows, as events on the datasets and tiles that they describe."""
+    if sum(isinstance(row, KpiSnapshot) for row in rows) > MOST_TILE_EVENTS:
+        return
     for row in rows:
         if isinstance(row, ProfileMetric) and row.metric == "row_count":
             found: dict[str, Any] = {

@@ -11,6 +11,9 @@ telemetry:
 concurrency:
   runs:
     max_concurrent_runs: 1
+run_monitoring:  # so that a run whose process is gone cannot hold the one slot for ever
+  enabled: true
+  max_runtime_seconds: 43200
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager

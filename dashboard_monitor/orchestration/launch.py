@@ -21,6 +21,7 @@ from dashboard_monitor.orchestration.home import dagster_environment
 from dashboard_monitor.orchestration.location import project_definitions
 from dashboard_monitor.orchestration.naming import (
     BACKFILL_TAG,
+    COMMAND_TAG,
     FOLLOWED_TAG,
     MONITOR_JOB,
     NIGHT_TAG,
@@ -80,9 +81,9 @@ class Launcher:
 
     def _execute(self, job: str, tags: dict[str, str], partition: str | None = None) -> dg.ExecuteInProcessResult:
         return self.definitions.resolve_job_def(job).execute_in_process(
-            run_config={"loggers": {"console": {"config": {"log_level": "INFO" if self.verbose else "CRITICAL"}}}},
+            run_config={"loggers": {"console": {"config": {"log_level": "DEBUG" if self.verbose else "CRITICAL"}}}},
             instance=self.instance,
-            tags=tags,
+            tags=tags | {COMMAND_TAG: str(self.project.root)},
             partition_key=partition,
             raise_on_error=False,
         )
@@ -105,6 +106,7 @@ def launcher(
     definitions, environment = project_definitions(project, (first, last), progress), dagster_environment(project)
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = environment["DAGSTER_DISABLE_TELEMETRY"]
     with _turn(project), dg.DagsterInstance.from_config(environment["DAGSTER_HOME"]) as instance:
+        _close_killed_runs(project, instance)
         yield Launcher(project, definitions, instance, verbose)
 
 
@@ -114,3 +116,10 @@ def _turn(project: Project) -> AbstractContextManager[object]:
         return FileLock(project.root / ".monitor" / "run.lock").acquire(timeout=60 * _QUEUE_MINUTES)
     except Timeout:
         raise EngineError(f"another run of this project was still going after {_QUEUE_MINUTES} minutes") from None
+
+
+def _close_killed_runs(project: Project, instance: dg.DagsterInstance) -> None:
+    """With the turn held, no other command is alive. A run of one that is left open would stall the daemon's queue."""
+    open_statuses = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+    for run in instance.get_runs(dg.RunsFilter(statuses=open_statuses, tags={COMMAND_TAG: str(project.root)})):
+        instance.report_run_failed(run, "The command that was running this was killed.")

@@ -21,6 +21,8 @@ NIGHT_TAG = "dashboard_monitor/night"
 LATE_TAG = "dashboard_monitor/late"
 """On a publish run that found an input stale or empty."""
 BACKFILL_TAG = "dashboard_monitor/backfill"
+COMMAND_TAG = "dashboard_monitor/command"
+"""On a run that the command executes itself: the project's folder."""
 FOLLOWED_TAG = "dashboard_monitor/followed"
 """On a publish run whose launcher starts the monitor job itself."""
 

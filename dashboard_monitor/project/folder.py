@@ -10,13 +10,10 @@ from dashboard_monitor.project.metrics import Metric, Metrics
 from dashboard_monitor.project.routing import Routing
 from dashboard_monitor.project.rules import AlertRules, Rule
 from dashboard_monitor.project.settings import Settings
-from dashboard_monitor.project.yaml_files import read_yaml
+from dashboard_monitor.project.yaml_files import BUILT_IN_RULES, read_yaml
 
 SETTINGS_FILE = "monitor.yaml"
 PROJECT_VARIABLE = "DASHBOARD_MONITOR_PROJECT"
-
-_IN_WHEEL = Path(__file__).with_name("built_in_rules")
-BUILT_IN_RULES = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "rules"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from dashboard_monitor.project.yaml_files import Strict, read_yaml, suggest
+from dashboard_monitor.project.yaml_files import BUILT_IN_RULES, Strict, read_yaml, suggest
 
 RULES_FILE = "alert_rules.yaml"
 
@@ -196,7 +196,7 @@ class AlertRules(Strict):
         if given.get("built_in", given.get("rules") is None) is not True:
             return given
         taken = {rule.get("name") if isinstance(rule, dict) else getattr(rule, "name", None) for rule in own}
-        kept = [rule for rule in read_yaml(_built_in_file(), AlertRules).rules if rule.name not in taken]
+        kept = [rule for rule in read_yaml(BUILT_IN_RULES / RULES_FILE, AlertRules).rules if rule.name not in taken]
         return given | {"rules": [*own, *kept]}
 
     @model_validator(mode="after")
@@ -211,12 +211,6 @@ class AlertRules(Strict):
                 )
         check_overrides(self.rules)
         return self
-
-
-def _built_in_file() -> Path:
-    from dashboard_monitor.project.folder import BUILT_IN_RULES  # which imports this module
-
-    return BUILT_IN_RULES / RULES_FILE
 
 
 def read_calendar(root: Path) -> tuple[SpecialDays, ...]:

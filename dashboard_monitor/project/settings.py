@@ -57,6 +57,8 @@ class Settings(Connections, Deployment, Gating, Reporting):
     slice_by: Names = ()
     max_slices: PositiveInt = 200
     profile: ProfileSettings = ProfileSettings()
+    keep_nights: int | None = Field(None, ge=150)
+    """Enough for a backtest's 90 nights and the bands behind its first."""
     start_date: date | None = None
     end_date: date | None = None
     hour: int = Field(2, ge=0, le=23)

@@ -10,6 +10,9 @@ from ruamel.yaml.error import YAMLError
 
 from dashboard_monitor.errors import InputError
 
+_IN_WHEEL = Path(__file__).with_name("built_in_rules")
+BUILT_IN_RULES = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "rules"
+
 
 class Strict(BaseModel):
     """Refuses unknown keys: a misspelt setting must not pass for an absent one."""

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, ProfileMetric, SliceSnapshot, Stage, StageRun
+from dashboard_monitor.ledger.rules import seed_rules
 from dashboard_monitor.night import collectors
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.collection import run_collector
@@ -121,3 +122,23 @@ def test_a_held_table_keeps_yesterdays_rows_and_is_still_monitored(empty_folder)
     assert "gold.a is held" in done.err
     tonight = folder.ledger.select(KpiSnapshot, NIGHT, NIGHT)
     assert {kpi.widget: (kpi.value, kpi.standing) for kpi in tonight} == {"a": (1, "held"), "b": (2, "observed")}
+
+
+def test_history_is_deleted_only_under_a_retention_setting(folder):
+    def nights_kept_after(day):
+        folder("run", "--date", day)
+        return sorted(str(kpi.date) for kpi in folder.ledger.select(KpiSnapshot))
+
+    nights_kept_after("2025-01-01")
+    assert nights_kept_after("2026-03-13") == ["2025-01-01", "2026-03-13"]
+    folder.configure(keep_nights=150)
+    assert nights_kept_after(NIGHT) == ["2026-03-13", "2026-03-14"]
+
+
+def test_status_says_when_the_rules_file_is_not_what_is_in_force(folder):
+    def differing(threshold):
+        folder.rules("alert_rules", {"rules": [{"name": "jump", "type": "ANOMALY", "threshold": threshold}]})
+        seed_rules(folder.ledger, folder.project.seed_rules)
+        return [row["subject"] for row in folder("status", "--json").json if row["kind"] == "rule"]
+
+    assert (differing(10), differing(20)) == ([], ["jump"])

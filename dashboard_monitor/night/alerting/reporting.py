@@ -19,7 +19,7 @@ from dashboard_monitor.night.alerting.acknowledging import acknowledged
 from dashboard_monitor.night.alerting.checks import Checks
 from dashboard_monitor.night.alerting.incidents import flag_owner, incident_alerts, muted_incidents, read_detected
 from dashboard_monitor.night.alerting.links import Linker
-from dashboard_monitor.night.holding import _AT_RISK, Hold, last_gated_night
+from dashboard_monitor.night.holding import AT_RISK, Hold, last_gated_night
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Severity
 from dashboard_monitor.project.tables import Check
@@ -94,7 +94,7 @@ def _unreadable(project: Project, night: date, error: Exception, links: Linker) 
 def _turns(project: Project, hold: Hold) -> tuple[datetime, datetime]:
     """When it becomes more urgent with nothing new having happened."""
     start = project.settings.viewed_at(hold.night)
-    return start + _AT_RISK * (hold.due - start), hold.due
+    return start + AT_RISK * (hold.due - start), hold.due
 
 
 def _events(
