@@ -1,17 +1,31 @@
 """The `dashboard-monitor` command. Each command imports what it needs, so that `tiles` never loads Dagster."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from dashboard_monitor.cli import deployment, inspecting, nights, starting
+from dashboard_monitor.cli import deployment, diffing, gating, inspecting, nights, running, serving, starting, triage
+from dashboard_monitor.cli.delivering import deliver, then_telling
 from dashboard_monitor.cli.output import Exit, complain, is_verbose
 from dashboard_monitor.errors import InputError, MonitorError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (starting.init, *nights.COMMANDS, *inspecting.COMMANDS, *deployment.COMMANDS):
-    app.command()(command)
+
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Start": [running.demo, starting.init, deployment.doctor, running.dev, serving.app],
+    "Look at dashboards": [inspecting.tiles, inspecting.profile, diffing.diff],
+    "Run nights": [nights.run, nights.flags, gating.status],
+    "Work the gate": [
+        *(then_telling(command, can_fail=False) for command in (gating.gate, gating.publish)),
+        *(then_telling(command) for command in (gating.replay, gating.release, gating.rollback)),
+    ],
+    "Handle alerts": [triage.incidents, triage.ack, triage.accept, deliver, deployment.sql_alert],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 @app.callback()

@@ -1,7 +1,6 @@
 """`doctor` and `sql-alert`: getting a project ready for production."""
 
 import re
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -74,6 +73,3 @@ def sql_alert(
     say(f"{f'Would {action}' if dry_run else f'{action.title()}d'} the alert {alert.name!r}.")
     say(f"It runs at `{alert.cron}` ({alert.timezone}), and tells {', '.join([*alert.emails, *alert.destinations])}")
     say(f"when {alert.column} is above zero in:\n\n{alert.query}")
-
-
-COMMANDS: list[Callable[..., None]] = [doctor, sql_alert]

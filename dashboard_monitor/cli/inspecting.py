@@ -1,12 +1,11 @@
 """`tiles` and `profile`: what dashboards show now. Neither writes anything."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
 import typer
 
-from dashboard_monitor.cli import diffing, serving, triage
 from dashboard_monitor.cli.output import AsJson, complain, finish, print_json, print_table, say
 from dashboard_monitor.cli.workbench import DuckDB, Files, Now, ProjectOption, Variables, workbench
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
@@ -186,6 +185,3 @@ def _print_profile(title: str, measurements: list[Measurement]) -> None:
         lines.append([column[0].column, metrics["type"].label, *values, commonest, alerts])
     headings = ["Column", "Type", "Null %", "Distinct", "Min", "Median", "Mean", "Max", "Commonest", "Alerts"]
     print_table(f"{title} ({facts})", headings, lines)
-
-
-COMMANDS: list[Callable[..., None]] = [tiles, profile, diffing.diff, *triage.COMMANDS, *serving.COMMANDS]

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -51,6 +50,3 @@ def app(
             say(f"The governance app is at {running.url}. Ctrl-C stops it.")
         sys.stdout.flush()
         running.wait()
-
-
-COMMANDS: list[Callable[..., None]] = [app]

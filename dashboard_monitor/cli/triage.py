@@ -1,7 +1,6 @@
 """`incidents`, `ack` and `accept`: what is open, and answering it."""
 
 import getpass
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -47,22 +46,27 @@ def incidents(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
 
 
 def ack(
-    incident: Annotated[str, typer.Argument(metavar="INCIDENT", help="Its id, from `incidents`.")],
+    incident: Annotated[str, typer.Argument(metavar="INCIDENT", help="Its id, from an alert or `status`.")],
     reason: Reason,
     project: ProjectFolder = Path(),
     author: Author = None,
     as_json: AsJson = False,
 ) -> None:
-    """Acknowledge an incident. It stays so until it resolves or gets worse."""
+    """Acknowledge an incident, a hold or a missing night. It stays so until it resolves or gets worse."""
     from dashboard_monitor.ledger.incidents import acknowledge
     from dashboard_monitor.ledger.opening import project_ledger
+    from dashboard_monitor.night.alerting.acknowledging import acknowledge_alert
 
-    ledger = project_ledger(load_project(project))
-    done = acknowledge(ledger, incident, author=author or getpass.getuser(), reason=reason)
-    if as_json:
-        print_json([{"id": done.id, "state": done.state, "severity": done.severity, "message": done.message}])
+    loaded, signature = load_project(project), {"author": author or getpass.getuser(), "reason": reason}
+    if alert := acknowledge_alert(loaded, incident, **signature):
+        severity, message = alert.severity, alert.title
     else:
-        say(f"Acknowledged {done.id}: {done.message}")
+        found = acknowledge(project_ledger(loaded), incident, **signature)
+        severity, message = found.severity, found.message
+    if as_json:
+        print_json([{"id": incident, "state": "acknowledged", "severity": severity, "message": message}])
+    else:
+        say(f"Acknowledged {incident}: {message}")
 
 
 def accept(
@@ -89,6 +93,3 @@ def accept(
     for change in accepted:
         place = f"{change.page}/{change.widget}" if change.widget else f"the dataset {change.dataset}"
         say(f"{change.dashboard}: the baseline of {place} restarts on {change.since}.")
-
-
-COMMANDS: list[Callable[..., None]] = [incidents, ack, accept]

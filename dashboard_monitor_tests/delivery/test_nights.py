@@ -4,7 +4,6 @@ import pytest
 
 from dashboard_monitor.delivery.outbox.queue import notices_of
 from dashboard_monitor.ledger.suppressions import save_suppression
-from dashboard_monitor.night.alerting.acknowledging import acknowledge_alert
 from dashboard_monitor.project.rules import Suppression
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.delivery.conftest import DUPLICATE, JUMP, REPAIR, SECRET, events, night
@@ -62,8 +61,8 @@ def test_a_hold_can_be_acknowledged_and_its_release_is_not_called_a_recovery(lak
     desk.route({"team": (hook := service())})
     night(lake, 0, f"CREATE SCHEMA gold; CREATE TABLE gold.claims AS FROM silver.claims; {DUPLICATE}")
     ((incident, _),) = events(hook)
-    assert acknowledge_alert(lake.project, "20260314-unknown", author="on-call", reason="Looking.") is None
-    assert acknowledge_alert(lake.project, incident, author="on-call", reason="Looking.").id == incident
+    assert lake("ack", "20260314-unknown", "--reason", "Looking.").code == 2
+    assert lake("ack", incident, "--reason", "Looking.").code == 0
     assert [(each["subject"], each["acknowledged"]) for each in concerns(lake, "open")] == [(incident, True)]
     assert lake("release", "gold.claims", "--by", "on-call", "--reason", "Known twin.").code == 0
     assert hook.accepted[-1].json["incidents"][0]["cause"] == "It was released by on-call: Known twin."
