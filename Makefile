@@ -5,7 +5,7 @@ DEMO := dashboard-monitor-demo
 
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: demo dev test test-databricks lint bench spark-answers pins
+.PHONY: demo dev test test-databricks lint bench spark-answers schemas pins
 
 demo: $(INSTALLED)
 	$(BIN)/dashboard-monitor demo --dir $(DEMO)
@@ -33,10 +33,15 @@ bench: $(INSTALLED) .venv-ydata/installed
 	$(BIN)/python -m benchmarks.profiles .venv-ydata/bin/python
 	$(BIN)/python -m benchmarks.night
 	$(BIN)/python -m benchmarks.detection
+	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.app
 
 # Asks real Spark for the answers that the DuckDB adapter is tested against. Needs Java 17.
 spark-answers: .venv-spark/installed
 	.venv-spark/bin/python -m dashboard_monitor_tests.warehouses.freeze_spark_answers
+
+schemas: $(INSTALLED)
+	$(BIN)/python -m dashboard_monitor.starter.schemas docs/schemas
 
 # Moves every pin to the newest version that pyproject.toml allows.
 pins:
@@ -47,6 +52,7 @@ pins:
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q dashboard_monitor
 	touch $@
 
 .venv-databricks/installed: pyproject.toml constraints.txt

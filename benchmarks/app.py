@@ -49,18 +49,21 @@ CREATE SCHEMA gold; CREATE SCHEMA silver;
 CREATE TABLE gold.claims AS
 SELECT n AS id, ['TX', 'CA', 'NV', 'NY', 'WA'][n % 5 + 1] AS state, n % 97 AS kind, 10.0 + n % 13 AS amount
 FROM range(5000) AS rows(n);
-CREATE TABLE silver.refunds AS FROM (VALUES (1), (1)) AS rows(id)
+CREATE TABLE silver.refunds AS SELECT 1 AS id
 """
 
 
-def build(root):
+def with_history(root, dashboards, nights, *, duplicate_refund):
+    """A project whose ledger has what the collectors found on each of `nights`."""
     (root / "monitor.yaml").write_text(SETTINGS)
     (root / "rules").mkdir()
     metrics = "".join(f"  metric_{n}: {{titles: [Measure {n}-0, Measure {n}-1]}}\n" for n in range(20))
     (root / "rules" / "metrics.yaml").write_text(f"metrics:\n{metrics}")
     with connect(root / "warehouse.duckdb", write=True) as connection:
         connection.execute(WAREHOUSE)
-    for number in range(DASHBOARDS):
+        if duplicate_refund:
+            connection.execute("INSERT INTO silver.refunds VALUES (1)")
+    for number in range(dashboards):
         tiles = [
             tile(f"SUM(amount + {n // 2})", f"w{number}_{n}", title=f"Measure {number}-{n}")
             for n in range(TILES_ON_EACH)
@@ -70,12 +73,19 @@ def build(root):
     project = load_project(root)
     ledger, tonight = project_ledger(project), Nights(LAST, LAST, observed=True)
     with open_gate(project, LAST) as gate:
-        run_steps(gate)  # holds gold.refunds
+        run_steps(gate)
     for stage in COLLECTORS:
         run_collector(stage, project, ledger, tonight)
     with connect(ledger.path, write=True) as connection:
         for table in COLLECTORS:
-            _copy_back(connection, table, "value * (1 + (hash(back, dashboard) % 100) / 5000) AS value")
+            _copy_back(connection, table, "value * (1 + (hash(back, dashboard) % 100) / 5000) AS value", nights)
+    return project, ledger
+
+
+def build(root):
+    project, ledger = with_history(root, DASHBOARDS, NIGHTS, duplicate_refund=True)
+    tonight = Nights(LAST, LAST, observed=True)
+    with connect(ledger.path, write=True) as connection:
         spoilt = f"date = '{LAST}' AND widget LIKE '%\\_7' ESCAPE '\\' AND dashboard < 'board_030'"
         for table in (Stage.KPIS, Stage.SLICES):
             connection.execute(f"UPDATE {table} SET value = value * 2 WHERE {spoilt}")
@@ -91,11 +101,11 @@ def build(root):
     return ledger
 
 
-def _copy_back(connection, table, changes):
+def _copy_back(connection, table, changes, nights=NIGHTS):
     """Oldest first, as nightly runs would have written them."""
     connection.execute(
         f"INSERT INTO {table} SELECT t.* REPLACE (date - back::INT AS date, {changes}) "
-        f"FROM {table} AS t, range(1, {NIGHTS}) AS nights(back) ORDER BY back DESC, t.rowid"
+        f"FROM {table} AS t, range(1, {nights}) AS nights(back) ORDER BY back DESC, t.rowid"
     )
 
 
