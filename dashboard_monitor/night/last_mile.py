@@ -11,12 +11,13 @@ from typing import NamedTuple
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.values import as_number, plain
-from dashboard_monitor.compiler.names import quote_dotted
+from dashboard_monitor.compiler.names import quote_dotted, same_table
 from dashboard_monitor.compiler.sources import Source
 from dashboard_monitor.compiler.sql_text import quote_text
 from dashboard_monitor.compiler.tiles import Tile, compile_tiles
 from dashboard_monitor.errors import EngineError, QueryError
-from dashboard_monitor.gate.medallion import night_sql
+from dashboard_monitor.gate.holds import held_tables
+from dashboard_monitor.gate.medallion import load_medallion, night_sql
 from dashboard_monitor.gate.state import in_force
 from dashboard_monitor.gate.wording import counted
 from dashboard_monitor.lakeview.model import Dashboard
@@ -54,9 +55,10 @@ def check_last_mile(
     """Record and return three verdicts for each dashboard."""
     dashboards, levels = load_dashboards(project).readable, project.settings.service_levels
     published = in_force(ledger.select(Publication, night, night)).values()
+    held = held_tables(load_medallion(project), ledger, night)
     with reading(project) as warehouse:
         runner = Runner(warehouse, project.settings.viewed_at(night))
-        mile = _LastMile(project, runner, night, now or datetime.now(UTC), published)
+        mile = _LastMile(project, runner, night, now or datetime.now(UTC), published, held)
         answers = {each.name: [*mile.refresh(each), mile.references(each)] for each in dashboards}
     verdicts = [
         DashboardVerdict(
@@ -88,6 +90,7 @@ class _LastMile:
     night: date
     now: datetime
     published: Collection[Publication]
+    held: Collection[str]
 
     def refresh(self, dashboard: Dashboard) -> Iterator[_Answer]:
         since, until = self._period(dashboard)
@@ -163,7 +166,8 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
         readings = collect_kpis([tile for tile, _ in pairs], self.runner)
         answers = [self._compare(tile, readings[tile], metric) for tile, metric in pairs]
         faults = [answer for answer in answers if answer.outcome is not Outcome.PASSED]
-        outcome = next((o for o in (Outcome.FAILED, Outcome.ERROR) if any(f.outcome is o for f in faults)), None)
+        worst_first = (Outcome.FAILED, Outcome.ERROR, Outcome.NOT_EVALUATED)
+        outcome = next((o for o in worst_first if any(f.outcome is o for f in faults)), None)
         matching = counted(len(pairs), "tile matches its reference", "tiles match their references")
         message = "; ".join(fault.message for fault in faults) or matching
         return _Answer(MATCHES_REFERENCE, outcome or Outcome.PASSED, message, [r for a in answers for r in a.sample])
@@ -171,9 +175,12 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
     def _compare(self, tile: Tile, shown: Reading | QueryError, metric: Metric) -> _Answer:
         title = tile.counter.title
         try:
+            source = self._source(metric.reference or "")
+            if held := [name for name in self.held if any(same_table(name, t) for t in tile.tables | source.tables)]:
+                # One side has tonight's rows and the other may not. The hold has an alert of its own.
+                return _Answer(MATCHES_REFERENCE, Outcome.NOT_EVALUATED, f"{title}: {held[0]} is held")
             if isinstance(shown, QueryError):
                 raise shown
-            source = self._source(metric.reference or "")
             rows = self.runner.query(source, source.statement(f"SELECT * FROM {source.relation} LIMIT 2"))
             if [len(row) for row in rows] != [1]:
                 raise QueryError("its reference must give one row of one column")

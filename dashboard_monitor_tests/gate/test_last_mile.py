@@ -65,6 +65,15 @@ def test_a_governed_number_against_its_reference(lake, reference, tolerance, fin
     assert f"{verdict.outcome}: {verdict.message}" == finding
 
 
+def test_a_reference_is_not_judged_over_a_held_table(lake):
+    lake.declare(CLAIMS)
+    lake.night(MONDAY, REPEATED)
+    metric = {"titles": "paid", "reference": "SELECT SUM(amount) FROM silver.claims"}
+    lake.folder.rules("metrics", {"metrics": {"paid": metric}})
+    verdict = last_mile(lake)[2]
+    assert (verdict.outcome, verdict.message) == ("not_evaluated", "Paid: gold.totals is held")
+
+
 def test_a_hold_escalates_as_its_first_sla_nears(lake):
     lake.declare(CLAIMS | {"silver.claims": {"checks": [{"unique": "id", "severity": "info"}]}}, service_levels=LEVELS)
     lake.night(MONDAY, REPEATED)
