@@ -12,11 +12,11 @@ from dashboard_monitor.gate.medallion import declared_name, load_medallion
 from dashboard_monitor.gate.state import in_force
 from dashboard_monitor.gate.tripwires import TILE_GATE
 from dashboard_monitor.gate.wording import elapsed, spelled
+from dashboard_monitor.ledger.changes import differences_from_file
 from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import Outcome
 from dashboard_monitor.ledger.records.gating import Publication
 from dashboard_monitor.ledger.records.monitoring import Stage, StageRun
-from dashboard_monitor.ledger.rules import rules_unlike_the_file
 from dashboard_monitor.night.dashboards import Dashboards, load_dashboards
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.night.holding import Urgency, current_holds, last_gated_night, quarantines
@@ -104,12 +104,8 @@ def _checks(ledger: Ledger) -> Iterator[Concern]:
 
 
 def _rules(project: Project, ledger: Ledger) -> Iterator[Concern]:
-    for name in rules_unlike_the_file(ledger, project.seed_rules):
-        yield Concern(
-            "rule",
-            name,
-            "The ledger's version is in force, and rules/alert_rules.yaml differs: see the app's Rules page.",
-        )
+    for name, difference in differences_from_file(ledger, project.seed_rules).items():
+        yield Concern("rule", name, f"It {difference}")
 
 
 def _unprotected(project: Project, dashboards: Dashboards, published: dict[str, Publication]) -> Iterator[Concern]:
