@@ -1,5 +1,6 @@
 """Definitions kept as appended versions. A name's latest is in force, and the rest are its audit trail."""
 
+import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -10,6 +11,8 @@ from dashboard_monitor.ledger.records.base import utc_now
 from dashboard_monitor.ledger.records.monitoring import Version
 
 V = TypeVar("V", bound=Version)
+
+_one_save_at_a_time = threading.Lock()
 
 
 class ConflictError(InputError):
@@ -39,20 +42,22 @@ def save_versions(
     """All or none, with one time. `edits` gives each name its definition and the version that it is based on.
 
     The ledger has no compare-and-swap. So a writer appends and then looks: if it finds a rival for the same
-    version it withdraws. Of two racing writers, at least the later one sees the other.
+    version it withdraws. Of two racing writers, at least the later one sees the other. Both may
+    withdraw, so the writers of one process, such as the app's users, take turns instead.
     """
     if not author.strip():
         raise InputError("a change needs its author's name")
-    latest, now, mine = latest_versions(ledger, table), utc_now(), {}
-    for name, (definition, based_on) in edits.items():
-        if (latest[name].version if name in latest else 0) != based_on:
-            raise _conflict(name, latest.get(name))
-        mine[name] = table(name=name, version=based_on + 1, definition=definition, author=author, changed_at=now)
-    ledger.append(list(mine.values()))
-    for other in _standing(ledger.select(table, name=list(edits))):
-        if other.version == mine[other.name].version and other != mine[other.name]:
-            ledger.append([replace(row, withdrawn=True) for row in mine.values()])
-            raise _conflict(other.name, other)
+    with _one_save_at_a_time:
+        latest, now, mine = latest_versions(ledger, table), utc_now(), {}
+        for name, (definition, based_on) in edits.items():
+            if (latest[name].version if name in latest else 0) != based_on:
+                raise _conflict(name, latest.get(name))
+            mine[name] = table(name=name, version=based_on + 1, definition=definition, author=author, changed_at=now)
+        ledger.append(list(mine.values()))
+        for other in _standing(ledger.select(table, name=list(edits))):
+            if other.version == mine[other.name].version and other != mine[other.name]:
+                ledger.append([replace(row, withdrawn=True) for row in mine.values()])
+                raise _conflict(other.name, other)
     return list(mine.values())
 
 
