@@ -1,5 +1,6 @@
 """The `dashboard-monitor` command. Each command imports what it needs, so that `tiles` never loads Dagster."""
 
+import io
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -36,6 +37,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a title that the terminal cannot show must not fail the command
     try:
         # --verbose is welcome anywhere on the line.
         app([argument for argument in sys.argv[1:] if argument != "--verbose"])

@@ -1,9 +1,9 @@
 """Reading counters and filters out of a page's widgets."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, StringConstraints, ValidationError
 
 from dashboard_monitor.lakeview.model import (
     Control,
@@ -19,7 +19,7 @@ from dashboard_monitor.lakeview.model import (
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_COUNTER_VERSIONS = (1, 2, 3)
+_COUNTER_VERSIONS = ("1", "2", "3")
 
 
 class _NamedQuery(Lenient):
@@ -28,7 +28,7 @@ class _NamedQuery(Lenient):
 
 
 class _Spec(Lenient):
-    widget_type: str = ""
+    widget_type: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)] = ""
     version: Any = 2
     encodings: Any = {}
     frame: Any = None
@@ -85,7 +85,7 @@ def read_counter(page: str, widget: Widget) -> Counter:
 
 
 def _counter_spec(widget: Widget) -> CounterSpec | Unreadable:
-    if widget.spec.version not in _COUNTER_VERSIONS:
+    if str(widget.spec.version) not in _COUNTER_VERSIONS:
         return Unreadable(f"counter spec version {widget.spec.version} is not understood")
     if len(widget.queries) != 1:
         return Unreadable(f"the counter has {len(widget.queries)} queries, not one")

@@ -4,7 +4,7 @@ import pytest
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.lakeview.files import read_dashboard
-from dashboard_monitor_tests.builders import board, data, tile
+from dashboard_monitor_tests.builders import board, chooser, data, picked, tile
 
 TEXT = json.dumps(board(data(), tile("SUM(id)", title="Café")), indent=1, ensure_ascii=False)
 
@@ -46,3 +46,9 @@ def test_other_widgets_are_left_out(folder):
     chart["spec"]["widgetType"] = "bar"
     text = {"name": "note", "multilineTextboxSpec": {"lines": ["# Hello"]}}
     assert list(folder.tiles(board(data(), chart, text, second=[tile("SUM(id)")]))) == ["w"]
+
+
+def test_a_hand_typed_widget_type_is_not_passed_over(shown):
+    counter, state = tile("SUM(id)"), chooser("Filter-Single-Select", picked("CA"), field="state")
+    counter["spec"] |= {"widgetType": "Counter ", "version": "2"}
+    assert shown(data(), counter, state) == 2
