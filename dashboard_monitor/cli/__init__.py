@@ -1,5 +1,6 @@
 """The `dashboard-monitor` command. Each command imports what it needs, so that `tiles` never loads Dagster."""
 
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -37,6 +38,7 @@ def _options(
 
 
 def main() -> None:
+    gc.freeze()  # the modules live until exit, and sweeping them then takes a tenth of a second
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a title that the terminal cannot show must not fail the command
     try:

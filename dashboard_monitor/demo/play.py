@@ -12,6 +12,7 @@ from dashboard_monitor.errors import EngineError
 from dashboard_monitor.gate.holds import open_holds
 from dashboard_monitor.gate.medallion import load_medallion
 from dashboard_monitor.gate.tripwires import TILE_GATE
+from dashboard_monitor.gate.wording import counted
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.records.monitoring import Flag
 from dashboard_monitor.orchestration.launch import launcher
@@ -63,9 +64,10 @@ def _finding(project: Project, episode: Episode) -> Finding:
         stops = [events[-1] for events in holds.values()]
         caught_by = "tile gate" if all(stop.failed_check == TILE_GATE for stop in stops) else "tripwire"
         return Finding(night, episode.event, caught_by, " ".join(f"{s.table} held, as {s.reason}." for s in stops))
+    in_all = counted(len(flags), "flag", "flags")
     if not episode.sign:
-        return Finding(night, episode.event, "", "Missed." if episode.must_hold else f"{len(flags)} flags.")
+        return Finding(night, episode.event, "", "Missed." if episode.must_hold else f"{in_all}.")
     for flag in flags:
         if all(getattr(flag, name) == value for name, value in episode.sign.items()):
-            return Finding(night, episode.event, flag.type, f"{flag.message} ({len(flags)} flags in all.)")
+            return Finding(night, episode.event, flag.type, f"{flag.message} ({in_all} in all.)")
     return Finding(night, episode.event, "", "Missed.")

@@ -8,6 +8,8 @@ from dashboard_monitor.project.folder import Project
 _SETTINGS = """\
 telemetry:
   enabled: false
+nux:
+  enabled: false
 concurrency:
   runs:
     max_concurrent_runs: 1
