@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from dashboard_monitor.collect.profiles import Measurement, collect_profiles
@@ -70,19 +70,33 @@ def governed_metrics(dashboards: Sequence[Dashboard]) -> dict[str, dict[str, Any
     return {name: {"titles": [titles[name]]} for name in sorted(places) if len(places[name]) > 1}
 
 
-def starter_checks(sources: Iterable[Source], runner: Runner) -> dict[str, dict[str, Any]]:
-    """For each table that the datasets read, checks on its key-like columns that hold today."""
+def profile_tables(sources: Iterable[Source], runner: Runner) -> dict[str, Profile]:
     names = sorted({name for source in sources for name in source.tables if _TABLE_NAME.fullmatch(name)})
     tables = {compile_source(f"SELECT * FROM {quote_dotted(name)}", Namespace()): name for name in names}
+    return {tables[source]: profile for source, profile in profile_each(tables, runner).items()}
+
+
+def or_its_tables(source: Source, profile: Profile, tables: Mapping[str, Profile]) -> Profile:
+    """A dataset of recent days can be empty today, and then its tables say more about its columns."""
+    if not _is_empty(profile):
+        return profile
+    return {name: found for table in source.tables for name, found in tables.get(table, {}).items() if name in profile}
+
+
+def _is_empty(profile: Profile) -> bool:
+    return all(metrics["null_pct"].value is None for metrics in profile.values())
+
+
+def starter_checks(tables: Mapping[str, Profile]) -> dict[str, dict[str, Any]]:
+    """For each table, checks on its key-like columns that hold today."""
     declared: dict[str, dict[str, Any]] = {}
-    for source, profile in profile_each(tables, runner).items():
+    for table, profile in tables.items():
         keys = [name for name, metrics in profile.items() if _KEY_NAME.search(name) and metrics["null_pct"].value == 0]
         unique = [name for name in keys if "alert_unique" in profile[name]]
         checks = [{kind: columns} for kind, columns in {"unique": unique[:1], "not_null": keys}.items() if columns]
-        is_empty = all(metrics["null_pct"].value is None for metrics in profile.values())
-        declared[tables[source]] = {
-            **({} if layer_in_name(tables[source]) else {"layer": "gold"}),
-            **({"allow_empty": True} if is_empty else {}),
+        declared[table] = {
+            **({} if layer_in_name(table) else {"layer": "gold"}),
+            **({"allow_empty": True} if _is_empty(profile) else {}),
             "checks": checks,
         }
     return declared

@@ -81,8 +81,9 @@ def _propose(dashboards: list[Dashboard], duckdb: Path | None, deployment: Deplo
     with open_reader(duckdb) as warehouse:
         runner = Runner(warehouse, datetime.now(UTC))
         profiles = proposals.profile_each((source for key, source in bound.items() if key in counted), runner)
-        tables = proposals.starter_checks(bound.values(), runner)
-    return Started(dashboards, proposals.slice_columns(dashboards, profiles.values()), metrics, tables)
+        tables = proposals.profile_tables(bound.values(), runner)
+    seen = [proposals.or_its_tables(source, profile, tables) for source, profile in profiles.items()]
+    return Started(dashboards, proposals.slice_columns(dashboards, seen), metrics, proposals.starter_checks(tables))
 
 
 def _yaml(content: Mapping[str, Any], schema: str, note: str) -> str:

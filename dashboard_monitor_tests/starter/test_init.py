@@ -42,3 +42,9 @@ def test_nothing_is_replaced_or_half_made(folder, command, init):
     (folder.root / "bad.json").write_text("{")
     assert (init(folder.root / "bad.json").code, (folder.root / "new").exists()) == (2, False)
     assert "already a project" in command("init", folder.root).err
+
+
+def test_a_dataset_that_is_empty_today_still_gets_slice_columns(folder, command):
+    empty = folder.dashboard(board(data("SELECT state, amount FROM gold.claims WHERE FALSE"), BILLED))
+    command("init", folder.root / "new", empty, "--duckdb", folder.root / "warehouse.duckdb")
+    assert load_project(folder.root / "new").settings.slice_by == ("state",)
