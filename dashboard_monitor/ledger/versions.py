@@ -12,7 +12,7 @@ from dashboard_monitor.ledger.records.monitoring import Version
 
 V = TypeVar("V", bound=Version)
 
-_one_save_at_a_time = threading.Lock()
+_one_save_at_a_time = threading.RLock()
 
 
 class ConflictError(InputError):
