@@ -38,10 +38,10 @@ bench: $(INSTALLED) .venv-ydata/installed
 
 # Asks real Spark for the answers that the DuckDB adapter is tested against. Needs Java 17.
 spark-answers: .venv-spark/installed
-	.venv-spark/bin/python -m dashboard_monitor_tests.warehouses.freeze_spark_answers
+	.venv-spark/bin/python -m dashboard_monitor_tests.spark_sql.freeze_spark_answers
 
 schemas: $(INSTALLED)
-	$(BIN)/python -m dashboard_monitor.starter.schemas docs/schemas
+	$(BIN)/python -m dashboard_monitor.operations.schemas docs/schemas
 
 # Moves every pin to the newest version that pyproject.toml allows.
 pins:

@@ -16,7 +16,9 @@ import httpx
 from benchmarks.measuring import write_dashboard
 from dashboard_monitor.app.access import Access
 from dashboard_monitor.app.server import serving
-from dashboard_monitor.gate.passage import run_steps
+from dashboard_monitor.engines.duckdb.files import connect
+from dashboard_monitor.gate.opening import open_gate
+from dashboard_monitor.gate.release import run_steps
 from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
 from dashboard_monitor.ledger.incidents import open_incidents
 from dashboard_monitor.ledger.opening import project_ledger
@@ -25,10 +27,8 @@ from dashboard_monitor.ledger.suppressions import save_suppression
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.collection import run_collector
 from dashboard_monitor.night.detection import run_detection
-from dashboard_monitor.night.gating import open_gate
 from dashboard_monitor.project.folder import load_project
 from dashboard_monitor.project.rules import Suppression
-from dashboard_monitor.warehouses.duckdb.files import connect
 from dashboard_monitor_tests.builders import board, data, tile
 
 DASHBOARDS, TILES_ON_EACH, NIGHTS, SUPPRESSIONS, RUNS = 100, 20, 365, 50, 5

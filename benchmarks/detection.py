@@ -18,6 +18,7 @@ from benchmarks.measuring import flights_warehouse, write_dashboard
 from dashboard_monitor.detect.flags import Detection
 from dashboard_monitor.detect.history import NIGHTS_READ, History
 from dashboard_monitor.detect.rulebook import Rulebook
+from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor.ledger.interface import Partition
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.records.monitoring import COLLECTORS, Flag, KpiSnapshot, SliceSnapshot, Standing
@@ -27,7 +28,6 @@ from dashboard_monitor.night.detection import run_detection
 from dashboard_monitor.night.hindsight import backtest
 from dashboard_monitor.project.folder import load_project
 from dashboard_monitor.project.rules import AlertRules, FlagType, Rule
-from dashboard_monitor.warehouses.duckdb.files import connect
 from dashboard_monitor_tests.builders import board, data, tile
 
 YEAR = dates(date(2013, 1, 1), date(2013, 12, 31))

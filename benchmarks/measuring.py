@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dashboard_monitor.demo.feed import real_feed
-from dashboard_monitor.warehouses.duckdb.files import connect
+from dashboard_monitor.engines.duckdb.files import connect
 
 COMMAND = Path(sys.executable).with_name("dashboard-monitor")
 REAL_ROWS = 336_776

@@ -16,10 +16,10 @@ from benchmarks.measuring import (
 )
 from dashboard_monitor.collect.profiles import collect_profiles
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.compiler.sources import Source
+from dashboard_monitor.engines.duckdb.files import connect
+from dashboard_monitor.engines.duckdb.reader import open_reader
 from dashboard_monitor.project.settings import ProfileSettings
-from dashboard_monitor.warehouses.duckdb.files import connect
-from dashboard_monitor.warehouses.duckdb.reader import open_reader
+from dashboard_monitor.queries.sources import Source
 from dashboard_monitor_tests.builders import board, data
 
 ROWS = "SELECT * FROM gold.flights"

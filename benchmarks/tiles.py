@@ -15,7 +15,7 @@ from benchmarks.measuring import (
     python_peak_mb,
     write_dashboard,
 )
-from dashboard_monitor.warehouses.duckdb.files import connect
+from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor_tests.builders import board, data, tile
 
 ROWS = "SELECT * FROM gold.flights LEFT JOIN (SELECT tailnum, seats, engine FROM gold.planes) USING (tailnum)"

@@ -41,8 +41,8 @@ def build_tripwires(project_dir: Path | str, assets: Mapping[str, "OwnAsset"]) -
 
 def require_pass(project_dir: Path | str, table: str, night: date | None = None) -> None:
     """Check a table as it stands now, and raise HeldError unless it passes. `night` is yesterday by default."""
+    from dashboard_monitor.gate.external import check_table
     from dashboard_monitor.gate.holds import told
-    from dashboard_monitor.night.external import check_table
     from dashboard_monitor.project.folder import load_project
 
     project = load_project(project_dir)
@@ -56,7 +56,7 @@ def publish_staged(project_dir: Path | str, staged: Mapping[str, str], night: da
 
     publish_staged(".", {"gold.totals": "staging.totals"})
     """
-    from dashboard_monitor.night.external import publish_tables
+    from dashboard_monitor.gate.external import publish_tables
     from dashboard_monitor.project.folder import load_project
 
     project = load_project(project_dir)

@@ -7,9 +7,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from dashboard_monitor.cli import main
+from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.project.folder import load_project
-from dashboard_monitor.warehouses.duckdb.files import connect
 from dashboard_monitor_tests.builders import board
 
 NOW = "2026-03-15T06:00:00"

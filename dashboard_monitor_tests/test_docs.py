@@ -9,7 +9,7 @@ import typer
 from ruamel.yaml import YAML
 
 from dashboard_monitor.cli import app
-from dashboard_monitor.starter.schemas import MODELS, write_schemas
+from dashboard_monitor.operations.schemas import MODELS, write_schemas
 from dashboard_monitor_tests.builders import board, data, tile
 
 ROOT = Path(__file__).parents[1]

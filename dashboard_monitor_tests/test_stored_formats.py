@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from dashboard_monitor.delivery.outbox.queue import unsent
-from dashboard_monitor.delivery.outbox.store import open_outbox
+from dashboard_monitor.alerts.outbox.queue import unsent
+from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.ledger.records.monitoring import KpiSnapshot
 from dashboard_monitor.ledger.schema import TABLES
 

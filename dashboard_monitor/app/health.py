@@ -14,7 +14,6 @@ from dashboard_monitor.detect.incidents import subjects_of
 from dashboard_monitor.gate.holds import held_tables
 from dashboard_monitor.gate.medallion import declared_name, load_medallion
 from dashboard_monitor.gate.state import in_force
-from dashboard_monitor.gate.wording import counted
 from dashboard_monitor.ledger.incidents import open_incidents
 from dashboard_monitor.ledger.records.base import Outcome
 from dashboard_monitor.ledger.records.gating import Publication
@@ -28,6 +27,7 @@ from dashboard_monitor.ledger.records.monitoring import (
     StageRun,
     Standing,
 )
+from dashboard_monitor.model.wording import counted
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE, last_mile_verdicts
 from dashboard_monitor.project.rules import FlagType, Severity

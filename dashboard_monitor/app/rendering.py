@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from dashboard_monitor.detect.wording import tile_name
-from dashboard_monitor.gate.wording import counted, elapsed
+from dashboard_monitor.model.wording import counted, elapsed
 
 T = TypeVar("T")
 

@@ -22,12 +22,12 @@ def deliver(
     as_json: AsJson = False,
 ) -> None:
     """Try every notification that has not been delivered, now."""
-    from dashboard_monitor.delivery.channels import adapters
-    from dashboard_monitor.delivery.outbox.queue import dismiss_refused
-    from dashboard_monitor.delivery.outbox.store import open_outbox
-    from dashboard_monitor.delivery.sender import Effort, send_tests
-    from dashboard_monitor.night.alerting.reporting import report_night
-    from dashboard_monitor.night.alerting.sending import send_notices
+    from dashboard_monitor.alerts.channels import adapters
+    from dashboard_monitor.alerts.outbox.queue import dismiss_refused
+    from dashboard_monitor.alerts.outbox.store import open_outbox
+    from dashboard_monitor.alerts.reporting import report_night
+    from dashboard_monitor.alerts.sender import Effort, send_tests
+    from dashboard_monitor.alerts.sending import send_notices
 
     if test and dismiss:
         raise InputError("give either --test or --dismiss")
@@ -51,10 +51,10 @@ def deliver(
 
 def tell(project: Project, *, reread: bool = False) -> bool:
     """Send what is pending, and return whether any of it failed."""
-    from dashboard_monitor.delivery.outbox.store import open_outbox
-    from dashboard_monitor.delivery.sender import Effort
-    from dashboard_monitor.night.alerting.reporting import report_night
-    from dashboard_monitor.night.alerting.sending import send_notices
+    from dashboard_monitor.alerts.outbox.store import open_outbox
+    from dashboard_monitor.alerts.reporting import report_night
+    from dashboard_monitor.alerts.sender import Effort
+    from dashboard_monitor.alerts.sending import send_notices
 
     with open_outbox(project) as outbox:
         if reread:

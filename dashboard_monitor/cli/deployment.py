@@ -17,7 +17,7 @@ from dashboard_monitor.project.rules import Severity
 def doctor(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
     """Check the credentials, the warehouse, each dashboard and the grants, and say how to mend them."""
     from dashboard_monitor.ledger.records.base import Outcome
-    from dashboard_monitor.night.doctor import examine
+    from dashboard_monitor.operations.doctor import examine
 
     findings = examine(load_project(project))
     if as_json:
@@ -51,8 +51,8 @@ def sql_alert(
     if wrong := [email for email in emails or () if not re.fullmatch(r"[^@\s,;]+@[^@\s,;]+", email)]:
         raise InputError(f"--email takes one address, not {wrong[0]!r}")
 
-    from dashboard_monitor.night.sql_alert import COLUMN, alert_cron, alert_query
-    from dashboard_monitor.warehouses.databricks.alerts import Alert, existing_alerts, own_email, save_alert
+    from dashboard_monitor.engines.databricks.alerts import Alert, existing_alerts, own_email, save_alert
+    from dashboard_monitor.operations.sql_alert import COLUMN, alert_cron, alert_query
 
     alert = Alert(
         name=f"dashboard-monitor: {schema}",

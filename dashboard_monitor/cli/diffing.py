@@ -11,8 +11,8 @@ import typer
 
 from dashboard_monitor.cli.output import AsJson, complain, finish, print_json, print_table, say
 from dashboard_monitor.cli.workbench import DuckDB, Now, ProjectOption, Variables, workbench
+from dashboard_monitor.collect.diff import Change, TileChange, diff_dashboards
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.night.diffing import Change, TileChange, diff_dashboards
 
 _HEADINGS = ("Change", "Page", "Tile", "Old", "New", "Why")
 

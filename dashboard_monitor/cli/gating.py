@@ -33,7 +33,7 @@ def gate(
     as_json: AsJson = False,
 ) -> None:
     """Run one table's tripwires, and exit 1 if one trips."""
-    from dashboard_monitor.night.external import check_table
+    from dashboard_monitor.gate.external import check_table
 
     loaded = load_project(project)
     verdicts = check_table(loaded, table, _night(loaded, day), staged=staged, daily=daily)
@@ -49,10 +49,10 @@ def publish(
     as_json: AsJson = False,
 ) -> None:
     """Audit a table that another tool staged, tile gate included, and publish it if it passes."""
+    from dashboard_monitor.gate.external import publish_tables
     from dashboard_monitor.gate.holds import latest_verdicts
     from dashboard_monitor.ledger.opening import project_ledger
     from dashboard_monitor.ledger.records.base import utc_now
-    from dashboard_monitor.night.external import publish_tables
 
     if len(set(map(str.lower, tables))) != len(staged) or len(tables) != len(staged):
         raise InputError("name each table once, and give a --from for each in the same order")
@@ -71,9 +71,9 @@ def publish(
 
 def replay(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
     """Retry the last night, if it left anything held, quarantined, late or unfinished."""
+    from dashboard_monitor.gate.hold_status import current_holds, night_to_replay
     from dashboard_monitor.ledger.opening import project_ledger
-    from dashboard_monitor.night.holding import current_holds, night_to_replay
-    from dashboard_monitor.night.summary import summarize
+    from dashboard_monitor.operations.summary import summarize
     from dashboard_monitor.orchestration.launch import launcher
 
     loaded = load_project(project)
@@ -107,7 +107,7 @@ def release(
     as_json: AsJson = False,
 ) -> None:
     """Lift a hold, and publish the held rows in spite of the failures on record."""
-    from dashboard_monitor.night.holding import release_hold
+    from dashboard_monitor.gate.hold_status import release_hold
     from dashboard_monitor.orchestration.launch import launcher
 
     loaded = load_project(project)
@@ -130,7 +130,7 @@ def rollback(
     table: TableName, reason: Reason, project: ProjectFolder = Path(), author: Author = None, as_json: AsJson = False
 ) -> None:
     """Restore a table's previous publish, with any tables that were published with it."""
-    from dashboard_monitor.night.holding import roll_back
+    from dashboard_monitor.gate.hold_status import roll_back
 
     restored = roll_back(load_project(project), table, author or getpass.getuser(), reason)
     _print_publications(
@@ -141,8 +141,8 @@ def rollback(
 def status(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
     """Show what is held, quarantined, stale, open or undelivered, and the tiles that no gate protects."""
     from dashboard_monitor.ledger.opening import project_ledger
-    from dashboard_monitor.night.alerting.concerns import alerting_concerns
-    from dashboard_monitor.night.status import concerns
+    from dashboard_monitor.operations.alerting import alerting_concerns
+    from dashboard_monitor.operations.status import concerns
 
     loaded = load_project(project)
     ledger = project_ledger(loaded)

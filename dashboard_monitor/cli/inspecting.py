@@ -14,12 +14,12 @@ from dashboard_monitor.collect.reconciliation import Reconciliation
 from dashboard_monitor.collect.running import grouped
 from dashboard_monitor.collect.slices import Slicing, collect_slices
 from dashboard_monitor.collect.values import plain
-from dashboard_monitor.compiler.plans import Plan
-from dashboard_monitor.compiler.sources import Source, default_sources
-from dashboard_monitor.compiler.statements import standalone_statement
-from dashboard_monitor.compiler.tiles import Tile, compile_tiles
+from dashboard_monitor.dashboards.display import display
+from dashboard_monitor.dashboards.lakeview.tiles import Tile, compile_tiles
 from dashboard_monitor.errors import InputError, QueryError, status_of
-from dashboard_monitor.lakeview.display import display
+from dashboard_monitor.queries.plans import Plan
+from dashboard_monitor.queries.sources import Source, default_sources
+from dashboard_monitor.queries.statements import standalone_statement
 
 
 def tiles(

@@ -40,7 +40,7 @@ def run(
 ) -> None:
     """Publish and monitor one night, or backfill a range of them."""
     from dashboard_monitor.ledger.opening import project_ledger
-    from dashboard_monitor.night.summary import summarize
+    from dashboard_monitor.operations.summary import summarize
     from dashboard_monitor.orchestration.launch import launcher
 
     if bool(since) != bool(until) or (day and since):
@@ -84,7 +84,7 @@ def flags(
     from dashboard_monitor.detect.flags import worst_first
     from dashboard_monitor.ledger.opening import project_ledger
     from dashboard_monitor.ledger.records.monitoring import Flag
-    from dashboard_monitor.night.summary import evaluated_nights
+    from dashboard_monitor.operations.summary import evaluated_nights
 
     ledger = project_ledger(load_project(project))
     evaluated = evaluated_nights(ledger)

@@ -17,7 +17,7 @@ def init(
     var: Variables = None,
 ) -> None:
     """Start a project, proposing slice columns, metrics to govern and, given a warehouse, checks."""
-    from dashboard_monitor.starter.scaffold import start_project
+    from dashboard_monitor.operations.init.scaffold import start_project
 
     started = start_project(folder, files or [], duckdb, assignments(var))
     counters = sum(len(dashboard.counters) for dashboard in started.dashboards)

@@ -53,9 +53,9 @@ def ack(
     as_json: AsJson = False,
 ) -> None:
     """Acknowledge an incident, a hold or a missing night. It stays so until it resolves or gets worse."""
+    from dashboard_monitor.alerts.acknowledging import acknowledge_alert
     from dashboard_monitor.ledger.incidents import acknowledge
     from dashboard_monitor.ledger.opening import project_ledger
-    from dashboard_monitor.night.alerting.acknowledging import acknowledge_alert
 
     loaded, signature = load_project(project), {"author": author or getpass.getuser(), "reason": reason}
     if alert := acknowledge_alert(loaded, incident, **signature):

@@ -10,13 +10,13 @@ from typing import Annotated
 import typer
 
 from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.dashboards.lakeview.files import read_dashboard
+from dashboard_monitor.dashboards.lakeview.model import Dashboard
+from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.lakeview.files import read_dashboard
-from dashboard_monitor.lakeview.model import Dashboard
 from dashboard_monitor.project.connections import WarehouseSettings
 from dashboard_monitor.project.folder import Project, load_project
 from dashboard_monitor.project.settings import Settings
-from dashboard_monitor.warehouses.opening import reading
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Exported .lvdash.json files.")]
 DuckDB = Annotated[Path | None, typer.Option("--duckdb", metavar="DB", help="The DuckDB file to read.")]

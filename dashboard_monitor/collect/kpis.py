@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from dashboard_monitor.collect.running import Runner, grouped
 from dashboard_monitor.collect.values import Plain, plain
-from dashboard_monitor.compiler.plans import Plan
-from dashboard_monitor.compiler.statements import Positions, fused_statement, shape
-from dashboard_monitor.compiler.tiles import Tile
+from dashboard_monitor.dashboards.lakeview.tiles import Tile
+from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import QueryError, UnsupportedError
-from dashboard_monitor.warehouses.interface import Row
+from dashboard_monitor.queries.plans import Plan
+from dashboard_monitor.queries.statements import Positions, fused_statement, shape
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.values import as_number, as_text
-from dashboard_monitor.compiler.profiling import PERCENTILES, is_category, is_number, profile_statements
-from dashboard_monitor.compiler.sources import Source
+from dashboard_monitor.engines.interface import Column
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.project.settings import ProfileAlerts, ProfileSettings
-from dashboard_monitor.warehouses.interface import Column
+from dashboard_monitor.queries.profiling import PERCENTILES, is_category, is_number, profile_statements
+from dashboard_monitor.queries.sources import Source
 
 
 class Measurement(NamedTuple):

@@ -11,7 +11,7 @@ from enum import StrEnum
 from typing import Any
 
 from dashboard_monitor.collect.values import Plain, as_number, plain
-from dashboard_monitor.compiler.aggregates import Rollup
+from dashboard_monitor.queries.aggregates import Rollup
 
 _FLOAT_ERROR = 1e-9
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import TypeVar
 
-from dashboard_monitor.compiler.sources import Source
+from dashboard_monitor.engines.interface import Column, Row, Warehouse
 from dashboard_monitor.errors import QueryError, TimedOutError
-from dashboard_monitor.warehouses.interface import Column, Row, Warehouse
+from dashboard_monitor.queries.sources import Source
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from dashboard_monitor.collect.reconciliation import Reconciliation, SlicedPart, reconcile
 from dashboard_monitor.collect.running import Runner, grouped
 from dashboard_monitor.collect.values import Plain, plain
-from dashboard_monitor.compiler.measure_slicing import measure_slice_statement
-from dashboard_monitor.compiler.plans import Plan
-from dashboard_monitor.compiler.slicing import SlicePositions, SliceStatement, outside, rows_shown, slice_statement
-from dashboard_monitor.compiler.sql_text import quote_name, show
-from dashboard_monitor.compiler.tiles import Tile
+from dashboard_monitor.dashboards.lakeview.tiles import Tile
+from dashboard_monitor.engines.interface import Column, Kind, Row
 from dashboard_monitor.errors import QueryError
-from dashboard_monitor.warehouses.interface import Column, Kind, Row
+from dashboard_monitor.queries.measure_slicing import measure_slice_statement
+from dashboard_monitor.queries.plans import Plan
+from dashboard_monitor.queries.slicing import SlicePositions, SliceStatement, outside, rows_shown, slice_statement
+from dashboard_monitor.sql.syntax import quote_name, show
 
 OTHER = "other"
 

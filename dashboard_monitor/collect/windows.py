@@ -5,8 +5,8 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.compiler.sources import Source
-from dashboard_monitor.compiler.windows import DAYS_PROBED, Confinement, probe_statement
+from dashboard_monitor.queries.sources import Source
+from dashboard_monitor.queries.windows import DAYS_PROBED, Confinement, probe_statement
 
 _NO_TABLE = Source("SELECT 1")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from dashboard_monitor.warehouses.duckdb.files import engine
+from dashboard_monitor.engines.duckdb.files import engine
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from dashboard_monitor.errors import EngineError
 from dashboard_monitor.gate.holds import open_holds
 from dashboard_monitor.gate.medallion import load_medallion
 from dashboard_monitor.gate.tripwires import TILE_GATE
-from dashboard_monitor.gate.wording import counted
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.records.monitoring import Flag
+from dashboard_monitor.model.wording import counted
 from dashboard_monitor.orchestration.launch import launcher
 from dashboard_monitor.project.folder import Project, load_project
 from dashboard_monitor.project.rules import FlagType, Severity

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard_monitor.compiler.arithmetic import Form
 from dashboard_monitor.detect.chance import chance, shares
 from dashboard_monitor.detect.forecasts import Forecast, forecast
 from dashboard_monitor.detect.peers import company_moves
@@ -23,6 +22,7 @@ from dashboard_monitor.detect.robust import (
 from dashboard_monitor.detect.series import WEEK, Panel
 from dashboard_monitor.detect.spread import Spread, spread_of
 from dashboard_monitor.project.rules import Band
+from dashboard_monitor.queries.arithmetic import Form
 
 NIGHTS_TO_LEARN = 10
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from dashboard_monitor.compiler.anatomy import Anatomy
-from dashboard_monitor.compiler.names import same_table
 from dashboard_monitor.detect.contributions import SliceMove, explain_by_slices
 from dashboard_monitor.detect.edits import Edit
 from dashboard_monitor.detect.history import tables_of
@@ -20,6 +18,8 @@ from dashboard_monitor.detect.wording import listed, movement, shown
 from dashboard_monitor.ledger.records.gating import Verdict
 from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, TileKey
 from dashboard_monitor.project.rules import Rule, Watch
+from dashboard_monitor.queries.anatomy import Anatomy
+from dashboard_monitor.sql.names import same_table
 
 _HINTS = {
     Watch.NULL_RATE: "A source stopped or started filling the column, or a join's matches changed.",

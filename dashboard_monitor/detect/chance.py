@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dashboard_monitor.compiler.arithmetic import Form
 from dashboard_monitor.detect.forecasts import Forecast
 from dashboard_monitor.detect.robust import Floats, Mask, divide, known_or, median
 from dashboard_monitor.detect.series import WEEK, Panel
+from dashboard_monitor.queries.arithmetic import Form
 
 _FEW_ROWS = 20
 _CLUSTERING = 1.5

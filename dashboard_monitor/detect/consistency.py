@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
-from dashboard_monitor.compiler.arithmetic import Form
 from dashboard_monitor.detect.causes import Finding, Upstream, edit_origin
 from dashboard_monitor.detect.edits import Edit, compare
 from dashboard_monitor.detect.history import Night
@@ -17,6 +16,7 @@ from dashboard_monitor.detect.rulebook import Rulebook, folded, raised_by
 from dashboard_monitor.detect.wording import percent_from, tile_name
 from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, TileKey
 from dashboard_monitor.project.rules import FlagType, Rule, Severity
+from dashboard_monitor.queries.arithmetic import Form
 
 _SAYS_PERCENT = re.compile(r"%|\b(pct|percent|percentage)\b", re.IGNORECASE)
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from dashboard_monitor.compiler.arithmetic import Form
 from dashboard_monitor.detect.wording import listed, shown
 from dashboard_monitor.ledger.records.monitoring import KpiSnapshot
+from dashboard_monitor.queries.arithmetic import Form
 
 _MOST_NAMED = 3
 _ENOUGH = 0.75

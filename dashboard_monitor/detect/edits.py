@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
-from dashboard_monitor.compiler.anatomy import Anatomy, Difference, describe_edit, differences
 from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.rulebook import Rulebook, raised_by
 from dashboard_monitor.detect.series import LOOKBACK_NIGHTS, WEEK, SeriesKey
@@ -15,6 +14,7 @@ from dashboard_monitor.detect.wording import shown, tile_name
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, TileKey
 from dashboard_monitor.project.rules import FlagType, Watch
+from dashboard_monitor.queries.anatomy import Anatomy, Difference, describe_edit, differences
 
 Rerun = Callable[[KpiSnapshot, date], float | None]
 """An old snapshot's definition, run on a later night's data. It may raise a MonitorError."""

@@ -8,7 +8,6 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from dashboard_monitor.compiler.arithmetic import Form
 from dashboard_monitor.detect.robust import (
     Floats,
     Mask,
@@ -23,6 +22,7 @@ from dashboard_monitor.detect.robust import (
     windows,
 )
 from dashboard_monitor.detect.series import WEEK, Panel
+from dashboard_monitor.queries.arithmetic import Form
 
 # A step follows a lasting fault after one night, where a level takes four, so it has to be clearly better.
 _HANDICAPS = np.array([1.0, 1.05, 1.3, 1.35])[:, None]

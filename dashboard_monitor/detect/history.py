@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cached_property
 
-from dashboard_monitor.compiler.arithmetic import Form
 from dashboard_monitor.detect.series import LOOKBACK_NIGHTS, Panel, Point, SeriesKey, panel_of
 from dashboard_monitor.ledger.records.monitoring import Acceptance, KpiSnapshot, ProfileMetric, SliceSnapshot, TileKey
 from dashboard_monitor.project.rules import Watch
+from dashboard_monitor.queries.arithmetic import Form
 
 NIGHTS_READ = LOOKBACK_NIGHTS + 2
 """A category's share counts only after two nights whose categories were alike."""

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from dashboard_monitor.compiler.arithmetic import Form
 from dashboard_monitor.detect.bands import Expectation, expect
 from dashboard_monitor.detect.chance import is_sliver
 from dashboard_monitor.detect.history import History
@@ -15,6 +14,7 @@ from dashboard_monitor.detect.robust import Floats, Mask, count, known_or, mean,
 from dashboard_monitor.detect.rulebook import Rulebook, Target, covers
 from dashboard_monitor.detect.series import LOOKBACK_NIGHTS, WEEK, Panel, SeriesKey
 from dashboard_monitor.project.rules import FlagType, Rule, Scope, SpecialDays, Watch
+from dashboard_monitor.queries.arithmetic import Form
 
 _NIGHTS_TO_ACCEPT = 4
 _ROWS_THAT_DO_NOT_VANISH_BY_CHANCE = 10

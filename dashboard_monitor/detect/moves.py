@@ -7,18 +7,18 @@ from datetime import datetime
 
 import numpy as np
 
-from dashboard_monitor.compiler.anatomy import Anatomy
-from dashboard_monitor.compiler.arithmetic import Form
-from dashboard_monitor.compiler.sql_text import quote_name, quote_text
+from dashboard_monitor.dashboards.display import display
 from dashboard_monitor.detect.bands import NIGHTS_TO_LEARN
 from dashboard_monitor.detect.history import Profile, label
 from dashboard_monitor.detect.judging import Judgement
 from dashboard_monitor.detect.rulebook import raised_by, slice_name, worst
 from dashboard_monitor.detect.series import SeriesKey
 from dashboard_monitor.detect.wording import movement, shown, tile_name
-from dashboard_monitor.lakeview.display import display
 from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, Learning
 from dashboard_monitor.project.rules import FlagType, Rule, Watch
+from dashboard_monitor.queries.anatomy import Anatomy
+from dashboard_monitor.queries.arithmetic import Form
+from dashboard_monitor.sql.syntax import quote_name, quote_text
 
 _MEASURES = {
     Watch.ROW_COUNT: ("The row count of {dataset}", "COUNT(*)"),

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dashboard_monitor.compiler.arithmetic import Form
 from dashboard_monitor.detect.robust import Floats, Mask
 from dashboard_monitor.ledger.records.monitoring import TileKey
 from dashboard_monitor.project.rules import FlagType, Watch
+from dashboard_monitor.queries.arithmetic import Form
 
 WEEK = 7
 LOOKBACK_NIGHTS = 8 * WEEK

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from datetime import date
 
-from dashboard_monitor.compiler.sql_text import quote_name
 from dashboard_monitor.detect.history import PROFILE_ALERTS, History, Profile, label, number
 from dashboard_monitor.detect.moves import over_dataset
 from dashboard_monitor.detect.rulebook import Rulebook, Target, raised_by
 from dashboard_monitor.detect.series import LOOKBACK_NIGHTS, WEEK, SeriesKey
 from dashboard_monitor.ledger.records.monitoring import Flag
 from dashboard_monitor.project.rules import FlagType, Watch
+from dashboard_monitor.sql.syntax import quote_name
 
 _ALERTS = dict(
     zip(

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from dashboard_monitor.lakeview.display import display
-from dashboard_monitor.lakeview.model import Encoding
+from dashboard_monitor.dashboards.display import display
+from dashboard_monitor.dashboards.lakeview.model import Encoding
 from dashboard_monitor.ledger.records.monitoring import KpiSnapshot, OfTile
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from dashboard_monitor.errors import HeldError
+from dashboard_monitor.gate.evaluation import judge
 from dashboard_monitor.gate.holds import hold, objection_from
-from dashboard_monitor.gate.judging import judge
 from dashboard_monitor.gate.measures import Subject
 from dashboard_monitor.gate.medallion import MedallionTable
 from dashboard_monitor.gate.objections import unwaived

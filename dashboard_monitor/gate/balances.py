@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from dashboard_monitor.compiler.names import quote_dotted
-from dashboard_monitor.compiler.sql_text import quote_name
 from dashboard_monitor.project.tables import Balance, Check, RowCount
+from dashboard_monitor.sql.names import quote_dotted
+from dashboard_monitor.sql.syntax import quote_name
 
 # The most that rounding can move a sum, as a share of its terms' sizes. Integers and decimals must be exact.
 _ROUNDING = """CASE

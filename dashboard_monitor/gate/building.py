@@ -4,8 +4,7 @@ import json
 from collections.abc import Mapping
 from datetime import date, timedelta
 
-from dashboard_monitor.compiler.names import quote_dotted
-from dashboard_monitor.compiler.sql_text import quote_name
+from dashboard_monitor.engines.interface import DEFAULT_SESSION, Session
 from dashboard_monitor.errors import HeldError, QueryError
 from dashboard_monitor.gate.holds import Objection, hold, lift
 from dashboard_monitor.gate.loading import load_files
@@ -16,7 +15,8 @@ from dashboard_monitor.gate.swapping import settle
 from dashboard_monitor.ledger.records.base import utc_now
 from dashboard_monitor.ledger.records.gating import Build, Publication
 from dashboard_monitor.project.tables import Incremental, Layer
-from dashboard_monitor.warehouses.interface import DEFAULT_SESSION, Session
+from dashboard_monitor.sql.names import quote_dotted
+from dashboard_monitor.sql.syntax import quote_name
 
 
 def build(gate: Gate, table: MedallionTable, staged_by_others: str | None = None) -> Build:

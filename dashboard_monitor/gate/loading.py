@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dashboard_monitor.compiler.names import quote_dotted
-from dashboard_monitor.compiler.sql_text import quote_name, quote_text
+from dashboard_monitor.engines.interface import CsvLayout
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.medallion import MedallionTable
 from dashboard_monitor.gate.state import Gate
 from dashboard_monitor.project.tables import Csv
-from dashboard_monitor.warehouses.interface import CsvLayout
+from dashboard_monitor.sql.names import quote_dotted
+from dashboard_monitor.sql.syntax import quote_name, quote_text
 
 _BLANKS = "'', 'null', 'na', 'n/a', '#n/a', 'none', '-'"
 _TIME = r"([ T]\d\d?:\d\d(:\d\d(\.\d+)?)?( ?(Z|[+-]\d\d(:?\d\d)?))?)?"

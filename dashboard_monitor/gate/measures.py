@@ -9,17 +9,17 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from dashboard_monitor.collect.values import as_number
-from dashboard_monitor.compiler.sql_text import quote_name
+from dashboard_monitor.engines.interface import Column, Kind, Row
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.bands import NIGHTS_REMEMBERED, NIGHTS_TO_LEARN, usual_range
 from dashboard_monitor.gate.medallion import MedallionTable
 from dashboard_monitor.gate.state import Gate
 from dashboard_monitor.gate.tripwires import NOT_EMPTY, Tripwire
-from dashboard_monitor.gate.wording import counted, elapsed, percent
 from dashboard_monitor.ledger.records.base import Outcome
 from dashboard_monitor.ledger.records.gating import Verdict, Waiver
+from dashboard_monitor.model.wording import counted, elapsed, percent
 from dashboard_monitor.project.tables import Freshness, Schema, Volume
-from dashboard_monitor.warehouses.interface import Column, Kind, Row
+from dashboard_monitor.sql.syntax import quote_name
 
 _USUAL_SHARE = 0.1
 _MOST_CATEGORIES = 20

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
 
-from dashboard_monitor.compiler.names import Namespace, same_table
-from dashboard_monitor.compiler.parameters import bind, choose, selections
-from dashboard_monitor.compiler.sources import Source, compile_source
+from dashboard_monitor.dashboards.lakeview.model import Parameter
+from dashboard_monitor.dashboards.lakeview.parameters import bind, choose, selections
 from dashboard_monitor.errors import InputError, QueryError
-from dashboard_monitor.lakeview.model import Parameter
-from dashboard_monitor.lakeview.placeholders import fill
 from dashboard_monitor.project.folder import SETTINGS_FILE, Project
 from dashboard_monitor.project.tables import Layer, Table, layer_in_name
 from dashboard_monitor.project.yaml_files import suggest
+from dashboard_monitor.queries.sources import Source, compile_source
+from dashboard_monitor.sql.names import Namespace, same_table
+from dashboard_monitor.sql.placeholders import fill
 
 _DATES = [Parameter(keyword=keyword, data_type="DATE") for keyword in ("date", "since")]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from dashboard_monitor.compiler.names import quote_dotted
+from dashboard_monitor.engines.interface import Copy
 from dashboard_monitor.errors import HeldError, InputError, QueryError
 from dashboard_monitor.gate.holds import Objection, hold, lift, objection_from
 from dashboard_monitor.gate.objections import Evidence, rollback_objection, unwaived
@@ -13,7 +13,7 @@ from dashboard_monitor.gate.state import Gate, in_force
 from dashboard_monitor.gate.swapping import settle, swap
 from dashboard_monitor.ledger.records.base import utc_now
 from dashboard_monitor.ledger.records.gating import Build, Progress, Publication, Verdict, Waiver
-from dashboard_monitor.warehouses.interface import Copy
+from dashboard_monitor.sql.names import quote_dotted
 
 
 class RefusedError(HeldError):

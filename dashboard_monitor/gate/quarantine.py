@@ -4,19 +4,19 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dashboard_monitor.compiler.names import quote_dotted
-from dashboard_monitor.compiler.sql_text import quote_name, quote_text
+from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.balances import unbalanced_groups
 from dashboard_monitor.gate.building import spliced
-from dashboard_monitor.gate.judging import judge
+from dashboard_monitor.gate.evaluation import judge
 from dashboard_monitor.gate.measures import Subject
 from dashboard_monitor.gate.tripwires import Tripwire, scope
-from dashboard_monitor.gate.wording import spelled
 from dashboard_monitor.ledger.records.base import Outcome, utc_now
 from dashboard_monitor.ledger.records.gating import Build, Verdict
+from dashboard_monitor.model.wording import spelled
 from dashboard_monitor.project.routing import Action
-from dashboard_monitor.warehouses.interface import Row
+from dashboard_monitor.sql.names import quote_dotted
+from dashboard_monitor.sql.syntax import quote_name, quote_text
 
 MOST_SLICES = 100
 

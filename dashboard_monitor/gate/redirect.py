@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from dashboard_monitor.compiler.names import quote_dotted, same_table, stored_tables, table_name
-from dashboard_monitor.compiler.sql_text import Edit, parse, quote_name, splice
-from dashboard_monitor.warehouses.interface import DEFAULT_SESSION, Column, Row, Session, Warehouse
+from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session, Warehouse
+from dashboard_monitor.sql.names import quote_dotted, same_table, stored_tables, table_name
+from dashboard_monitor.sql.syntax import Edit, parse, quote_name, splice
 
 
 def redirect(sql: str, copies: Mapping[str, str]) -> str:

@@ -6,15 +6,15 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from dashboard_monitor.engines.interface import Session, WritableWarehouse
 from dashboard_monitor.errors import HeldError
 from dashboard_monitor.gate.medallion import Medallion, MedallionTable, night_sql
 from dashboard_monitor.gate.redirect import redirect
-from dashboard_monitor.lakeview.placeholders import fill
 from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import utc_now
 from dashboard_monitor.ledger.records.gating import Build, Progress, Publication, Verdict
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.warehouses.interface import Session, WritableWarehouse
+from dashboard_monitor.sql.placeholders import fill
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from dashboard_monitor.engines.interface import Copy
 from dashboard_monitor.errors import MonitorError, QueryError
 from dashboard_monitor.gate.state import Gate
 from dashboard_monitor.ledger.records.gating import Progress, Publication
-from dashboard_monitor.warehouses.interface import Copy
 
 
 def swap(gate: Gate, begun: Sequence[Publication], windows: Mapping[str, str | None]) -> list[Publication]:

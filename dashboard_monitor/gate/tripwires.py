@@ -6,12 +6,12 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
-from dashboard_monitor.compiler.names import quote_dotted
-from dashboard_monitor.compiler.sql_text import quote_name, quote_text
 from dashboard_monitor.gate.balances import unbalanced_groups
 from dashboard_monitor.gate.medallion import MedallionTable
 from dashboard_monitor.project.rules import Severity
 from dashboard_monitor.project.tables import AcceptedValues, Check, Layer, Range, References, Volume
+from dashboard_monitor.sql.names import quote_dotted
+from dashboard_monitor.sql.syntax import quote_name, quote_text
 
 NOT_EMPTY = "not_empty"
 TILE_GATE = "tile_gate"

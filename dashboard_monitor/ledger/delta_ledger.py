@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from operator import attrgetter
 
+from dashboard_monitor.engines.databricks.quoting import dotted, identifier, literal
+from dashboard_monitor.engines.databricks.statements import NoSuchTableError, Statements
+from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import EngineError, InputError, QueryError
 from dashboard_monitor.ledger.interface import Partition, R
 from dashboard_monitor.ledger.records.base import Record
 from dashboard_monitor.ledger.schema import FORMAT_VERSION, column_types, to_records
-from dashboard_monitor.warehouses.databricks.quoting import dotted, identifier, literal
-from dashboard_monitor.warehouses.databricks.statements import NoSuchTableError, Statements
-from dashboard_monitor.warehouses.interface import Row
 
 BATCH_BYTES = 12 * 2**20
 """A statement may be 16 MiB long."""

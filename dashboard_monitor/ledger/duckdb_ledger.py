@@ -9,11 +9,11 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 
+from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, engine, visit
 from dashboard_monitor.errors import EngineError, InputError
 from dashboard_monitor.ledger.interface import Partition, R
 from dashboard_monitor.ledger.records.base import Record
 from dashboard_monitor.ledger.schema import FORMAT_VERSION, TABLES, column_types, to_records
-from dashboard_monitor.warehouses.duckdb.files import HOME_CATALOG, engine, visit
 
 _FORMAT_TABLE = "ledger_format"
 

@@ -9,8 +9,8 @@ def project_ledger(project: Project) -> Ledger:
     """Opening it reads nothing, and wakes no warehouse."""
     place, databricks = project.settings.ledger_place, project.settings.warehouse.databricks
     if isinstance(place, str) and databricks:
+        from dashboard_monitor.engines.databricks.statements import Statements
         from dashboard_monitor.ledger.delta_ledger import DeltaLedger
-        from dashboard_monitor.warehouses.databricks.statements import Statements
 
         return DeltaLedger(Statements(databricks, "ledger"), place)
     return DuckDBLedger(project.path(place))

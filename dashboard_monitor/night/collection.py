@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.dashboards.loading import load_dashboards
+from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.gate.holds import held_tables
 from dashboard_monitor.gate.medallion import load_medallion
@@ -21,9 +23,7 @@ from dashboard_monitor.ledger.records.monitoring import (
 )
 from dashboard_monitor.night.calendar import Nights, batches
 from dashboard_monitor.night.collectors import Collection, kpi_rows, profile_rows, slice_rows
-from dashboard_monitor.night.dashboards import load_dashboards
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.warehouses.opening import reading
 
 Progress = Callable[[Stage, int, int], None]
 """Told a stage, how many nights it has done, and how many it has to do."""

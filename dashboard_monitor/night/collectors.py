@@ -13,17 +13,10 @@ from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.slices import collect_slices
 from dashboard_monitor.collect.values import as_number, as_text
 from dashboard_monitor.collect.windows import Window, collect_windows
-from dashboard_monitor.compiler import windows
-from dashboard_monitor.compiler.anatomy import Anatomy, dissect, fingerprint
-from dashboard_monitor.compiler.arithmetic import Arithmetic, arithmetic_of
-from dashboard_monitor.compiler.names import same_table
-from dashboard_monitor.compiler.plans import Plan
-from dashboard_monitor.compiler.sources import Source, default_sources
-from dashboard_monitor.compiler.statements import standalone_statement
-from dashboard_monitor.compiler.tiles import Tile, compile_tiles, unknown_parameters
+from dashboard_monitor.dashboards.display import display
+from dashboard_monitor.dashboards.lakeview.model import Dashboard
+from dashboard_monitor.dashboards.lakeview.tiles import Tile, compile_tiles, unknown_parameters
 from dashboard_monitor.errors import QueryError, UnsupportedError, status_of
-from dashboard_monitor.lakeview.display import display
-from dashboard_monitor.lakeview.model import Dashboard
 from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import Nightly, Outcome
 from dashboard_monitor.ledger.records.monitoring import (
@@ -37,6 +30,13 @@ from dashboard_monitor.ledger.records.monitoring import (
     TileKey,
 )
 from dashboard_monitor.project.settings import Settings
+from dashboard_monitor.queries import windows
+from dashboard_monitor.queries.anatomy import Anatomy, dissect, fingerprint
+from dashboard_monitor.queries.arithmetic import Arithmetic, arithmetic_of
+from dashboard_monitor.queries.plans import Plan
+from dashboard_monitor.queries.sources import Source, default_sources
+from dashboard_monitor.queries.statements import standalone_statement
+from dashboard_monitor.sql.names import same_table
 
 
 @dataclass

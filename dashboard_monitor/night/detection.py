@@ -11,6 +11,7 @@ from dashboard_monitor.detect.edits import Rerun
 from dashboard_monitor.detect.failures import Attempt, failures
 from dashboard_monitor.detect.flags import Detection, worst_first
 from dashboard_monitor.detect.incidents import Tracker
+from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.medallion import load_medallion
 from dashboard_monitor.ledger.incidents import acknowledged_severities, last_evaluated
@@ -29,11 +30,10 @@ from dashboard_monitor.ledger.records.monitoring import (
 )
 from dashboard_monitor.night.calendar import Nights, batches, dates
 from dashboard_monitor.night.collection import Progress, StageReport, unwatched
-from dashboard_monitor.night.notices import notices
-from dashboard_monitor.night.replaying import read_history, rerun, rulebook_of, rules_in_force
+from dashboard_monitor.night.history import read_history, rerun, rulebook_of, rules_in_force
 from dashboard_monitor.night.retention import forget_old_nights
+from dashboard_monitor.night.workspace_flags import notices
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.warehouses.opening import reading
 
 _DAY = timedelta(days=1)
 

@@ -20,7 +20,7 @@ from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, Learning, ProfileMetric, SliceSnapshot
 from dashboard_monitor.ledger.rules import current_rules
 from dashboard_monitor.night.calendar import dates
-from dashboard_monitor.night.replaying import Table, read_history, rulebook_of, tables_judged_by
+from dashboard_monitor.night.history import Table, read_history, rulebook_of, tables_judged_by
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Rule, Suppression
 

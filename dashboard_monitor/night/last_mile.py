@@ -11,28 +11,28 @@ from typing import NamedTuple
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.values import as_number, plain
-from dashboard_monitor.compiler.names import quote_dotted, same_table
-from dashboard_monitor.compiler.sources import Source
-from dashboard_monitor.compiler.sql_text import quote_text
-from dashboard_monitor.compiler.tiles import Tile, compile_tiles
+from dashboard_monitor.dashboards.lakeview.model import Dashboard
+from dashboard_monitor.dashboards.lakeview.tiles import Tile, compile_tiles
+from dashboard_monitor.dashboards.loading import load_dashboards
+from dashboard_monitor.engines.opening import reading
+from dashboard_monitor.engines.refreshes import Refresh, RefreshLog
 from dashboard_monitor.errors import EngineError, QueryError
 from dashboard_monitor.gate.holds import held_tables
 from dashboard_monitor.gate.medallion import load_medallion, night_sql
+from dashboard_monitor.gate.opening import dataset_tables
 from dashboard_monitor.gate.state import in_force
-from dashboard_monitor.gate.wording import counted
-from dashboard_monitor.lakeview.model import Dashboard
-from dashboard_monitor.lakeview.placeholders import fill
 from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import Outcome, utc_now
 from dashboard_monitor.ledger.records.gating import DashboardVerdict, Publication
-from dashboard_monitor.night.dashboards import load_dashboards
+from dashboard_monitor.model.wording import counted
 from dashboard_monitor.night.deadlines import sla_deadline
-from dashboard_monitor.night.gating import dataset_tables
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.gating import Refreshes, ServiceLevel
 from dashboard_monitor.project.metrics import Metric
-from dashboard_monitor.warehouses.opening import reading
-from dashboard_monitor.warehouses.refreshes import Refresh, RefreshLog
+from dashboard_monitor.queries.sources import Source
+from dashboard_monitor.sql.names import quote_dotted, same_table
+from dashboard_monitor.sql.placeholders import fill
+from dashboard_monitor.sql.syntax import quote_text
 
 REFRESH_RAN, REFRESH_ON_TIME, MATCHES_REFERENCE = "refresh_ran", "refresh_on_time", "matches_reference"
 LAST_MILE_CHECKS = {

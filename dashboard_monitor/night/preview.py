@@ -4,15 +4,15 @@ from dataclasses import replace
 from datetime import date
 
 from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.detect.flags import Detection, worst_first
 from dashboard_monitor.detect.history import Row
+from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, ProfileMetric, SliceSnapshot
 from dashboard_monitor.night.collectors import Collection, kpi_rows, profile_rows, slices_of
-from dashboard_monitor.night.dashboards import load_dashboards
-from dashboard_monitor.night.replaying import read_history, rerun, rulebook_of, rules_in_force, tables_judged_by
+from dashboard_monitor.night.history import read_history, rerun, rulebook_of, rules_in_force, tables_judged_by
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.warehouses.interface import Warehouse
 
 
 def blocking_flags(project: Project, ledger: Ledger, warehouse: Warehouse, night: date) -> list[Flag]:

@@ -6,14 +6,14 @@ from itertools import takewhile
 
 import dagster as dg
 
-from dashboard_monitor.delivery.alerts import Alert
-from dashboard_monitor.delivery.outbox.store import Outbox, open_outbox
-from dashboard_monitor.delivery.sender import Effort
+from dashboard_monitor.alerts.links import Linker
+from dashboard_monitor.alerts.notices import Alert
+from dashboard_monitor.alerts.outbox.store import Outbox, open_outbox
+from dashboard_monitor.alerts.reporting import report_night, without_secrets
+from dashboard_monitor.alerts.sender import Effort
+from dashboard_monitor.alerts.sending import send_notices
+from dashboard_monitor.alerts.watching import Unfinished, watch
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.night.alerting.links import Linker
-from dashboard_monitor.night.alerting.reporting import report_night, without_secrets
-from dashboard_monitor.night.alerting.sending import send_notices
-from dashboard_monitor.night.alerting.watching import Unfinished, watch
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.orchestration.naming import (
     DAILY_CHECKS_JOB,

@@ -5,14 +5,14 @@ from typing import Any
 
 import dagster as dg
 
-from dashboard_monitor.compiler.sources import Source, default_sources
+from dashboard_monitor.dashboards.lakeview.model import Dashboard
 from dashboard_monitor.gate.medallion import declared_name
-from dashboard_monitor.lakeview.model import Dashboard
 from dashboard_monitor.ledger.records.base import Nightly
 from dashboard_monitor.ledger.records.monitoring import KpiSnapshot, ProfileMetric
 from dashboard_monitor.orchestration.metadata import sql_block
 from dashboard_monitor.orchestration.naming import dashboard_key, dataset_key, identifier, table_key, tile_key
 from dashboard_monitor.project.folder import Project
+from dashboard_monitor.queries.sources import Source, default_sources
 
 MOST_TILE_EVENTS = 300
 """Dagster takes longer to store an event than the warehouse takes to compute its tile."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from dashboard_monitor.lakeview.model import Dashboard
+from dashboard_monitor.dashboards.lakeview.model import Dashboard
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.records.base import Outcome
 from dashboard_monitor.night.calendar import plan_nights

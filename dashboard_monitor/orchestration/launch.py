@@ -9,13 +9,13 @@ from datetime import UTC, date, datetime
 import dagster as dg
 from filelock import FileLock, Timeout
 
-from dashboard_monitor.delivery.outbox.store import open_outbox
+from dashboard_monitor.alerts.outbox.store import open_outbox
+from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.errors import EngineError, InputError
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.records.monitoring import StageRun
 from dashboard_monitor.night.calendar import Nights, plan_nights
 from dashboard_monitor.night.collection import Progress, unwatched
-from dashboard_monitor.night.dashboards import load_dashboards
 from dashboard_monitor.orchestration.alerting import report_runs
 from dashboard_monitor.orchestration.home import dagster_environment
 from dashboard_monitor.orchestration.location import project_definitions

@@ -7,9 +7,9 @@ from typing import Any
 
 import dagster as dg
 
+from dashboard_monitor.dashboards.loading import load_dashboards
+from dashboard_monitor.gate.opening import dashboard_medallion
 from dashboard_monitor.night.collection import Progress, unwatched
-from dashboard_monitor.night.dashboards import load_dashboards
-from dashboard_monitor.night.gating import dashboard_medallion
 from dashboard_monitor.orchestration.alerting import alert_sensors
 from dashboard_monitor.orchestration.automation import daily_schedule, monitor_after_publish, replay_held_night
 from dashboard_monitor.orchestration.dashboard_assets import dashboard_specs, dataset_specs, tile_specs

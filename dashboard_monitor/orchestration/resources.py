@@ -10,8 +10,8 @@ import dagster as dg
 import duckdb
 from dagster_duckdb import DuckDBResource
 
+from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.warehouses.duckdb.files import connect
 
 
 class WarehouseResource(DuckDBResource):
@@ -37,7 +37,7 @@ def platform_of(project: Project) -> Platform:
     engine = project.settings.warehouse.engine
     if isinstance(engine, Path):
         return Platform({"duckdb": WarehouseResource(database=str(project.path(engine)))})
-    import_module("dashboard_monitor.warehouses.databricks")  # says which extra to install, if it is missing
+    import_module("dashboard_monitor.engines.databricks")  # says which extra to install, if it is missing
     from dashboard_monitor.orchestration import workspace
 
     refresh = [workspace.refresh_asset(project)] if engine.refresh_job else []

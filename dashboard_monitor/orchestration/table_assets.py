@@ -7,21 +7,21 @@ from typing import Any
 
 import dagster as dg
 
-from dashboard_monitor.compiler.names import quote_dotted
 from dashboard_monitor.gate.auditing import audit
 from dashboard_monitor.gate.building import build
 from dashboard_monitor.gate.medallion import Medallion, MedallionTable
+from dashboard_monitor.gate.opening import open_gate
 from dashboard_monitor.gate.order import Step, Verb, running_order
 from dashboard_monitor.gate.publishing import RefusedError, publish
 from dashboard_monitor.gate.state import Gate
 from dashboard_monitor.gate.tripwires import TILE_GATE, load_tripwires, tripwires
 from dashboard_monitor.ledger.records.gating import Publication, Verdict
-from dashboard_monitor.night.gating import open_gate
 from dashboard_monitor.orchestration.metadata import sql_block, table
 from dashboard_monitor.orchestration.naming import audited_key, table_key
 from dashboard_monitor.orchestration.runs import settled_night
 from dashboard_monitor.orchestration.table_checks import as_it_stands, check_result, check_step
 from dashboard_monitor.project.folder import Project
+from dashboard_monitor.sql.names import quote_dotted
 
 _TILE_GATE = "No tile that computes would fail on the staged rows, and they break no promoted rule."
 

@@ -7,11 +7,11 @@ import dagster as dg
 
 from dashboard_monitor.gate.auditing import inspect
 from dashboard_monitor.gate.medallion import Medallion, MedallionTable
+from dashboard_monitor.gate.opening import open_gate
 from dashboard_monitor.gate.state import Gate
 from dashboard_monitor.gate.tripwires import Tripwire, tripwires
 from dashboard_monitor.ledger.records.base import Outcome
 from dashboard_monitor.ledger.records.gating import Verdict
-from dashboard_monitor.night.gating import open_gate
 from dashboard_monitor.orchestration.metadata import sql_block, table
 from dashboard_monitor.orchestration.naming import LATE_TAG
 from dashboard_monitor.orchestration.runs import settled_night

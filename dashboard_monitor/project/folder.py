@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.project.extensions import Extensions
 from dashboard_monitor.project.metrics import Metric, Metrics
 from dashboard_monitor.project.routing import Routing
 from dashboard_monitor.project.rules import AlertRules, Rule
@@ -27,6 +28,10 @@ class Project:
     @property
     def name(self) -> str:
         return self.settings.name or re.sub(r"[^\w.-]+", "-", self.root.name)[:40]
+
+    @property
+    def extensions(self) -> Extensions:
+        return Extensions(tuple(map(self.path, self.settings.extensions)))
 
     def path(self, relative: Path | str) -> Path:
         return self.root / Path(relative).expanduser()

@@ -54,6 +54,8 @@ class Settings(Connections, Deployment, Gating, Reporting):
     # A secret written in place of its name must not be quoted back in a traceback.
     model_config = ConfigDict(hide_input_in_errors=True)
 
+    extensions: Names = ()
+    """Python files that add kinds of check, detectors or channels."""
     slice_by: Names = ()
     max_slices: PositiveInt = 200
     profile: ProfileSettings = ProfileSettings()

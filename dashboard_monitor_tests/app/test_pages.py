@@ -4,10 +4,10 @@ import re
 from datetime import date, datetime, timedelta
 from unittest.mock import patch
 
+from dashboard_monitor.alerts.notices import Alert
+from dashboard_monitor.alerts.outbox.store import open_outbox
+from dashboard_monitor.alerts.outbox.tables import notices
 from dashboard_monitor.app.charts import chart, sparkline
-from dashboard_monitor.delivery.alerts import Alert
-from dashboard_monitor.delivery.outbox.store import open_outbox
-from dashboard_monitor.delivery.outbox.tables import notices
 from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
 from dashboard_monitor.ledger.records.monitoring import Stage
 from dashboard_monitor.night.hindsight import Reading

@@ -10,11 +10,11 @@ from dashboard_monitor.collect.kpis import collect_kpis
 from dashboard_monitor.collect.profiles import collect_profiles
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.slices import collect_slices
-from dashboard_monitor.compiler.statements import standalone_statement
-from dashboard_monitor.compiler.tiles import compile_tiles
+from dashboard_monitor.dashboards.lakeview.files import read_dashboard
+from dashboard_monitor.dashboards.lakeview.tiles import compile_tiles
+from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import QueryError
-from dashboard_monitor.lakeview.files import read_dashboard
-from dashboard_monitor.warehouses.opening import reading
+from dashboard_monitor.queries.statements import standalone_statement
 from dashboard_monitor_tests.builders import board, data, tile
 
 

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from dashboard_monitor.collect.reconciliation import SlicedPart, reconcile
-from dashboard_monitor.compiler.aggregates import Rollup
+from dashboard_monitor.queries.aggregates import Rollup
 from dashboard_monitor_tests.builders import board, data, tile
 
 

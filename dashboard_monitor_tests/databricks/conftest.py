@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from dashboard_monitor.warehouses.opening import writing
+from dashboard_monitor.engines.opening import writing
 from dashboard_monitor_tests.conftest import CLAIMS
 
 from .stand_in.engines import CATALOG, Engines

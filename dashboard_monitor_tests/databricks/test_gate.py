@@ -4,8 +4,8 @@ from datetime import date
 
 from dashboard_monitor.gate.holds import held_tables
 from dashboard_monitor.gate.medallion import load_medallion
-from dashboard_monitor.gate.passage import run_steps
-from dashboard_monitor.night.gating import open_gate
+from dashboard_monitor.gate.opening import open_gate
+from dashboard_monitor.gate.release import run_steps
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import BETTER, CLAIMS, GOOD, MONDAY, REPEATED, TUESDAY
 

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.errors import EngineError
-from dashboard_monitor.night.dashboards import load_dashboards
 from dashboard_monitor_tests.builders import board, data, tile
 
 

@@ -2,9 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from dashboard_monitor.night.dashboards import load_dashboards
-from dashboard_monitor.warehouses.opening import reading
-from dashboard_monitor.warehouses.refreshes import Refresh, RefreshLog
+from dashboard_monitor.dashboards.loading import load_dashboards
+from dashboard_monitor.engines.opening import reading
+from dashboard_monitor.engines.refreshes import Refresh, RefreshLog
 from dashboard_monitor_tests.builders import board, data, tile
 
 DAILY = {"cron_schedule": {"quartz_cron_expression": "0 0 5 * * ?", "timezone_id": "UTC"}}

@@ -8,10 +8,10 @@ from decimal import Decimal
 
 import pytest
 
+from dashboard_monitor.engines.databricks.values import decoder
+from dashboard_monitor.engines.interface import Column, Session
+from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import EngineError, InputError, QueryError, UnsupportedError
-from dashboard_monitor.warehouses.databricks.values import decoder
-from dashboard_monitor.warehouses.interface import Column, Session
-from dashboard_monitor.warehouses.opening import reading
 from dashboard_monitor_tests.builders import board, data, tile
 
 from .stand_in.server import CLIENT_ID, CLIENT_SECRET, ISSUED_TOKEN, TOKEN

@@ -3,9 +3,9 @@ import gzip
 import pandas as pd
 import pytest
 
+from dashboard_monitor.engines.duckdb.files import engine
+from dashboard_monitor.engines.interface import Copy, CsvLayout
 from dashboard_monitor.errors import QueryError
-from dashboard_monitor.warehouses.duckdb.files import engine
-from dashboard_monitor.warehouses.interface import Copy, CsvLayout
 
 
 def rows(*values, columns="a, b"):

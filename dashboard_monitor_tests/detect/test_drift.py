@@ -2,7 +2,7 @@
 
 import pytest
 
-from dashboard_monitor.warehouses.opening import reading
+from dashboard_monitor.engines.opening import reading
 
 
 def test_every_kind_of_drift_is_named_with_sql_that_reproduces_it(monitor):

@@ -2,12 +2,12 @@
 
 from datetime import date, timedelta
 
+from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.ledger.records.monitoring import Flag
 from dashboard_monitor.ledger.suppressions import save_suppression
 from dashboard_monitor.night.hindsight import backtest, series_history, series_of
 from dashboard_monitor.night.preview import blocking_flags
 from dashboard_monitor.project.rules import Rule, Suppression
-from dashboard_monitor.warehouses.opening import reading
 
 
 def test_history_is_replayed_without_the_warehouse(monitor):

@@ -5,8 +5,8 @@ import pytest
 
 from dashboard_monitor.gate.holds import held_tables, latest_verdicts
 from dashboard_monitor.gate.medallion import load_medallion
-from dashboard_monitor.gate.passage import run_steps
-from dashboard_monitor.night.gating import open_gate
+from dashboard_monitor.gate.opening import open_gate
+from dashboard_monitor.gate.release import run_steps
 
 MONDAY, TUESDAY, WEDNESDAY, THURSDAY = (date(2026, 3, 9) + timedelta(days=n) for n in range(4))
 

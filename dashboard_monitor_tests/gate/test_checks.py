@@ -3,11 +3,11 @@ from datetime import timedelta
 
 import pytest
 
+from dashboard_monitor.engines.duckdb.writer import DuckDBWriter
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.bands import usual_range
+from dashboard_monitor.gate.external import check_table
 from dashboard_monitor.gate.medallion import load_medallion
-from dashboard_monitor.night.external import check_table
-from dashboard_monitor.warehouses.duckdb.writer import DuckDBWriter
 from dashboard_monitor_tests.gate.conftest import MONDAY
 
 ROWS = "(1, 'TX', 10), (2, 'O''Hi', -1), (2, NULL, NULL), (4, 'ZZ', 7)"

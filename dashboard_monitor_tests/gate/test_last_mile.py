@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from dashboard_monitor.night.holding import current_holds
+from dashboard_monitor.gate.hold_status import current_holds
 from dashboard_monitor.night.last_mile import check_last_mile
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, MONDAY, REPEATED, TUESDAY

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pytest
 
 from dashboard_monitor.gate.holds import held_tables
-from dashboard_monitor.gate.passage import run_steps
+from dashboard_monitor.gate.release import run_steps
 from dashboard_monitor_tests.builders import board, data, tile
 
 LOADS = 200

@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import pytest
 
+from dashboard_monitor.engines.duckdb.writer import DuckDBWriter
 from dashboard_monitor.errors import HeldError, InputError, QueryError
 from dashboard_monitor.gate.auditing import audit
 from dashboard_monitor.gate.building import build
-from dashboard_monitor.gate.passage import run_steps
+from dashboard_monitor.gate.hold_status import release_hold, roll_back
 from dashboard_monitor.gate.publishing import publish
+from dashboard_monitor.gate.release import run_steps
 from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
-from dashboard_monitor.night.holding import release_hold, roll_back
-from dashboard_monitor.warehouses.duckdb.writer import DuckDBWriter
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import (
     BETTER,

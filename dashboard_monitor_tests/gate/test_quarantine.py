@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard_monitor.night.status import concerns
+from dashboard_monitor.operations.status import concerns
 from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, GOOD_TOTALS, MONDAY, TUESDAY
 
 ROWS = {"sql": "SELECT * FROM silver.claims", "quarantine_by": "state"}

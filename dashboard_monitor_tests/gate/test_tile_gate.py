@@ -1,7 +1,7 @@
 import json
 
 from dashboard_monitor.gate.redirect import redirect
-from dashboard_monitor.night.status import concerns
+from dashboard_monitor.operations.status import concerns
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import BETTER, BETTER_TOTALS, CLAIMS, GOOD, GOOD_TOTALS, MONDAY, TUESDAY
 

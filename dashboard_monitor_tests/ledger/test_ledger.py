@@ -2,13 +2,13 @@ from datetime import date, datetime
 
 import pytest
 
+from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor.errors import EngineError, InputError
 from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
 from dashboard_monitor.ledger.interface import Partition
 from dashboard_monitor.ledger.records.monitoring import Failure, Flag, RuleVersion, Stage
 from dashboard_monitor.ledger.rules import current_rules, seed_rules
 from dashboard_monitor.project.rules import FlagType, Rule, Severity
-from dashboard_monitor.warehouses.duckdb.files import connect
 
 MONDAY, TUESDAY = date(2026, 3, 9), date(2026, 3, 10)
 

@@ -10,10 +10,10 @@ import dagster as dg
 import pytest
 
 from dashboard_monitor import HeldError, build_definitions, build_tripwires, publish_staged, require_pass
+from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor.ledger.records.monitoring import KpiSnapshot
 from dashboard_monitor.orchestration import automation
 from dashboard_monitor.orchestration.naming import NIGHT_TAG
-from dashboard_monitor.warehouses.duckdb.files import connect
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import (
     BETTER,

@@ -11,7 +11,6 @@ from ruamel.yaml import YAML
 from dashboard_monitor.app.forms import Posted
 from dashboard_monitor.app.rendering import done, link, paged
 from dashboard_monitor.app.visits import Visit, Visiting
-from dashboard_monitor.gate.wording import counted
 from dashboard_monitor.ledger.changes import changes
 from dashboard_monitor.ledger.records.gating import HoldChange, HoldEvent
 from dashboard_monitor.ledger.records.monitoring import (
@@ -24,7 +23,8 @@ from dashboard_monitor.ledger.records.monitoring import (
 )
 from dashboard_monitor.ledger.rules import SEED_AUTHOR, delete_rule, save_rule, seed_rules
 from dashboard_monitor.ledger.versions import audit_trail, latest_versions, save_version
-from dashboard_monitor.night.replaying import rules_in_force
+from dashboard_monitor.model.wording import counted
+from dashboard_monitor.night.history import rules_in_force
 from dashboard_monitor.project.rules import RULES_FILE, Rule, read_calendar
 
 _TABLES: dict[str, type[Version]] = {"rule": RuleVersion, "suppression": SuppressionVersion}

@@ -8,12 +8,12 @@ from dashboard_monitor.app.forms import WHOLE_FORM, Form, Posted
 from dashboard_monitor.app.health import RECENT
 from dashboard_monitor.app.rendering import done
 from dashboard_monitor.app.visits import Visit, Visiting
+from dashboard_monitor.gate.hold_status import current_holds, release_hold
 from dashboard_monitor.gate.holds import open_holds
 from dashboard_monitor.gate.medallion import load_medallion
 from dashboard_monitor.gate.state import in_force
-from dashboard_monitor.gate.wording import spelled
 from dashboard_monitor.ledger.records.gating import HoldEvent, Publication
-from dashboard_monitor.night.holding import current_holds, release_hold
+from dashboard_monitor.model.wording import spelled
 
 router = APIRouter(prefix="/holds")
 

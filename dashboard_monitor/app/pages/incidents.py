@@ -5,12 +5,12 @@ from datetime import timedelta
 
 from fastapi import APIRouter, HTTPException, Response
 
+from dashboard_monitor.alerts.outbox.queue import notices_of
+from dashboard_monitor.alerts.outbox.store import has_outbox
 from dashboard_monitor.app.evidence import Evidence
 from dashboard_monitor.app.forms import Form, Posted, typed
 from dashboard_monitor.app.rendering import done, link, paged
 from dashboard_monitor.app.visits import Visit, Visiting
-from dashboard_monitor.delivery.outbox.queue import notices_of
-from dashboard_monitor.delivery.outbox.store import has_outbox
 from dashboard_monitor.detect.flags import worst_first
 from dashboard_monitor.detect.incidents import subjects_of
 from dashboard_monitor.detect.rulebook import slice_name

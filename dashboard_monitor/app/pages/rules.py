@@ -16,7 +16,7 @@ from dashboard_monitor.ledger.records.monitoring import Flag, RuleVersion
 from dashboard_monitor.ledger.rules import delete_rule, save_rule, seed_rules, switch_type
 from dashboard_monitor.ledger.versions import latest_versions
 from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS, Backtest, backtest_edit
-from dashboard_monitor.night.replaying import rules_in_force
+from dashboard_monitor.night.history import rules_in_force
 from dashboard_monitor.project.rules import Band, FlagType, Rule, Scope, Severity, Watch
 
 BACKTEST_SECONDS = 10

@@ -1,0 +1,37 @@
+"""PagerDuty's Events API v2. Each incident is triggered and resolved under one key."""
+
+from typing import Any
+
+from dashboard_monitor.alerts.digest import Digest, Entry
+from dashboard_monitor.alerts.notices import MOST_DETAILS, Kind
+from dashboard_monitor.alerts.secrets import secret
+from dashboard_monitor.alerts.transport import post
+from dashboard_monitor.project.channels import PagerDuty
+from dashboard_monitor.project.rules import Severity
+
+_SEVERITIES = {Severity.INFO: "info", Severity.HIGH: "error", Severity.CRITICAL: "critical"}
+
+
+def send(settings: PagerDuty, digest: Digest) -> None:
+    (notice,) = digest.notices
+    key = {"routing_key": secret(settings.routing_key_env), "dedup_key": f"{digest.project}/{notice.alert.id}"[-255:]}
+    if notice.kind is not Kind.RESOLVED:
+        post(settings, settings.url, key | _trigger(digest.project, Entry(notice, MOST_DETAILS)))
+    if notice.kind in (Kind.RESOLVED, Kind.TEST):
+        post(settings, settings.url, key | {"event_action": "resolve"})
+
+
+def _trigger(project: str, entry: Entry) -> dict[str, Any]:
+    """An alert's lines are bounded, which keeps this within 1,024 characters of summary and 512 KB in all."""
+    alert = entry.notice.alert
+    return {
+        "event_action": "trigger",
+        "client": "dashboard-monitor",
+        "links": [{"href": link.url, "text": link.label} for link in entry.links],
+        "payload": {
+            "summary": entry.heading,
+            "source": project,
+            "severity": _SEVERITIES[alert.severity],
+            "custom_details": {"night": str(alert.night), "findings": alert.findings, "details": entry.lines},
+        },
+    }

@@ -1,0 +1,33 @@
+"""Sending a project's notices."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from datetime import timedelta
+
+from dashboard_monitor.alerts.acknowledging import acknowledged
+from dashboard_monitor.alerts.channels import adapters
+from dashboard_monitor.alerts.outbox.filing import route_due
+from dashboard_monitor.alerts.outbox.store import Outbox
+from dashboard_monitor.alerts.sender import Attempt, Effort, Sender
+from dashboard_monitor.errors import MonitorError
+from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.ledger.records.base import utc_now
+from dashboard_monitor.project.folder import Project
+from dashboard_monitor.project.rules import Severity
+
+# A sensor's tick has a minute, and its last message may take half of that.
+_TICK = timedelta(seconds=20)
+_PATIENCE = {Effort.DUE: timedelta(), Effort.PENDING: timedelta(seconds=5), Effort.EVERYTHING: timedelta(minutes=1)}
+
+
+def send_notices(project: Project, outbox: Outbox, effort: Effort, log: Callable[[str], None]) -> list[Attempt]:
+    def ask_ledger(incidents: Collection[str]) -> dict[str, Severity]:
+        try:
+            return acknowledged(project_ledger(project), incidents)
+        except MonitorError as error:
+            log(f"Acknowledgements cannot be read, so none is assumed: {error}")
+            return {}
+
+    route_due(outbox, project.routing, ask_ledger, utc_now())
+    sender = Sender(outbox, project.name, adapters(project, log), effort, _PATIENCE[effort])
+    return (replace(sender, budget=_TICK) if effort is Effort.DUE else sender).send()

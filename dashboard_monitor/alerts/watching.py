@@ -1,0 +1,103 @@
+"""What the clock alone makes due: a night that is missing, a hold that is running out of time, the morning summary."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from dashboard_monitor.alerts.links import Linker
+from dashboard_monitor.alerts.notices import MOST_DETAILS, Alert, Kind
+from dashboard_monitor.alerts.outbox.filing import Report, file_report, open_alerts, post_once, resolved_since
+from dashboard_monitor.alerts.outbox.store import Outbox
+from dashboard_monitor.alerts.reporting import LAST_NIGHT, REREAD_AT, RUNS, SILENCE, naive, report_night
+from dashboard_monitor.model.wording import elapsed
+from dashboard_monitor.night.deadlines import night_due
+from dashboard_monitor.project.folder import Project
+from dashboard_monitor.project.rules import Severity
+
+_WATCHING_SINCE = "watching since"
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """A run that is queued or going."""
+
+    run_id: str
+    job: str
+    night: date
+    since: datetime
+
+
+def watch(project: Project, outbox: Outbox, now: datetime, run: Unfinished | None = None) -> None:
+    """It reads the ledger only at a hold's deadlines, and once before it says that a night is missing."""
+    marks = outbox.marks()
+    if _WATCHING_SINCE not in marks:
+        outbox.mark(_WATCHING_SINCE, now.isoformat())
+    known = next((each.alert for each in open_alerts(outbox) if each.source == SILENCE), None)
+    silence = _silence(project, outbox, now, run)
+    if (silence and not known) or (REREAD_AT in marks and now >= datetime.fromisoformat(marks[REREAD_AT])):
+        report_night(project, outbox, now)
+        silence = _silence(project, outbox, now, run)
+    if (silence and silence.title) != (known and known.title):
+        night, endings = night_due(project.settings, now), {SILENCE: "A run has now ended."}
+        report = Report(night, naive(now), {SILENCE: [silence] if silence else []}, endings)
+        file_report(outbox, project.routing, report, naive(now))
+    _summarize(project, outbox, now)
+
+
+def _silence(project: Project, outbox: Outbox, now: datetime, run: Unfinished | None) -> Alert | None:
+    within, missing = project.routing.night_within, _missing_night(project, outbox, now)
+    if run and (missing or now >= run.since + within):
+        night, title = missing or run.night, f"The night of {missing or run.night} has not finished."
+        cause = f"A run of {run.job} has been queued or going for {elapsed(now - run.since)}."
+    elif missing:
+        night, title = missing, f"The night of {missing} was not monitored."
+        cause = f"It was due {project.settings.viewed_at(missing):%Y-%m-%d %H:%M %Z}, and no run is under way."
+    else:
+        return None
+    return Alert(
+        subject=SILENCE,
+        night=night,
+        severity=Severity.CRITICAL,
+        title=title,
+        cause=cause,
+        customers_see="numbers that may be stale, and that nothing has checked",
+        links=Linker(project, run.run_id if run else None)(),
+    )
+
+
+def _missing_night(project: Project, outbox: Outbox, now: datetime) -> date | None:
+    settings, marks = project.settings, outbox.marks()
+    night = min(night_due(settings, now - project.routing.night_within), settings.end_date or date.max)
+    if LAST_NIGHT in marks:
+        is_owed = date.fromisoformat(marks[LAST_NIGHT]) < night
+    else:  # a new project owes nothing from before it was deployed
+        is_owed = settings.viewed_at(night) >= datetime.fromisoformat(marks[_WATCHING_SINCE])
+    if not is_owed or night < (settings.start_date or night):
+        return None
+    has_failed = any(each.source == RUNS and each.alert.night >= night for each in open_alerts(outbox))
+    return None if has_failed else night
+
+
+def _summarize(project: Project, outbox: Outbox, now: datetime) -> None:
+    wanted, local, marks = project.routing.summary, now.astimezone(project.settings.timezone), outbox.marks()
+    name = f"summary-{local.date()}"
+    if not wanted or local.time() < wanted.at or marks.get(Kind.SUMMARY) == name:
+        return
+    still_open, ended = open_alerts(outbox), resolved_since(outbox, naive(now) - timedelta(days=1))
+    lines = [
+        f"[{each.alert.severity.upper()}{', acknowledged' if each.is_acknowledged else ''}] {each.alert.title}"
+        for each in still_open
+    ]
+    lines += [f"[RESOLVED] {alert.title}" for alert in ended]
+    night, last = night_due(project.settings, now), marks.get(LAST_NIGHT, "none")
+    monitored = "was monitored" if last == str(night) else f"has NOT been monitored (the last was {last})"
+    summary = Alert(
+        subject="summary",
+        id=name,
+        night=night,
+        severity=Severity.INFO,
+        title=f"The night {monitored}: {len(still_open):,} open, {len(ended):,} resolved in the last day.",
+        details=tuple(lines[:MOST_DETAILS]),
+        findings=1 + len(lines),
+        links=Linker(project, marks.get("run"))(),
+    )
+    post_once(outbox, Kind.SUMMARY, summary, wanted.notify, naive(now))

@@ -1,0 +1,1 @@
+"""Dashboards as the rest of the monitor sees them, whichever product they come from."""

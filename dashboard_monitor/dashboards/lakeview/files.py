@@ -1,0 +1,103 @@
+"""Reading a `.lvdash.json` file."""
+
+import json
+import re
+from collections import Counter as Tally
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from dashboard_monitor.dashboards.lakeview.model import Counter, Dashboard, Dataset, Lenient, Unreadable
+from dashboard_monitor.dashboards.lakeview.widgets import Widget, read_controls, read_counter, read_part, select_fields
+from dashboard_monitor.errors import InputError
+from dashboard_monitor.project.yaml_files import describe_errors
+from dashboard_monitor.sql.placeholders import fill
+
+MAX_BYTES = 50 * 2**20
+
+
+class _Placed(Lenient):
+    widget: Widget = Widget()
+
+
+class _Page(Lenient):
+    name: str
+    page_type: str = "PAGE_TYPE_CANVAS"
+    layout: tuple[_Placed, ...] = ()
+
+
+class _File(Lenient):
+    datasets: tuple[dict[str, Any], ...] = ()
+    pages: tuple[_Page, ...] = ()
+    relationship_graphs: Any = None
+    variables: Any = None
+
+
+def dashboard_name(path: Path) -> str:
+    return re.sub(r"(\.lvdash)?(\.json)?$", "", path.name, count=1, flags=re.IGNORECASE)
+
+
+def read_dashboard(path: Path, variables: Mapping[str, str] | None = None) -> Dashboard:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 2**20} MiB")
+        return parse_dashboard(dashboard_name(path), path.read_bytes(), str(path), variables)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def parse_dashboard(name: str, text: str | bytes, origin: str, variables: Mapping[str, str] | None = None) -> Dashboard:
+    """`origin` is what errors call it."""
+    try:
+        content = json.loads(text)
+        if isinstance(content, dict) and isinstance(content.get("serialized_dashboard"), str):
+            content = json.loads(content["serialized_dashboard"])
+        if variables:
+            content = fill(content, variables)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{origin}: not valid JSON: {error}") from error
+    if not isinstance(content, dict) or not content.keys() & {"datasets", "pages"}:
+        raise InputError(f"{origin}: not an AI/BI dashboard: it has no datasets and no pages")
+    try:
+        return _dashboard(name, _File.model_validate(content))
+    except ValidationError as error:
+        raise InputError(f"{origin}: not an AI/BI dashboard: {describe_errors(error)}") from error
+
+
+def _dashboard(name: str, file: _File) -> Dashboard:
+    placed = [(page, item.widget) for page in file.pages for item in page.layout]
+    counters = _told_apart([read_counter(page.name, widget) for page, widget in placed if widget.is_counter])
+    if construct := "relationshipGraphs" if file.relationship_graphs else "variables" if file.variables else None:
+        refusal = Unreadable(f"the dashboard uses `{construct}`, which can change any tile and is not supported")
+        counters = [replace(counter, spec=refusal) for counter in counters]
+    controls = [
+        control
+        for page, widget in placed
+        if widget.is_filter
+        for control in read_controls(None if page.page_type == "PAGE_TYPE_GLOBAL_FILTERS" else page.name, widget)
+    ]
+    choices = tuple(field for _, widget in placed for field in select_fields(widget))
+    return Dashboard(name, _datasets(file), tuple(counters), tuple(controls), choices)
+
+
+def _datasets(file: _File) -> dict[str, Dataset | Unreadable]:
+    datasets: dict[str, Dataset | Unreadable] = {}
+    for given in file.datasets:
+        name = str(given.get("name", ""))
+        twice = Unreadable(f"two datasets are named {name}")
+        datasets[name] = twice if name in datasets else read_part(Dataset, given, f"dataset {name}")
+    return datasets
+
+
+def _told_apart(counters: list[Counter]) -> list[Counter]:
+    """Number the repeats of a name on a page, or they would share one history."""
+    seen: Tally[tuple[str, str]] = Tally()
+    distinct = []
+    for counter in counters:
+        seen[counter.page, counter.widget] += 1
+        count = seen[counter.page, counter.widget]
+        distinct.append(counter if count == 1 else replace(counter, widget=f"{counter.widget}#{count}"))
+    return distinct

@@ -1,0 +1,132 @@
+"""A workspace's dashboards as their viewers have them, though the API gives only drafts."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+
+from dashboard_monitor.dashboards.lakeview.api import Fetched, Lakeview
+from dashboard_monitor.engines.dashboard_cache import Cached, DashboardCache
+from dashboard_monitor.engines.databricks.workspace import ForbiddenError, MissingError
+from dashboard_monitor.errors import InputError
+from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.ledger.records.definitions import PublishedDefinition
+from dashboard_monitor.project.connections import DashboardSource, DatabricksSettings
+from dashboard_monitor.project.folder import Project
+
+MISSED_FOR = timedelta(days=7)
+"""How long a dashboard that vanished from a folder stays a problem. Nothing in monitor.yaml names it."""
+
+_NEVER_PUBLISHED = "It has not been published, so it is not monitored."
+_NEVER_SEEN = "Its published version has never been seen, so it is not monitored until it is published again."
+_OUTDATED = "It was also published since its definition was last seen, so an older version is being monitored."
+
+
+@dataclass
+class Look:
+    """All by dashboard name."""
+
+    published: list[Cached] = field(default_factory=list)
+    drafts: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    """Each unpublished definition, and what it keeps the monitor from doing."""
+    problems: dict[str, str] = field(default_factory=dict)
+
+
+class Workspace:
+    def __init__(self, project: Project, settings: DatabricksSettings) -> None:
+        self._sources = project.settings.live_dashboards
+        self._lakeview, self._concurrency = Lakeview(settings), settings.concurrency
+        self._cache, self._ledger = DashboardCache(project), project_ledger(project)
+        self._cached = {cached.id: cached for cached in self._cache}
+        self._look = Look()
+
+    def look(self) -> Look:
+        """Also brings the cache up to date. Raises EngineError if the workspace is out of reach."""
+        sources = self._find()
+        vanished = [cached for cached in self._cached.values() if cached.id not in sources]
+        with ThreadPoolExecutor(self._concurrency) as pool:
+            fetched = dict(zip(sources, pool.map(self._fetch, sources), strict=True))
+        # Those already known go first, so that they keep their names.
+        for identity in sorted(sources, key=lambda identity: (identity not in self._cached, identity)):
+            found, source = fetched[identity], sources[identity]
+            if isinstance(found, Fetched):
+                self._take(identity, source, found)
+            else:
+                known = self._cached.get(identity)
+                self._look.problems[known.name if known else source.known_as or identity] = found
+        for cached in vanished:
+            self._miss(cached)
+        return self._look
+
+    def _find(self) -> dict[str, DashboardSource]:
+        sources: dict[str, DashboardSource] = {}
+        for source in sorted(self._sources, key=lambda source: source.known_as is None):
+            try:
+                sources = dict.fromkeys(self._lakeview.find(source), source) | sources
+            except (MissingError, ForbiddenError, InputError) as error:
+                self._look.problems[source.label] = str(error)
+        return sources
+
+    def _fetch(self, identity: str) -> Fetched | str:
+        try:
+            return self._lakeview.fetch(identity)
+        except (MissingError, ForbiddenError) as error:
+            return str(error)
+
+    def _take(self, identity: str, source: DashboardSource, found: Fetched) -> None:
+        kept = self._kept(identity, found)
+        # A dashboard keeps its first name, or renaming it would cost it its history.
+        name = source.known_as or (kept.name if kept else found.name)
+        if name in self._look.drafts or any(name == other.name for other in self._look.published):
+            name = f"{name} ({identity})"
+        if found.revision and not found.is_edited:
+            seen = PublishedDefinition(
+                dashboard_id=identity, revision=found.revision, name=name, definition=found.draft
+            )
+            if seen != kept:
+                self._ledger.append([seen])
+            kept = seen
+        if kept is None or found.revision is None:
+            self._look.drafts[name] = found.draft, _NEVER_SEEN if found.revision else _NEVER_PUBLISHED
+            return
+        if not _same(kept.definition, found.draft):
+            self._look.drafts[name] = found.draft, None if kept.revision == found.revision else _OUTDATED
+        cached = Cached(
+            id=identity,
+            name=name,
+            source=source.label,
+            revision=kept.revision,
+            definition=kept.definition,
+            seen_on=date.today(),
+        )
+        self._cache.put(cached)
+        self._look.published.append(cached)
+
+    def _kept(self, identity: str, found: Fetched) -> PublishedDefinition | None:
+        """The ledger outlasts the cache, and knows what runs on other machines have seen."""
+        cached = self._cached.get(identity)
+        if cached and cached.revision == found.revision:
+            return PublishedDefinition(
+                dashboard_id=identity,
+                revision=cached.revision,
+                name=cached.name,
+                definition=cached.definition,
+            )
+        versions = self._ledger.select(PublishedDefinition, dashboard_id=identity) if found.revision else []
+        return max(versions, key=lambda version: datetime.fromisoformat(version.revision), default=None)
+
+    def _miss(self, cached: Cached) -> None:
+        if cached.source in self._look.problems:
+            return
+        was_in_folder = any(source.folder == cached.source for source in self._sources)
+        if was_in_folder and date.today() - cached.seen_on <= MISSED_FOR:
+            self._look.problems[cached.name] = f"it has been deleted, hidden or moved from {cached.source}"
+        else:
+            self._cache.forget(cached)
+
+
+def _same(one: str, other: str) -> bool:
+    try:
+        return bool(json.loads(one) == json.loads(other))
+    except ValueError:
+        return one == other

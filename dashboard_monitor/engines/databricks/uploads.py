@@ -1,0 +1,47 @@
+"""Putting local files where a warehouse can read them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from dashboard_monitor.engines.databricks.quoting import dotted
+from dashboard_monitor.engines.databricks.statements import Statements
+from dashboard_monitor.engines.databricks.workspace import asking, workspace_client
+from dashboard_monitor.errors import EngineError, QueryError
+
+VOLUME = "dashboard_monitor_uploads"
+
+_FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),
+    ".parquet": "parquet",
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+}
+
+
+def file_format(files: Sequence[Path]) -> str:
+    first, *others = {_FORMATS.get(Path(file.name.lower().removesuffix(".gz")).suffix) for file in files}
+    if others or first is None:
+        raise QueryError(f"the files must all be CSV, Parquet or JSON, and end in one of {', '.join(_FORMATS)}")
+    return first
+
+
+@contextmanager
+def uploaded(statements: Statements, schema: str, files: Sequence[Path]) -> Iterator[str]:
+    """A folder of their own in a volume of `catalog.schema`, for as long as the block lasts."""
+    api = workspace_client(statements.settings).files
+    statements.create(schema, f"CREATE VOLUME IF NOT EXISTS {dotted(f'{schema}.{VOLUME}')}")
+    folder, sent = f"/Volumes/{schema.replace('.', '/')}/{VOLUME}/{uuid4().hex}", []
+    try:
+        for number, file in enumerate(files):
+            # Numbered, as two may share a name, and Spark skips one that starts with a dot or an underscore.
+            path = f"{folder}/{number}{'.gz' if file.suffix.lower() == '.gz' else ''}"
+            with asking(f"uploading {file}"), file.open("rb") as content:
+                api.upload(path, content, overwrite=True)
+            sent.append(path)
+        yield folder
+    finally:
+        with suppress(EngineError), asking("clearing the uploads"):
+            for path in sent:
+                api.delete(path)
+            api.delete_directory(folder)

@@ -1,0 +1,1 @@
+"""What people ask for outside a run: status, doctor and init."""

@@ -1,0 +1,102 @@
+"""What a new project might slice by, govern and check."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from dashboard_monitor.collect.profiles import Measurement, collect_profiles
+from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.dashboards.lakeview.model import Dashboard
+from dashboard_monitor.project.settings import ProfileSettings
+from dashboard_monitor.project.tables import layer_in_name
+from dashboard_monitor.queries.sources import Source, compile_source
+from dashboard_monitor.sql.names import Namespace, quote_dotted
+
+MOST_SLICE_COLUMNS = 3
+MOST_SLICE_VALUES = 50
+
+_KEY_NAME = re.compile(r"(^|_)(id|key|code|uuid)$", re.IGNORECASE)
+_TABLE_NAME = re.compile(r"([\w-]+\.)?[\w-]+\.[\w-]+")
+
+Profile = dict[str, dict[str, Measurement]]
+"""By column, then by metric."""
+
+
+def profile_each(sources: Iterable[Source], runner: Runner) -> dict[Source, Profile]:
+    """Those that cannot be read are left out."""
+    profiles = {}
+    for source, found in collect_profiles(list(sources), runner, ProfileSettings(top_k=0)).items():
+        if isinstance(found, list):
+            profile: Profile = defaultdict(dict)
+            for measurement in found:
+                if measurement.column is not None:
+                    profile[measurement.column][measurement.metric] = measurement
+            profiles[source] = profile
+    return profiles
+
+
+def slice_columns(dashboards: Sequence[Dashboard], profiles: Iterable[Profile]) -> list[str]:
+    """What viewers filter the counters by, and then any other text column with a few values."""
+    filtered = Counter(
+        field.lower()
+        for dashboard in dashboards
+        for dataset, field in dashboard.select_fields
+        for counter in dashboard.counters
+        if counter.dataset == dataset
+    )
+    columns = [(name.lower(), metrics) for profile in profiles for name, metrics in profile.items()]
+    crowded = {name for name, metrics in columns if (metrics["distinct_count"].value or 0) > MOST_SLICE_VALUES}
+    categories = Counter(
+        name
+        for name, metrics in columns
+        if metrics["type"].label == "string"
+        and not {"alert_constant", "alert_unique", "alert_missing"} & metrics.keys()
+        if (metrics["distinct_count"].value or 0) > 1
+    )
+    ranked = dict.fromkeys(name for tally in (filtered, categories) for name, _ in tally.most_common())
+    return [name for name in ranked if name not in crowded][:MOST_SLICE_COLUMNS]
+
+
+def governed_metrics(dashboards: Sequence[Dashboard]) -> dict[str, dict[str, Any]]:
+    """Each title that is shown on more than one page."""
+    places = defaultdict(set)
+    titles: dict[str, str] = {}
+    for dashboard in dashboards:
+        for counter in dashboard.counters:
+            if name := re.sub(r"[^\w%]+", "_", counter.title.casefold()).strip("_").replace("%", "pct"):
+                places[name].add((dashboard.name, counter.page))
+                titles.setdefault(name, counter.title)
+    return {name: {"titles": [titles[name]]} for name in sorted(places) if len(places[name]) > 1}
+
+
+def profile_tables(sources: Iterable[Source], runner: Runner) -> dict[str, Profile]:
+    names = sorted({name for source in sources for name in source.tables if _TABLE_NAME.fullmatch(name)})
+    tables = {compile_source(f"SELECT * FROM {quote_dotted(name)}", Namespace()): name for name in names}
+    return {tables[source]: profile for source, profile in profile_each(tables, runner).items()}
+
+
+def or_its_tables(source: Source, profile: Profile, tables: Mapping[str, Profile]) -> Profile:
+    """A dataset of recent days can be empty today, and then its tables say more about its columns."""
+    if not _is_empty(profile):
+        return profile
+    return {name: found for table in source.tables for name, found in tables.get(table, {}).items() if name in profile}
+
+
+def _is_empty(profile: Profile) -> bool:
+    return all(metrics["null_pct"].value is None for metrics in profile.values())
+
+
+def starter_checks(tables: Mapping[str, Profile]) -> dict[str, dict[str, Any]]:
+    """For each table, checks on its key-like columns that hold today."""
+    declared: dict[str, dict[str, Any]] = {}
+    for table, profile in tables.items():
+        keys = [name for name, metrics in profile.items() if _KEY_NAME.search(name) and metrics["null_pct"].value == 0]
+        unique = [name for name in keys if "alert_unique" in profile[name]]
+        checks = [{kind: columns} for kind, columns in {"unique": unique[:1], "not_null": keys}.items() if columns]
+        declared[table] = {
+            **({} if layer_in_name(table) else {"layer": "gold"}),
+            **({"allow_empty": True} if _is_empty(profile) else {}),
+            "checks": checks,
+        }
+    return declared

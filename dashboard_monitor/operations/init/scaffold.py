@@ -1,0 +1,99 @@
+"""Writing a new project's files. Nothing that is already there is replaced."""
+
+import io
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.dashboards.lakeview.files import dashboard_name, read_dashboard
+from dashboard_monitor.dashboards.lakeview.model import Dashboard
+from dashboard_monitor.engines.duckdb.reader import open_reader
+from dashboard_monitor.errors import InputError
+from dashboard_monitor.operations.init import proposals
+from dashboard_monitor.operations.schemas import write_schemas
+from dashboard_monitor.project.folder import SETTINGS_FILE
+from dashboard_monitor.project.settings import Deployment
+from dashboard_monitor.queries.sources import Source, default_sources
+
+
+@dataclass(frozen=True)
+class Started:
+    dashboards: list[Dashboard]
+    slice_by: list[str]
+    metrics: dict[str, dict[str, Any]]
+    tables: dict[str, dict[str, Any]]
+
+
+def start_project(folder: Path, files: Sequence[Path], duckdb: Path | None, variables: Mapping[str, str]) -> Started:
+    if (folder / SETTINGS_FILE).exists():
+        raise InputError(f"{folder} is already a project: it has a {SETTINGS_FILE}")
+    copies = _destinations(folder / "dashboards", files)
+    started = _propose(
+        [read_dashboard(file, variables) for file in files], duckdb, Deployment(variables=dict(variables))
+    )
+    settings = {
+        "warehouse": {"duckdb": os.path.relpath(duckdb.resolve(), folder.resolve()) if duckdb else "warehouse.duckdb"},
+        "dashboards": ["dashboards/*.lvdash.json"],
+        "variables": dict(variables),
+        "slice_by": started.slice_by,
+        "tables": started.tables,
+    }
+    try:
+        for made in ("dashboards", "rules"):
+            (folder / made).mkdir(parents=True, exist_ok=True)
+        for copy, file in copies.items():
+            if not copy.exists():
+                shutil.copyfile(file, copy)
+        write_schemas(folder / ".schemas")
+        _write_new(folder / ".gitignore", ".monitor/\n*.duckdb\n*.duckdb.wal\n")
+        note = "Tiles with any of a metric's titles must agree. Remove those that only share a name."
+        _write_new(folder / "rules" / "metrics.yaml", _yaml({"metrics": started.metrics}, "../.schemas/metrics", note))
+        note = "The slice columns and checks are proposals, made from today's dashboards and data."
+        _write_new(folder / SETTINGS_FILE, _yaml({k: v for k, v in settings.items() if v}, ".schemas/monitor", note))
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from error
+    return started
+
+
+def _destinations(folder: Path, files: Sequence[Path]) -> dict[Path, Path]:
+    copies: dict[Path, Path] = {}
+    for file in files:
+        copy = folder / f"{dashboard_name(file)}.lvdash.json"
+        if copy in copies or (copy.exists() and copy.resolve() != file.resolve()):
+            raise InputError(f"{file} would replace {copies.get(copy, copy)}: rename one of them")
+        copies[copy] = file
+    return copies
+
+
+def _propose(dashboards: list[Dashboard], duckdb: Path | None, deployment: Deployment) -> Started:
+    metrics = proposals.governed_metrics(dashboards)
+    if duckdb is None:
+        return Started(dashboards, proposals.slice_columns(dashboards, []), metrics, {})
+    bound = {key: s for key, s in default_sources(dashboards, deployment).items() if isinstance(s, Source)}
+    counted = {(dashboard.name, counter.dataset) for dashboard in dashboards for counter in dashboard.counters}
+    with open_reader(duckdb) as warehouse:
+        runner = Runner(warehouse, datetime.now(UTC))
+        profiles = proposals.profile_each((source for key, source in bound.items() if key in counted), runner)
+        tables = proposals.profile_tables(bound.values(), runner)
+    seen = [proposals.or_its_tables(source, profile, tables) for source, profile in profiles.items()]
+    return Started(dashboards, proposals.slice_columns(dashboards, seen), metrics, proposals.starter_checks(tables))
+
+
+def _yaml(content: Mapping[str, Any], schema: str, note: str) -> str:
+    writer, text = YAML(), io.StringIO()
+    writer.default_flow_style = None
+    writer.indent(sequence=4, offset=2)
+    writer.dump(content, text)
+    return f"# yaml-language-server: $schema={schema}.schema.json\n# {note}\n{text.getvalue()}"
+
+
+def _write_new(path: Path, text: str) -> None:
+    if not path.exists():
+        path.write_text(text, "utf-8")

@@ -1,0 +1,202 @@
+"""A tile's definition taken apart, so that two can be told apart in words."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+from sqlglot import exp
+from sqlglot.tokenizer_core import TokenType
+
+from dashboard_monitor.dashboards.lakeview.metric_views import view_query
+from dashboard_monitor.dashboards.lakeview.model import Dashboard, Selection
+from dashboard_monitor.dashboards.lakeview.tiles import Tile
+from dashboard_monitor.engines.interface import Session
+from dashboard_monitor.queries.plans import Plan
+from dashboard_monitor.queries.sources import Source, find_dataset
+from dashboard_monitor.sql.syntax import parse, quote_name, quote_text, show, tokenize
+
+_CLAUSE_BREAKS = {*"select from where and or on join having qualify union limit , ;".split(), "group by", "order by"}
+_MOST_EDITS, _LONGEST_QUOTE = 3, 160
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    formula: str
+    filters: list[str]
+    picks: str
+    """Which row is shown, when the tile is not one total."""
+    parameters: dict[str, str]
+    query: str
+    """The dataset's SQL as written, before parameters are bound."""
+    tables: list[str]
+    columns: list[str]
+    """Those that the formula and the filters read, in lower case."""
+    ansi_mode: bool | None
+    timezone: str | None
+    dimensions: dict[str, str] = field(default_factory=dict)
+    """The SQL of each slice column that is a calculation."""
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls(**json.loads(text))
+
+    def source(self, sql: str) -> Source:
+        """Runs a statement in the session that the dataset asked for."""
+        return Source(sql, Session(self.ansi_mode, self.timezone))
+
+    def for_slice(self, definition: str, column: str, value: str | None) -> str:
+        """The tile's statement over one slice's rows."""
+        key = self.dimensions.get(column, quote_name(column))
+        statement = parse(definition)
+        assert isinstance(statement, exp.Select)
+        return show(statement.where(parse(f"({key}) {'IS NULL' if value is None else f'= {quote_text(value)}'}")))
+
+
+def dissect(dashboard: Dashboard, tile: Tile, plan: Plan, slice_by: Sequence[str] = ()) -> Anatomy:
+    dataset = find_dataset(dashboard, tile.counter.dataset or "")
+    arguments = tile.calculations.arguments if tile.calculations else {}
+    trees = [plan.value, *conjuncts(plan.where)]
+    return Anatomy(
+        formula=show(plan.value),
+        filters=[show(condition) for condition in conjuncts(plan.where)],
+        picks=_picks(plan),
+        parameters={keyword: _selected(argument.selection) for keyword, argument in arguments.items()},
+        query=view_query(dataset.config) if dataset.config else dataset.sql or f"SELECT * FROM {dataset.asset_name}",
+        tables=sorted(tile.tables),
+        columns=sorted({column.name.lower() for tree in trees for column in tree.find_all(exp.Column)}),
+        ansi_mode=plan.source.session.ansi_mode,
+        timezone=plan.source.session.timezone,
+        dimensions={name: show(tree) for name in slice_by if (tree := tile.dimension(name)) is not None},
+    )
+
+
+def fingerprint(anatomy: Anatomy, source: Source) -> str:
+    """Unmoved by titles, layout, comments, spacing, quoting, letter case and the order of filters."""
+    pieces = [source.sql, anatomy.formula, anatomy.picks, *sorted(anatomy.filters, key=_gist)]
+    essence = [*map(_gist, pieces), anatomy.ansi_mode, anatomy.timezone]
+    return hashlib.sha256(json.dumps(essence).encode()).hexdigest()[:16]
+
+
+def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
+    if condition is None:
+        return []
+    bare = condition.unnest() if isinstance(condition, exp.Paren) else condition
+    return [*conjuncts(bare.left), *conjuncts(bare.right)] if isinstance(bare, exp.And) else [bare]
+
+
+def _picks(plan: Plan) -> str:
+    if plan.rows is None:
+        return ""
+    groups = f" of the groups by {', '.join(plan.rows.group_by)}" if plan.rows.group_by else ""
+    order = ", ".join(f"{key} {direction}" for key, direction in plan.rows.order_by)
+    return f"row {plan.value_row}{groups}{f' ordered by {order}' if order else ''}"
+
+
+def _selected(selection: Selection) -> str:
+    if selection.range:
+        return f"{selection.range.min.text or 'any'} to {selection.range.max.text or 'any'}"
+    return ", ".join(value.text or "null" for value in selection.values.values) if selection.values else ""
+
+
+class Difference(NamedTuple):
+    part: str
+    one: str
+    """Empty where this side has nothing."""
+    other: str
+
+    @property
+    def is_in_dataset(self) -> bool:
+        return self.part not in ("the expression", "the filter", "the row shown")
+
+    def as_edit(self) -> str:
+        if self.one and self.other:
+            return f"{self.part} changed from {self.one} to {self.other}"
+        return f"{self.part} {self.one} was removed" if self.one else f"{self.part} {self.other} was added"
+
+    def as_contrast(self) -> str:
+        if self.one and self.other:
+            return f"{self.part} is {self.one} here and {self.other} there"
+        return f"only {'this' if self.one else 'that'} one has {self.part} {self.one or self.other}"
+
+
+def differences(one: Anatomy, other: Anatomy) -> list[Difference]:
+    found = [
+        Difference(part, mine, theirs)
+        for part, mine, theirs in (
+            ("the expression", one.formula, other.formula),
+            ("the filter", _only_in(one.filters, other.filters), _only_in(other.filters, one.filters)),
+            ("the row shown", one.picks, other.picks),
+        )
+        if _gist(mine) != _gist(theirs)
+    ]
+    found += [
+        Difference(f"the default of the parameter {keyword}", mine or "unset", other.parameters[keyword] or "unset")
+        for keyword, mine in one.parameters.items()
+        if other.parameters.get(keyword, mine) != mine
+    ]
+    rewritten = list(_rewritten_clauses(one.query, other.query))
+    if one.tables != other.tables and not 0 < len(rewritten) <= _MOST_EDITS:
+        found.append(Difference("the source", ", ".join(one.tables), ", ".join(other.tables)))
+    return found + rewritten[:_MOST_EDITS]
+
+
+def describe_edit(old: Anatomy, new: Anatomy) -> str:
+    return "; ".join(found.as_edit() for found in differences(old, new)) or "the SQL that it compiles to changed"
+
+
+def _only_in(mine: list[str], theirs: list[str]) -> str:
+    known = set(map(_gist, theirs))
+    return " AND ".join(condition for condition in mine if _gist(condition) not in known)
+
+
+class _Word(NamedTuple):
+    gist: str
+    start: int
+    end: int
+
+
+@lru_cache(maxsize=4096)
+def _words(sql: str) -> list[_Word]:
+    return [
+        _Word(repr(token.text) if token.token_type is TokenType.STRING else token.text.lower(), token.start, token.end)
+        for token in tokenize(sql)
+    ]
+
+
+def _gist(sql: str) -> tuple[str, ...]:
+    return tuple(word.gist for word in _words(sql))
+
+
+def _clauses(sql: str) -> list[list[_Word]]:
+    """Cut before each keyword, and before each comma that separates no arguments."""
+    clauses: list[list[_Word]] = []
+    in_call, previous = [False], ""
+    for word in _words(sql):
+        if word.gist == "(":
+            in_call.append(previous not in ("as", "from", "join"))
+        elif word.gist == ")" and len(in_call) > 1:
+            in_call.pop()
+        if not clauses or (word.gist in _CLAUSE_BREAKS and not in_call[-1]):
+            clauses.append([])
+        clauses[-1].append(word)
+        previous = word.gist
+    return clauses
+
+
+def _rewritten_clauses(one: str, other: str) -> Iterator[Difference]:
+    def quoted(sql: str, clauses: list[list[_Word]]) -> str:
+        text = " ".join(sql[clauses[0][0].start : clauses[-1][-1].end + 1].split()).lstrip(", ") if clauses else ""
+        return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
+
+    mine, theirs = _clauses(one), _clauses(other)
+    left, right = ([tuple(word.gist for word in clause) for clause in side] for side in (mine, theirs))
+    for change, i, j, k, m in SequenceMatcher(None, left, right, autojunk=False).get_opcodes():
+        if change != "equal":
+            yield Difference("the dataset's SQL", quoted(one, mine[i:j]), quoted(other, theirs[k:m]))

@@ -1,0 +1,136 @@
+"""The three statements that profile a dataset, whatever its width."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from dashboard_monitor.engines.interface import Column, Kind
+from dashboard_monitor.queries.sources import Source
+from dashboard_monitor.sql.syntax import quote_name
+
+PERCENTILES = (5, 25, 50, 75, 95)
+MAX_LABEL_LENGTH = 200
+
+_MOMENTS = {
+    "mean": "AVG",
+    "stddev": "STDDEV_SAMP",
+    "min": "MIN",
+    "max": "MAX",
+    "skewness": "SKEWNESS",
+    "kurtosis": "KURTOSIS",
+}
+_MOST_GROUPING_SETS = 60  # Spark allows 64 grouping columns
+
+
+@dataclass(frozen=True)
+class ProfileStatements:
+    summary: str
+    """One row. `summary_layout` gives each position's column number (None for the dataset) and metric."""
+    summary_layout: list[tuple[int | None, str]]
+    frequencies: str
+    """Rows that start with a column number and a kind:
+
+    `spread`: distinct values, the commonest one's count, NULL, the sum of n·log2(n) over the values' counts.
+    `top`: place, count, value.  `histogram`: bin, count.
+    """
+    distinct_rows: str
+
+
+def is_number(column: Column) -> bool:
+    return column.kind in (Kind.EXACT, Kind.FLOAT)
+
+
+def is_category(column: Column) -> bool:
+    return column.kind in (Kind.TEXT, Kind.BOOLEAN, Kind.OTHER)
+
+
+@lru_cache(maxsize=1024)
+def profile_statements(
+    source: Source, columns: tuple[Column, ...], listed: frozenset[int], top_k: int, bins: int | None
+) -> ProfileStatements:
+    """Only the `listed` columns' commonest values leave the warehouse. Without `bins` there are no histograms."""
+    cleaned = ", ".join(f"{_cleaned(column)} AS v{index}" for index, column in enumerate(columns))
+    steps = {"__values": f"SELECT {cleaned} FROM {source.relation}"}
+    summary = {(None, "row_count"): "COUNT(*)"} | {
+        (index, metric): sql for index, column in enumerate(columns) for metric, sql in _summary(index, column).items()
+    }
+    counted = [
+        range(len(columns))[start : start + _MOST_GROUPING_SETS]
+        for start in range(0, len(columns), _MOST_GROUPING_SETS)
+    ]
+    counts = "\nUNION ALL\n".join(_counts(indexes, columns, listed) for indexes in counted)
+    outputs = [_SPREAD, *([_TOP.format(top_k=top_k, length=MAX_LABEL_LENGTH)] if listed else [])]
+    outputs += [_HISTOGRAM.format(bins=bins)] if bins and any(map(is_number, columns)) else []
+    return ProfileStatements(
+        source.statement(f"SELECT {', '.join(summary.values())} FROM __values", **steps),
+        list(summary),
+        source.statement("\nUNION ALL\n".join(outputs), **steps, __counts=counts),
+        source.statement("SELECT COUNT(*) FROM (SELECT DISTINCT * FROM __values)", **steps),
+    )
+
+
+def _cleaned(column: Column) -> str:
+    name = quote_name(column.name)
+    if column.kind is Kind.FLOAT:
+        return f"CASE WHEN NOT ISNAN({name}) THEN {name} END"
+    if column.type.startswith(("array", "map", "struct")):
+        return f"TO_JSON({name})"
+    if column.type == "binary":
+        return f"HEX({name})"
+    return f"CAST({name} AS STRING)" if column.kind is Kind.OTHER else name
+
+
+def _finite(index: int, column: Column) -> str:
+    number = f"CAST(v{index} AS DOUBLE)"
+    return (
+        f"CASE WHEN ABS({number}) < CAST('Infinity' AS DOUBLE) THEN {number} END"
+        if column.kind is Kind.FLOAT
+        else number
+    )
+
+
+def _summary(index: int, column: Column) -> dict[str, str]:
+    metrics = {"present": f"COUNT(v{index})"}
+    if is_number(column):
+        number, fractions = _finite(index, column), ", ".join(str(p / 100) for p in PERCENTILES)
+        metrics |= {metric: f"{function}({number})" for metric, function in _MOMENTS.items()}
+        metrics["percentiles"] = f"PERCENTILE({number}, ARRAY({fractions}))"
+    elif not is_category(column):
+        metrics |= {"earliest": f"MIN(v{index})", "latest": f"MAX(v{index})"}
+    return metrics
+
+
+def _counts(indexes: Sequence[int], columns: Sequence[Column], listed: frozenset[int]) -> str:
+    """How often each value of each column occurs. Missing values get no column number."""
+
+    def own(outputs: dict[int, str], sql_type: str) -> str:
+        # Outside its own grouping set, a column is NULL.
+        branches = " ".join(f"WHEN v{index} IS NOT NULL THEN {output}" for index, output in outputs.items())
+        return f"CASE {branches} END" if outputs else f"CAST(NULL AS {sql_type})"
+
+    return (
+        f"SELECT {own({i: str(i) for i in indexes}, 'INT')} AS col,"
+        f" {own({i: f'CAST(v{i} AS STRING)' for i in indexes if i in listed}, 'STRING')} AS label,"
+        f" {own({i: _finite(i, columns[i]) for i in indexes if is_number(columns[i])}, 'DOUBLE')} AS num,"
+        f" COUNT(*) AS n FROM __values GROUP BY GROUPING SETS ({', '.join(f'(v{i})' for i in indexes)})"
+    )
+
+
+_SPREAD = """\
+SELECT col, 'spread' AS metric, COUNT(*) AS a, MAX(n) AS b, CAST(NULL AS STRING) AS label,
+  SUM(n * LOG2(n)) AS information
+FROM __counts WHERE col IS NOT NULL GROUP BY col"""
+
+_TOP = """\
+SELECT col, 'top', place, n, LEFT(label, {length}), CAST(NULL AS DOUBLE)
+FROM (
+  SELECT *, ROW_NUMBER() OVER (PARTITION BY col ORDER BY n DESC, label) AS place FROM __counts WHERE label IS NOT NULL
+) WHERE place <= {top_k}"""
+
+_HISTOGRAM = """\
+SELECT col, 'histogram', bin, SUM(n), CAST(NULL AS STRING), CAST(NULL AS DOUBLE)
+FROM (
+  SELECT col, n, LEAST(FLOOR(COALESCE(TRY_DIVIDE((num - low) * {bins}, high - low), 0)) + 1, {bins}) AS bin
+  FROM __counts JOIN (SELECT col, MIN(num) AS low, MAX(num) AS high FROM __counts GROUP BY col) AS bounds USING (col)
+  WHERE num IS NOT NULL
+) GROUP BY col, bin"""

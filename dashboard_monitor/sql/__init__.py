@@ -1,0 +1,1 @@
+"""Names, literals and parsing of Databricks SQL."""
