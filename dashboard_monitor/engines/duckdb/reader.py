@@ -56,7 +56,7 @@ class DuckDBReader:
 
     def tables_changed(self) -> None:
         """Forget whatever was learned of the tables' columns."""
-        catalog = cache(partial(Catalog, self.cursor))
+        catalog = cache(partial(Catalog, self.cursor, HOME_CATALOG))
         self._translate = lru_cache(_TRANSLATIONS_KEPT)(lambda sql, context: translate(sql, context, catalog()))
 
     @contextmanager
