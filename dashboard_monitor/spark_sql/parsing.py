@@ -1,138 +1,69 @@
-"""Databricks SQL to a syntax tree that still says what was written."""
+"""Databricks SQL to a syntax tree that still says what was written.
+
+sqlglot's parser loses detail that the translation needs. Its compiled build cannot be subclassed, and other libraries
+in the process share its tables. So the tokens are rewritten before it parses, and the tree is mended after.
+"""
 
 import re
-from typing import Any, ClassVar
 
 from sqlglot import exp
 from sqlglot.dialects.databricks import Databricks
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
-from sqlglot.parsers.databricks import DatabricksParser
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dashboard_monitor.errors import QueryError, UnsupportedError
 
-from .datatypes import MICROS_IN, MONTHS_IN, Type, declared_type
-
-
-class _FaithfulTokenizer(Databricks.Tokenizer):
-    KEYWORDS: ClassVar = {
-        word: kind for word, kind in Databricks.Tokenizer.KEYWORDS.items() if word not in ("ISNULL", "NOTNULL", "XOR")
-    }
-
+from .datatypes import Type, declared_type
+from .masks import mask, unmask
+from .stand_ins import StandIns, demote_interval_names
+from .tokens import indexes_of, kind_at, lambda_start, matching_bracket
 
 _DIALECT = Databricks()
-_INTERVAL_UNITS = {*MONTHS_IN, *MICROS_IN, "week", "millisecond", "microsecond"}
-_CALLS_WITH_KEYWORDS = ("CAST", "TRY_CAST", "EXTRACT", "TRIM", "SUBSTRING", "SUBSTR", "POSITION", "OVERLAY")
-_TYPED_LITERALS = (TokenType.DATE, TokenType.TIMESTAMPTZ, TokenType.TIMESTAMPNTZ, TokenType.TIMESTAMPLTZ)
 _OTHER_DIALECTS = re.compile(r", FROM (?![,.])|\bLIMIT \d+ ,|\bDOUBLE PRECISION\b|\bAS '", re.IGNORECASE)
-_OTHER_DIALECTS_TYPES = ("TEXT", "INT2", "INT4", "INT8", "FLOAT4", "FLOAT8", "BOOL", "NUMBER", "VARCHAR")
-
-
-class _FaithfulParser(DatabricksParser):
-    """sqlglot maps calls onto functions that its dialects share, losing detail. Here a call keeps its name."""
-
-    FUNCTIONS: ClassVar[dict[str, Any]] = {}
-    FUNCTION_PARSERS: ClassVar = {name: DatabricksParser.FUNCTION_PARSERS[name] for name in _CALLS_WITH_KEYWORDS}
-    NO_PAREN_FUNCTION_PARSERS: ClassVar = {"CASE": DatabricksParser.NO_PAREN_FUNCTION_PARSERS["CASE"]}
-    TERM: ClassVar = {**DatabricksParser.TERM, TokenType.DPIPE: exp.DPipe}  # || binds as tightly as +
-    ARRAY_CONSTRUCTORS: ClassVar[dict[str, Any]] = {}
-    EXTRACT_FUNCTIONS: ClassVar[dict[str, Any]] = {}
-    ADD_JOIN_ON_TRUE = False
-
-    def _build_extract(self, this: exp.Expr | None, expression: exp.Expr | None) -> exp.Extract:
-        return self.expression(exp.Extract(this=this, expression=expression))
-
-    def _parse_paren(self) -> exp.Expr | None:
-        """sqlglot would take a lambda in parentheses for the JSON operator ->."""
-        ahead = "".join(token.text for token in self._tokens[self._index : self._index + 7])
-        if re.match(r"\((\w+|\(\w+,\w+\))->", ahead):
-            return self._parse_wrapped(self._parse_lambda)
-        return super()._parse_paren()
-
-    def _replace_lambda(self, node: exp.Expr | None, expressions: list[exp.Expr]) -> exp.Expr | None:
-        return node
-
-    def _parse_pipe_syntax_query(self, query: exp.Query) -> exp.Query | None:
-        raise UnsupportedError("the pipe operator |> is not supported")
-
-    def _warn_unsupported(self) -> None:
-        """Statements that sqlglot cannot read are refused, so there is nothing to log."""
-
-    def build_cast(self, strict: bool, **kwargs: Any) -> exp.Expr:
-        spelling = self._prev.text.upper()
-        if spelling in _OTHER_DIALECTS_TYPES:
-            raise QueryError(f"{spelling} is not a Databricks type")
-        node = super().build_cast(strict, **kwargs)
-        node.meta["literal"] = spelling in _FaithfulTokenizer.NUMERIC_LITERALS
-        return node
-
-    def _parse_colon_as_variant_extract(self, this: exp.Expr | None) -> exp.Expr | None:
-        """Notes which keys were written as ['key'], since only those are matched in their own case."""
-        start = self._index
-        result = super()._parse_colon_as_variant_extract(this)
-        if result and self._index > start:
-            bracketed = {
-                token.text for token in self._tokens[start : self._index] if token.token_type == TokenType.STRING
-            }
-            for key in result.find_all(exp.JSONPathKey):
-                key.meta.setdefault("bracketed", key.name in bracketed)
-        return result
-
-    def _parse_type(self, parse_interval: bool = True, fallback_to_identifier: bool = False) -> exp.Expr | None:
-        if self._curr.token_type in _TYPED_LITERALS and self._next.token_type == TokenType.STRING:
-            to = exp.DataType(this=exp.DType[self._curr.token_type.name])
-            node = exp.Cast(this=exp.Literal.string(self._next.text), to=to)
-            node.meta["literal"] = True
-            self._advance(2)
-            return self._parse_column_ops(node)
-        return super()._parse_type(parse_interval, fallback_to_identifier)
-
-    def _parse_interval(self, require_interval: bool = True, parse_function_unit: bool = True) -> exp.Interval | None:
-        """An interval literal, as one text such as `1 day 2 hours` or `1 02 day to hour`."""
-        start = self._index
-        if not self._match(TokenType.INTERVAL):
-            return None
-        words: list[str] = []
-        while part := self._parse_interval_part():
-            words += part
-        if not words and self._match(TokenType.STRING):
-            words = [self._prev.text]
-        elif words and self._match_text_seq("TO"):
-            words += ["to", self._curr.text]
-            self._advance()
-        if not words:
-            self._retreat(start)
-            return None
-        return exp.Interval(this=exp.Literal.string(" ".join(words).lower()))
-
-    def _parse_interval_part(self) -> list[str]:
-        start = self._index
-        sign = "-" if self._match_set((TokenType.DASH, TokenType.PLUS)) and self._prev.text == "-" else ""
-        is_amount = self._curr.token_type in (TokenType.NUMBER, TokenType.STRING)
-        if is_amount and self._next.text.lower().removesuffix("s") in _INTERVAL_UNITS:
-            part = [(sign + self._curr.text.strip()).removeprefix("--"), self._next.text]
-            self._advance(2)
-            return part
-        self._retreat(start)
-        return []
+_OTHER_DIALECTS_TYPES = {"TEXT", "INT2", "INT4", "INT8", "FLOAT4", "FLOAT8", "BOOL", "NUMBER", "VARCHAR"}
+_OTHER_DIALECTS_KEYWORDS = (TokenType.ISNULL, TokenType.NOTNULL, TokenType.XOR)
+_CANNOT_START_A_ROW = {
+    TokenType[kind] for kind in "COMMA R_PAREN L_BRACKET DOT ALIAS FROM IS IN EQ NEQ LT LTE GT GTE STAR SLASH".split()
+}
 
 
 def parse_query(sql: str) -> exp.Expr:
     try:
-        tokens = _join_strings(_FaithfulTokenizer(_DIALECT).tokenize(sql), sql)
-        _reject_other_dialects(tokens)
-        statements = _FaithfulParser(dialect=_DIALECT).parse(tokens, sql)
+        return _parse(sql)
     except ParseError as error:
         where = f" at line {error.errors[0]['line']}, near {error.errors[0]['highlight']!r}" if error.errors else ""
         raise QueryError(f"syntax error{where}") from error
     except SqlglotError as error:
         raise QueryError("syntax error: a quote or comment is not closed") from error
-    found = [statement for statement in statements if statement and not isinstance(statement, exp.Semicolon)]
-    if len(found) != 1:
-        raise QueryError(f"expected one query, found {len(found)} statements")
-    if not isinstance(found[0], exp.Query | exp.Values):
+
+
+def _parse(sql: str) -> exp.Expr:
+    tokens = _join_strings(_DIALECT.tokenize(sql), sql)
+    _reject_other_dialects(tokens)
+    _reject_other_dialects_types(tokens)
+    _reject_pipes(tokens)
+    _demote_other_dialects_keywords(tokens)
+    _demote_columns_named_values(tokens)
+    demote_interval_names(tokens)
+    _unwrap_lambdas(tokens)
+    stand_ins = StandIns(sql)
+    tokens = stand_ins.put_into(tokens)
+    mask(tokens)
+
+    trees = _DIALECT.parser().parse(tokens, sql)
+
+    statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+    if len(statements) != 1:
+        raise QueryError(f"expected one query, found {len(statements)} statements")
+    query = statements[0]
+    if not isinstance(query, exp.Query | exp.Values):
         raise UnsupportedError("only a query can be run here")
-    return found[0]
+
+    nodes = list(query.walk())
+    for node in nodes:
+        unmask(node)
+    stand_ins.restore(nodes)
+    return query
 
 
 def parse_type(text: str) -> Type:
@@ -153,6 +84,60 @@ def _reject_other_dialects(tokens: list[Token]) -> None:
     )
     if found := _OTHER_DIALECTS.search(words):
         raise QueryError(f"syntax error near {found[0]!r}")
+
+
+def _reject_other_dialects_types(tokens: list[Token]) -> None:
+    for index, token in enumerate(tokens):
+        if token.text.upper() in _OTHER_DIALECTS_TYPES and _is_whole_cast_target(tokens, index):
+            raise QueryError(f"{token.text.upper()} is not a Databricks type")
+
+
+def _is_whole_cast_target(tokens: list[Token], index: int) -> bool:
+    before, after = kind_at(tokens, index - 1), kind_at(tokens, index + 1)
+    if before in (TokenType.DCOLON, TokenType.QDCOLON):
+        return after is not TokenType.L_PAREN
+    if before is not TokenType.ALIAS or after is not TokenType.R_PAREN:
+        return False
+    opening = matching_bracket(tokens, index + 1)
+    return opening is not None and tokens[opening - 1].text.upper() in ("CAST", "TRY_CAST")
+
+
+def _reject_pipes(tokens: list[Token]) -> None:
+    if indexes_of(tokens, TokenType.PIPE_GT):
+        raise UnsupportedError("the pipe operator |> is not supported")
+
+
+def _demote_other_dialects_keywords(tokens: list[Token]) -> None:
+    """To Spark they are ordinary names."""
+    for index in indexes_of(tokens, *_OTHER_DIALECTS_KEYWORDS):
+        tokens[index].token_type = TokenType.VAR
+
+
+def _demote_columns_named_values(tokens: list[Token]) -> None:
+    """Older versions of sqlglot take VALUES for the keyword wherever it stands."""
+    for index in indexes_of(tokens, TokenType.VALUES):
+        if kind_at(tokens, index + 1) in _CANNOT_START_A_ROW:
+            tokens[index].token_type = TokenType.VAR
+
+
+def _unwrap_lambdas(tokens: list[Token]) -> None:
+    """sqlglot would take the arrow of f(a, (x -> y)) for a JSON operator, so the inner brackets are dropped."""
+    dropped = []
+    for arrow in indexes_of(tokens, TokenType.ARROW):
+        opening = lambda_start(tokens, arrow) - 1
+        while (closing := _end_of_wrapped_argument(tokens, opening)) is not None:
+            dropped += [opening, closing]
+            opening -= 1
+    for index in sorted(set(dropped), reverse=True):
+        del tokens[index]
+
+
+def _end_of_wrapped_argument(tokens: list[Token], opening: int) -> int | None:
+    before = kind_at(tokens, opening - 1)
+    if kind_at(tokens, opening) is not TokenType.L_PAREN or before not in (TokenType.COMMA, TokenType.L_PAREN):
+        return None
+    closing = matching_bracket(tokens, opening)
+    return closing if closing and kind_at(tokens, closing + 1) in (TokenType.COMMA, TokenType.R_PAREN) else None
 
 
 def _join_strings(tokens: list[Token], sql: str) -> list[Token]:

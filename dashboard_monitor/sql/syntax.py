@@ -3,16 +3,16 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from sqlglot import exp
 from sqlglot.dialects.databricks import Databricks
 from sqlglot.errors import ParseError, TokenError
-from sqlglot.parsers.databricks import DatabricksParser
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dashboard_monitor.errors import UnsupportedError
+from dashboard_monitor.sql.verbatim import parse_verbatim
 
 # sqlglot spends about twenty frames on each pair of brackets, and measures nest by the dozen.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
@@ -20,19 +20,6 @@ sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 _DIALECT = Databricks()
-_OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "TRIM", "SUBSTRING", "SUBSTR", "POSITION", "OVERLAY")
-_STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
-_AS_WRITTEN = {TokenType.RAW_STRING: lambda parser, token: exp.Var(this=token.text)}
-
-
-class _VerbatimParser(DatabricksParser):
-    """Leaves calls as they are written. sqlglot's own parser normalizes them, and prints some back changed."""
-
-    FUNCTIONS = {}
-    FUNCTION_PARSERS = {name: DatabricksParser.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX}
-    STRING_PARSERS = DatabricksParser.STRING_PARSERS | _AS_WRITTEN
-    PRIMARY_PARSERS = DatabricksParser.PRIMARY_PARSERS | _AS_WRITTEN
-    NO_PAREN_FUNCTION_PARSERS = {"CASE": DatabricksParser.NO_PAREN_FUNCTION_PARSERS["CASE"]}
 
 
 class Edit(NamedTuple):
@@ -114,7 +101,7 @@ def _depth_change(token: Token) -> int:
 def parse(sql: str) -> exp.Expr:
     """One statement or expression."""
     try:
-        trees = _VerbatimParser(dialect=_DIALECT).parse(list(_keeping_escapes(sql)), sql)
+        trees = parse_verbatim(tokenize(sql), sql, _DIALECT)
     except ParseError as error:
         first = error.errors[0] if error.errors else {}
         near = " ".join(f"{first.get('start_context') or ''}{first.get('highlight') or ''}".split())[-60:]
@@ -124,17 +111,6 @@ def parse(sql: str) -> exp.Expr:
     if len(trees) != 1 or trees[0] is None:
         raise UnsupportedError(f"expected one piece of SQL, not {sql!r}")
     return trees[0]
-
-
-def _keeping_escapes(sql: str) -> Iterator[Token]:
-    """sqlglot reads some escapes and doubled quotes unlike Spark, so a string that has any is kept as written."""
-    for is_string, group in groupby(tokenize(sql), lambda token: token.token_type in _STRINGS):
-        run = list(group)
-        written = text_of(sql, run)
-        if is_string and ("\\" in written or len(run) > 1 or run[0].token_type is TokenType.RAW_STRING):
-            yield Token(TokenType.RAW_STRING, written, run[0].line, run[0].col, run[0].start, run[-1].end)
-        else:
-            yield from run
 
 
 def show(tree: exp.Expr) -> str:
