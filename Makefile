@@ -2,10 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 DEMO := dashboard-monitor-demo
+# The oldest version that pyproject.toml allows. `make test` has the newest, in pure Python.
+COMPILED_SQLGLOT := 30.35.0
+WITH_COMPILED := PYTHONPATH="$(CURDIR)/.venv-sqlglot" $(BIN)/python
+PARSING_TESTS := sql spark_sql dashboards collect engines gate/test_tile_gate.py
 
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: demo dev test test-databricks lint bench spark-answers schemas pins
+.PHONY: demo dev test test-compiled test-databricks lint bench spark-answers schemas pins
 
 demo: $(INSTALLED)
 	$(BIN)/dashboard-monitor demo --dir $(DEMO)
@@ -16,6 +20,11 @@ dev: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n auto
+
+# The tests that parse SQL, on the build of sqlglot that dagster-dbt installs.
+test-compiled: $(INSTALLED) .venv-sqlglot/installed
+	$(WITH_COMPILED) -c 'from sqlglot import parser; assert parser.__file__.endswith(".so"), parser.__file__'
+	$(WITH_COMPILED) -m pytest $(addprefix dashboard_monitor_tests/,$(PARSING_TESTS))
 
 # The real Databricks SDK against a stand-in workspace that runs on Apache Spark and pysail. Needs Java 17.
 test-databricks: .venv-databricks/installed .venv-sail/installed
@@ -53,6 +62,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	$(BIN)/python -m compileall -q dashboard_monitor
+	touch $@
+
+# Only sqlglot, in a folder that goes in front of .venv on the import path.
+.venv-sqlglot/installed: Makefile | $(INSTALLED)
+	rm -rf .venv-sqlglot
+	$(BIN)/pip install --quiet --target .venv-sqlglot --only-binary :all: 'sqlglot[c]==$(COMPILED_SQLGLOT)'
 	touch $@
 
 .venv-databricks/installed: pyproject.toml constraints.txt
