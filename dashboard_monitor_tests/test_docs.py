@@ -1,15 +1,22 @@
 """The manual's examples are real."""
 
+import json
 import re
 import shlex
 from pathlib import Path
 
+import jsonschema
 import pytest
 import typer
 from ruamel.yaml import YAML
 
 from dashboard_monitor.cli import app
+from dashboard_monitor.gate.checks import read_checks
+from dashboard_monitor.gate.checks.kinds import declarable_kinds
+from dashboard_monitor.gate.medallion import MedallionTable
 from dashboard_monitor.operations.schemas import MODELS, write_schemas
+from dashboard_monitor.project.folder import Project
+from dashboard_monitor.project.tables import Layer
 from dashboard_monitor_tests.builders import board, data, tile
 
 ROOT = Path(__file__).parents[1]
@@ -34,7 +41,31 @@ def commands(page):
 def test_yaml_examples_are_valid(text):
     content = YAML(typ="safe").load(text)
     name, model = next((name, model) for name, model in MODELS.items() if content.keys() <= model.model_fields.keys())
-    assert model.model_validate(LEAST_SETTINGS | content if name == "monitor" else content)
+    valid = model.model_validate(LEAST_SETTINGS | content if name == "monitor" else content)
+    if name == "monitor" and not valid.extensions:  # test_extending.py runs those that have some
+        tables = [MedallionTable(each, Layer.SILVER, spec, None, (), ()) for each, spec in valid.tables.items()]
+        assert read_checks(Project(ROOT, valid, (), {}), tables).keys() == valid.tables.keys()
+
+
+@pytest.mark.parametrize("key", declarable_kinds())
+def test_every_kind_of_check_is_in_the_manual(key):
+    assert f"| `{key}: " in (ROOT / "docs" / "checks.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("check", "is_valid"),
+    [
+        ({"range": {"column": "a", "min": 1}, "where": "b"}, True),
+        ({"unique": ["a"]}, True),
+        ({"uniqe": ["a"]}, False),
+        ({"range": {"column": "a", "least": 1}}, False),
+        ({"balance": {"against": "silver.a"}}, False),
+    ],
+)
+def test_the_published_schema_knows_each_kinds_settings(check, is_valid):
+    schema = json.loads((ROOT / "docs" / "schemas" / "monitor.schema.json").read_text())
+    validator = jsonschema.Draft202012Validator(schema | {"required": []})
+    assert validator.is_valid({"tables": {"gold.a": {"checks": [check]}}}) is is_valid
 
 
 @pytest.mark.parametrize("words", [words for page in PAGES for words in commands(page)], ids=" ".join)

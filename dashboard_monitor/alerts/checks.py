@@ -10,12 +10,12 @@ from functools import cached_property
 from dashboard_monitor.alerts.links import Linker
 from dashboard_monitor.alerts.notices import MOST_DETAILS, Alert, Party
 from dashboard_monitor.dashboards.loading import load_dashboards
+from dashboard_monitor.gate.checks import TILE_GATE, Check, read_checks
 from dashboard_monitor.gate.hold_status import Hold, Urgency, current_holds
 from dashboard_monitor.gate.holds import told
 from dashboard_monitor.gate.medallion import Medallion, load_medallion
 from dashboard_monitor.gate.opening import dataset_tables
 from dashboard_monitor.gate.state import in_force
-from dashboard_monitor.gate.tripwires import TILE_GATE, Tripwire, tripwires
 from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import Outcome
 from dashboard_monitor.ledger.records.gating import DashboardVerdict, HoldChange, HoldEvent, Publication, Verdict
@@ -44,8 +44,9 @@ class Checks:
         return load_medallion(self.project)
 
     @cached_property
-    def wires(self) -> dict[tuple[str, str], Tripwire]:
-        return {(name, wire.name): wire for name, table in self.medallion.items() for wire in tripwires(table)}
+    def declared(self) -> dict[tuple[str, str], Check]:
+        by_table = read_checks(self.project, self.medallion.values())
+        return {(name, check.name): check for name, checks in by_table.items() for check in checks}
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
@@ -82,12 +83,14 @@ class Checks:
         }
 
     def tags(self, verdict: Verdict) -> tuple[str, ...]:
-        wire = self.wires.get((verdict.table, verdict.check))
-        return wire.check.tags if wire else ()
+        check = self.declared.get((verdict.table, verdict.check))
+        return check.options.tags if check else ()
 
     def _tripped(self) -> list[Verdict]:
         latest = {(each.table, each.check): each for each in self.verdicts if self._says_something(each)}
-        return [each for key, each in latest.items() if each.tripped and (key in self.wires or each.check == TILE_GATE)]
+        return [
+            each for key, each in latest.items() if each.tripped and (key in self.declared or each.check == TILE_GATE)
+        ]
 
     def _says_something(self, verdict: Verdict) -> bool:
         """The tile gate is not evaluated once no tile reads the table, and then it has nothing left to object to."""
@@ -134,8 +137,8 @@ class Checks:
         return level.owner if level else None
 
     def _rule(self, verdict: Verdict) -> str:
-        wire = self.wires.get((verdict.table, verdict.check))
-        return f"The rule is: {wire.description}" if wire and verdict.outcome is Outcome.FAILED else ""
+        check = self.declared.get((verdict.table, verdict.check))
+        return f"The rule is: {check.description}" if check and verdict.outcome is Outcome.FAILED else ""
 
     def _warning(self, verdict: Verdict) -> Alert:
         seen = "this data, as a warning holds nothing"

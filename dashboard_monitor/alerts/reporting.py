@@ -22,7 +22,6 @@ from dashboard_monitor.ledger.records.base import Outcome
 from dashboard_monitor.ledger.records.monitoring import Flag, Stage, StageRun
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Severity
-from dashboard_monitor.project.tables import Check
 
 RUNS, SILENCE = "runs", "silence"
 """Sources of alerts that the ledger knows nothing of."""
@@ -102,19 +101,11 @@ def _events(
 ) -> Iterator[Event]:
     pipeline = Pipeline(project.name, project.settings.telemetry.tags)
     for verdict in checks.verdicts:
-        wire, layer = checks.wires.get((verdict.table, verdict.check)), checks.medallion[verdict.table].layer
-        yield pipeline.check(verdict, layer.value, _columns(wire.check) if wire else (), checks.tags(verdict))
+        check, layer = checks.declared.get((verdict.table, verdict.check)), checks.medallion[verdict.table].layer
+        yield pipeline.check(verdict, layer.value, check.columns if check else (), checks.tags(verdict))
     yield from map(pipeline.last_mile, checks.last_mile)
     raised = {run.date: run.finished_at for run in runs if run.stage is Stage.FLAGS}
     since = min(date.fromisoformat(marks.get(LAST_NIGHT, str(checks.since))), checks.night)
     for flag in ledger.select(Flag, since, checks.night) if raised else ():
         if flag.date in raised:
             yield pipeline.flag(flag, raised[flag.date], flag_owner(project, flag))
-
-
-def _columns(check: Check) -> Sequence[str]:
-    if single := check.accepted_values or check.range or check.freshness or check.distribution:
-        return [single.column]
-    if check.balance:
-        return [check.balance.sum]
-    return check.references.columns if check.references else check.unique or check.not_null or ()

@@ -32,7 +32,7 @@ def gate(
     daily: Annotated[bool, typer.Option("--daily", help="Run the daily checks instead.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run one table's tripwires, and exit 1 if one trips."""
+    """Run one table's checks, and exit 1 if one trips."""
     from dashboard_monitor.gate.external import check_table
 
     loaded = load_project(project)

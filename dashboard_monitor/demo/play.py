@@ -9,9 +9,9 @@ from dashboard_monitor.demo.feed import real_feed
 from dashboard_monitor.demo.folder import TEMPLATE, lay_out
 from dashboard_monitor.demo.story import EPISODES, HISTORY, Episode
 from dashboard_monitor.errors import EngineError
+from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.holds import open_holds
 from dashboard_monitor.gate.medallion import load_medallion
-from dashboard_monitor.gate.tripwires import TILE_GATE
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.records.monitoring import Flag
 from dashboard_monitor.model.wording import counted
@@ -62,7 +62,7 @@ def _finding(project: Project, episode: Episode) -> Finding:
         raise EngineError(f"the demo failed on {night}: {broken.message} {broken.cause}")
     if holds := open_holds(load_medallion(project), ledger, night):
         stops = [events[-1] for events in holds.values()]
-        caught_by = "tile gate" if all(stop.failed_check == TILE_GATE for stop in stops) else "tripwire"
+        caught_by = "tile gate" if all(stop.failed_check == TILE_GATE for stop in stops) else "check"
         return Finding(night, episode.event, caught_by, " ".join(f"{s.table} held, as {s.reason}." for s in stops))
     in_all = counted(len(flags), "flag", "flags")
     if not episode.sign:

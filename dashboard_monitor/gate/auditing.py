@@ -3,22 +3,21 @@
 from collections.abc import Collection, Sequence
 
 from dashboard_monitor.errors import HeldError
+from dashboard_monitor.gate.checks import Check, TableUnderCheck, checks_on_load
 from dashboard_monitor.gate.evaluation import judge
 from dashboard_monitor.gate.holds import hold, objection_from
-from dashboard_monitor.gate.measures import Subject
 from dashboard_monitor.gate.medallion import MedallionTable
 from dashboard_monitor.gate.objections import unwaived
 from dashboard_monitor.gate.order import held_with
 from dashboard_monitor.gate.quarantine import quarantine
 from dashboard_monitor.gate.state import Gate
 from dashboard_monitor.gate.swapping import settle
-from dashboard_monitor.gate.tripwires import Tripwire, load_tripwires
 from dashboard_monitor.ledger.records.gating import Build, Verdict, Waiver
 
 
-def inspect(gate: Gate, table: MedallionTable, wires: Sequence[Tripwire]) -> list[Verdict]:
+def inspect(gate: Gate, table: MedallionTable, checks: Sequence[Check]) -> list[Verdict]:
     """Check a table as it stands, and only record the verdicts."""
-    verdicts = judge(Subject(gate, table, {}), wires)
+    verdicts = judge(TableUnderCheck(gate, table.name, {}), checks)
     gate.ledger.append(verdicts)
     return verdicts
 
@@ -32,12 +31,13 @@ def audit(
     if table.is_staged and build is None:
         raise HeldError(f"{table.name} has not been staged for {gate.night}, so there is nothing to check")
     staged = build if build and build.written_to != table.name else None
-    subject = Subject(gate, table, gate.staged_beside(table) | {table.name: staged.written_to} if staged else {})
-    every = load_tripwires(table, build.window if build else None)
-    wires = [wire for wire in every if only is None or wire.name in only]
-    verdicts = judge(subject, wires)
-    if staged and wires == every and any(verdict.shuts_gate for verdict in verdicts):
-        verdicts = quarantine(subject, staged, wires, verdicts) or verdicts
+    copies = gate.staged_beside(table) | {table.name: staged.written_to} if staged else {}
+    under_check = TableUnderCheck(gate, table.name, copies)
+    every = checks_on_load(gate.project, table, build.window if build else None)
+    checks = [check for check in every if only is None or check.name in only]
+    verdicts = judge(under_check, checks)
+    if staged and checks == every and any(verdict.shuts_gate for verdict in verdicts):
+        verdicts = quarantine(under_check, staged, checks, verdicts) or verdicts
     gate.ledger.append(verdicts)
     if objections := [objection_from(verdict) for verdict in verdicts if verdict.shuts_gate]:
         waivers = gate.ledger.select(Waiver, gate.night, gate.night)

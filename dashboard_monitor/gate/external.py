@@ -6,14 +6,13 @@ from datetime import date
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.errors import InputError, QueryError
 from dashboard_monitor.gate.auditing import inspect
+from dashboard_monitor.gate.checks import TableUnderCheck, checks_of
 from dashboard_monitor.gate.evaluation import judge
-from dashboard_monitor.gate.measures import Subject
 from dashboard_monitor.gate.medallion import find_table
 from dashboard_monitor.gate.opening import dataset_tables, open_gate
 from dashboard_monitor.gate.refresh_job import start_refresh
 from dashboard_monitor.gate.release import publish_from
 from dashboard_monitor.gate.state import Gate, in_force
-from dashboard_monitor.gate.tripwires import tripwires
 from dashboard_monitor.ledger.records.gating import Publication, Verdict
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.tables import Layer
@@ -26,12 +25,12 @@ def check_table(
     """Run a table's checks on it as it stands. With `staged`, try them on other rows, and record nothing."""
     with open_gate(project, night) as gate:
         table = find_table(gate.medallion, name)
-        wires = [wire for wire in tripwires(table) if wire.is_daily == daily]
-        if not wires:
+        checks = [check for check in checks_of(project, table) if check.is_daily == daily]
+        if not checks:
             raise InputError(f"{table.name} has no {'daily ' if daily else ''}checks to run")
         if staged:
-            return judge(Subject(gate, table, {table.name: _existing(gate, staged)}), wires)
-        return inspect(gate, table, wires)
+            return judge(TableUnderCheck(gate, table.name, {table.name: _existing(gate, staged)}), checks)
+        return inspect(gate, table, checks)
 
 
 def publish_tables(project: Project, staged: Mapping[str, str], night: date) -> list[Publication]:

@@ -1,7 +1,6 @@
 """A project's tables, each with its layer, its SQL and the tables that it is built from."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
@@ -27,7 +26,6 @@ class MedallionTable:
     sql: str | None
     upstream: tuple[str, ...]
     """As declared, where the project declares them."""
-    checked_against: tuple[str, ...]
     together: tuple[str, ...]
     """The tables that it is published with, itself included."""
 
@@ -106,21 +104,9 @@ def _table(project: Project, name: str, spec: Table) -> MedallionTable:
 
     if sql is None:
         # Another tool builds it, and what it must add up to is the best sign of what from.
-        totals = [total.against for check in spec.checks if (total := check.balance or check.row_count)]
+        totals = [check.against for check in spec.checks if check.against]
         read = [] if spec.files or spec.upstream else [each for each in declared(totals) if each != name]
     else:
         sql = fill(sql, project.settings.variables)
         read = list(night_sql(sql, date.max).tables)
-    against = tuple(each for each in declared(_read_by_checks(project, spec)) if each != name)
-    return MedallionTable(name, layer, spec, sql, declared([*read, *spec.upstream]), against, (name,))
-
-
-def _read_by_checks(project: Project, spec: Table) -> Iterator[str]:
-    for check in spec.checks:
-        if total := check.balance or check.row_count:
-            yield total.against
-        elif check.references:
-            yield check.references.table
-        elif check.sql:
-            with suppress(QueryError):  # the check says so itself, and the others still run
-                yield from night_sql(fill(check.sql, project.settings.variables), date.max).tables
+    return MedallionTable(name, layer, spec, sql, declared([*read, *spec.upstream]), (name,))

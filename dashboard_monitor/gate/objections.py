@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
+from dashboard_monitor.gate.checks import checks_on_load
 from dashboard_monitor.gate.holds import Objection, objection_from, open_holds
 from dashboard_monitor.gate.state import Gate
-from dashboard_monitor.gate.tripwires import load_tripwires
 from dashboard_monitor.ledger.records.gating import Build, HoldEvent, Progress, Publication, Verdict, Waiver
 from dashboard_monitor.project.routing import Action
 
@@ -46,10 +46,10 @@ class Evidence:
             yield from self._of_inputs(build, names)
 
     def failures(self, name: str, version: str | None) -> Iterator[Objection]:
-        for wire in load_tripwires(self._gate.medallion[name]):
-            verdict = self._verdicts.get((name, version, wire.name, wire.definition))
-            if verdict is None and wire.blocking:
-                yield Objection(name, f"{wire.name} has not been run on these rows of {name}")
+        for check in checks_on_load(self._gate.project, self._gate.medallion[name]):
+            verdict = self._verdicts.get((name, version, check.name, check.fingerprint))
+            if verdict is None and check.blocking:
+                yield Objection(name, f"{check.name} has not been run on these rows of {name}")
             elif verdict and verdict.shuts_gate:
                 yield objection_from(verdict)
 

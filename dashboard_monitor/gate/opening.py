@@ -26,9 +26,12 @@ def dataset_tables(project: Project, dashboards: Sequence[Dashboard]) -> dict[tu
 
 
 def dashboard_medallion(project: Project, dashboards: Sequence[Dashboard]) -> Medallion:
-    """The project's tables, with those that a dataset joins marked to be published together."""
+    """The project's tables, with those that a dataset joins marked to be published together.
+
+    Grouping them reads every check, so a bad one is refused here, before anything is written.
+    """
     medallion = load_medallion(project)
-    return medallion and grouped(medallion, dataset_tables(project, dashboards).values())
+    return medallion and grouped(project, medallion, dataset_tables(project, dashboards).values())
 
 
 @contextmanager

@@ -7,7 +7,9 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple, TypeVar
 
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.gate.medallion import Medallion, MedallionTable
+from dashboard_monitor.gate.checks import read_checks
+from dashboard_monitor.gate.medallion import Medallion, MedallionTable, declared_name
+from dashboard_monitor.project.folder import Project
 
 Node = TypeVar("Node")
 
@@ -24,10 +26,20 @@ class Step(NamedTuple):
     """For a publish, the first of the tables that go together."""
 
 
-def grouped(medallion: Medallion, joins: Iterable[Collection[str]]) -> Medallion:
+def checked_against(project: Project, medallion: Medallion) -> dict[str, set[str]]:
+    """The other tables that each table's checks read."""
+    against = {}
+    for name, checks in read_checks(project, medallion.values()).items():
+        read = [table.lower() for check in checks for table in check.other_tables(project.settings.variables)]
+        against[name] = {declared_name(project, table) for table in read} - {name}
+    return against
+
+
+def grouped(project: Project, medallion: Medallion, joins: Iterable[Collection[str]]) -> Medallion:
     """Staged tables in one join go together, and so do any that could otherwise only wait for each other."""
     staged = [name for name, table in medallion.items() if table.is_staged]
-    needs = {name: {*table.upstream, *table.checked_against} for name, table in medallion.items()}
+    against = checked_against(project, medallion)
+    needs = {name: {*table.upstream, *against[name]} for name, table in medallion.items()}
     for join in joins:
         for name in set(join).intersection(staged):
             needs[name].update(set(join).intersection(staged))
@@ -70,12 +82,12 @@ def prerequisites(medallion: Medallion) -> dict[Step, set[Step]]:
     return needs
 
 
-def running_order(medallion: Medallion) -> list[Step]:
+def running_order(project: Project, medallion: Medallion) -> list[Step]:
     """Checks follow the tables that they read. Publishes come last, so that the tile gate sees the whole night."""
-    after = prerequisites(medallion)
+    after, against = prerequisites(medallion), checked_against(project, medallion)
     for name, table in medallion.items():
         audit = Step(Verb.AUDIT, name)
-        for other in (medallion[each] for each in table.checked_against if each in medallion):
+        for other in (medallion[each] for each in sorted(against[name]) if each in medallion):
             written = _ready(other, table) if other.is_staged else Step(Verb.BUILD, other.name)
             written = Step(Verb.BUILD, other.name) if written.verb is Verb.AUDIT else written
             if written in after and audit not in reachable(after, written):

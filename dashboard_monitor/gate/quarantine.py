@@ -3,14 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import QueryError
-from dashboard_monitor.gate.balances import unbalanced_groups
 from dashboard_monitor.gate.building import spliced
+from dashboard_monitor.gate.checks import Check, TableUnderCheck
 from dashboard_monitor.gate.evaluation import judge
-from dashboard_monitor.gate.measures import Subject
-from dashboard_monitor.gate.tripwires import Tripwire, scope
 from dashboard_monitor.ledger.records.base import Outcome, utc_now
 from dashboard_monitor.ledger.records.gating import Build, Verdict
 from dashboard_monitor.model.wording import spelled
@@ -21,25 +20,28 @@ from dashboard_monitor.sql.syntax import quote_name, quote_text
 MOST_SLICES = 100
 
 
-def quarantine(subject: Subject, build: Build, wires: Sequence[Tripwire], verdicts: Sequence[Verdict]) -> list[Verdict]:
+def quarantine(
+    table: TableUnderCheck, build: Build, checks: Sequence[Check], verdicts: Sequence[Verdict]
+) -> list[Verdict]:
     """The verdicts on a mended copy, which becomes tonight's build. Empty if the table must be held whole."""
-    first = dict(zip(wires, verdicts, strict=True))
-    failures = {wire: verdict for wire, verdict in first.items() if verdict.shuts_gate}
-    action = subject.gate.project.routing.action
-    if not subject.table.spec.quarantine_by or not all(
-        wire.offenders and verdict.outcome is Outcome.FAILED and action(verdict.severity) is Action.QUARANTINE_SLICE
-        for wire, verdict in failures.items()
+    first = dict(zip(checks, verdicts, strict=True))
+    failures = {check: verdict for check, verdict in first.items() if verdict.shuts_gate}
+    action, columns = table.gate.project.routing.action, table.gate.medallion[table.name].spec.quarantine_by
+    if not columns or not all(
+        verdict.outcome is Outcome.FAILED and action(verdict.severity) is Action.QUARANTINE_SLICE
+        for verdict in failures.values()
     ):
         return []
     try:
-        return _mend(subject, build, first, list(failures))
+        return _mend(table, build, first, list(failures))
     except QueryError:  # the failure cannot be traced to slices, or the old rows no longer fit
         return []
 
 
-def _mend(subject: Subject, build: Build, first: dict[Tripwire, Verdict], failed: list[Tripwire]) -> list[Verdict]:
-    gate, name, columns = subject.gate, subject.table.name, subject.table.spec.quarantine_by
-    blamed = {wire: _slices(subject, wire) for wire in failed}
+def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Verdict], failed: list[Check]) -> list[Verdict]:
+    gate, name = table.gate, table.name
+    columns = gate.medallion[name].spec.quarantine_by
+    blamed = {check: _slices(table, check, columns) for check in failed}
     slices = sorted({each for found in blamed.values() for each in found}, key=str)
     if not all(blamed.values()) or len(slices) > MOST_SLICES:
         return []
@@ -49,19 +51,19 @@ def _mend(subject: Subject, build: Build, first: dict[Tripwire, Verdict], failed
         return []
     copy, base = gate.new_copy(name), gate.warehouse.version(name)
     gate.warehouse.replace_table(copy, spliced(gate, name, loaded, sound) if base else f"{loaded} WHERE {sound}")
-    mended = replace(subject, copies={**subject.copies, name: copy})
-    second = dict(
-        zip(first, judge(mended, [_for_mended_rows(subject, w, first[w], slices) for w in first]), strict=True)
-    )
+    mended = replace(table, copies={**table.copies, name: copy})
+    in_slices = partial(_within, slices=slices)
+    rechecks = [check.for_mended_rows(in_slices, failed=check in failed) for check in first]
+    second = dict(zip(first, judge(mended, rechecks), strict=True))
     version = second[failed[0]].version
     if version is None or any(verdict.shuts_gate for verdict in second.values()):
         return []
     aside = gate.aside(name, f"quarantine_{gate.night:%Y%m%d}")
     rows = [
-        f"SELECT *, {quote_text(wire.name)} AS failed_check FROM (\n"
-        + subject.sql(wire.whole_rows or f"{loaded} WHERE {_within(columns, blamed[wire])}")
+        f"SELECT *, {quote_text(check.name)} AS failed_check FROM (\n"
+        + table.prepared(check.whole_rows or f"{loaded} WHERE {_within(columns, blamed[check])}")
         + "\n)"
-        for wire in failed
+        for check in failed
     ]
     gate.warehouse.replace_table(aside, "\nUNION ALL\n".join(rows))
     labels = [dict(zip(columns, each, strict=True)) for each in slices]
@@ -75,19 +77,19 @@ def _mend(subject: Subject, build: Build, first: dict[Tripwire, Verdict], failed
     note = f"; the last good rows stay for {'; '.join(map(spelled, labels))}, and the bad ones are in {aside}"
     return [
         replace(verdict, version=version, quarantined_in=aside, message=verdict.message + note)
-        if wire in failed
+        if check in failed
         else replace(verdict, version=version)
-        for wire, verdict in first.items()
+        for check, verdict in first.items()
     ]
 
 
-def _slices(subject: Subject, wire: Tripwire) -> list[Row]:
+def _slices(table: TableUnderCheck, check: Check, columns: Sequence[str]) -> list[Row]:
     """The slices that a check's offenders are in, as text."""
-    columns, sql = subject.table.spec.quarantine_by, wire.whole_rows or wire.sql
-    if total := wire.check.balance or wire.check.row_count:
-        sql = unbalanced_groups(wire.check, total, quote_dotted(subject.table.name), also_by=columns)
+    sql = check.offenders_by(columns)
+    if sql is None:
+        return []
     labels = ", ".join(f"CAST({quote_name(column)} AS STRING)" for column in columns)
-    return subject.query(f"SELECT DISTINCT {labels} FROM (\n{subject.sql(sql)}\n) LIMIT {MOST_SLICES + 1}")
+    return table.query(f"SELECT DISTINCT {labels} FROM (\n{table.prepared(sql)}\n) LIMIT {MOST_SLICES + 1}")
 
 
 def _within(columns: Sequence[str], slices: Sequence[Row]) -> str:
@@ -98,16 +100,3 @@ def _within(columns: Sequence[str], slices: Sequence[Row]) -> str:
         )
 
     return f"({' OR '.join(f'({matches(labels)})' for labels in slices)})"
-
-
-def _for_mended_rows(subject: Subject, wire: Tripwire, first: Verdict, slices: Sequence[Row]) -> Tripwire:
-    """Old rows cannot add up to tonight's source, so a total that failed is judged on the sound slices alone."""
-    check, columns = wire.check, subject.table.spec.quarantine_by
-    total = check.balance or check.row_count
-    if total is None or not first.shuts_gate:
-        return replace(wire, blocking=False) if total else wire
-    renamed = dict(zip(map(str.lower, total.by), total.against_by or total.by, strict=True))
-    theirs = _within([renamed.get(column.lower(), column) for column in columns], slices)
-    total = total.model_copy(update={"against_where": f"({total.against_where or scope(check)}) AND NOT {theirs}"})
-    check = check.model_copy(update={"where": f"{scope(check)} AND NOT {_within(columns, slices)}"})
-    return replace(wire, sql=unbalanced_groups(check, total, quote_dotted(subject.table.name)))

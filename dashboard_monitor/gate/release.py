@@ -8,6 +8,7 @@ from dataclasses import replace
 from dashboard_monitor.errors import HeldError, InputError
 from dashboard_monitor.gate.auditing import audit, inspect
 from dashboard_monitor.gate.building import build, input_versions
+from dashboard_monitor.gate.checks import TILE_GATE, checks_on_load
 from dashboard_monitor.gate.holds import Objection, latest_verdicts, lift, objection_from, open_holds
 from dashboard_monitor.gate.medallion import MedallionTable, ancestors
 from dashboard_monitor.gate.objections import Evidence
@@ -15,7 +16,6 @@ from dashboard_monitor.gate.order import Step, Verb, prerequisites, running_orde
 from dashboard_monitor.gate.publishing import publish
 from dashboard_monitor.gate.state import Gate
 from dashboard_monitor.gate.swapping import settle
-from dashboard_monitor.gate.tripwires import TILE_GATE, load_tripwires
 from dashboard_monitor.ledger.records.base import utc_now
 from dashboard_monitor.ledger.records.gating import Publication, Waiver
 from dashboard_monitor.project.tables import Layer
@@ -25,7 +25,7 @@ def run_steps(gate: Gate) -> None:
     """The steps of the publish job, in its order. What is held is left in the ledger."""
     needs = prerequisites(gate.medallion)
     passed: set[Step] = set()
-    for step in running_order(gate.medallion):
+    for step in running_order(gate.project, gate.medallion):
         with suppress(HeldError):
             if needs[step] <= passed and _passes(gate, step):
                 passed.add(step)
@@ -59,7 +59,7 @@ def _check_sources(gate: Gate, names: Collection[str]) -> None:
     evidence = Evidence(gate, [])
     for table in (gate.medallion[name] for name in ancestors(gate.medallion, names) if name not in names):
         if table.layer is not Layer.BRONZE and any(evidence.failures(table.name, gate.warehouse.version(table.name))):
-            inspect(gate, table, load_tripwires(table))
+            inspect(gate, table, checks_on_load(gate.project, table))
 
 
 def release(gate: Gate, name: str, author: str, reason: str, *, discard: bool = False) -> list[Publication]:

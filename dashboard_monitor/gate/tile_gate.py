@@ -12,10 +12,10 @@ from dashboard_monitor.dashboards.lakeview.model import Dashboard
 from dashboard_monitor.dashboards.lakeview.tiles import Tile, compile_tiles
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
 from dashboard_monitor.errors import QueryError
+from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.objections import Evidence
 from dashboard_monitor.gate.redirect import Redirected
 from dashboard_monitor.gate.state import Gate, in_force
-from dashboard_monitor.gate.tripwires import TILE_GATE
 from dashboard_monitor.ledger.records.base import Outcome, utc_now
 from dashboard_monitor.ledger.records.gating import Build, Publication, Verdict
 from dashboard_monitor.ledger.records.monitoring import Flag

@@ -11,6 +11,7 @@ from dashboard_monitor.engines.diagnosis import Finding, attempt, not_evaluated
 from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import MonitorError, QueryError
+from dashboard_monitor.gate.checks import read_checks
 from dashboard_monitor.gate.medallion import Medallion, declared_name, load_medallion
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.records.base import Outcome
@@ -24,6 +25,7 @@ _FIND_IT = "Correct its entry under `dashboards`. One in a workspace must exist,
 
 def examine(project: Project) -> list[Finding]:
     databricks, medallion = project.settings.warehouse.databricks, load_medallion(project)
+    read_checks(project, medallion.values())  # to refuse a bad one
     findings = []
     if databricks:
         from dashboard_monitor.engines.databricks import doctor as workspace_doctor

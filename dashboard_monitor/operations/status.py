@@ -8,11 +8,11 @@ from typing import Any
 
 from dashboard_monitor.dashboards.lakeview.tiles import compile_tiles
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
+from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.hold_status import Urgency, current_holds, last_gated_night, quarantines
 from dashboard_monitor.gate.holds import latest_verdicts, told
 from dashboard_monitor.gate.medallion import declared_name, load_medallion
 from dashboard_monitor.gate.state import in_force
-from dashboard_monitor.gate.tripwires import TILE_GATE
 from dashboard_monitor.ledger.changes import differences_from_file
 from dashboard_monitor.ledger.interface import Ledger
 from dashboard_monitor.ledger.records.base import Outcome

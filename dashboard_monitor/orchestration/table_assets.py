@@ -9,12 +9,12 @@ import dagster as dg
 
 from dashboard_monitor.gate.auditing import audit
 from dashboard_monitor.gate.building import build
+from dashboard_monitor.gate.checks import TILE_GATE, checks_of, checks_on_load
 from dashboard_monitor.gate.medallion import Medallion, MedallionTable
 from dashboard_monitor.gate.opening import open_gate
 from dashboard_monitor.gate.order import Step, Verb, running_order
 from dashboard_monitor.gate.publishing import RefusedError, publish
 from dashboard_monitor.gate.state import Gate
-from dashboard_monitor.gate.tripwires import TILE_GATE, load_tripwires, tripwires
 from dashboard_monitor.ledger.records.gating import Publication, Verdict
 from dashboard_monitor.orchestration.metadata import sql_block, table
 from dashboard_monitor.orchestration.naming import audited_key, table_key
@@ -31,7 +31,8 @@ class TableAssets:
         self._project = project
         self._medallion = medallion
         # Priorities order the steps without making one wait for a table that it merely reads in a check.
-        self._tags = {step: {"dagster/priority": -place} for place, step in enumerate(running_order(medallion))}
+        steps = running_order(project, medallion)
+        self._tags = {step: {"dagster/priority": -place} for place, step in enumerate(steps)}
 
     def assets(self) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
         for entry in self._medallion.values():
@@ -50,19 +51,19 @@ class TableAssets:
                 self._medallion,
                 entry,
                 audited_key(entry),
-                wires,
+                checks,
                 audit,
                 self._tags[Step(Verb.AUDIT, name)],
             )
             for name, entry in self._medallion.items()
-            if (wires := load_tripwires(entry))
+            if (checks := checks_on_load(self._project, entry))
         ]
 
     def daily_checks(self) -> list[dg.AssetChecksDefinition]:
         return [
-            check_step("daily", self._project, self._medallion, entry, table_key(name), wires, as_it_stands)
+            check_step("daily", self._project, self._medallion, entry, table_key(name), checks, as_it_stands)
             for name, entry in self._medallion.items()
-            if (wires := [wire for wire in tripwires(entry) if wire.is_daily])
+            if (checks := [check for check in checks_of(self._project, entry) if check.is_daily])
         ]
 
     def _gate(self, context: dg.AssetExecutionContext) -> AbstractContextManager[Gate]:

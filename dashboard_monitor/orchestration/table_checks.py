@@ -1,4 +1,4 @@
-"""Tripwires as asset checks, with their evidence."""
+"""A table's checks as asset checks, with their evidence."""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 import dagster as dg
 
 from dashboard_monitor.gate.auditing import inspect
+from dashboard_monitor.gate.checks import Check, checks_of
 from dashboard_monitor.gate.medallion import Medallion, MedallionTable
 from dashboard_monitor.gate.opening import open_gate
 from dashboard_monitor.gate.state import Gate
-from dashboard_monitor.gate.tripwires import Tripwire, tripwires
 from dashboard_monitor.ledger.records.base import Outcome
 from dashboard_monitor.ledger.records.gating import Verdict
 from dashboard_monitor.orchestration.metadata import sql_block, table
@@ -21,7 +21,7 @@ Audit = Callable[[Gate, MedallionTable, Collection[str]], list[Verdict]]
 
 
 def as_it_stands(gate: Gate, entry: MedallionTable, names: Collection[str]) -> list[Verdict]:
-    return inspect(gate, entry, [wire for wire in tripwires(entry) if wire.name in names])
+    return inspect(gate, entry, [check for check in checks_of(gate.project, entry) if check.name in names])
 
 
 def check_step(
@@ -30,20 +30,20 @@ def check_step(
     medallion: Medallion,
     entry: MedallionTable,
     key: dg.AssetKey,
-    wires: Sequence[Tripwire],
+    checks: Sequence[Check],
     audit: Audit,
     op_tags: dict[str, int] | None = None,
 ) -> dg.AssetChecksDefinition:
     """One step for each table, as a failure stops everything that depends on its step."""
     specs = [
         dg.AssetCheckSpec(
-            wire.name,
+            check.name,
             asset=key,
-            description=wire.description,
-            blocking=wire.blocking,
-            metadata={"severity": wire.severity.value, "owner": wire.owner, "tags": ", ".join(wire.check.tags)},
+            description=check.description,
+            blocking=check.blocking,
+            metadata={"severity": check.severity.value, "owner": check.owner, "tags": ", ".join(check.options.tags)},
         )
-        for wire in wires
+        for check in checks
     ]
 
     @dg.multi_asset_check(name=f"{name}__{key.to_python_identifier()}", specs=specs, can_subset=True, op_tags=op_tags)

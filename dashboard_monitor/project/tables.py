@@ -1,11 +1,11 @@
 """The tables that a project declares, and their checks."""
 
 import re
-from datetime import date, datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -41,7 +41,6 @@ TableName = Annotated[str, AfterValidator(_table_name)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 """A list, which may be written as its only item."""
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
-_Learned = BeforeValidator(lambda given: {} if given == "learned" else given)
 
 
 class Tolerance(Strict):
@@ -64,96 +63,9 @@ def _tolerance(given: object) -> object:
 WrittenTolerance = Annotated[Tolerance, BeforeValidator(_tolerance)]
 
 
-class RowCount(Strict):
-    """Each group has as many rows as the same group in another table."""
+class CheckOptions(Strict):
+    """What every kind of check takes."""
 
-    against: TableName
-    by: Names = ()
-    against_by: Names = ()
-    against_where: str | None = None
-
-    @model_validator(mode="after")
-    def _groups_pair_up(self) -> Self:
-        if self.against_by and len(self.against_by) != len(self.by):
-            raise ValueError("against_by needs one column for each column of by")
-        return self
-
-
-class Balance(RowCount):
-    """Each group's total equals the same group's total in another table."""
-
-    sum: str
-    against_sum: str | None = None
-
-
-class References(Strict):
-    columns: Names = Field(min_length=1)
-    table: TableName
-    to: Names = ()
-
-    @model_validator(mode="after")
-    def _keys_pair_up(self) -> Self:
-        if self.to and len(self.to) != len(self.columns):
-            raise ValueError("to needs one column for each of columns")
-        return self
-
-
-class AcceptedValues(Strict):
-    column: str
-    values: tuple[bool | int | float | date | str, ...] = Field(min_length=1)
-
-
-class Range(Strict):
-    column: str
-    min: int | float | date | datetime | Literal[":date"] | None = None
-    max: int | float | date | datetime | Literal[":date"] | None = None
-
-    @model_validator(mode="after")
-    def _has_a_bound(self) -> Self:
-        if self.min is None and self.max is None:
-            raise ValueError("a range needs min or max")
-        return self
-
-
-class Freshness(Strict):
-    column: str
-    within: Duration
-
-
-class Volume(Strict):
-    """With neither bound, it is learned."""
-
-    min: NonNegativeInt | None = None
-    max: NonNegativeInt | None = None
-
-
-class Schema(Strict):
-    """What is not declared is compared with the last columns that passed."""
-
-    columns: dict[str, str] = {}
-    dropped: Names = ()
-
-
-class Distribution(Strict):
-    column: str
-
-
-class CheckKinds(Strict):
-    unique: Names | None = Field(None, min_length=1)
-    not_null: Names | None = Field(None, min_length=1)
-    references: References | None = None
-    accepted_values: AcceptedValues | None = None
-    range: Range | None = None
-    sql: str | None = Field(None, min_length=1)
-    row_count: RowCount | None = None
-    balance: Balance | None = None
-    freshness: Freshness | None = None
-    volume: Annotated[Volume, _Learned] | None = None
-    schema_: Annotated[Schema, _Learned] | None = Field(None, alias="schema")
-    distribution: Distribution | None = None
-
-
-class Check(CheckKinds):
     name: str | None = None
     description: str | None = None
     where: str | None = None
@@ -164,24 +76,39 @@ class Check(CheckKinds):
     owner: str | None = None
     tags: Names = ()
 
-    @property
-    def is_learned(self) -> bool:
-        return self.distribution is not None or self.volume == Volume()
-
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
-        kinds = CheckKinds.model_fields
-        if len(self.model_fields_set & kinds.keys()) != 1:
-            raise ValueError(f"a check is exactly one of {', '.join(name.rstrip('_') for name in kinds)}")
+    def _daily_checks_only_warn(self) -> Self:
         if self.blocking and self.schedule == "daily":
             raise ValueError("a daily check runs after the publish, so it cannot be blocking")
-        if self.where and (self.sql or self.schema_):
-            raise ValueError("sql and schema checks take no where")
-        if self.tolerance.size and (self.freshness or self.schema_ or (self.volume and not self.is_learned)):
-            raise ValueError("this check states its own limits, and takes no tolerance")
-        if self.tolerance.size and self.is_learned and not self.tolerance.is_percent:
-            raise ValueError("a learned check's tolerance is a percentage, such as 20%")
         return self
+
+
+class CheckEntry(CheckOptions):
+    """A check as it is written. The gate knows the kinds, so it validates whatever is not an option."""
+
+    settings_by_kind: dict[str, Any]
+    """In a sound entry, one kind's key and its raw settings."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _set_the_kind_apart(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        options = {key: value for key, value in given.items() if key in CheckOptions.model_fields}
+        return options | {"settings_by_kind": {str(key): given[key] for key in given if key not in options}}
+
+    @property
+    def options(self) -> CheckOptions:
+        written = self.model_fields_set & CheckOptions.model_fields.keys()
+        return CheckOptions.model_construct(**{name: getattr(self, name) for name in written})
+
+    @property
+    def against(self) -> str | None:
+        """The table that this one must add up to, if the settings name one."""
+        for settings in self.settings_by_kind.values():
+            if isinstance(settings, dict) and isinstance(against := settings.get("against"), str):
+                return against.lower()
+        return None
 
 
 class Csv(Strict):
@@ -214,7 +141,7 @@ class Table(Strict):
     incremental: Incremental | None = None
     quarantine_by: Names = ()
     allow_empty: bool = False
-    checks: tuple[Check, ...] = ()
+    checks: tuple[CheckEntry, ...] = ()
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

@@ -7,7 +7,6 @@ from dashboard_monitor.engines.duckdb.writer import DuckDBWriter
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.bands import usual_range
 from dashboard_monitor.gate.external import check_table
-from dashboard_monitor.gate.medallion import load_medallion
 from dashboard_monitor_tests.gate.conftest import MONDAY
 
 ROWS = "(1, 'TX', 10), (2, 'O''Hi', -1), (2, NULL, NULL), (4, 'ZZ', 7)"
@@ -206,4 +205,4 @@ def test_a_band_follows_growth_and_weekends_and_ignores_an_old_spike():
 def test_a_check_that_makes_no_sense_is_refused(lake, table, check, message):
     lake.declare({table: {"checks": [check]}})
     with pytest.raises(InputError, match=message):
-        load_medallion(lake.folder.project)
+        lake.night(MONDAY)

@@ -27,7 +27,7 @@ def test_a_started_project_runs_clean(folder, command, init):
     assert project.settings.slice_by == ("patient", "state", "status")
     assert {name: metric.titles for name, metric in project.metrics.items()} == {"billed_total": ("Billed: Total",)}
     unique, not_null = project.settings.tables["main.gold.claims"].checks
-    assert (unique.unique, not_null.not_null) == (("id",), ("id",))
+    assert (unique.settings_by_kind, not_null.settings_by_kind) == ({"unique": ["id"]}, {"not_null": ["id"]})
     done = command("run", "--project", project.root, "--date", "2026-03-14", "--json")
     assert (done.code, done.json) == (0, [])
 

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.gate.medallion import load_medallion
+from dashboard_monitor.gate.opening import dashboard_medallion
 from dashboard_monitor.project.folder import load_project
 
 LEAST = "warehouse: {duckdb: w.duckdb}\ndashboards: '*.json'\n"
@@ -43,7 +43,7 @@ def test_words_stay_text(tmp_path, encoding):
 )
 def test_mistakes_are_named(tmp_path, more, message):
     with pytest.raises(InputError, match=message):
-        load_medallion(load(tmp_path, more))
+        dashboard_medallion(load(tmp_path, more), [])
 
 
 def test_a_night_is_viewed_the_next_morning(tmp_path):

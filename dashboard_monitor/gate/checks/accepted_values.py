@@ -1,0 +1,37 @@
+"""`accepted_values`: a column holds only the listed values, or NULL."""
+
+from datetime import date
+
+from pydantic import Field
+
+from dashboard_monitor.gate.checks.base import CheckSettings
+from dashboard_monitor.gate.checks.literals import literal
+from dashboard_monitor.gate.checks.offenders import RowCheck
+from dashboard_monitor.sql.syntax import quote_name
+
+
+class AcceptedValues(RowCheck):
+    class Settings(CheckSettings):
+        column: str
+        values: tuple[bool | int | float | date | str, ...] = Field(min_length=1)
+
+    key = "accepted_values"
+    settings: Settings
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.settings.column,)
+
+    @property
+    def rule(self) -> str:
+        return f"{self.settings.column} is one of {', '.join(map(str, self.settings.values))}."
+
+    @property
+    def fault(self) -> str:
+        return f"with an unknown {self.settings.column}"
+
+    @property
+    def offends(self) -> str:
+        any_text = any(isinstance(value, str) for value in self.settings.values)
+        listed = ", ".join(literal(str(value) if any_text else value) for value in self.settings.values)
+        return f"{quote_name(self.settings.column)} NOT IN ({listed})"
