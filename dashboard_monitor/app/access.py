@@ -4,11 +4,10 @@ import getpass
 import hmac
 import os
 import re
-import time
 from dataclasses import dataclass, field
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from typing import Self
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import urlsplit
 
 from fastapi import Request
 
@@ -44,6 +43,8 @@ class Access:
             raise InputError("give --identity-header and --proxy together: the header counts only from the proxy")
         if self.identity_header and not re.fullmatch(r"[A-Za-z0-9-]+", self.identity_header):
             raise InputError(f"{self.identity_header!r} is not the name of a header")
+        if any("*" in name for name in (self.host, *(self.host_names or ()))):
+            raise InputError("--host and --allow-host take whole names, with no wildcard")
         if self.token and self.proxies:
             raise InputError(f"choose one way to sign in: a proxy, or {TOKEN_VARIABLE}")
         if not (self.token or self.proxies) and (self.host_names != () or not _is_loopback(self.host)):
@@ -62,7 +63,7 @@ class Access:
             raise InputError("--proxy would let anyone claim any name: give the proxy's own address")
         token = os.environ.get(TOKEN_VARIABLE)
         # A page that points its own name at this server gets no session cookie, so a token needs no list of names.
-        allowed = None if token and not names and not _is_loopback(host) else tuple(name.lower() for name in names)
+        allowed = None if token and not names and not _is_loopback(host) else tuple(names)
         return cls(host, port, token, identity_header, networks, allowed)
 
     @classmethod
@@ -73,11 +74,12 @@ class Access:
             raise InputError("--databricks-app is for Databricks Apps, which sets DATABRICKS_APP_PORT")
         return cls("0.0.0.0", int(port), None, "X-Forwarded-Email", _ANYWHERE, None)
 
-    def knows_host(self, request: Request) -> bool:
-        found = re.fullmatch(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(:\d+)?", request.headers.get("host", "").lower())
-        if not found:
-            return False
-        return self.host_names is None or (found[1] or found[2]) in (*_LOOPBACK_NAMES, self.host, *self.host_names)
+    @property
+    def allowed_hosts(self) -> list[str]:
+        """As a Host header writes them, with an IPv6 address in brackets."""
+        if self.host_names is None:
+            return ["*"]
+        return [f"[{name}]" if ":" in name else name for name in (*_LOOPBACK_NAMES, self.host, *self.host_names)]
 
     def is_cross_origin(self, request: Request) -> bool:
         """Pages cannot forge these headers. A request with none of them comes from a script, not a browser."""
@@ -86,7 +88,8 @@ class Access:
             return site not in ("same-origin", "none")
         if (source := headers.get("origin", headers.get("referer"))) is None:
             return False
-        own = headers.get("x-forwarded-host", headers["host"]) if self._is_from_proxy(request) else headers["host"]
+        host = headers.get("host", "")
+        own = headers.get("x-forwarded-host", host) if self._is_from_proxy(request) else host
         try:
             return urlsplit(source).netloc.lower() != own.lower()
         except ValueError:
@@ -102,22 +105,10 @@ class Access:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and self.is_token(given):
             return "token"
-        claim, _, signature = request.cookies.get(SESSION_COOKIE, "").rpartition(":")
-        if not hmac.compare_digest(signature.encode(), self._signature(claim).encode()):
-            return None
-        expiry, _, name = claim.partition(":")
-        return unquote(name) if int(expiry) > time.time() else None
+        return request.session.get("name")
 
     def is_token(self, given: str) -> bool:
         return self.token is not None and hmac.compare_digest(given.encode(), self.token.encode())
-
-    def session(self, name: str) -> str:
-        claim = f"{int(time.time()) + SESSION_SECONDS}:{quote(name, safe='')}"
-        return f"{claim}:{self._signature(claim)}"
-
-    def _signature(self, claim: str) -> str:
-        assert self.token
-        return hmac.new(self.token.encode(), claim.encode(), "sha256").hexdigest()
 
     def _is_from_proxy(self, request: Request) -> bool:
         peer = request.client

@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path
@@ -14,8 +14,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.middleware.sessions import SessionMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from dashboard_monitor.app.access import Access
+from dashboard_monitor.app.access import SESSION_COOKIE, SESSION_SECONDS, Access
 from dashboard_monitor.app.pages import history, holds, incidents, metrics, overview, rules, sign_in, suppressions
 from dashboard_monitor.app.rendering import link, render
 from dashboard_monitor.app.visits import Site
@@ -38,7 +42,7 @@ _HEADERS = {
 
 def create_app(folder: Path, access: Access, dagster_url: str) -> FastAPI:
     project = load_project(folder)
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app = FastAPI(openapi_url=None, redirect_slashes=False, middleware=list(_middleware(access)))
     app.state.site = Site(project.root, project_ledger(project), access, dagster_url)
     for page in (overview, incidents, holds, rules, suppressions, metrics, history):
         app.include_router(page.router)
@@ -47,25 +51,44 @@ def create_app(folder: Path, access: Access, dagster_url: str) -> FastAPI:
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (MonitorError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _explain)
-
-    @app.middleware("http")
-    async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-        response = _refusal(access, request) or await proceed(request)
-        response.headers.update(_HEADERS)
-        return response
-
     return app
 
 
-def _refusal(access: Access, request: Request) -> Response | None:
-    if not access.knows_host(request):
+def _middleware(access: Access) -> Iterator[Middleware]:
+    """Outermost first."""
+    yield Middleware(BaseHTTPMiddleware, _finish)
+    yield Middleware(TrustedHostMiddleware, access.allowed_hosts, www_redirect=False)
+    if access.token:  # it is the signing key, so changing it ends every sign-in
+        yield Middleware(SessionMiddleware, access.token, SESSION_COOKIE, SESSION_SECONDS)
+    yield Middleware(BaseHTTPMiddleware, _guard)
+
+
+async def _finish(request: Request, proceed: RequestResponseEndpoint) -> Response:
+    response = await proceed(request)
+    if not hasattr(request.state, "person"):  # only the Host check answers ahead of the guard, and it gives no advice
         return _problem(request, 400, "The app does not answer to this host name. --allow-host adds one.")
+    response.headers.update(_HEADERS)
+    # TLS ends in front of the app, so only the browser can say whether there is any.
+    if request.headers.get("origin", "").startswith("https:"):
+        response.raw_headers[:] = [
+            (name, value + b"; secure" if name == b"set-cookie" else value) for name, value in response.raw_headers
+        ]
+    return response
+
+
+async def _guard(request: Request, proceed: RequestResponseEndpoint) -> Response:
+    access: Access = request.app.state.site.access
+    request.state.person = access.person(request)
+    return _refusal(access, request) or await proceed(request)
+
+
+def _refusal(access: Access, request: Request) -> Response | None:
     if request.method not in ("GET", "HEAD"):
         if access.is_cross_origin(request):
             return _problem(request, 403, "This request came from another site, so nothing was changed.")
         if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > _LARGEST_FORM:
             return _problem(request, 413, f"A form must state its length, of at most {_LARGEST_FORM // 1024} KB.")
-    request.state.person, path = access.person(request), request.url.path
+    path = request.url.path
     if request.state.person or path.startswith("/static/") or (access.token and path == sign_in.PATH):
         return None
     if access.token and request.method == "GET":
@@ -87,7 +110,7 @@ def _explain(request: Request, error: Exception) -> Response:
 
 def _problem(request: Request, status: int, message: str) -> Response:
     response = render(request, "problem.html", status, heading=HTTPStatus(status).phrase, message=message)
-    response.headers.update(_HEADERS)  # a crash is answered from outside the guard
+    response.headers.update(_HEADERS)  # a crash is answered from outside the middleware
     return response
 
 

@@ -24,9 +24,22 @@ def behind(proxy, names=()):
     return Access.chosen("127.0.0.1", 0, "X-Forwarded-Email", [proxy], list(names))
 
 
-def test_only_its_own_host_names_are_answered(web):
-    hosts = {"localhost:1": 200, "[::1]": 200, "other.test": 400, "localhost.other.test": 400, "localhost@a.test": 400}
-    assert {host: web.get("/", headers={"Host": host}).status_code for host in hosts} == hosts
+def test_only_its_own_host_names_are_answered(start):
+    web = start(behind("127.0.0.1", ["WWW.Monitor.test", "fd00::1"]))
+    own = ["localhost:1", "LocalHost", "[::1]", "[::1]:3001", "www.monitor.TEST", "[FD00::1]:80"]
+    others = ["other.test", "localhost.other.test", "localhost@a.test", "[::2]", "monitor.test", ""]
+    answers = {host: web.get("/", headers=EMAIL | {"Host": host}, follow_redirects=False) for host in own + others}
+    assert [host for host, answer in answers.items() if answer.status_code == 200] == own
+    for refusal in map(answers.get, others):
+        assert refusal.status_code == 400 and "--allow-host adds one" in words(refusal)
+        assert "Content-Security-Policy" in refusal.headers
+
+
+def test_where_any_host_is_taken_a_malformed_one_still_has_to_sign_in(start):
+    web = start(Access(token=TOKEN, host_names=None))
+    for host in ("other.test", "other.test/static/", ""):
+        answer = web.get("/rules", headers={"Host": host}, follow_redirects=False)
+        assert answer.headers["location"] == "/sign-in?then=%2Frules"
 
 
 def test_a_write_from_another_origin_is_refused(web, empty_folder):
@@ -66,6 +79,7 @@ def test_an_oversized_form_is_refused(web):
         ("0.0.0.0", "X-User", [], [], "together"),
         ("0.0.0.0", "X-User", ["0.0.0.0/0"], [], "anyone claim any name"),
         ("0.0.0.0", "X-User", ["proxy"], [], "--proxy"),
+        ("0.0.0.0", "X-User", ["127.0.0.1"], ["*"], "no wildcard"),
     ],
 )
 def test_unsafe_settings_are_refused(host, header, proxies, names, complaint):
@@ -80,9 +94,8 @@ def test_a_weak_token_is_refused(monkeypatch, token):
         Access.chosen("127.0.0.1", 0, None, [], [])
 
 
-def test_a_token_signs_people_in_under_their_names(start, empty_folder, monkeypatch):
-    access = Access(token=TOKEN)
-    web = start(access)
+def test_a_token_signs_people_in_under_their_names(start, empty_folder):
+    web = start(Access(token=TOKEN))
     assert web.get("/rules", headers=EMAIL).url.path == "/sign-in"
     assert web.post("/suppressions/edit", data=NOISE).status_code == 401
     assert web.post("/sign-in", data={"name": "Zoë: QA", "token": "wrong"}).status_code == 401
@@ -96,11 +109,37 @@ def test_a_token_signs_people_in_under_their_names(start, empty_folder, monkeypa
     assert web.post("/sign-out").url.path == web.get("/").url.path == "/sign-in"
 
     assert web.get("/rules", headers={"Authorization": f"Bearer {TOKEN}"}).url.path == "/rules"
-    with monkeypatch.context() as earlier:
-        earlier.setattr(time, "time", lambda then=time.time() - SESSION_SECONDS - 1: then)  # noqa: B008
-        expired = access.session("a")
-    for session in (expired, access.session("a").replace(":a:", ":b:"), Access(token=TOKEN * 2).session("a")):
-        assert web.get("/", headers={"Cookie": f"{SESSION_COOKIE}={session}"}).url.path == "/sign-in"
+
+
+def test_a_sign_in_lasts_seven_days_however_it_is_used(start, monkeypatch):
+    web, began = start(Access(token=TOKEN)), time.time()
+    web.post("/sign-in", data={"name": "a", "token": TOKEN})
+    monkeypatch.setattr(time, "time", lambda: began + SESSION_SECONDS - 60)
+    assert "Saved tx" in words(web.post("/suppressions/edit", data=NOISE))
+    kept = {"Cookie": f"{SESSION_COOKIE}={web.cookies[SESSION_COOKIE]}"}
+    monkeypatch.setattr(time, "time", lambda: began + SESSION_SECONDS + 60)
+    assert web.get("/", headers=kept, follow_redirects=False).status_code == 303
+
+
+def test_a_sign_in_ends_when_the_token_or_the_cookie_changes(start):
+    web = start(Access(token=TOKEN))
+    web.post("/sign-in", data={"name": "a", "token": TOKEN})
+    cookie = web.cookies[SESSION_COOKIE]
+
+    def status(token, cookie):
+        headers = {"Cookie": f"{SESSION_COOKIE}={cookie}"}
+        return start(Access(token=token)).get("/", headers=headers, follow_redirects=False).status_code
+
+    assert [status(TOKEN, cookie), status(TOKEN * 2, cookie), status(TOKEN, f"x{cookie}")] == [200, 303, 303]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_the_cookie_is_secure_behind_tls(start, scheme):
+    web = start(Access(token=TOKEN))
+    origin = {"Origin": f"{scheme}://127.0.0.1:{web.base_url.port}"}
+    answer = web.post("/sign-in", data={"name": "a", "token": TOKEN}, headers=origin, follow_redirects=False)
+    flags = answer.headers["set-cookie"].split("; ")
+    assert "httponly" in flags and ("secure" in flags) == (scheme == "https")
 
 
 def test_the_identity_header_counts_only_from_the_proxy(start, empty_folder):

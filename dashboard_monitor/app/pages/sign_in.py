@@ -2,10 +2,9 @@
 
 import re
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from dashboard_monitor.app.access import SESSION_COOKIE, SESSION_SECONDS
 from dashboard_monitor.app.forms import Form, Posted
 from dashboard_monitor.app.visits import Visiting
 
@@ -23,23 +22,20 @@ def ask(visit: Visiting, then: str = "/") -> Response:
 
 @router.post(PATH)
 def sign_in(visit: Visiting, form: Posted) -> Response:
-    access, request = visit.site.access, visit.request
     form.require("name")
     if len(form["name"]) > _LONGEST_NAME:
         form.refuse("name", f"Use at most {_LONGEST_NAME} characters.")
-    if not access.is_token(form["token"]):
+    if not visit.site.access.is_token(form["token"]):
         form.refuse("token", "That is not the token.", 401)
     if form.errors:
         form["token"] = ""
         return visit.show("sign_in.html", form.status, form=form)
-    response = RedirectResponse(form["then"] if re.match(r"/\w|/\?", form["then"]) else "/", 303)
-    is_secure = request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(SESSION_COOKIE, access.session(form["name"]), SESSION_SECONDS, secure=is_secure, httponly=True)
-    return response
+    # Nothing else may be written to the session: each write starts its seven days again.
+    visit.request.session["name"] = form["name"]
+    return RedirectResponse(form["then"] if re.match(r"/\w|/\?", form["then"]) else "/", 303)
 
 
 @router.post("/sign-out")
-def sign_out() -> Response:
-    response = RedirectResponse(PATH, 303)
-    response.delete_cookie(SESSION_COOKIE)
-    return response
+def sign_out(request: Request) -> Response:
+    request.session.clear()
+    return RedirectResponse(PATH, 303)
