@@ -65,15 +65,15 @@ class Form:
             if not self[name]:
                 self.refuse(name, _PLAINER["missing"])
 
-    def build(self, model: type[Model], given: Mapping[str, Any], blame: Mapping[str, str]) -> Model | None:
-        """`blame` gives the field for a complaint about the whole model, by a phrase in that complaint."""
+    def build(self, model: type[Model], given: Mapping[str, Any], otherwise: str = WHOLE_FORM) -> Model | None:
+        """A complaint goes beside the field at its location, or beside `otherwise` if it has none."""
         try:
             built = model.model_validate(given)
         except ValidationError as error:
             for item in error.errors():
                 message = item["msg"].removeprefix("Value error, ").replace("Input should", "This must")
-                blamed = next((name for phrase, name in blame.items() if phrase in message), WHOLE_FORM)
-                self.refuse(".".join(map(str, item["loc"])) or blamed, _PLAINER.get(item["type"], sentence(message)))
+                name = ".".join(map(str, item["loc"])) or otherwise
+                self.refuse(name, _PLAINER.get(item["type"], sentence(message)))
             return None
         return None if self.errors else built
 

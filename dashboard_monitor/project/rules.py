@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from dashboard_monitor.project.yaml_files import BUILT_IN_RULES, Strict, read_yaml, suggest
+from dashboard_monitor.project.yaml_files import BUILT_IN_RULES, Strict, invalid, read_yaml, suggest
 
 RULES_FILE = "alert_rules.yaml"
 
@@ -118,9 +118,9 @@ class Rule(Strict):
     def _can_be_evaluated(self) -> Self:
         tests = sum((self.threshold is not None, self.band is not None, self.is_range))
         if self.type in (FlagType.FAILURE, FlagType.DRAFT):
-            raise ValueError(f"{self.type} flags take no rules")
+            raise invalid("type", f"{self.type} flags take no rules")
         if self.watch and self.type is not FlagType.DRIFT:
-            raise ValueError("only a DRIFT rule takes watch")
+            raise invalid("watch", "only a DRIFT rule takes watch")
         if self.watch and self.watch.is_event:
             if tests:
                 raise ValueError(f"a rule that watches {self.watch} takes no threshold, band or range")
@@ -129,11 +129,12 @@ class Rule(Strict):
         if self.type is FlagType.CONSISTENCY and self.threshold is None:
             raise ValueError("a CONSISTENCY rule takes a threshold")
         if self.min is not None and self.max is not None and self.max < self.min:
-            raise ValueError("max is below min")
+            raise invalid("max", "max is below min")
         if self.name in self.overrides:
-            raise ValueError("a rule cannot override itself")
-        if useless := [key for key in self._keys_its_flags_lack() if getattr(self.scope, key) is not None]:
-            raise ValueError(f"this rule's flags have no {useless[0]}, so that scope would match nothing")
+            raise invalid("overrides", "a rule cannot override itself")
+        for key in self._keys_its_flags_lack():
+            if getattr(self.scope, key) is not None:
+                raise invalid(f"scope.{key}", f"this rule's flags have no {key}, so that scope would match nothing")
         return self
 
     def _keys_its_flags_lack(self) -> tuple[str, ...]:
@@ -230,5 +231,5 @@ class Suppression(Strict):
     @model_validator(mode="after")
     def _has_a_scope(self) -> Self:
         if self.type is None and self.scope == Scope():
-            raise ValueError("a suppression with no type and no scope would silence everything")
+            raise invalid("scope", "a suppression with no type and no scope would silence everything")
         return self

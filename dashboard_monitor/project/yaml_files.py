@@ -42,6 +42,14 @@ def suggest(wrong: str, valid: list[str]) -> str:
     return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(valid) or 'nothing'}"
 
 
+def invalid(field: str, message: str) -> ValidationError:
+    """For a model's validator to raise about one field, such as `scope.slice`. A ValueError is about the whole."""
+    location = tuple(field.split("."))
+    return ValidationError.from_exception_data(
+        field, [{"type": "value_error", "loc": location, "input": None, "ctx": {"error": message}}]
+    )
+
+
 def describe_errors(error: ValidationError) -> str:
     return "; ".join(
         ": ".join(filter(None, [".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, ")]))

@@ -58,7 +58,7 @@ def test_a_file_keeps_the_built_in_rules_unless_it_has_its_own():
     [
         ([TEN | {"band": {}}], "exactly one of"),
         ([{"name": "a", "type": "ANOMALY"}], "exactly one of"),
-        ([{"name": "a", "type": "ANOMALY", "min": 2, "max": 1}], "max is below min"),
+        ([{"name": "a", "type": "ANOMALY", "min": 2, "max": 1}], r"rules\.0\.max\s+Value error, max is below min"),
         ([{"name": "a", "type": "CONSISTENCY", "band": {}}], "takes a threshold"),
         ([TEN | {"type": "DRIFT", "watch": "columns"}], "takes no threshold"),
         ([TEN | {"watch": "mean"}], "only a DRIFT rule"),

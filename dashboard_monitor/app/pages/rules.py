@@ -28,16 +28,6 @@ _TYPES = {
     FlagType.SLICE_DEVIATION: "One slice moved, even if the total did not.",
     FlagType.DRIFT: "The data under a dashboard, or its definition, changed shape.",
 }
-_BLAME = {
-    "FAILURE": "type",
-    "takes watch": "watch",
-    "no threshold, band or range": "test",
-    "exactly one of": "test",
-    "takes a threshold": "test",
-    "max is below min": "max",
-    "override": "overrides",
-    **{f"have no {key},": f"scope.{key}" for key in Scope.model_fields},
-}
 _NEXT_RUN = "It takes effect on the next run."
 
 router = APIRouter(prefix="/rules")
@@ -172,9 +162,9 @@ def _read(form: Form, choices: Choices, saved: Rule | None) -> Rule | None:
         given |= form.filled("min", "max")
         if not (form["min"] or form["max"]):
             form.refuse("min", "Give a lowest value, a highest, or both.")
-    # A missing number has been reported beside its own field.
+    # A complaint about no one field is about the choice of test, unless a missing number has been reported already.
     is_told = form.errors.keys() & {"threshold", "min"}
-    return form.build(Rule, given, _BLAME | {"exactly one of": min(is_told, default="test")})
+    return form.build(Rule, given, otherwise=min(is_told, default="test"))
 
 
 def _editor(visit: Visit, form: Form, trial: Trial | None = None, *, was_stopped: bool = False) -> Response:

@@ -82,7 +82,7 @@ def _read(visit: Visit, form: Form, name: str, saved: Suppression | None) -> Sup
         form.refuse("expires", "Enter a date, as YYYY-MM-DD.")
     if form["action"] != "save":  # what it would match does not wait for the paperwork
         given = {"reason": "preview", "owner": visit.person} | given
-    built = form.build(Suppression, given, {"no scope": "scope"})
+    built = form.build(Suppression, given)
     is_new_expiry = built and built.expires != (saved and saved.expires)
     if built and is_new_expiry and visit.night and (built.expires or date.max) < visit.night:
         form.refuse("expires", f"That has passed: the latest night is {visit.night}.")
