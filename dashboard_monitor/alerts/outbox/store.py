@@ -12,6 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from dashboard_monitor.alerts.notices import one_line
 from dashboard_monitor.alerts.outbox import tables
+from dashboard_monitor.alerts.outbox.migrations import known_formats
 from dashboard_monitor.alerts.secrets import MissingSecretError, scrub, secret
 from dashboard_monitor.errors import EngineError, InputError
 from dashboard_monitor.project.folder import Project
@@ -75,23 +76,35 @@ def open_outbox(project: Project) -> Iterator[Outbox]:
         engine = _sqlite(project.path(place.sqlite))
         outbox = Outbox(engine, "BEGIN IMMEDIATE", [])
     try:
-        _set_up(outbox, schema)
+        _migrate(outbox, schema)
         yield outbox
     finally:
         engine.dispose()
 
 
-def _set_up(outbox: Outbox, schema: str | None) -> None:
+def _migrate(outbox: Outbox, schema: str | None) -> None:
+    """In one transaction, so that a migration which is killed leaves the outbox as it was."""
     with outbox.transaction(writes=False) as connection:
-        is_new = not sa.inspect(connection).has_table(tables.marks.name, schema)
-    if is_new:
-        with outbox.transaction() as connection:
-            if schema and not sa.inspect(connection).has_schema(schema):
-                connection.execute(sa.schema.CreateSchema(schema))
-            tables.metadata.create_all(connection)
-            write_mark(connection, "format", tables.FORMAT_VERSION)
-    if (found := outbox.marks().get("format")) != tables.FORMAT_VERSION:
-        raise InputError(f"the outbox has format {found}, and this version reads only format {tables.FORMAT_VERSION}")
+        if _is_current(connection, schema):
+            return
+    from dashboard_monitor.alerts.outbox.migrations.upgrading import upgrade  # Alembic is slow to import
+
+    with outbox.transaction() as connection:
+        if not _is_current(connection, schema):  # another process may have had the lock first
+            upgrade(connection, schema)
+            write_mark(connection, "format", known_formats()[-1])
+
+
+def _is_current(connection: sa.Connection, schema: str | None) -> bool:
+    if not sa.inspect(connection).has_table(tables.marks.name, schema):
+        return False
+    found, known = read_marks(connection).get("format"), known_formats()
+    if found and found not in known:
+        raise InputError(
+            f"the outbox has format {found}, from a newer release, and this one reads up to format {known[-1]}: "
+            "upgrade dashboard-monitor"
+        )
+    return found == known[-1]
 
 
 def _sqlite(path: Path) -> sa.Engine:

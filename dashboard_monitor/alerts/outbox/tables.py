@@ -1,8 +1,6 @@
-"""The outbox's tables. Times are UTC, with no zone attached."""
+"""The outbox's tables. Times are UTC, with no zone attached. Any change needs a revision in `migrations`."""
 
 from sqlalchemy import Column, Date, DateTime, Integer, MetaData, Table, Text
-
-FORMAT_VERSION = "1"
 
 metadata = MetaData()
 
@@ -46,6 +44,7 @@ leases = Table(
     Column("until", DateTime, nullable=False),
 )
 
+# Every release reads the outbox's format from here, so this table never changes.
 marks = Table("marks", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
 
 emitted = Table("emitted", metadata, Column("id", Text, primary_key=True), Column("night", Date, nullable=False))
