@@ -9,15 +9,16 @@ from datetime import date, datetime, timedelta
 from enum import Enum, StrEnum, auto
 
 from dashboard_monitor.alerts.backlog import Backlog
-from dashboard_monitor.alerts.channels import Adapter
+from dashboard_monitor.alerts.channels import Channel
+from dashboard_monitor.alerts.channels.stand_ins import RemovedChannel
 from dashboard_monitor.alerts.digest import Digest
-from dashboard_monitor.alerts.notices import HEARTBEAT, LOG, Alert, Kind, Notice, State
+from dashboard_monitor.alerts.notices import HEARTBEAT, LOG, Alert, Kind, Notice, State, one_line
 from dashboard_monitor.alerts.outbox import queue
 from dashboard_monitor.alerts.outbox.store import Outbox
-from dashboard_monitor.alerts.transport import RejectedError, SendError, UnreachableError
+from dashboard_monitor.alerts.secrets import scrub
+from dashboard_monitor.alerts.transport import RejectedError, SendError, UnreachableError, exchange
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.ledger.records.base import utc_now
-from dashboard_monitor.project.channels import Service
 from dashboard_monitor.project.rules import Severity
 
 _FIRST_RETRY, _SLOWEST_RETRY = timedelta(seconds=30), timedelta(minutes=30)
@@ -64,7 +65,7 @@ class Attempt:
 class Sender:
     outbox: Outbox
     project: str
-    adapters: Mapping[str, Adapter]
+    adapters: Mapping[str, Channel]
     effort: Effort = Effort.DUE
     patience: timedelta = timedelta()
     """How long to wait for another sender, or for a Retry-After to pass."""
@@ -85,8 +86,8 @@ class Sender:
         return self.effort is not Effort.DUE or notice.retry_at is None or notice.retry_at <= self.clock()
 
     def _serve(self, channel: str) -> list[Attempt]:
-        adapter, holder = self.adapters.get(channel, Adapter(Service(), _nowhere)), secrets.token_hex(8)
-        term = timedelta(seconds=adapter.service.timeout_seconds + adapter.seconds_between) + self.grace
+        adapter, holder = self.adapters.get(channel, RemovedChannel()), secrets.token_hex(8)
+        term = timedelta(seconds=adapter.timeout_seconds + adapter.seconds_between) + self.grace
         if obstacle := self._take(channel, holder, term):
             count = len(queue.unsent(self.outbox, channel))
             if obstacle.is_another_sender:
@@ -105,7 +106,7 @@ class Sender:
             time.sleep(_POLL_SECONDS)
         return obstacle
 
-    def _drain(self, channel: str, adapter: Adapter, renew: Callable[[], bool]) -> tuple[list[Attempt], timedelta]:
+    def _drain(self, channel: str, adapter: Channel, renew: Callable[[], bool]) -> tuple[list[Attempt], timedelta]:
         """Each message is tried once. Also returns the wait that the service asked for."""
         attempts: list[Attempt] = []
         end, failures = self.clock() + self.budget, 0
@@ -140,7 +141,7 @@ class Sender:
             queue.record_failure(self.outbox, message, str(error), retry_at)
 
 
-def send_tests(project: str, adapters: Mapping[str, Adapter]) -> list[Attempt]:
+def send_tests(project: str, adapters: Mapping[str, Channel]) -> list[Attempt]:
     """Past the outbox, so that nothing is retried. The heartbeat is left alone: a ping says that a night was good."""
     now = utc_now()
     title = "This channel works. Nothing is wrong."
@@ -154,20 +155,25 @@ def send_tests(project: str, adapters: Mapping[str, Adapter]) -> list[Attempt]:
         return list(threads.map(test, (name for name in adapters if name not in (LOG, HEARTBEAT))))
 
 
-def _try(adapter: Adapter, digest: Digest) -> MonitorError | None:
+def _try(adapter: Channel, digest: Digest) -> MonitorError | None:
+    """A project's own channel is not trusted to keep to its timeout, or to keep its secrets out of errors."""
+
+    def send() -> None:
+        try:
+            adapter.send(digest)
+        except (MonitorError, OSError):
+            raise
+        except Exception as error:  # one message that cannot be built must not stop those behind it
+            raise SendError(f"it could not be built: {type(error).__name__}") from None
+
     try:
-        adapter.send(digest)
+        exchange(adapter, send)
     except MonitorError as error:
+        error.args = (one_line(scrub(str(error), adapter.secret_names)),)
         return error
-    except Exception as error:  # one message that cannot be built must not stop those behind it
-        return SendError(f"it could not be built: {type(error).__name__}")
     return None
 
 
 def _attempt(digest: Digest, error: MonitorError | None) -> Attempt:
     result = Result.SENT if error is None else Result.REFUSED if isinstance(error, RejectedError) else Result.FAILED
     return Attempt(digest.notices[0].channel, result, len(digest.notices), digest.night, str(error) if error else None)
-
-
-def _nowhere(digest: Digest) -> None:
-    raise RejectedError("routing.yaml no longer has this channel")

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -38,7 +38,16 @@ class Service(Strict):
         return [value for name, value in self if name.endswith("_env") and value]
 
 
-class Slack(Service):
+class ChannelSettings(Service):
+    """The part of a channel that is checked when a project loads. `alerts.channels` adds the sending."""
+
+    kind: ClassVar[str]
+    """Its key in routing.yaml."""
+
+
+class Slack(ChannelSettings):
+    kind = "slack"
+
     webhook_env: SecretName | None = None
     token_env: SecretName | None = None
     channel: str | None = None
@@ -55,11 +64,15 @@ class Slack(Service):
         return self
 
 
-class Teams(Service):
+class Teams(ChannelSettings):
+    kind = "teams"
+
     webhook_env: SecretName
 
 
-class Email(Service):
+class Email(ChannelSettings):
+    kind = "email"
+
     host: Annotated[str, _matching(r"[\w.:-]+", "give a host name")]
     port: int | None = Field(None, gt=0, lt=65536)
     tls: Literal["starttls", "implicit", "none"] = "starttls"
@@ -83,36 +96,22 @@ class Email(Service):
         return self
 
 
-class PagerDuty(Service):
+class PagerDuty(ChannelSettings):
+    kind = "pagerduty"
+
     routing_key_env: SecretName
     url: Address = "https://events.pagerduty.com/v2/enqueue"
 
 
-class Webhook(Service):
+class Webhook(ChannelSettings):
+    kind = "webhook"
+
     url_env: SecretName
     token_env: SecretName | None = None
 
 
 class Heartbeat(Service):
     url_env: SecretName
-
-
-class Channel(Strict):
-    slack: Slack | None = None
-    teams: Teams | None = None
-    email: Email | None = None
-    pagerduty: PagerDuty | None = None
-    webhook: Webhook | None = None
-
-    @property
-    def service(self) -> Service:
-        return next(service for _, service in self if isinstance(service, Service))
-
-    @model_validator(mode="after")
-    def _is_one_service(self) -> Self:
-        if len(self.model_fields_set) != 1:
-            raise ValueError(f"a channel is exactly one of {', '.join(Channel.model_fields)}")
-        return self
 
 
 class Datadog(Service):

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dashboard_monitor.errors import InputError
@@ -46,13 +46,13 @@ def load_project(folder: Path | str) -> Project:
     root = Path(folder).expanduser().resolve()
     if not (root / SETTINGS_FILE).is_file():
         raise InputError(f"{root} is not a project: it has no {SETTINGS_FILE}")
-    return Project(
+    project = Project(
         root=root,
         settings=read_yaml(root / SETTINGS_FILE, Settings),
         seed_rules=read_yaml(_rules_file(root, "alert_rules.yaml"), AlertRules).rules,
         metrics=read_yaml(_rules_file(root, "metrics.yaml"), Metrics).metrics,
-        routing=read_yaml(_rules_file(root, "routing.yaml"), Routing),
     )
+    return replace(project, routing=read_yaml(_rules_file(root, "routing.yaml"), Routing, context=project.extensions))
 
 
 def _rules_file(root: Path, name: str) -> Path:

@@ -7,7 +7,8 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from dashboard_monitor.project.channels import Address, Channel, Heartbeat, Label
+from dashboard_monitor.project.channel_kinds import ChannelEntry
+from dashboard_monitor.project.channels import Address, Heartbeat, Label, PagerDuty
 from dashboard_monitor.project.gating import TimeOfDay
 from dashboard_monitor.project.rules import Severity
 from dashboard_monitor.project.tables import Duration, Names
@@ -89,7 +90,7 @@ class Routing(Strict):
     # A secret written in place of its name must not be quoted back in a traceback.
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    channels: dict[Label, Channel] = {}
+    channels: dict[Label, ChannelEntry] = {}
     policy: dict[Severity, Policy] = {}
     routes: tuple[Route, ...] = ()
     links: Links = Links()
@@ -120,8 +121,8 @@ class Routing(Strict):
 
     @property
     def secret_names(self) -> list[str]:
-        services = [channel.service for channel in self.channels.values()]
-        return [name for service in (*services, self.heartbeat) if service for name in service.secret_names]
+        services = (*self.channels.values(), self.heartbeat)
+        return [name for service in services if service for name in service.secret_names]
 
     def _named_channels(self) -> Iterator[str]:
         for audience in (*self.policy.values(), *self.routes):
@@ -134,6 +135,6 @@ class Routing(Strict):
         for name in self._named_channels():
             if name not in self.channels:
                 raise ValueError(f"{name!r} is not under channels; {suggest(name, list(self.channels))}")
-        if self.summary and any(self.channels[name].pagerduty for name in self.summary.notify):
+        if self.summary and any(isinstance(self.channels[name], PagerDuty) for name in self.summary.notify):
             raise ValueError("a summary cannot go to PagerDuty, where it would page someone every morning")
         return self

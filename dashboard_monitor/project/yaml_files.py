@@ -1,5 +1,6 @@
 """Reading a YAML file into a model, with errors that name the file, the key and the fix."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,10 +27,7 @@ class Strict(BaseModel):
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        valid = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in given:
-            if key not in valid:
-                raise ValueError(f"unknown key {key!r}; {suggest(str(key), valid)}")
+        refuse_unknown_keys(given, [field.alias or name for name, field in cls.model_fields.items()])
         # A key with nothing after it, as when its entries are commented out, is an absent key.
         return {key: value for key, value in given.items() if value is not None}
 
@@ -40,6 +38,12 @@ Model = TypeVar("Model", bound=BaseModel)
 def suggest(wrong: str, valid: list[str]) -> str:
     nearest = get_close_matches(wrong.lower(), valid, n=1)
     return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(valid) or 'nothing'}"
+
+
+def refuse_unknown_keys(given: Iterable[object], valid: list[str]) -> None:
+    for key in given:
+        if key not in valid:
+            raise ValueError(f"unknown key {key!r}; {suggest(str(key), valid)}")
 
 
 def invalid(field: str, message: str) -> ValidationError:
@@ -57,10 +61,10 @@ def describe_errors(error: ValidationError) -> str:
     )
 
 
-def read_yaml(path: Path, model: type[Model]) -> Model:
+def read_yaml(path: Path, model: type[Model], context: object = None) -> Model:
     try:
         # YAML 1.2, in which NO and ON are text and a repeated key is an error.
-        return model.model_validate(YAML(typ="safe", pure=True).load(path.read_bytes()) or {})
+        return model.model_validate(YAML(typ="safe", pure=True).load(path.read_bytes()) or {}, context=context)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except ValidationError as error:

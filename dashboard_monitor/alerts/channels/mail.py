@@ -6,36 +6,43 @@ from contextlib import closing, suppress
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formatdate
-from pathlib import Path
+from typing import Self
 
+from dashboard_monitor.alerts.channels.base import Channel
 from dashboard_monitor.alerts.digest import Digest
 from dashboard_monitor.alerts.secrets import secret
 from dashboard_monitor.alerts.transport import RejectedError, SendError, exchange, quoted
 from dashboard_monitor.project.channels import Email
+from dashboard_monitor.project.folder import Project
 
 _PORTS = {"starttls": 587, "implicit": 465, "none": 25}
 _MOST_CHARACTERS = 50_000
 
 
-def send(settings: Email, authorities: Path | None, digest: Digest) -> None:
-    message = EmailMessage(SMTP.clone(cte_type="7bit"))
-    message["Subject"] = digest.headline
-    message["From"] = settings.sender
-    message["To"] = ", ".join(settings.to)
-    message["Date"] = formatdate(usegmt=True)
-    message["Message-ID"] = f"<{digest.id}@{settings.sender.partition('@')[2]}>"
-    message["Auto-Submitted"] = "auto-generated"
-    message.set_content(digest.as_text(_MOST_CHARACTERS))
-    if refusal := exchange(settings, lambda: _submit(settings, authorities, message)):
-        code, said = refusal
-        kind = RejectedError if code >= 500 else SendError
-        raise kind(f"SMTP {code} {quoted(settings, said if isinstance(said, str) else said.decode(errors='replace'))}")
+class EmailChannel(Email, Channel):
+    def in_project(self, project: Project) -> Self:
+        return self.model_copy(update={"ca_file": self.ca_file and project.path(self.ca_file)})
+
+    def send(self, digest: Digest) -> None:
+        message = EmailMessage(SMTP.clone(cte_type="7bit"))
+        message["Subject"] = digest.headline
+        message["From"] = self.sender
+        message["To"] = ", ".join(self.to)
+        message["Date"] = formatdate(usegmt=True)
+        message["Message-ID"] = f"<{digest.id}@{self.sender.partition('@')[2]}>"
+        message["Auto-Submitted"] = "auto-generated"
+        message.set_content(digest.as_text(_MOST_CHARACTERS))
+        if refusal := exchange(self, lambda: _submit(self, message)):
+            code, said = refusal
+            kind = RejectedError if code >= 500 else SendError
+            text = said if isinstance(said, str) else said.decode(errors="replace")
+            raise kind(f"SMTP {code} {quoted(self, text)}")
 
 
-def _submit(settings: Email, authorities: Path | None, message: EmailMessage) -> tuple[int, bytes | str] | None:
+def _submit(settings: Email, message: EmailMessage) -> tuple[int, bytes | str] | None:
     """The server's refusal, if any. Every recipient is agreed first, so that a retry reaches nobody twice."""
     try:
-        with closing(_connect(settings, ssl.create_default_context(cafile=authorities))) as server:
+        with closing(_connect(settings, ssl.create_default_context(cafile=settings.ca_file))) as server:
             server.ehlo_or_helo_if_needed()
             if settings.username and settings.password_env:
                 server.login(settings.username, secret(settings.password_env))

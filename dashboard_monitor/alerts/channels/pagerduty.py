@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dashboard_monitor.alerts.channels.base import Channel
 from dashboard_monitor.alerts.digest import Digest, Entry
 from dashboard_monitor.alerts.notices import MOST_DETAILS, Kind
 from dashboard_monitor.alerts.secrets import secret
@@ -12,13 +13,16 @@ from dashboard_monitor.project.rules import Severity
 _SEVERITIES = {Severity.INFO: "info", Severity.HIGH: "error", Severity.CRITICAL: "critical"}
 
 
-def send(settings: PagerDuty, digest: Digest) -> None:
-    (notice,) = digest.notices
-    key = {"routing_key": secret(settings.routing_key_env), "dedup_key": f"{digest.project}/{notice.alert.id}"[-255:]}
-    if notice.kind is not Kind.RESOLVED:
-        post(settings, settings.url, key | _trigger(digest.project, Entry(notice, MOST_DETAILS)))
-    if notice.kind in (Kind.RESOLVED, Kind.TEST):
-        post(settings, settings.url, key | {"event_action": "resolve"})
+class PagerDutyChannel(PagerDuty, Channel):
+    takes_digests = False
+
+    def send(self, digest: Digest) -> None:
+        (notice,) = digest.notices
+        key = {"routing_key": secret(self.routing_key_env), "dedup_key": f"{digest.project}/{notice.alert.id}"[-255:]}
+        if notice.kind is not Kind.RESOLVED:
+            post(self, self.url, key | _trigger(digest.project, Entry(notice, MOST_DETAILS)))
+        if notice.kind in (Kind.RESOLVED, Kind.TEST):
+            post(self, self.url, key | {"event_action": "resolve"})
 
 
 def _trigger(project: str, entry: Entry) -> dict[str, Any]:

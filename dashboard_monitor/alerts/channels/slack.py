@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from dashboard_monitor.alerts.channels.base import Channel
 from dashboard_monitor.alerts.digest import Digest, Entry
 from dashboard_monitor.alerts.secrets import secret
 from dashboard_monitor.alerts.transport import RejectedError, SendError, UnreachableError, encoded, post, quoted
@@ -18,23 +19,26 @@ _BUSY = {"ratelimited", "rate_limited", "service_unavailable"}
 _PASSING = {"internal_error", "fatal_error", "request_timeout", "team_added_to_org"}
 
 
-def send(settings: Slack, digest: Digest) -> None:
-    def render(entries: list[Entry], footer: str) -> dict[str, Any]:
-        blocks = [
-            {"type": "header", "text": _plain(_escaped(digest.headline)[:150])},
-            *(block for entry in entries for block in _blocks(entry)),
-            *_sections([footer] if footer else []),
-        ]
-        lead = f"\n{entries[0].heading}" if entries else ""
-        unparsed = {"mrkdwn": False, "link_names": False, "unfurl_links": False, "unfurl_media": False}
-        return {"text": _escaped(digest.headline + lead), "blocks": blocks, **unparsed}
+class SlackChannel(Slack, Channel):
+    seconds_between = 1
 
-    message = digest.fitted(render, lambda m: len(m["blocks"]) <= _MOST_BLOCKS and len(encoded(m)) <= _MOST_BYTES)
-    if settings.webhook_env:
-        post(settings, secret(settings.webhook_env), message)
-    else:
-        token = {"Authorization": f"Bearer {secret(settings.token_env or '')}"}
-        _require_ok(settings, post(settings, settings.url, {"channel": settings.channel, **message}, token))
+    def send(self, digest: Digest) -> None:
+        def render(entries: list[Entry], footer: str) -> dict[str, Any]:
+            blocks = [
+                {"type": "header", "text": _plain(_escaped(digest.headline)[:150])},
+                *(block for entry in entries for block in _blocks(entry)),
+                *_sections([footer] if footer else []),
+            ]
+            lead = f"\n{entries[0].heading}" if entries else ""
+            unparsed = {"mrkdwn": False, "link_names": False, "unfurl_links": False, "unfurl_media": False}
+            return {"text": _escaped(digest.headline + lead), "blocks": blocks, **unparsed}
+
+        message = digest.fitted(render, lambda m: len(m["blocks"]) <= _MOST_BLOCKS and len(encoded(m)) <= _MOST_BYTES)
+        if self.webhook_env:
+            post(self, secret(self.webhook_env), message)
+        else:
+            token = {"Authorization": f"Bearer {secret(self.token_env or '')}"}
+            _require_ok(self, post(self, self.url, {"channel": self.channel, **message}, token))
 
 
 def _require_ok(settings: Slack, body: str) -> None:

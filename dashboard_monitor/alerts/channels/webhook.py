@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dashboard_monitor.alerts.channels.base import Channel
 from dashboard_monitor.alerts.digest import Digest, Entry
 from dashboard_monitor.alerts.secrets import secret
 from dashboard_monitor.alerts.transport import encoded, post, request
@@ -10,23 +11,24 @@ from dashboard_monitor.project.channels import Heartbeat, Webhook
 _MOST_BYTES = 256_000
 
 
-def send(settings: Webhook, digest: Digest) -> None:
-    def render(entries: list[Entry], _: str) -> dict[str, Any]:
-        return {
-            "version": 1,
-            "id": digest.id,
-            "project": digest.project,
-            "night": str(digest.night),
-            "headline": digest.headline,
-            "count": len(digest.current),
-            "incidents": list(map(_incident, entries)),
-        }
+class WebhookChannel(Webhook, Channel):
+    def send(self, digest: Digest) -> None:
+        def render(entries: list[Entry], _: str) -> dict[str, Any]:
+            return {
+                "version": 1,
+                "id": digest.id,
+                "project": digest.project,
+                "night": str(digest.night),
+                "headline": digest.headline,
+                "count": len(digest.current),
+                "incidents": list(map(_incident, entries)),
+            }
 
-    headers = {"Idempotency-Key": digest.id}
-    if settings.token_env:
-        headers["Authorization"] = f"Bearer {secret(settings.token_env)}"
-    message = digest.fitted(render, lambda message: len(encoded(message)) <= _MOST_BYTES, most=1000)
-    post(settings, secret(settings.url_env), message, headers)
+        headers = {"Idempotency-Key": digest.id}
+        if self.token_env:
+            headers["Authorization"] = f"Bearer {secret(self.token_env)}"
+        message = digest.fitted(render, lambda message: len(encoded(message)) <= _MOST_BYTES, most=1000)
+        post(self, secret(self.url_env), message, headers)
 
 
 def _incident(entry: Entry) -> dict[str, Any]:
@@ -39,5 +41,6 @@ def _incident(entry: Entry) -> dict[str, Any]:
     }
 
 
-def ping(settings: Heartbeat) -> None:
-    request(settings, "GET", secret(settings.url_env))
+class HeartbeatChannel(Heartbeat, Channel):
+    def send(self, digest: Digest) -> None:
+        request(self, "GET", secret(self.url_env))
