@@ -3,6 +3,7 @@
 One night is really run. The rest of the year is copied from it, with noise, straight into the ledger.
 """
 
+import subprocess
 import sys
 import tempfile
 import time
@@ -13,19 +14,16 @@ from unittest.mock import patch
 
 import httpx
 
-from benchmarks.measuring import write_dashboard
+from benchmarks.measuring import COMMAND, write_dashboard
 from dashboard_monitor.app.access import Access
 from dashboard_monitor.app.server import serving
 from dashboard_monitor.engines.duckdb.files import connect
-from dashboard_monitor.gate.opening import open_gate
-from dashboard_monitor.gate.release import run_steps
-from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
 from dashboard_monitor.ledger.incidents import open_incidents
+from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.monitoring import COLLECTORS, Flag, Incident, Stage
 from dashboard_monitor.ledger.suppressions import save_suppression
+from dashboard_monitor.ledger.tables import Tables
 from dashboard_monitor.night.calendar import Nights
-from dashboard_monitor.night.collection import run_collector
 from dashboard_monitor.night.detection import run_detection
 from dashboard_monitor.project.folder import load_project
 from dashboard_monitor.project.rules import Suppression
@@ -71,29 +69,27 @@ def with_history(root, dashboards, nights, *, duplicate_refund):
         dataset = data(f"SELECT * FROM gold.claims WHERE kind <> {number}")
         write_dashboard(root, f"board_{number:03}", board(dataset, *tiles))
     project = load_project(root)
-    ledger, tonight = project_ledger(project), Nights(LAST, LAST, observed=True)
-    with open_gate(project, LAST) as gate:
-        run_steps(gate)
-    for stage in COLLECTORS:
-        run_collector(stage, project, ledger, tonight)
-    with connect(ledger.path, write=True) as connection:
-        for table in COLLECTORS:
-            _copy_back(connection, table, "value * (1 + (hash(back, dashboard) % 100) / 5000) AS value", nights)
+    ledger = project_ledger(project)
+    subprocess.run([COMMAND, "run", "--project", root, "--date", str(LAST)], capture_output=True, check=False)
+    with connect(ledger.store.path, write=True) as connection:
+        noise = "value * (1 + (hash(back, split_part(entity, '/', 1)) % 100) / 5000) AS value"
+        _copy_back(connection, "observations", noise, nights)
+        _copy_back(connection, "stage_runs", "ran_at AS ran_at", nights)
     return project, ledger
 
 
 def build(root):
     project, ledger = with_history(root, DASHBOARDS, NIGHTS, duplicate_refund=True)
     tonight = Nights(LAST, LAST, observed=True)
-    with connect(ledger.path, write=True) as connection:
-        spoilt = f"date = '{LAST}' AND widget LIKE '%\\_7' ESCAPE '\\' AND dashboard < 'board_030'"
-        for table in (Stage.KPIS, Stage.SLICES):
-            connection.execute(f"UPDATE {table} SET value = value * 2 WHERE {spoilt}")
+    with connect(ledger.store.path, write=True) as connection:
+        spoilt = f"date = '{LAST}' AND entity LIKE 'widget:%\\_7' ESCAPE '\\' AND entity < 'widget:board_030'"
+        connection.execute(f"UPDATE observations SET value = value * 2 WHERE {spoilt}")
     run_detection(project, ledger, tonight)
-    with connect(ledger.path, write=True) as connection:
-        _copy_back(connection, "stage_runs", "finished_at AS finished_at")
-        _copy_back(connection, Flag.TABLE, "incident || '-' || back AS incident")
-        _copy_back(connection, Incident.TABLE, "id || '-' || back AS id, 'resolved' AS state")
+    with connect(ledger.store.path, write=True) as connection:
+        connection.execute(f"DELETE FROM stage_runs WHERE date < '{LAST}'")
+        _copy_back(connection, "stage_runs", "ran_at AS ran_at")
+        _copy_back(connection, "results", "incident || '-' || back AS incident")
+        _copy_back(connection, "incident_history", "id || '-' || back AS id, 'resolved' AS state")
     for number in range(SUPPRESSIONS):
         scope = {"dashboard": f"board_{number:03}", "slice": "TX"} if number % 5 else {"widget": f"w{number}_7"}
         noise = Suppression(name=f"noise-{number}", scope=scope, reason="Known noise.", owner="analytics")
@@ -112,7 +108,7 @@ def _copy_back(connection, table, changes, nights=NIGHTS):
 def measure(client, method, path, form=None, runs=RUNS):
     times = []
     for _ in range(runs):
-        with patch.object(DuckDBLedger, "select", autospec=True, side_effect=DuckDBLedger.select) as select:
+        with patch.object(Tables, "read", autospec=True, side_effect=Tables.read) as select:
             start = time.perf_counter()
             client.request(method, path, data=form).raise_for_status()
             times.append(time.perf_counter() - start)
@@ -146,7 +142,7 @@ def report(root, ledger):
             client, "POST", "/rules/edit", edit | {"action": "backtest-all"}, runs=1
         )
     print(
-        f"{DASHBOARDS * TILES_ON_EACH:,} tiles, {NIGHTS} nights, {len(ledger.select(Flag, LAST, LAST))} flags a night"
+        f"{DASHBOARDS * TILES_ON_EACH:,} tiles, {NIGHTS} nights, {len(flags_between(ledger, LAST, LAST))} flags a night"
     )
     print(f"{'':26}{'median':>9}{'slowest':>9}{'selects':>9}")
     for name, (usual, slowest, selects) in timed.items():

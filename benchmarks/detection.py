@@ -7,7 +7,9 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from dataclasses import replace
 from datetime import date, datetime, timedelta
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from random import Random
@@ -15,13 +17,18 @@ from random import Random
 import pandas as pd
 
 from benchmarks.measuring import flights_warehouse, write_dashboard
-from dashboard_monitor.detect.flags import Detection
+from dashboard_monitor.detect.detectors import detect
 from dashboard_monitor.detect.history import NIGHTS_READ, History
+from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.engines.duckdb.files import connect
-from dashboard_monitor.ledger.interface import Partition
+from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.monitoring import COLLECTORS, Flag, KpiSnapshot, SliceSnapshot, Standing
+from dashboard_monitor.lineage.graph import Lineage
+from dashboard_monitor.model.definitions import Definition, Form
+from dashboard_monitor.model.observations import Observation, Standing
+from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage, StageRun
+from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.night.calendar import Nights, dates
 from dashboard_monitor.night.collection import run_collector
 from dashboard_monitor.night.detection import run_detection
@@ -32,6 +39,7 @@ from dashboard_monitor_tests.builders import board, data, tile
 
 YEAR = dates(date(2013, 1, 1), date(2013, 12, 31))
 SCORED = YEAR[56:]
+SEEN_AT = datetime(2014, 1, 1)
 TILES = {
     "flights": "COUNT(1)",
     "miles": "SUM(distance)",
@@ -68,7 +76,7 @@ def alerts(project, ledger, nights):
         for stage in COLLECTORS:
             run_collector(stage, project, ledger, Nights(first, last, observed=False))
     run_detection(project, ledger, Nights(YEAR[0], YEAR[-1], observed=False))
-    found = [flag for flag in ledger.select(Flag, SCORED[0]) if flag.severity != "info"]
+    found = [flag for flag in flags_between(ledger, SCORED[0], SCORED[-1]) if flag.severity != "info"]
     assert FlagType.FAILURE not in {flag.type for flag in found}
     return {(flag.date, flag.type, flag.widget, flag.watch, flag.slice or flag.column) for flag in found}
 
@@ -102,9 +110,21 @@ def year(folder):
     print(f"Faults caught: {len(planted) - missed.total()} of {len(planted)}; missed: {dict(missed) or 'none'}")
 
 
+@cache
+def definition(dashboard, widget, form):
+    return Definition(dashboard=dashboard, page="p", widget=widget, title=widget, dataset="d", form=Form(form))
+
+
 def snapshot(night, value, dashboard="d", widget="w", form="sum"):
-    names = {"dashboard": dashboard, "page": "p", "widget": widget, "title": widget, "dataset": "d"}
-    return KpiSnapshot(date=night, **names, standing=Standing.OBSERVED, status="ok", value=value, form=form)
+    return Observation(
+        date=night,
+        stage=Stage.KPIS,
+        seen_at=SEEN_AT,
+        series=Series(EntityKind.WIDGET.id(dashboard, widget)),
+        definition=definition(dashboard, widget, form),
+        standing=Standing.OBSERVED,
+        value=value,
+    )
 
 
 def weather(folder):
@@ -117,12 +137,11 @@ def weather(folder):
         for name in how
         for night, value in days[name].dropna().items()
     ]
-    history = History("d", YEAR[0] - timedelta(days=NIGHTS_READ), YEAR[-1], rows)
+    history = History(YEAR[0] - timedelta(days=NIGHTS_READ), YEAR[-1], rows)
     rulebook, severities = Rulebook(AlertRules.model_validate({}).rules), {}
     for night in SCORED:
-        detection = Detection(night, datetime.min, rulebook)
-        detection.examine(history)
-        severities |= {(night, flag.widget): flag.severity for flag, _ in detection.findings()}
+        examination = Examination(Night(night, SEEN_AT, rulebook, Lineage({}), [], lambda _: history), history)
+        severities |= {(night, flag.widget): flag.severity for flag in detect(examination)}
     before = days.shift().rolling(14)
     sigmas = ((days - before.mean()).abs() / before.std()).loc[SCORED[0] :].stack()
     for limit in (3, 6):
@@ -135,24 +154,19 @@ def scale(folder):
     noise = Random(1)
 
     def fill(ledger, dashboards, nights):
-        shared = {"page": "p", "title": "", "dataset": "d", "standing": Standing.OBSERVED, "slice_column": "s"}
         for dashboard in (f"d{number}" for number in dashboards):
             tiles = [snapshot(night, 1000.0, dashboard, f"w{number}") for night in nights for number in range(20)]
             slices = [
-                SliceSnapshot(
-                    **shared,
-                    date=whole.date,
-                    dashboard=dashboard,
-                    widget=whole.widget,
-                    slice=str(number),
-                    value=noise.gauss(100, 2),
-                    reconciliation="reconciles",
-                )
+                replace(whole, stage=Stage.SLICES, series=whole.series.at("s", str(n)), value=noise.gauss(100, 2))
                 for whole in tiles
-                for number in range(10)
+                for n in range(10)
             ]
-            own = {"dashboard": dashboard}
-            ledger.replace(Partition(KpiSnapshot, nights, tiles, own), Partition(SliceSnapshot, nights, slices, own))
+            ledger.append([*tiles, *slices])
+        ledger.append(
+            StageRun(date=night, stage=stage, outcome=Outcome.PASSED, observed=True, ran_at=SEEN_AT)
+            for night in nights
+            for stage in COLLECTORS
+        )
 
     def night_costs(project, ledger):
         start = time.process_time()

@@ -15,7 +15,7 @@ def measure(dashboards, nights):
         _, ledger = with_history(Path(scratch), dashboards, nights, duplicate_refund=False)
         load = process(sys.executable, "-c", LOAD, scratch, runs=1).seconds
         night = process(COMMAND, "run", "--project", scratch, "--date", LAST, "--json", runs=1).seconds
-        size = ledger.path.stat().st_size / 2**20
+        size = ledger.store.path.stat().st_size / 2**20
     print(
         f"{dashboards * TILES_ON_EACH:>6,} tiles, {nights} nights: "
         f"load {load:.1f} s, night {night:.0f} s, ledger {size:,.0f} MB"

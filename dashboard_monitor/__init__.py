@@ -42,12 +42,11 @@ def build_tripwires(project_dir: Path | str, assets: Mapping[str, "OwnAsset"]) -
 def require_pass(project_dir: Path | str, table: str, night: date | None = None) -> None:
     """Check a table as it stands now, and raise HeldError unless it passes. `night` is yesterday by default."""
     from dashboard_monitor.gate.external import check_table
-    from dashboard_monitor.gate.holds import told
     from dashboard_monitor.project.folder import load_project
 
     project = load_project(project_dir)
-    verdicts = check_table(project, table, night or project.settings.last_closed_night())
-    if failures := [told(verdict) for verdict in verdicts if verdict.shuts_gate]:
+    results = check_table(project, table, night or project.settings.last_closed_night())
+    if failures := [result.headline for result in results if result.shuts_gate]:
         raise HeldError("; ".join(failures))
 
 

@@ -3,14 +3,24 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import dagster as dg
+import duckdb
 import pytest
 from ruamel.yaml import YAML
 
 from dashboard_monitor.cli import main
 from dashboard_monitor.engines.duckdb.files import connect
+from dashboard_monitor.ledger.holds import held_tables
 from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.orchestration.launch import Launcher
+from dashboard_monitor.orchestration.location import project_definitions
+from dashboard_monitor.orchestration.runs import machinery_failure
 from dashboard_monitor.project.folder import load_project
 from dashboard_monitor_tests.builders import board
+from dashboard_monitor_tests.monitor import BILLED, DAILY, Monitor
 
 NOW = "2026-03-15T06:00:00"
 
@@ -101,6 +111,29 @@ class Folder:
     def ledger(self):
         return project_ledger(self.project)
 
+    def kpis(self, since=None, until=None):
+        return self.ledger.current(Observation, since, until, stage=Stage.KPIS)
+
+    def slices(self):
+        return self.ledger.current(Observation, stage=Stage.SLICES)
+
+    def flags(self, since=None, until=None, **where):
+        return self.ledger.current(Result, since, until, stage=Stage.FLAGS, **where)
+
+    def query_ledger(self, sql):
+        """As a user would, with the file opened by itself."""
+        with duckdb.connect(self.root / ".monitor" / "ledger.duckdb", read_only=True) as connection:
+            return connection.execute(sql).fetchall()
+
+    def publish(self, night):
+        """Runs the job `publish`, as the command and the schedule do. Returns what is held afterwards, and why."""
+        project = self.project
+        with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
+            run = Launcher(project, project_definitions(project, (night, night)), instance, False).publish(night)
+        if error := machinery_failure(run.get_step_failure_events()):
+            raise error
+        return held_tables(project.settings.tables, self.ledger, night)
+
 
 @pytest.fixture
 def empty_folder(tmp_path, command):
@@ -125,3 +158,12 @@ def shown(folder):
         return row["value"] if row["status"] == "ok" else f"{row['status']}: {row['message']}"
 
     return value
+
+
+@pytest.fixture
+def monitor(empty_folder):
+    empty_folder.sql(DAILY)
+    empty_folder.configure(slice_by=["state"])
+    made = Monitor(empty_folder)
+    made.show(BILLED)
+    return made

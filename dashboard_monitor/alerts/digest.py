@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TypeVar
 
-from dashboard_monitor.alerts.notices import MOST_DETAILS, Kind, Link, Notice
+from dashboard_monitor.alerts.notices import Kind, Link, Notice
+from dashboard_monitor.model.incidents import MOST_DETAILS
 from dashboard_monitor.project.rules import Severity
 
 T = TypeVar("T")

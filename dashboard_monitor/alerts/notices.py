@@ -1,19 +1,19 @@
-"""An alert is anything that someone may have to be told. A notice is one telling of it, on one channel."""
+"""An alert is an incident as people are told it. A notice is one telling of it, on one channel."""
 
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+from dashboard_monitor.model.incidents import Incident, Party
 from dashboard_monitor.project.rules import Severity
 
 LOG, HEARTBEAT = "(log)", "(heartbeat)"
 """Channels that need no entry in routing.yaml, under names that no entry can have."""
 
-MOST_DETAILS = 50
 
 # Controls, lone surrogates, and the marks that reverse the direction of what follows them.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -31,28 +31,19 @@ class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Party(_Frozen):
-    """Whose a part of an alert is. Each part is routed by itself."""
-
-    owner: Line | None = None
-    dashboard: Line | None = None
-    tags: tuple[Line, ...] = ()
-
-
 class Link(_Frozen):
     label: Line
     url: str
 
 
 class Alert(_Frozen):
-    subject: Line
-    """The same for as long as it is the same trouble."""
-    id: str = ""
-    """What people acknowledge it by. The outbox gives one to an alert that the ledger has none for."""
+    id: str
+    as_of: datetime = datetime.min
+    """When the incident stood so."""
+    is_over: bool = False
     night: date
     severity: Severity
     urgency: int = 0
-    """Rises as a hold nears its deadline, which is news even when the severity can rise no further."""
     title: Line
     cause: Line = ""
     customers_see: Line = ""
@@ -62,9 +53,31 @@ class Alert(_Frozen):
     parties: tuple[Party, ...] = ()
     links: tuple[Link, ...] = ()
 
+    @classmethod
+    def of(cls, incident: Incident, links: tuple[Link, ...] = ()) -> Self:
+        told: dict[str, Any] = {
+            name: getattr(incident, name) for name in ("cause", "customers_see", "details", "findings")
+        }
+        if incident.ending:
+            told = {"cause": incident.ending.sentence}
+        elif not incident.evaluated:
+            told |= {"cause": f"It could not be judged tonight. Before that: {incident.cause}", "customers_see": ""}
+        return cls(
+            id=incident.id,
+            as_of=incident.recorded_at,
+            is_over=not incident.is_open,
+            night=incident.date,
+            severity=incident.severity,
+            urgency=incident.urgency,
+            title=incident.headline,
+            parties=incident.parties,
+            links=links,
+            **told,
+        )
+
     @property
     def owners(self) -> list[str]:
-        return list(dict.fromkeys(party.owner for party in self.parties if party.owner))
+        return list(dict.fromkeys(one_line(party.owner) for party in self.parties if party.owner))
 
 
 class Kind(StrEnum):

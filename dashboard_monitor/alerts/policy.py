@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from dashboard_monitor.alerts.notices import LOG, Alert, Kind, Party
+from dashboard_monitor.alerts.notices import LOG, Alert, Kind
+from dashboard_monitor.model.incidents import Party
 from dashboard_monitor.project.routing import Routing
 from dashboard_monitor.project.rules import Severity
 
@@ -25,7 +26,6 @@ class Tracked:
     """An open alert, with its past."""
 
     number: int
-    source: str
     alert: Alert
     seen_at: datetime
     """When it was last found to be so."""

@@ -1,92 +1,107 @@
 """Reading the ledger into the outbox and the telemetry sinks. It is safe to repeat at any time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 
-from dashboard_monitor.alerts.acknowledging import acknowledged
-from dashboard_monitor.alerts.checks import Checks
-from dashboard_monitor.alerts.incidents import flag_owner, incident_alerts, muted_incidents, read_detected
+from dashboard_monitor.alerts.gate_witness import LOOK_BACK, GateWitness
 from dashboard_monitor.alerts.links import Linker
 from dashboard_monitor.alerts.notices import HEARTBEAT, Alert, Kind
-from dashboard_monitor.alerts.outbox.filing import Report, file_report, open_alerts, post_once
+from dashboard_monitor.alerts.outbox.filing import file_alerts, open_alerts, post_once
+from dashboard_monitor.alerts.outbox.spool import spooled
 from dashboard_monitor.alerts.outbox.store import Outbox
+from dashboard_monitor.alerts.own_troubles import Trouble, open_troubles, record_troubles, report_troubles, trouble
 from dashboard_monitor.alerts.secrets import scrub
 from dashboard_monitor.alerts.telemetry.events import Event, Pipeline
 from dashboard_monitor.alerts.telemetry.sinks import emit
+from dashboard_monitor.alerts.tracking import last_reported_night, track_incidents
+from dashboard_monitor.detect.witness import flag_owner
 from dashboard_monitor.errors import MonitorError
-from dashboard_monitor.gate.hold_status import AT_RISK, Hold, last_gated_night
-from dashboard_monitor.ledger.interface import Ledger
+from dashboard_monitor.gate.hold_status import AT_RISK, Hold
+from dashboard_monitor.ledger.incidents import acknowledged_severities, open_incidents
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import flags_between, latest_runs
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.base import Outcome
-from dashboard_monitor.ledger.records.monitoring import Flag, Stage, StageRun
+from dashboard_monitor.model.incidents import Incident
+from dashboard_monitor.model.records import as_stored
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import MONITOR_STAGES, Outcome, Stage, StageRun
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Severity
 
-RUNS, SILENCE = "runs", "silence"
-"""Sources of alerts that the ledger knows nothing of."""
 LAST_NIGHT, REREAD_AT = "night", "reread at"
 """Marks in the outbox, which let a sensor decide what to do without asking the ledger."""
 
-_LOOK_BACK = timedelta(days=7)
 # A warehouse that is asked every few minutes never goes to sleep.
 _SECOND_READ, _LATER_READS = timedelta(minutes=5), timedelta(hours=1)
 
 
 def report_night(
-    project: Project, outbox: Outbox, now: datetime, run_id: str | None = None, failed: Sequence[Alert] | None = None
+    project: Project, outbox: Outbox, now: datetime, run_id: str | None = None, failed: Sequence[Result] | None = None
 ) -> None:
     """`failed` has the runs that did, and is given only when a run has just ended."""
-    marks, stamp = outbox.marks(), naive(now)
-    links, tracked = Linker(project, run_id or marks.get("run")), open_alerts(outbox)
-    report = Report(project.settings.last_closed_night(), stamp, {} if failed is None else {RUNS: failed})
+    marks, night = outbox.marks(), project.settings.last_closed_night()
+    links = Linker(project, run_id or marks.get("run"))
     try:
-        ledger = project_ledger(project)
-        detected = read_detected(ledger)
-        night = max(filter(None, [detected.night, last_gated_night(ledger)]), default=report.night)
-        checks = Checks(project, ledger, night - _LOOK_BACK, night, now, links)
-        found = {"flags": incident_alerts(project, detected, links), "checks": list(checks.alerts()), "ledger": []}
-        endings = muted_incidents(detected) | checks.endings()
-        seen = acknowledged(ledger, {each.alert.id for each in tracked} | {each.id for each in found["flags"]})
-        runs = [run for run in ledger.select(StageRun, checks.since, night) if run.observed]
-        events = list(_events(project, ledger, checks, runs, marks))
+        ledger = project_ledger(project).remembering()
+        witness, monitored = track_incidents(project, ledger, outbox, now), last_reported_night(ledger)
+        night, since = witness.night, witness.night - LOOK_BACK
+        alerts = _alerts(ledger, outbox, links)
+        acknowledged = acknowledged_severities(ledger, {alert.id for alert in alerts})
+        runs = [run for run in latest_runs(ledger, since, night) if run.observed]
+        events = list(_events(project, ledger, witness, runs, marks))
+        holds = witness.holds.values()
     except Exception as error:  # whatever it is, it must not pass for a quiet night
-        trouble = _unreadable(project, report.night, error, links)
-        file_report(outbox, project.routing, replace(report, alerts={**report.alerts, "ledger": [trouble]}), stamp)
-        wait = _LATER_READS if any(each.source == "ledger" for each in tracked) else _SECOND_READ
+        wait = _LATER_READS if open_troubles(outbox, Trouble.LEDGER) else _SECOND_READ
+        if failed is not None:
+            report_troubles(project, outbox, Trouble.RUN, failed, night, now, links)
+        report_troubles(project, outbox, Trouble.LEDGER, [_unreadable(project, night, error)], night, now, links)
         outbox.mark(REREAD_AT, (now + wait).isoformat())
         return
-    awaited = [each.alert.night for each in tracked if each.source == SILENCE]
-    if failed is not None and awaited and max(awaited) <= (detected.night or date.min):
-        found[SILENCE] = []
-    file_report(outbox, project.routing, Report(night, stamp, {**report.alerts, **found}, endings, seen), stamp)
-    turns = [turn for hold in checks.holds for turn in _turns(project, hold) if turn > now]
+
+    with outbox.transaction() as connection:
+        file_alerts(connection, project.routing, alerts, as_stored(now), acknowledged)
+    report_troubles(project, outbox, Trouble.LEDGER, [], night, now, links)
+    if failed is not None:
+        report_troubles(project, outbox, Trouble.RUN, failed, night, now, links)
+        if all(each.date <= (monitored or date.min) for each in open_troubles(outbox, Trouble.SILENCE)):
+            report_troubles(project, outbox, Trouble.SILENCE, [], night, now, links)
+    record_troubles(project, outbox)
+
+    turns = [turn for hold in holds for turn in _turns(project, hold) if turn > now]
     outbox.mark(REREAD_AT, min(turns).isoformat() if turns else "")
-    outbox.mark(LAST_NIGHT, str(detected.night or ""))
+    outbox.mark(LAST_NIGHT, str(monitored or ""))
     outbox.mark("run", links.run_id or "")
     finished = {run.stage for run in runs if run.date == night and run.outcome is not Outcome.ERROR}
-    if project.routing.heartbeat and failed is not None and finished == set(Stage) and not (failed or checks.holds):
-        beat = Alert(subject="heartbeat", id=f"heartbeat-{night}", night=night, severity=Severity.INFO, title="")
-        post_once(outbox, Kind.HEARTBEAT, beat, [HEARTBEAT], stamp)
-    emit(project, outbox, events, checks.since)
+    if project.routing.heartbeat and failed is not None and finished == set(MONITOR_STAGES) and not (failed or holds):
+        beat = Alert(id=f"heartbeat-{night}", night=night, severity=Severity.INFO, title="")
+        post_once(outbox, Kind.HEARTBEAT, beat, [HEARTBEAT], as_stored(now))
+    emit(project, outbox, events, since)
 
 
-def naive(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(tzinfo=None)
+def _alerts(ledger: Ledger, outbox: Outbox, links: Linker) -> list[Alert]:
+    """Of the open incidents, and of those that were open when people were last told."""
+    told = {each.alert.id: each.alert for each in open_alerts(outbox)}
+    incidents = {each.id: each for each in open_incidents(ledger) if each.observed}
+    if ended := told.keys() - incidents.keys():
+        incidents |= {each.id: each for each in ledger.latest(Incident, ["id"], id=ended, observed=True)}
+    alerts = [Alert.of(each, links(party.dashboard for party in each.parties)) for each in incidents.values()]
+    lost = {"is_over": True, "cause": "The ledger has no record of it, so whether it is mended is unknown."}
+    with outbox.transaction(writes=False) as connection:
+        unknown = told.keys() - incidents.keys() - {each.id for each in spooled(connection)}
+    return alerts + [told[name].model_copy(update=lost) for name in unknown]
 
 
 def without_secrets(project: Project, text: str) -> str:
     return scrub(text, filter(None, [*project.routing.secret_names, project.settings.outbox.url_env]))
 
 
-def _unreadable(project: Project, night: date, error: Exception, links: Linker) -> Alert:
-    return Alert(
-        subject="ledger",
-        night=night,
-        severity=Severity.CRITICAL,
-        title="The night's results cannot be read, so its flags and tripped checks are not being told.",
-        cause=without_secrets(project, str(error) if isinstance(error, MonitorError) else repr(error)),
-        links=links(),
+def _unreadable(project: Project, night: date, error: Exception) -> Result:
+    message = "The night's results cannot be read, so its flags and tripped checks are not being told."
+    return trouble(
+        "ledger",
+        night,
+        message,
+        without_secrets(project, str(error) if isinstance(error, MonitorError) else repr(error)),
     )
 
 
@@ -97,15 +112,18 @@ def _turns(project: Project, hold: Hold) -> tuple[datetime, datetime]:
 
 
 def _events(
-    project: Project, ledger: Ledger, checks: Checks, runs: Sequence[StageRun], marks: Mapping[str, str]
+    project: Project, ledger: Ledger, witness: GateWitness, runs: Sequence[StageRun], marks: Mapping[str, str]
 ) -> Iterator[Event]:
-    pipeline = Pipeline(project.name, project.settings.telemetry.tags)
-    for verdict in checks.verdicts:
-        check, layer = checks.declared.get((verdict.table, verdict.check)), checks.medallion[verdict.table].layer
-        yield pipeline.check(verdict, layer.value, check.columns if check else (), checks.tags(verdict))
-    yield from map(pipeline.last_mile, checks.last_mile)
-    raised = {run.date: run.finished_at for run in runs if run.stage is Stage.FLAGS}
-    since = min(date.fromisoformat(marks.get(LAST_NIGHT, str(checks.since))), checks.night)
-    for flag in ledger.select(Flag, since, checks.night) if raised else ():
-        if flag.date in raised:
-            yield pipeline.flag(flag, raised[flag.date], flag_owner(project, flag))
+    pipeline, tables = Pipeline(project.name, project.settings.telemetry.tags), witness.lineage.tables
+    since = witness.night - LOOK_BACK
+    for result in ledger.select(Result, since, witness.night, stage=(Stage.GATE, Stage.LAST_MILE)):
+        if result.stage is Stage.LAST_MILE:
+            yield pipeline.check(result, "last_mile")
+        elif result.table in tables:
+            check, layer = witness.check_of(result), tables[result.table].layer
+            yield pipeline.check(result, layer.value, *((check.columns, check.options.tags) if check else ()))
+    observed = {run.date for run in runs if run.stage is Stage.FLAGS}
+    since = min(date.fromisoformat(marks.get(LAST_NIGHT, str(since))), witness.night)
+    for flag in flags_between(ledger, since, witness.night) if observed else ():
+        if flag.date in observed:
+            yield pipeline.flag(flag, flag_owner(project, flag))

@@ -18,7 +18,7 @@ from dashboard_monitor.alerts.outbox.store import Outbox
 from dashboard_monitor.alerts.secrets import scrub
 from dashboard_monitor.alerts.transport import RejectedError, SendError, UnreachableError, exchange
 from dashboard_monitor.errors import MonitorError
-from dashboard_monitor.ledger.records.base import utc_now
+from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.project.rules import Severity
 
 _FIRST_RETRY, _SLOWEST_RETRY = timedelta(seconds=30), timedelta(minutes=30)
@@ -34,7 +34,7 @@ class Effort(Enum):
     """What was refused too."""
 
 
-class Result(StrEnum):
+class SendOutcome(StrEnum):
     SENT = "sent"
     FAILED = "failed"
     REFUSED = "refused"
@@ -47,14 +47,14 @@ class Result(StrEnum):
 @dataclass(frozen=True)
 class Attempt:
     channel: str
-    result: Result
+    result: SendOutcome
     notices: int
     night: date | None = None
     reason: str | None = None
 
     @property
     def is_failure(self) -> bool:
-        return self.result is not Result.SENT
+        return self.result is not SendOutcome.SENT
 
     def __str__(self) -> str:
         count = f"{self.notices:,} {'notice' if self.notices == 1 else 'notices'}"
@@ -91,9 +91,9 @@ class Sender:
         if obstacle := self._take(channel, holder, term):
             count = len(queue.unsent(self.outbox, channel))
             if obstacle.is_another_sender:
-                return [Attempt(channel, Result.BUSY, count, reason="another sender has the channel")]
+                return [Attempt(channel, SendOutcome.BUSY, count, reason="another sender has the channel")]
             reason = f"the service asked for a wait until {obstacle.until:%Y-%m-%d %H:%M:%S} UTC"
-            return [Attempt(channel, Result.WAITING, count, reason=reason)]
+            return [Attempt(channel, SendOutcome.WAITING, count, reason=reason)]
         attempts, pause = self._drain(channel, adapter, lambda: queue.extend(self.outbox, holder, self.clock() + term))
         queue.extend(self.outbox, holder, self.clock() + pause, release=True)
         return attempts
@@ -145,7 +145,7 @@ def send_tests(project: str, adapters: Mapping[str, Channel]) -> list[Attempt]:
     """Past the outbox, so that nothing is retried. The heartbeat is left alone: a ping says that a night was good."""
     now = utc_now()
     title = "This channel works. Nothing is wrong."
-    alert = Alert(subject="test", id=f"test-{now:%Y%m%d%H%M%S}", night=now.date(), severity=Severity.INFO, title=title)
+    alert = Alert(id=f"test-{now:%Y%m%d%H%M%S}", night=now.date(), severity=Severity.INFO, title=title)
 
     def test(channel: str) -> Attempt:
         digest = Digest(project, [Notice(channel=channel, kind=Kind.TEST, alert=alert, created_at=now)])
@@ -175,5 +175,11 @@ def _try(adapter: Channel, digest: Digest) -> MonitorError | None:
 
 
 def _attempt(digest: Digest, error: MonitorError | None) -> Attempt:
-    result = Result.SENT if error is None else Result.REFUSED if isinstance(error, RejectedError) else Result.FAILED
+    result = (
+        SendOutcome.SENT
+        if error is None
+        else SendOutcome.REFUSED
+        if isinstance(error, RejectedError)
+        else SendOutcome.FAILED
+    )
     return Attempt(digest.notices[0].channel, result, len(digest.notices), digest.night, str(error) if error else None)

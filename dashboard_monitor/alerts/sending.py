@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import timedelta
 
-from dashboard_monitor.alerts.acknowledging import acknowledged
 from dashboard_monitor.alerts.channels import adapters
 from dashboard_monitor.alerts.outbox.filing import route_due
 from dashboard_monitor.alerts.outbox.store import Outbox
 from dashboard_monitor.alerts.sender import Attempt, Effort, Sender
 from dashboard_monitor.errors import MonitorError
+from dashboard_monitor.ledger.incidents import acknowledged_severities
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.base import utc_now
+from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Severity
 
@@ -23,7 +23,7 @@ _PATIENCE = {Effort.DUE: timedelta(), Effort.PENDING: timedelta(seconds=5), Effo
 def send_notices(project: Project, outbox: Outbox, effort: Effort, log: Callable[[str], None]) -> list[Attempt]:
     def ask_ledger(incidents: Collection[str]) -> dict[str, Severity]:
         try:
-            return acknowledged(project_ledger(project), incidents)
+            return acknowledged_severities(project_ledger(project), incidents)
         except MonitorError as error:
             log(f"Acknowledgements cannot be read, so none is assumed: {error}")
             return {}

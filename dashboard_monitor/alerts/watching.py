@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from dashboard_monitor.alerts.links import Linker
-from dashboard_monitor.alerts.notices import MOST_DETAILS, Alert, Kind
-from dashboard_monitor.alerts.outbox.filing import Report, file_report, open_alerts, post_once, resolved_since
+from dashboard_monitor.alerts.notices import Alert, Kind
+from dashboard_monitor.alerts.outbox.filing import open_alerts, post_once, resolved_since
 from dashboard_monitor.alerts.outbox.store import Outbox
-from dashboard_monitor.alerts.reporting import LAST_NIGHT, REREAD_AT, RUNS, SILENCE, naive, report_night
+from dashboard_monitor.alerts.own_troubles import Trouble, open_troubles, record_troubles, report_troubles, trouble
+from dashboard_monitor.alerts.reporting import LAST_NIGHT, REREAD_AT, report_night
+from dashboard_monitor.model.incidents import MOST_DETAILS
+from dashboard_monitor.model.records import as_stored
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.wording import elapsed
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.project.folder import Project
@@ -31,19 +35,19 @@ def watch(project: Project, outbox: Outbox, now: datetime, run: Unfinished | Non
     marks = outbox.marks()
     if _WATCHING_SINCE not in marks:
         outbox.mark(_WATCHING_SINCE, now.isoformat())
-    known = next((each.alert for each in open_alerts(outbox) if each.source == SILENCE), None)
+    known = next((each.message for each in open_troubles(outbox, Trouble.SILENCE)), None)
     silence = _silence(project, outbox, now, run)
     if (silence and not known) or (REREAD_AT in marks and now >= datetime.fromisoformat(marks[REREAD_AT])):
         report_night(project, outbox, now)
         silence = _silence(project, outbox, now, run)
-    if (silence and silence.title) != (known and known.title):
-        night, endings = night_due(project.settings, now), {SILENCE: "A run has now ended."}
-        report = Report(night, naive(now), {SILENCE: [silence] if silence else []}, endings)
-        file_report(outbox, project.routing, report, naive(now))
+    if (silence and silence.message) != known:
+        night, links = night_due(project.settings, now), Linker(project, run.run_id if run else None)
+        report_troubles(project, outbox, Trouble.SILENCE, [silence] if silence else [], night, now, links)
+        record_troubles(project, outbox)
     _summarize(project, outbox, now)
 
 
-def _silence(project: Project, outbox: Outbox, now: datetime, run: Unfinished | None) -> Alert | None:
+def _silence(project: Project, outbox: Outbox, now: datetime, run: Unfinished | None) -> Result | None:
     within, missing = project.routing.night_within, _missing_night(project, outbox, now)
     if run and (missing or now >= run.since + within):
         night, title = missing or run.night, f"The night of {missing or run.night} has not finished."
@@ -53,15 +57,7 @@ def _silence(project: Project, outbox: Outbox, now: datetime, run: Unfinished | 
         cause = f"It was due {project.settings.viewed_at(missing):%Y-%m-%d %H:%M %Z}, and no run is under way."
     else:
         return None
-    return Alert(
-        subject=SILENCE,
-        night=night,
-        severity=Severity.CRITICAL,
-        title=title,
-        cause=cause,
-        customers_see="numbers that may be stale, and that nothing has checked",
-        links=Linker(project, run.run_id if run else None)(),
-    )
+    return trouble("silence", night, title, cause)
 
 
 def _missing_night(project: Project, outbox: Outbox, now: datetime) -> date | None:
@@ -73,7 +69,7 @@ def _missing_night(project: Project, outbox: Outbox, now: datetime) -> date | No
         is_owed = settings.viewed_at(night) >= datetime.fromisoformat(marks[_WATCHING_SINCE])
     if not is_owed or night < (settings.start_date or night):
         return None
-    has_failed = any(each.source == RUNS and each.alert.night >= night for each in open_alerts(outbox))
+    has_failed = any(each.date >= night for each in open_troubles(outbox, Trouble.RUN))
     return None if has_failed else night
 
 
@@ -82,7 +78,7 @@ def _summarize(project: Project, outbox: Outbox, now: datetime) -> None:
     name = f"summary-{local.date()}"
     if not wanted or local.time() < wanted.at or marks.get(Kind.SUMMARY) == name:
         return
-    still_open, ended = open_alerts(outbox), resolved_since(outbox, naive(now) - timedelta(days=1))
+    still_open, ended = open_alerts(outbox), resolved_since(outbox, as_stored(now) - timedelta(days=1))
     lines = [
         f"[{each.alert.severity.upper()}{', acknowledged' if each.is_acknowledged else ''}] {each.alert.title}"
         for each in still_open
@@ -91,7 +87,6 @@ def _summarize(project: Project, outbox: Outbox, now: datetime) -> None:
     night, last = night_due(project.settings, now), marks.get(LAST_NIGHT, "none")
     monitored = "was monitored" if last == str(night) else f"has NOT been monitored (the last was {last})"
     summary = Alert(
-        subject="summary",
         id=name,
         night=night,
         severity=Severity.INFO,
@@ -100,4 +95,4 @@ def _summarize(project: Project, outbox: Outbox, now: datetime) -> None:
         findings=1 + len(lines),
         links=Linker(project, marks.get("run"))(),
     )
-    post_once(outbox, Kind.SUMMARY, summary, wanted.notify, naive(now))
+    post_once(outbox, Kind.SUMMARY, summary, wanted.notify, as_stored(now))

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
-from dashboard_monitor.night.hindsight import Reading
+from dashboard_monitor.night.hindsight import BandedValue
 
 _TICKS = 4
 
@@ -72,7 +72,7 @@ class Chart(NamedTuple):
     days: list[Mark]
 
 
-def chart(readings: Sequence[Reading], flagged: Collection[date], show: Callable[[float], str]) -> Chart | None:
+def chart(readings: Sequence[BandedValue], flagged: Collection[date], show: Callable[[float], str]) -> Chart | None:
     values, expected, lows, highs = (
         {each.date: number for each in readings if (number := getattr(each, part)) is not None}
         for part in ("value", "expected", "low", "high")

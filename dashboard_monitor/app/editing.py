@@ -6,13 +6,20 @@ from typing import Any, TypeVar
 
 from fastapi import HTTPException
 
+from dashboard_monitor.app.context import Visit
 from dashboard_monitor.app.forms import EMPTY_SLICE, WHOLE_FORM, Form, typed
-from dashboard_monitor.app.visits import Visit
-from dashboard_monitor.detect.rulebook import folded, slice_name
+from dashboard_monitor.detect.rulebook import slice_name
 from dashboard_monitor.ledger.changes import changes
-from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, ProfileMetric, SliceSnapshot, Version
+from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.ledger.versions import audit_trail, latest_versions
+from dashboard_monitor.model.decisions import Version
+from dashboard_monitor.model.definitions import Place
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.model.series import VALUE
 from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS
+from dashboard_monitor.project.metrics import folded
 from dashboard_monitor.project.rules import Scope
 
 V = TypeVar("V", bound=Version)
@@ -23,32 +30,43 @@ Choices = dict[str, dict[str, str]]
 _TILES_SAMPLED = 100
 
 
-def recent_flags(visit: Visit) -> list[Flag]:
+def recent_flags(visit: Visit) -> list[Result]:
     night = visit.night
-    return visit.ledger.select(Flag, night - timedelta(days=DEFAULT_NIGHTS - 1), night) if night else []
+    return flags_between(visit.ledger, night - timedelta(days=DEFAULT_NIGHTS - 1), night) if night else []
 
 
 def scope_choices(visit: Visit) -> Choices:
     """What the latest night saw, and what recent flags were about. Slices come from a sample of the tiles."""
     ledger, night, flags = visit.ledger, visit.night, recent_flags(visit)
-    tiles = ledger.select(KpiSnapshot, night, night) if night else []
-    columns = ledger.select(ProfileMetric, night, night, metric=("row_count", "type")) if night else []
-    one_of_each = {(tile.dashboard, tile.dataset): tile for tile in tiles if tile.status == "ok"}
-    sample = list(one_of_each.values())[:_TILES_SAMPLED]
-    where = {"dashboard": {tile.dashboard for tile in sample}, "widget": {tile.widget for tile in sample}}
-    slices = [row for row in ledger.select(SliceSnapshot, night, night, **where) if not row.is_other] if tiles else []
-    sliced: list[Flag | SliceSnapshot] = [*slices, *(flag for flag in flags if flag.slice_column or flag.slice)]
-    of_tiles: list[Flag | KpiSnapshot] = [*flags, *tiles]
-    of_columns: list[Flag | ProfileMetric] = [*flags, *columns]
-    widgets = {row.widget: f"{row.title} ({row.widget})" for row in of_tiles if row.widget}
+    seen = (
+        ledger.current(Observation, night, night, stage=(Stage.KPIS, Stage.PROFILES), measure=(VALUE, "type"))
+        if night
+        else []
+    )
+    one_of_each = {
+        (each.dashboard, each.definition.dataset): each for each in seen if each.widget and each.status == "ok"
+    }
+    sample = [tile.series.entity for tile in one_of_each.values()][:_TILES_SAMPLED]
+    slices = (
+        ledger.current(Observation, night, night, stage=Stage.SLICES, entity=sample, is_other=False) if sample else []
+    )
+    sliced = {each.series.dimensions[0] for each in slices}
+    sliced_flags = [flag for flag in flags if flag.slice_column or flag.slice]
+    places: list[Place] = [*flags, *{each.definition for each in seen}]
+    widgets = {place.widget: f"{place.title} ({place.widget})" for place in places if place.widget}
+    columns = (each.series.dimension("column") for each in seen)
     return {
-        "dashboard": _listed(*({row.dashboard for row in rows} for rows in (of_tiles, of_columns))),
-        "page": _listed(row.page for row in of_tiles),
+        "dashboard": _listed(place.dashboard for place in places),
+        "page": _listed(place.page for place in places),
         "widget": dict(sorted(widgets.items(), key=lambda item: item[1].casefold())),
         "metric": _listed(visit.project.metrics),
-        "dataset": _listed(*({row.dataset for row in rows} for rows in (of_tiles, of_columns))),
-        "column": _listed((row.column for row in of_columns), (row.slice_column for row in sliced)),
-        "slice": _listed(typed(slice_name(row.slice)) for row in sliced),
+        "dataset": _listed(place.dataset for place in places),
+        "column": _listed(
+            columns, (column for column, _ in sliced), (flag.column or flag.slice_column for flag in flags)
+        ),
+        "slice": _listed(
+            typed(slice_name(value)) for value in (*(v for _, v in sliced), *(f.slice for f in sliced_flags))
+        ),
     }
 
 

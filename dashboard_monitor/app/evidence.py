@@ -7,26 +7,24 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import pairwise
 from statistics import median
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from dashboard_monitor.app.charts import Chart, chart
-from dashboard_monitor.app.visits import Visit
-from dashboard_monitor.detect.edits import Edit
+from dashboard_monitor.app.context import Visit
+from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK
+from dashboard_monitor.detect.edits import latest_edit
+from dashboard_monitor.detect.profiles import show_statistic
 from dashboard_monitor.detect.rulebook import slice_name
-from dashboard_monitor.detect.series import LOOKBACK_NIGHTS, WEEK
-from dashboard_monitor.detect.wording import shown
-from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, SliceSnapshot
-from dashboard_monitor.night.hindsight import Reading, series_history, series_of
-from dashboard_monitor.project.rules import Watch
-
-OfOneTile = TypeVar("OfOneTile", KpiSnapshot, SliceSnapshot)
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.night.hindsight import BandedValue, series_history, series_of
 
 _MOST_SLICES = 8
 
 
-class SliceMove(NamedTuple):
+class SliceChange(NamedTuple):
     column: str
     slice: str
     before: float | None
@@ -43,81 +41,80 @@ class Redefinition(NamedTuple):
 
 
 @dataclass
-class Evidence:
+class FlagEvidence:
     visit: Visit
-    flag: Flag
+    flag: Result
     opened: date
     flagged: Collection[date]
 
     def show(self, value: float | None) -> str:
-        if value is not None and self.flag.watch in (Watch.NULL_RATE, Watch.CATEGORY_MIX):
-            return f"{shown(value, None)}%"
-        return shown(value, self._snapshots[0] if self._snapshots else None)
+        return self._tiles[0].show(value) if self._tiles else show_statistic(value, self.flag.watch)
 
-    def change(self, move: SliceMove) -> str:
+    def change(self, move: SliceChange) -> str:
         if move.before is None or move.after is None:
             return "new" if move.before is None else "gone"
         return f"{'up' if move.after > move.before else 'down'} {self.show(abs(move.after - move.before))}"
 
     @cached_property
-    def readings(self) -> list[Reading]:
-        key, until = series_of(self.flag), min(self.flag.date + timedelta(days=2 * WEEK), self.visit.night or date.max)
-        if key.widget is None and (key.watch is None or key.watch.is_event):
+    def readings(self) -> list[BandedValue]:
+        until = min(self.flag.date + timedelta(days=2 * WEEK), self.visit.night or date.max)
+        if self.flag.widget is None and (self.flag.watch is None or self.flag.watch.is_event):
             return []
-        return series_history(self.visit.project, self.visit.ledger, key, LOOKBACK_NIGHTS, max(until, self.flag.date))
+        return series_history(
+            self.visit.project, self.visit.ledger, series_of(self.flag), LOOKBACK_NIGHTS, max(until, self.flag.date)
+        )
 
     @cached_property
     def chart(self) -> Chart | None:
         return chart(self.readings, self.flagged, self.show)
 
     @cached_property
-    def slices(self) -> list[SliceMove]:
+    def slices(self) -> list[SliceChange]:
         """Those that moved most, against their median over the week before the incident opened."""
-        if not self._snapshots:
+        if not self._tiles:
             return []
-        tile, night = self._snapshots[0], self.flag.date
-        week = self._select(SliceSnapshot, self.opened - timedelta(days=WEEK), self.opened - timedelta(days=1))
-        before: dict[tuple[str, str | None], list[SliceSnapshot]] = defaultdict(list)
-        for row in week:
-            if row.standing.is_evidence and not row.is_other:
-                before[row.slice_column, row.slice].append(row)
-        tonight = self._select(SliceSnapshot, night, night)
-        after = {(row.slice_column, row.slice): row for row in tonight if not row.is_other}
+        tile, night = self._tiles[0], self.flag.date
+        before: dict[tuple[str, str | None], list[Observation]] = defaultdict(list)
+        for row in self._observed(Stage.SLICES, self.opened - timedelta(days=WEEK), self.opened - timedelta(days=1)):
+            if row.is_evidence and not row.is_other:
+                before[row.series.dimensions[0]].append(row)
+        tonight = self._observed(Stage.SLICES, night, night)
+        after = {row.series.dimensions[0]: row for row in tonight if not row.is_other}
         # Under a cap, a slice that is missing may only have become one of the others.
-        whole = {row.slice_column for row in tonight} - {row.slice_column for row in tonight if row.is_other}
+        whole = {column for column, _ in after} - {row.series.dimensions[0][0] for row in tonight if row.is_other}
         moves = []
         for key in (after.keys() | {key for key in before if key[0] in whole}) if before else ():
             rows = [*before.get(key, []), *([after[key]] if key in after else [])]
             values = [row.value for row in before.get(key, []) if row.value is not None]
             old, new = median(values) if values else None, after[key].value if key in after else None
-            weight = 1 if tile.form in ("count", "sum") else rows[-1].weight or 1
+            weight = 1 if tile.definition.form.adds_up else rows[-1].weight or 1
             if old != new:
-                moves.append(SliceMove(key[0], slice_name(key[1]), old, new, abs((new or 0) - (old or 0)) * weight))
+                moves.append(SliceChange(key[0], slice_name(key[1]), old, new, abs((new or 0) - (old or 0)) * weight))
         own = (self.flag.slice_column, slice_name(self.flag.slice))
         return sorted(moves, key=lambda move: (move[:2] != own, -move.pull, move[:2]))[:_MOST_SLICES]
 
     @cached_property
     def redefinition(self) -> Redefinition | None:
         """The tile's latest edit within its baseline."""
-        known = [row for row in self._snapshots if row.fingerprint and row.anatomy]
-        for new, old in pairwise(known):
-            if new.fingerprint != old.fingerprint:
-                words = _marked(*(re.findall(r"\s*(?:\w+|\S)", side.definition or "") for side in (old, new)))
-                return Redefinition(new.date, Edit(old, new, None).description, words)
-        return None
+        if (edit := latest_edit(self._tiles)) is None:
+            return None
+        old, new = (re.findall(r"\s*(?:\w+|\S)", side.definition.statement or "") for side in (edit.old, edit.new))
+        return Redefinition(edit.new.date, edit.description, _marked(old, new))
 
     @cached_property
-    def _snapshots(self) -> list[KpiSnapshot]:
-        """Latest first."""
-        rows = self._select(KpiSnapshot, self.flag.date - timedelta(days=LOOKBACK_NIGHTS), self.flag.date)
+    def _tiles(self) -> list[Observation]:
+        """The flag's tile on each night, latest first."""
+        rows = self._observed(Stage.KPIS, self.flag.date - timedelta(days=LOOKBACK_NIGHTS), self.flag.date)
         return sorted(rows, key=lambda row: row.date, reverse=True)
 
-    def _select(self, table: type[OfOneTile], since: date, until: date) -> list[OfOneTile]:
-        key = series_of(self.flag).tile
-        if not key.widget:
-            return []
-        rows = self.visit.ledger.select(table, since, until, dashboard=key.dashboard, widget=key.widget)
-        return [row for row in rows if row.tile == key]
+    def _observed(self, stage: Stage, since: date, until: date) -> list[Observation]:
+        total = self.flag.series.total
+        rows = (
+            self.visit.ledger.current(Observation, since, until, stage=stage, entity=total.entity)
+            if self.flag.widget
+            else []
+        )
+        return [row for row in rows if row.series.total == total]
 
 
 def _marked(old: Sequence[str], new: Sequence[str]) -> list[tuple[str, str]]:

@@ -12,7 +12,6 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from dashboard_monitor.detect.wording import tile_name
 from dashboard_monitor.model.wording import counted, elapsed
 
 T = TypeVar("T")
@@ -75,4 +74,4 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals["link"] = link
-_templates.filters.update(counted=counted, elapsed=elapsed, moment=_moment, tile_name=tile_name, words=_words)
+_templates.filters.update(counted=counted, elapsed=elapsed, moment=_moment, words=_words)

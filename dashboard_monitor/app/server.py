@@ -20,9 +20,9 @@ from starlette.middleware.sessions import SessionMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from dashboard_monitor.app.access import SESSION_COOKIE, SESSION_SECONDS, Access
+from dashboard_monitor.app.context import Site
 from dashboard_monitor.app.pages import history, holds, incidents, metrics, overview, rules, sign_in, suppressions
 from dashboard_monitor.app.rendering import link, render
-from dashboard_monitor.app.visits import Site
 from dashboard_monitor.errors import EngineError, InputError, MonitorError
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.versions import ConflictError

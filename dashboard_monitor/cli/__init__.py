@@ -8,29 +8,45 @@ from typing import Annotated
 
 import typer
 
-from dashboard_monitor.cli import deployment, diffing, gating, inspecting, nights, running, serving, starting, triage
-from dashboard_monitor.cli.delivering import deliver, then_telling
+from dashboard_monitor.cli import (
+    app,
+    deliver,
+    demo,
+    dev,
+    diff,
+    doctor,
+    flags,
+    gate,
+    holds,
+    incidents,
+    init,
+    profile,
+    run,
+    sql_alert,
+    status,
+    tiles,
+)
 from dashboard_monitor.cli.output import Exit, complain, is_verbose
 from dashboard_monitor.errors import InputError, MonitorError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Start": [running.demo, starting.init, deployment.doctor, running.dev, serving.app],
-    "Look at dashboards": [inspecting.tiles, inspecting.profile, diffing.diff],
-    "Run nights": [nights.run, nights.flags, gating.status],
+    "Start": [demo.demo, init.init, doctor.doctor, dev.dev, app.app],
+    "Look at dashboards": [tiles.tiles, profile.profile, diff.diff],
+    "Run nights": [run.run, flags.flags, status.status],
     "Work the gate": [
-        *(then_telling(command, can_fail=False) for command in (gating.gate, gating.publish)),
-        *(then_telling(command) for command in (gating.replay, gating.release, gating.rollback)),
+        *(deliver.then_telling(command, can_fail=False) for command in (gate.gate, gate.publish)),
+        *(deliver.then_telling(command) for command in (holds.replay, holds.release, holds.rollback)),
     ],
-    "Handle alerts": [triage.incidents, triage.ack, triage.accept, deliver, deployment.sql_alert],
+    "Handle alerts": [incidents.incidents, incidents.ack, incidents.accept, deliver.deliver, sql_alert.sql_alert],
 }
-for panel, commands in _PANELS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
+for panel, listed in _PANELS.items():
+    for command in listed:
+        commands.command(rich_help_panel=panel)(command)
 
 
-@app.callback()
+@commands.callback()
 def _options(
     verbose: Annotated[bool, typer.Option("--verbose", help="Show Dagster's log and tracebacks.")] = False,
 ) -> None:
@@ -43,7 +59,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # a title that the terminal cannot show must not fail the command
     try:
         # --verbose is welcome anywhere on the line.
-        app([argument for argument in sys.argv[1:] if argument != "--verbose"])
+        commands([argument for argument in sys.argv[1:] if argument != "--verbose"])
     except Exception as error:
         complain(str(error) if isinstance(error, MonitorError) else f"{type(error).__name__}: {error}")
         if is_verbose():

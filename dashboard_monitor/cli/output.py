@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dashboard_monitor.collect.values import plain
+from dashboard_monitor.model.values import plain
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -10,12 +10,13 @@ from typing import Annotated
 import typer
 
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.dashboards.lakeview.files import read_dashboard
-from dashboard_monitor.dashboards.lakeview.model import Dashboard
+from dashboard_monitor.dashboards.loading import read_file
+from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.connections import WarehouseSettings
 from dashboard_monitor.project.folder import Project, load_project
+from dashboard_monitor.project.metrics import GovernedMetrics
 from dashboard_monitor.project.settings import Settings
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Exported .lvdash.json files.")]
@@ -34,7 +35,7 @@ class Workbench:
     now: datetime
 
     def read(self, files: Sequence[Path]) -> list[Dashboard]:
-        return [read_dashboard(file, self.project.settings.variables) for file in files]
+        return [read_file(file, self.project.settings.variables) for file in files]
 
     @contextmanager
     def runner(self) -> Iterator[Runner]:
@@ -50,7 +51,7 @@ def workbench(duckdb: Path | None, folder: Path | None, now: str | None, variabl
     project = (
         load_project(folder)
         if folder
-        else Project(Path.cwd(), Settings(warehouse=warehouse, dashboards=("*",)), (), {})
+        else Project(Path.cwd(), Settings(warehouse=warehouse, dashboards=("*",)), (), GovernedMetrics())
     )
     changes: dict[str, object] = {"variables": project.settings.variables | assignments(variables)}
     settings = project.settings.model_copy(update=changes | ({"warehouse": warehouse} if duckdb else {}))

@@ -1,21 +1,21 @@
 """What an edit to a dashboard would do to its tiles, on the same data and at the same moment."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.collect.values import Plain, as_number, plain
-from dashboard_monitor.dashboards.display import display
-from dashboard_monitor.dashboards.lakeview.model import Dashboard
-from dashboard_monitor.dashboards.lakeview.tiles import Tile, compile_tiles
+from dashboard_monitor.dashboards.matching import match_widgets
+from dashboard_monitor.dashboards.model import Dashboard, Tile
 from dashboard_monitor.errors import InputError, QueryError
+from dashboard_monitor.model.formats import display
+from dashboard_monitor.model.series import Context
+from dashboard_monitor.model.values import Plain, as_number, plain
 from dashboard_monitor.project.settings import Deployment
 from dashboard_monitor.project.yaml_files import suggest
-from dashboard_monitor.queries.anatomy import describe_edit, dissect, fingerprint
+from dashboard_monitor.queries.anatomy import describe_edit, differences, fingerprint
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.statements import standalone_statement
 
@@ -50,13 +50,16 @@ class TileChange:
     new_sql: str | None
 
     @property
+    def name(self) -> str:
+        return Context(self.parameter_set).label(self.title)
+
+    @property
     def fails(self) -> bool:
         return self.change is Change.BROKEN or (self.change is Change.MOVED and not self.accepted)
 
 
 @dataclass(frozen=True)
 class _Side:
-    dashboard: Dashboard
     tile: Tile
     outcome: Reading | QueryError
 
@@ -66,20 +69,11 @@ class _Side:
 
     @property
     def display(self) -> str:
-        return display(self.value, self.tile.encoding) if isinstance(self.outcome, Reading) else "error"
+        return display(self.value, self.tile.format) if isinstance(self.outcome, Reading) else "error"
 
     def sql(self, runner: Runner) -> str | None:
         plan = self.tile.plan
         return plan.source.runnable(standalone_statement(plan), runner.now) if isinstance(plan, Plan) else None
-
-
-_LIKENESSES: tuple[Callable[[Tile], Hashable], ...] = (
-    lambda tile: (tile.counter.page, tile.counter.widget),
-    lambda tile: tile.counter.widget,
-    # A tile that is deleted and drawn again gets a new name.
-    lambda tile: (tile.counter.page, tile.counter.title),
-    lambda tile: tile.counter.title,
-)
 
 
 def diff_dashboards(
@@ -87,7 +81,7 @@ def diff_dashboards(
 ) -> list[TileChange]:
     """Every tile of either, worst first. `accepted` holds the names or titles of tiles that are meant to move."""
     olds, news = (_computed(dashboard, deployment, runner) for dashboard in (old, new))
-    names = sorted({name for side in (*olds, *news) for name in (side.tile.counter.widget, side.tile.counter.title)})
+    names = sorted({name for side in (*olds, *news) for name in (side.tile.widget.name, side.tile.widget.title)})
     if unknown := [name for name in accepted if name not in names]:
         raise InputError(f"no tile is named {unknown[0]!r}; {suggest(unknown[0], names)}")
     changes = [_change(new.name, before, after, runner, accepted) for before, after in _paired(olds, news)]
@@ -95,20 +89,15 @@ def diff_dashboards(
 
 
 def _computed(dashboard: Dashboard, deployment: Deployment, runner: Runner) -> list[_Side]:
-    readings = collect_kpis(compile_tiles(dashboard, deployment, runner.describe), runner)
-    return [_Side(dashboard, tile, outcome) for tile, outcome in readings.items()]
+    readings = collect_kpis(dashboard.tiles(deployment, runner.describe), runner)
+    return [_Side(tile, outcome) for tile, outcome in readings.items()]
 
 
 def _paired(olds: list[_Side], news: list[_Side]) -> list[tuple[_Side | None, _Side | None]]:
     partners: dict[Tile, _Side] = {}
-    for likeness in _LIKENESSES:
-        taken, waiting = {side.tile for side in partners.values()}, defaultdict(list)
-        for side in olds:
-            if side.tile not in taken:
-                waiting[likeness(side.tile), side.tile.parameter_set].append(side)
-        for side in news:
-            if side.tile not in partners and (group := waiting.get((likeness(side.tile), side.tile.parameter_set))):
-                partners[side.tile] = group.pop(0)
+    for context in {side.tile.context for side in news}:
+        before, after = ({s.tile.widget.place: s for s in sides if s.tile.context == context} for sides in (olds, news))
+        partners |= {after[new].tile: before[old] for new, old in match_widgets(before, after).items()}
     taken = {side.tile for side in partners.values()}
     return [*((partners.get(side.tile), side) for side in news), *((s, None) for s in olds if s.tile not in taken)]
 
@@ -117,17 +106,17 @@ def _change(
     dashboard: str, old: _Side | None, new: _Side | None, runner: Runner, accepted: Collection[str]
 ) -> TileChange:
     sides = [side for side in (new, old) if side]
-    counter, edit = sides[0].tile.counter, _edit(old, new) if old and new else None
+    widget, edit = sides[0].tile.widget, _edit(old, new) if old and new else None
     problem = str(new.outcome) if new and isinstance(new.outcome, QueryError) else None
     cause = ". ".join(f"{text[0].upper()}{text[1:].rstrip('.')}" for text in (edit, problem) if text)
     return TileChange(
         dashboard=dashboard,
-        page=counter.page,
-        widget=counter.widget,
-        parameter_set=sides[0].tile.parameter_set,
-        title=counter.title,
+        page=widget.page,
+        widget=widget.name,
+        parameter_set=sides[0].tile.context.parameter_set,
+        title=widget.title,
         change=_kind(old, new, is_edited=edit is not None),
-        accepted=any(name in accepted for s in sides for name in (s.tile.counter.widget, s.tile.counter.title)),
+        accepted=any(name in accepted for s in sides for name in (s.tile.widget.name, s.tile.widget.title)),
         old_value=plain(old.value) if old else None,
         new_value=plain(new.value) if new else None,
         old_display=old.display if old else None,
@@ -142,8 +131,12 @@ def _edit(old: _Side, new: _Side) -> str | None:
     before, after = old.tile.plan, new.tile.plan
     if not (isinstance(before, Plan) and isinstance(after, Plan)):
         return None
-    was, now = dissect(old.dashboard, old.tile, before), dissect(new.dashboard, new.tile, after)
-    return None if fingerprint(was, before.source) == fingerprint(now, after.source) else describe_edit(was, now)
+    was, now = old.tile.anatomy(before), new.tile.anatomy(after)
+    return (
+        None
+        if fingerprint(was, before.source) == fingerprint(now, after.source)
+        else describe_edit(differences(was, now))
+    )
 
 
 def _kind(old: _Side | None, new: _Side | None, *, is_edited: bool) -> Change:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dashboard_monitor.collect.running import Runner, grouped
-from dashboard_monitor.collect.values import Plain, plain
-from dashboard_monitor.dashboards.lakeview.tiles import Tile
+from dashboard_monitor.dashboards.model import Tile
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import QueryError, UnsupportedError
+from dashboard_monitor.model.values import Plain, plain
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.statements import Positions, fused_statement, shape
 

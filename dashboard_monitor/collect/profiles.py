@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.collect.values import as_number, as_text
 from dashboard_monitor.engines.interface import Column
 from dashboard_monitor.errors import QueryError
+from dashboard_monitor.model.values import as_number, as_text
 from dashboard_monitor.project.settings import ProfileAlerts, ProfileSettings
 from dashboard_monitor.queries.profiling import PERCENTILES, is_category, is_number, profile_statements
 from dashboard_monitor.queries.sources import Source

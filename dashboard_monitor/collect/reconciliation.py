@@ -10,7 +10,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
-from dashboard_monitor.collect.values import Plain, as_number, plain
+from dashboard_monitor.model.values import Plain, as_number, plain
 from dashboard_monitor.queries.aggregates import Rollup
 
 _FLOAT_ERROR = 1e-9

@@ -11,7 +11,7 @@ from dashboard_monitor.errors import QueryError, TimedOutError
 from dashboard_monitor.queries.sources import Source
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 
 
 class Runner:
@@ -41,13 +41,13 @@ class Runner:
             raise known.with_traceback(None)
         return known
 
-    def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def each(self, work: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
         with ThreadPoolExecutor(self.warehouse.concurrency) as pool:
             return list(pool.map(work, items))
 
     def together_or_apart(
-        self, source: Source, items: Sequence[Item], attempt: Callable[[Sequence[Item]], Sequence[Result]]
-    ) -> list[Result | QueryError]:
+        self, source: Source, items: Sequence[Item], attempt: Callable[[Sequence[Item]], Sequence[Answer]]
+    ) -> list[Answer | QueryError]:
         """One outcome for each item. When a shared statement fails, halve it until the culprits stand alone."""
         try:
             return list(attempt(items))

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from dashboard_monitor.collect.reconciliation import Reconciliation, SlicedPart, reconcile
 from dashboard_monitor.collect.running import Runner, grouped
-from dashboard_monitor.collect.values import Plain, plain
-from dashboard_monitor.dashboards.lakeview.tiles import Tile
+from dashboard_monitor.dashboards.model import Tile
 from dashboard_monitor.engines.interface import Column, Kind, Row
 from dashboard_monitor.errors import QueryError
+from dashboard_monitor.model.values import Plain, plain
 from dashboard_monitor.queries.measure_slicing import measure_slice_statement
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.slicing import SlicePositions, SliceStatement, outside, rows_shown, slice_statement

@@ -1,13 +1,13 @@
 """A project's dashboards as they are now: in files, in bundles and in the workspace."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from dashboard_monitor.dashboards.lakeview.bundles import bundled_dashboards
 from dashboard_monitor.dashboards.lakeview.files import dashboard_name, parse_dashboard, read_dashboard
-from dashboard_monitor.dashboards.lakeview.model import Dashboard
+from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.engines.dashboard_cache import DashboardCache
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.folder import Project
@@ -21,6 +21,9 @@ class Draft:
     definition: str
     caveat: str | None
     """What it keeps the monitor from doing, if anything."""
+
+    def read(self) -> Dashboard:
+        return parse_dashboard(self.name, self.definition, "the draft")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,19 @@ def load_dashboards(project: Project, *, offline: bool = False) -> Dashboards:
         except InputError as error:
             found.problems[name] = str(error)
     return found
+
+
+def read_file(path: Path, variables: Mapping[str, str]) -> Dashboard:
+    return read_dashboard(path, variables)
+
+
+def name_of_file(path: Path) -> str:
+    return dashboard_name(path)
+
+
+def file_name(dashboard: str) -> str:
+    """`*` gives a pattern for all such files."""
+    return f"{dashboard}.lvdash.json"
 
 
 def _in_files(project: Project, found: Dashboards) -> _Readers:

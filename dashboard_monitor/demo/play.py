@@ -10,10 +10,10 @@ from dashboard_monitor.demo.folder import TEMPLATE, lay_out
 from dashboard_monitor.demo.story import EPISODES, HISTORY, Episode
 from dashboard_monitor.errors import EngineError
 from dashboard_monitor.gate.checks import TILE_GATE
-from dashboard_monitor.gate.holds import open_holds
-from dashboard_monitor.gate.medallion import load_medallion
+from dashboard_monitor.ledger.holds import open_holds
+from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.monitoring import Flag
+from dashboard_monitor.lineage.tables import load_medallion
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.orchestration.launch import launcher
 from dashboard_monitor.project.folder import Project, load_project
@@ -22,14 +22,14 @@ from dashboard_monitor.project.rules import FlagType, Severity
 STEPS = 2 + len(EPISODES)
 
 
-class Finding(NamedTuple):
+class Catch(NamedTuple):
     night: date
     event: str
     caught_by: str
     detail: str
 
 
-def play(folder: Path, begin: Callable[[str], None], *, verbose: bool = False) -> list[Finding]:
+def play(folder: Path, begin: Callable[[str], None], *, verbose: bool = False) -> list[Catch]:
     project = load_project(lay_out(folder))
     feed, landing = real_feed(), project.path("landing")
     with launcher(project, *HISTORY, verbose=verbose) as jobs:
@@ -45,7 +45,7 @@ def play(folder: Path, begin: Callable[[str], None], *, verbose: bool = False) -
         _deploy(project, episode.edit)
         with launcher(project, episode.night, episode.night, verbose=verbose) as jobs:  # which reads the SQL afresh
             jobs.run(episode.night, episode.night, backfill=False)
-    return [_finding(project, episode) for episode in EPISODES]
+    return [_catch(project, episode) for episode in EPISODES]
 
 
 def _deploy(project: Project, edit: tuple[str, str] | None) -> None:
@@ -54,20 +54,20 @@ def _deploy(project: Project, edit: tuple[str, str] | None) -> None:
         project.path(original.relative_to(TEMPLATE)).write_text(text.replace(*edit) if edit else text, "utf-8")
 
 
-def _finding(project: Project, episode: Episode) -> Finding:
+def _catch(project: Project, episode: Episode) -> Catch:
     """What the ledger says of a night, whether or not that is what the story hoped for."""
     ledger, night = project_ledger(project), episode.night
-    flags = [flag for flag in ledger.select(Flag, night, night) if flag.severity is not Severity.INFO]
+    flags = [flag for flag in flags_between(ledger, night, night) if flag.severity is not Severity.INFO]
     if broken := next((flag for flag in flags if flag.type is FlagType.FAILURE), None):
         raise EngineError(f"the demo failed on {night}: {broken.message} {broken.cause}")
     if holds := open_holds(load_medallion(project), ledger, night):
         stops = [events[-1] for events in holds.values()]
         caught_by = "tile gate" if all(stop.failed_check == TILE_GATE for stop in stops) else "check"
-        return Finding(night, episode.event, caught_by, " ".join(f"{s.table} held, as {s.reason}." for s in stops))
+        return Catch(night, episode.event, caught_by, " ".join(f"{s.table} held, as {s.reason}." for s in stops))
     in_all = counted(len(flags), "flag", "flags")
     if not episode.sign:
-        return Finding(night, episode.event, "", "Missed." if episode.must_hold else f"{in_all}.")
+        return Catch(night, episode.event, "", "Missed." if episode.must_hold else f"{in_all}.")
     for flag in flags:
         if all(getattr(flag, name) == value for name, value in episode.sign.items()):
-            return Finding(night, episode.event, flag.type, f"{flag.message} ({in_all} in all.)")
-    return Finding(night, episode.event, "", "Missed.")
+            return Catch(night, episode.event, str(flag.type), f"{flag.message} ({in_all} in all.)")
+    return Catch(night, episode.event, "", "Missed.")

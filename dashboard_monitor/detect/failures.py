@@ -1,65 +1,73 @@
 """FAILURE: what could not be computed. Silence must never look like a quiet night."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 
-from dashboard_monitor.detect.causes import Finding
 from dashboard_monitor.detect.rulebook import Rulebook
-from dashboard_monitor.ledger.records.monitoring import COLLECTORS, Failure, Flag, KpiSnapshot, Stage, StageRun, TileKey
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage, StageRun
+from dashboard_monitor.model.series import WHOLE_NIGHT, Series
 from dashboard_monitor.project.rules import FlagType, Severity
 
 
 @dataclass
-class Attempt:
+class Coverage:
     """What the collectors made of one night, across dashboards, whether or not it counts as evidence."""
 
     date: date
     runs: list[StageRun] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)
-    kpis: dict[TileKey, KpiSnapshot] = field(default_factory=dict)
-    datasets_set_aside: set[tuple[str, str]] = field(default_factory=set)
-    """By dashboard and name: those whose profiles are no evidence."""
+    failures: list[Result] = field(default_factory=list)
+    tiles: list[Observation] = field(default_factory=list)
+    datasets: list[Observation] = field(default_factory=list)
+    """One observation of each."""
+
+    def finished(self, stages: Sequence[Stage]) -> bool:
+        return {run.stage for run in self.runs if run.outcome is not Outcome.ERROR}.issuperset(stages)
 
 
-def failures(night: Attempt, rulebook: Rulebook) -> Iterator[Finding]:
-    ran = {run.stage for run in night.runs}
+def dashboards_in(nights: Iterable[Coverage]) -> dict[str, set[str]]:
+    """The ids of each dashboard's widgets and datasets, by the last name that it had."""
+    names = {each.series.entity: each.dashboard for night in nights for each in (*night.tiles, *night.datasets)}
+    found = defaultdict(set)
+    for entity, dashboard in names.items():
+        found[dashboard].add(entity)
+    return dict(sorted(found.items()))
+
+
+def failure_flags(coverage: Coverage, rulebook: Rulebook) -> Iterator[Result]:
+    ran, sql = {run.stage for run in coverage.runs}, {tile.series: tile.sql for tile in coverage.tiles if tile.message}
     missing = [
-        Failure(date=night.date, stage=stage, message="It did not run.") for stage in COLLECTORS if stage not in ran
+        Result(date=coverage.date, stage=stage, series=Series(WHOLE_NIGHT), message="It did not run.")
+        for stage in COLLECTORS
+        if stage not in ran
     ]
     # An unreadable dashboard fails every collector in the same way.
-    distinct = {
-        (_subject(failure), failure.dashboard, failure.page, failure.widget): failure
-        for failure in (*night.failures, *missing)
-    }
-    for (subject, *_), failure in distinct.items():
-        tile = night.kpis.get(
-            TileKey(failure.dashboard or "", failure.page or "", failure.widget or "", failure.parameter_set)
-        )
-        flag = Flag(
-            date=night.date,
-            type=FlagType.FAILURE,
-            severity=Severity.INFO if failure.unsupported else Severity.HIGH,
-            dashboard=failure.dashboard,
-            page=failure.page,
-            widget=failure.widget,
-            parameter_set=failure.parameter_set,
-            title=failure.title,
-            dataset=failure.dataset,
-            message=f"{subject} {'is not supported' if failure.unsupported else 'could not be computed'}.",
-            metric=rulebook.metric_of(tile) if tile else None,
-            cause=failure.message,
-            sql=tile.sql if tile else None,
-        )
+    distinct = {(_name(failure), failure.series): failure for failure in (*coverage.failures, *missing)}
+    for (name, _), failure in distinct.items():
+        is_unsupported = failure.outcome is Outcome.NOT_EVALUATED
         # A dropped column breaks many tiles of a dataset, each in its own words.
         places = [f"{failure.dashboard}/{failure.dataset}"] if failure.dataset else []
-        kind = "unsupported" if failure.unsupported else "broken"
-        yield Finding(flag, frozenset(f"{kind} {origin}" for origin in (failure.message, *places)))
+        kind = "unsupported" if is_unsupported else "broken"
+        yield replace(
+            failure,
+            stage=Stage.FLAGS,
+            type=FlagType.FAILURE,
+            outcome=Outcome.ERROR,
+            severity=Severity.INFO if is_unsupported else Severity.HIGH,
+            metric=rulebook.metric_of(failure) if failure.widget else None,
+            message=f"{name} {'is not supported' if is_unsupported else 'could not be computed'}.",
+            cause=failure.message,
+            origins=tuple(f"{kind} {origin}" for origin in (failure.message, *places)),
+            sql=sql.get(failure.series),
+        )
 
 
-def _subject(failure: Failure) -> str:
+def _name(failure: Result) -> str:
     if failure.widget is not None:
-        tile = f"{failure.title} ({failure.parameter_set})" if failure.parameter_set else failure.title
+        tile = failure.series.context.label(failure.title or "")
         return f"The breakdown of {tile}" if failure.stage is Stage.SLICES else f"The tile {tile}"
     if failure.dataset is not None:
         return f"The profile of {failure.dataset}"

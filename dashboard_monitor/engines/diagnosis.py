@@ -1,27 +1,38 @@
 """What `doctor` finds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from dashboard_monitor.errors import MonitorError
-from dashboard_monitor.ledger.records.base import Outcome
+from dashboard_monitor.model.runs import Outcome
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     outcome: Outcome
     message: str
     fix: str | None = None
 
 
-def attempt(check: str, probe: Callable[[], str], fix: str) -> Finding:
+@dataclass(frozen=True)
+class Needs:
+    """What a project does in its warehouse."""
+
+    read: Collection[str]
+    written: Mapping[str, bool]
+    """Each table, and whether it is loaded from files."""
+    schemas: Collection[str]
+    """Those that it makes tables in."""
+
+
+def attempt(check: str, probe: Callable[[], str], fix: str) -> Diagnosis:
     """`probe` says what it found, or raises."""
     try:
-        return Finding(check, Outcome.PASSED, probe())
+        return Diagnosis(check, Outcome.PASSED, probe())
     except MonitorError as error:
-        return Finding(check, Outcome.FAILED, str(error), fix)
+        return Diagnosis(check, Outcome.FAILED, str(error), fix)
 
 
-def not_evaluated(checks: list[str], because: Finding) -> list[Finding]:
-    return [Finding(check, Outcome.NOT_EVALUATED, f"it needs {because.check} to pass") for check in checks]
+def not_evaluated(checks: list[str], because: Diagnosis) -> list[Diagnosis]:
+    return [Diagnosis(check, Outcome.NOT_EVALUATED, f"it needs {because.check} to pass") for check in checks]

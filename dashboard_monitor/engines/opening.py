@@ -1,12 +1,14 @@
-"""A project's warehouse."""
+"""A project's warehouse, and the store of its ledger."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from dashboard_monitor.engines.duckdb.reader import open_reader
+from dashboard_monitor.engines.duckdb.store import DuckDBStore
 from dashboard_monitor.engines.duckdb.writer import open_writer
 from dashboard_monitor.engines.interface import Warehouse, WritableWarehouse
+from dashboard_monitor.engines.store import Store
 from dashboard_monitor.project.connections import DatabricksSettings
 from dashboard_monitor.project.folder import Project
 
@@ -23,6 +25,16 @@ def writing(project: Project) -> AbstractContextManager[WritableWarehouse]:
     if isinstance(engine, DatabricksSettings):
         return _on_databricks(project, engine, "gate")
     return open_writer(project.path(engine), **_duckdb_options(project))
+
+
+def ledger_store(project: Project) -> Store:
+    place, databricks = project.settings.ledger_place, project.settings.warehouse.databricks
+    if isinstance(place, str) and databricks:
+        from dashboard_monitor.engines.databricks.statements import Statements
+        from dashboard_monitor.engines.databricks.store import DeltaStore
+
+        return DeltaStore(Statements(databricks, "ledger"), place)
+    return DuckDBStore(project.path(place))
 
 
 @contextmanager

@@ -5,26 +5,29 @@ from collections.abc import Collection, Sequence
 from dashboard_monitor.errors import HeldError
 from dashboard_monitor.gate.checks import Check, TableUnderCheck, checks_on_load
 from dashboard_monitor.gate.evaluation import judge
-from dashboard_monitor.gate.holds import hold, objection_from
-from dashboard_monitor.gate.medallion import MedallionTable
-from dashboard_monitor.gate.objections import unwaived
+from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.gate.holds import hold
+from dashboard_monitor.gate.objections import AuditRecord, unwaived
 from dashboard_monitor.gate.order import held_with
 from dashboard_monitor.gate.quarantine import quarantine
-from dashboard_monitor.gate.state import Gate
 from dashboard_monitor.gate.swapping import settle
-from dashboard_monitor.ledger.records.gating import Build, Verdict, Waiver
+from dashboard_monitor.lineage.tables import MedallionTable
+from dashboard_monitor.model.gate import Build, Waiver
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.project.tables import Layer
 
 
-def inspect(gate: Gate, table: MedallionTable, checks: Sequence[Check]) -> list[Verdict]:
-    """Check a table as it stands, and only record the verdicts."""
-    verdicts = judge(TableUnderCheck(gate, table.name, {}), checks)
-    gate.ledger.append(verdicts)
-    return verdicts
+def inspect(gate: Gate, table: MedallionTable, checks: Sequence[Check]) -> list[Result]:
+    """Check a table as it stands, and only record the results."""
+    under_check = TableUnderCheck(gate, table.name, {})
+    results = judge(under_check, checks)
+    under_check.record(results)
+    return results
 
 
 def audit(
     gate: Gate, table: MedallionTable, only: Collection[str] | None = None, build: Build | None = None
-) -> list[Verdict]:
+) -> list[Result]:
     """Check tonight's load. A failure quarantines its slices or else holds whatever depends on the table."""
     settle(gate)  # or a night that stops at this check would leave half a publish standing
     build = build or (gate.builds([table.name]).get(table.name) if table.is_staged or table.spec.incremental else None)
@@ -35,12 +38,20 @@ def audit(
     under_check = TableUnderCheck(gate, table.name, copies)
     every = checks_on_load(gate.project, table, build.window if build else None)
     checks = [check for check in every if only is None or check.name in only]
-    verdicts = judge(under_check, checks)
-    if staged and checks == every and any(verdict.shuts_gate for verdict in verdicts):
-        verdicts = quarantine(under_check, staged, checks, verdicts) or verdicts
-    gate.ledger.append(verdicts)
-    if objections := [objection_from(verdict) for verdict in verdicts if verdict.shuts_gate]:
+    results = judge(under_check, checks)
+    if staged and checks == every and any(result.shuts_gate for result in results):
+        results = quarantine(under_check, staged, checks, results) or results
+    under_check.record(results)
+    if objections := [result for result in results if result.shuts_gate]:
         waivers = gate.ledger.select(Waiver, gate.night, gate.night)
         stopped = [*([table.name] if staged else []), *held_with(gate.medallion, table.name)]
         hold(gate, [name for name in stopped if unwaived(objections, waivers, [name])], objections)
-    return verdicts
+    return results
+
+
+def check_sources(gate: Gate, names: Collection[str]) -> None:
+    """Run the checks of the tables behind these, where they have not passed on the rows that are there now."""
+    record = AuditRecord(gate, [])
+    for table in (gate.medallion[name] for name in gate.ancestors(names)):
+        if table.layer is not Layer.BRONZE and any(record.failures(table.name, gate.warehouse.version(table.name))):
+            inspect(gate, table, checks_on_load(gate.project, table))

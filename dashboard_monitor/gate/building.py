@@ -1,19 +1,19 @@
 """Writing tonight's rows: in place for bronze and silver, and to a staged copy for gold."""
 
-import json
 from collections.abc import Mapping
 from datetime import date, timedelta
 
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Session
 from dashboard_monitor.errors import HeldError, QueryError
-from dashboard_monitor.gate.holds import Objection, hold, lift
+from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.gate.holds import hold, lift, objection
 from dashboard_monitor.gate.loading import load_files
-from dashboard_monitor.gate.medallion import MedallionTable
 from dashboard_monitor.gate.order import held_with
-from dashboard_monitor.gate.state import Gate, in_force
 from dashboard_monitor.gate.swapping import settle
-from dashboard_monitor.ledger.records.base import utc_now
-from dashboard_monitor.ledger.records.gating import Build, Publication
+from dashboard_monitor.ledger.holds import in_force
+from dashboard_monitor.lineage.tables import MedallionTable
+from dashboard_monitor.model.gate import Build, Publication
+from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.project.tables import Incremental, Layer
 from dashboard_monitor.sql.names import quote_dotted
 from dashboard_monitor.sql.syntax import quote_name
@@ -32,7 +32,7 @@ def build(gate: Gate, table: MedallionTable, staged_by_others: str | None = None
     except QueryError as error:
         reason = f"{table.name} could not be built: {error}"
         itself = [] if table.layer is Layer.BRONZE else [table.name]
-        hold(gate, [*itself, *held_with(gate.medallion, table.name)], [Objection(table.name, reason)])
+        hold(gate, [*itself, *held_with(gate.medallion, table.name)], [objection(gate, table.name, reason)])
         raise HeldError(reason) from error
     gate.ledger.append([built])
     if not is_staged:
@@ -66,7 +66,7 @@ def _write(gate: Gate, table: MedallionTable, sql: str | None, target: str) -> B
         table=table.name,
         written_to=target,
         version=version,
-        inputs=json.dumps(inputs),
+        inputs=inputs,
         base=base,
         window=window,
         built_at=utc_now(),
@@ -82,7 +82,7 @@ def _window_start(gate: Gate, table: MedallionTable, incremental: Incremental) -
         publications = gate.ledger.select(Publication, None, yesterday, table=table.name)
         nightly = (in_force(p for p in publications if p.date == day) for day in {p.date for p in publications})
         last = [each for found in nightly for each in found.values()]
-        loaded = [each.date for each in last if not each.is_rollback and not json.loads(each.quarantined)]
+        loaded = [each.date for each in last if not each.is_rollback and not each.quarantined]
     return min(start, max(loaded) + timedelta(days=1)) if loaded else start
 
 

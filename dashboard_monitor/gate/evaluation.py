@@ -6,26 +6,26 @@ from dataclasses import replace
 
 from dashboard_monitor.errors import EngineError, QueryError
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
-from dashboard_monitor.ledger.records.base import Outcome
-from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.sql.names import quote_dotted
 
 
-def judge(table: TableUnderCheck, checks: Sequence[Check]) -> list[Verdict]:
-    """A verdict for each check, tied to the version of the rows that it saw."""
+def judge(table: TableUnderCheck, checks: Sequence[Check]) -> list[Result]:
+    """A result for each check, tied to the version of the rows that it saw."""
     warehouse, relation = table.gate.warehouse, table.copies.get(table.name, table.name)
     try:
         table = replace(table, version=warehouse.version(relation))
         if table.version is None:
             raise QueryError(f"there is no table {relation}")
         table = replace(table, scanned=_shared_scan(table, checks))
-        verdicts = [_run(table, check) for check in checks]
+        results = [_run(table, check) for check in checks]
         # A staged copy is written once, but anyone may be writing the table itself.
         if relation == table.name and warehouse.version(relation) != table.version:
             raise QueryError(f"{table.name} changed while it was being checked")
     except QueryError as error:
-        return [table.verdict(check, Outcome.ERROR, str(error)) for check in checks]
-    return verdicts
+        return [table.result(check, Outcome.ERROR, str(error)) for check in checks]
+    return results
 
 
 def _shared_scan(table: TableUnderCheck, checks: Sequence[Check]) -> dict[str, int]:
@@ -41,16 +41,16 @@ def _shared_scan(table: TableUnderCheck, checks: Sequence[Check]) -> dict[str, i
     return {}
 
 
-def _run(table: TableUnderCheck, check: Check) -> Verdict:
+def _run(table: TableUnderCheck, check: Check) -> Result:
     try:
-        verdict = check.run(table)
-        if not isinstance(verdict, Verdict):
-            raise TypeError(f"run must return table.verdict(...), not {verdict!r}")
+        result = check.run(table)
+        if not isinstance(result, Result):
+            raise TypeError(f"run must return table.result(...), not {result!r}")
     except QueryError as error:
-        return table.verdict(check, Outcome.ERROR, str(error))
+        return table.result(check, Outcome.ERROR, str(error))
     except Exception as error:
         # Neither a warehouse that is out of reach nor a bug of ours says anything about the data.
         if isinstance(error, EngineError) or check.is_built_in:
             raise
-        return table.verdict(check, Outcome.ERROR, f"{type(check).__name__} raised {type(error).__name__}: {error}")
-    return verdict
+        return table.result(check, Outcome.ERROR, f"{type(check).__name__} raised {type(error).__name__}: {error}")
+    return result

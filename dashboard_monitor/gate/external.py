@@ -5,15 +5,19 @@ from datetime import date
 
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.errors import InputError, QueryError
-from dashboard_monitor.gate.auditing import inspect
+from dashboard_monitor.gate.auditing import audit, check_sources, inspect
+from dashboard_monitor.gate.building import build
 from dashboard_monitor.gate.checks import TableUnderCheck, checks_of
 from dashboard_monitor.gate.evaluation import judge
-from dashboard_monitor.gate.medallion import find_table
-from dashboard_monitor.gate.opening import dataset_tables, open_gate
+from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.gate.opening import open_gate
+from dashboard_monitor.gate.publishing import publish
 from dashboard_monitor.gate.refresh_job import start_refresh
-from dashboard_monitor.gate.release import publish_from
-from dashboard_monitor.gate.state import Gate, in_force
-from dashboard_monitor.ledger.records.gating import Publication, Verdict
+from dashboard_monitor.ledger.holds import published_tables
+from dashboard_monitor.lineage.graph import project_lineage
+from dashboard_monitor.lineage.tables import find_table
+from dashboard_monitor.model.gate import Publication
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.tables import Layer
 from dashboard_monitor.sql.names import quote_dotted, same_table
@@ -21,7 +25,7 @@ from dashboard_monitor.sql.names import quote_dotted, same_table
 
 def check_table(
     project: Project, name: str, night: date, *, staged: str | None = None, daily: bool = False
-) -> list[Verdict]:
+) -> list[Result]:
     """Run a table's checks on it as it stands. With `staged`, try them on other rows, and record nothing."""
     with open_gate(project, night) as gate:
         table = find_table(gate.medallion, name)
@@ -43,9 +47,21 @@ def publish_tables(project: Project, staged: Mapping[str, str], night: date) -> 
             if same_table(name, source):
                 raise InputError(f"{source} is the published table itself: stage the new rows under another name")
         _refuse_half_a_join(gate, set(sources))
-        published = publish_from(gate, sources)
+        published = _publish_from(gate, sources)
     start_refresh(project, published)
     return published
+
+
+def _publish_from(gate: Gate, staged: Mapping[str, str]) -> list[Publication]:
+    """Audit and publish together the tables that another tool staged, given by the names that they will have."""
+    wanted = {each for name in staged for each in gate.medallion[name].together}
+    names = tuple(name for name in gate.medallion if name in wanted)
+    gate = gate.as_one_group(names)
+    check_sources(gate, names)
+    builds = {name: build(gate, gate.medallion[name], staged.get(name)) for name in names}
+    for name in names:
+        audit(gate, gate.medallion[name], build=builds[name])
+    return publish(gate, names)[0]
 
 
 def _existing(gate: Gate, name: str) -> str:
@@ -57,9 +73,11 @@ def _existing(gate: Gate, name: str) -> str:
 
 
 def _refuse_half_a_join(gate: Gate, names: set[str]) -> None:
-    published = in_force(gate.ledger.select(Publication))
+    published = published_tables(gate.ledger)
     others = {name for name, table in gate.medallion.items() if not table.is_built and name in published} - names
-    for (dashboard, dataset), tables in dataset_tables(gate.project, load_dashboards(gate.project).readable).items():
+    for (dashboard, dataset), tables in (
+        project_lineage(gate.project, load_dashboards(gate.project).readable).joins().items()
+    ):
         if tables & names and tables & others:
             raise InputError(
                 f"the dataset {dataset} of {dashboard} joins {min(tables & names)} to {min(tables & others)}, "

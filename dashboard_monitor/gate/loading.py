@@ -7,8 +7,8 @@ from pathlib import Path
 
 from dashboard_monitor.engines.interface import CsvLayout
 from dashboard_monitor.errors import QueryError
-from dashboard_monitor.gate.medallion import MedallionTable
-from dashboard_monitor.gate.state import Gate
+from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.lineage.tables import MedallionTable
 from dashboard_monitor.project.tables import Csv
 from dashboard_monitor.sql.names import quote_dotted
 from dashboard_monitor.sql.syntax import quote_name, quote_text

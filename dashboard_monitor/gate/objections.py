@@ -1,85 +1,86 @@
 """Why staged rows may not be published. Only the ledger's evidence counts, never what an orchestrator ran."""
 
-import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
 from dashboard_monitor.gate.checks import checks_on_load
-from dashboard_monitor.gate.holds import Objection, objection_from, open_holds
-from dashboard_monitor.gate.state import Gate
-from dashboard_monitor.ledger.records.gating import Build, HoldEvent, Progress, Publication, Verdict, Waiver
-from dashboard_monitor.project.routing import Action
+from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.gate.holds import objection
+from dashboard_monitor.ledger.holds import open_holds
+from dashboard_monitor.model.gate import Build, HoldEvent, Progress, Publication, Waiver
+from dashboard_monitor.model.results import ROLLED_BACK, Result
+from dashboard_monitor.model.runs import Stage
 
-ROLLED_BACK = "rolled_back"
 
-
-def unwaived(objections: Iterable[Objection], waivers: Iterable[Waiver], tables: Collection[str]) -> list[Objection]:
+def unwaived(objections: Iterable[Result], waivers: Iterable[Waiver], tables: Collection[str]) -> list[Result]:
     waived = {(w.failed_table, w.failed_version, w.failed_check) for w in waivers if w.table in tables}
-    return [each for each in objections if (each.table, each.version, each.check) not in waived]
+    return [each for each in objections if (each.table, each.version, each.rule) not in waived]
 
 
-class Evidence:
+class AuditRecord:
     """What the ledger holds for a night, read once."""
 
     def __init__(self, gate: Gate, publications: Sequence[Publication]) -> None:
         self._gate = gate
         self._done = sorted((p for p in publications if p.progress is Progress.DONE), key=lambda p: p.published_at)
         self._builds = sorted(gate.ledger.select(Build, gate.night, gate.night), key=lambda build: build.built_at)
-        verdicts = sorted(gate.ledger.select(Verdict, gate.night, gate.night), key=lambda v: v.checked_at)
-        self._verdicts = {(v.table, v.version, v.check, v.definition): v for v in verdicts}
+        results = sorted(gate.ledger.select(Result, gate.night, gate.night, stage=Stage.GATE), key=lambda v: v.found_at)
+        self._results = {(v.table, v.version, v.rule, v.fingerprint): v for v in results}
         self.builds = {build.table: build for build in self._builds}
 
     @cached_property
     def _holds(self) -> dict[str, list[HoldEvent]]:
         return open_holds(self._gate.medallion, self._gate.ledger)
 
-    def objections(self, names: Collection[str]) -> Iterator[Objection]:
+    def objections(self, names: Collection[str]) -> Iterator[Result]:
         """To publishing these tables together."""
         for name in names:
             build = self.builds.get(name)
             if build is None or build.written_to == name:
-                yield Objection(name, f"{name} has not been staged for {self._gate.night}")
+                yield objection(self._gate, name, f"{name} has not been staged for {self._gate.night}")
                 continue
             yield from self.failures(name, build.version)
             yield from self._rollbacks(build)
             yield from self._of_inputs(build, names)
 
-    def failures(self, name: str, version: str | None) -> Iterator[Objection]:
+    def failures(self, name: str, version: str | None) -> Iterator[Result]:
         for check in checks_on_load(self._gate.project, self._gate.medallion[name]):
-            verdict = self._verdicts.get((name, version, check.name, check.fingerprint))
-            if verdict is None and check.blocking:
-                yield Objection(name, f"{check.name} has not been run on these rows of {name}")
-            elif verdict and verdict.shuts_gate:
-                yield objection_from(verdict)
+            result = self._results.get((name, version, check.name, check.fingerprint))
+            if result is None and check.blocking:
+                yield objection(self._gate, name, f"{check.name} has not been run on these rows of {name}")
+            elif result and result.shuts_gate:
+                yield result
 
-    def _rollbacks(self, build: Build) -> Iterator[Objection]:
+    def _rollbacks(self, build: Build) -> Iterator[Result]:
         history = [each for each in self._done if each.table == build.table]
         for before, after in reversed(list(pairwise(history))):
             if after.version == build.version:
                 return
             if after.is_rollback and before.version == build.version:
-                yield rollback_objection(after, build.version)
+                yield rollback_objection(self._gate, after, build.version)
                 return
 
-    def _of_inputs(self, build: Build, together: Collection[str]) -> Iterator[Objection]:
-        for name, version in json.loads(build.inputs).items():
+    def _of_inputs(self, build: Build, together: Collection[str]) -> Iterator[Result]:
+        for name, version in build.inputs.items():
             if name not in self._gate.medallion:
                 continue
             if name in together:
                 if name in self.builds and self.builds[name].version != version:
-                    yield Objection(name, f"{build.table} was not built from the rows now staged for {name}")
+                    yield objection(
+                        self._gate, name, f"{build.table} was not built from the rows now staged for {name}"
+                    )
             elif not self._was_published(name, version):
                 yield from self.failures(name, version)
                 if sources := [each for each in self._builds if (each.table, each.version) == (name, version)]:
                     yield from self._of_inputs(sources[-1], together)
             if name not in together and name in self._holds:
-                yield Objection(name, f"{name}, which {build.table} is built from, is held")
+                yield objection(self._gate, name, f"{name}, which {build.table} is built from, is held")
 
     def _was_published(self, name: str, version: str | None) -> bool:
         return any((each.date, each.table, each.version) == (self._gate.night, name, version) for each in self._done)
 
 
-def rollback_objection(rollback: Publication, version: str | None) -> Objection:
+def rollback_objection(gate: Gate, rollback: Publication, version: str | None) -> Result:
     reason = f"{rollback.author} rolled {rollback.table} back: {rollback.reason}"
-    return Objection(rollback.table, reason, ROLLED_BACK, version, owner=rollback.author, action=Action.CONTINUE)
+    return objection(gate, rollback.table, reason, rule=ROLLED_BACK, version=version, owner=rollback.author)

@@ -1,41 +1,29 @@
 """A project's gate, fitted to its dashboards."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 
-from dashboard_monitor.dashboards.lakeview.model import Dashboard
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.engines.opening import writing
-from dashboard_monitor.gate.medallion import Medallion, declared_name, load_medallion
+from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.order import grouped
-from dashboard_monitor.gate.state import Gate
-from dashboard_monitor.gate.tile_gate import judge_tiles
 from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.lineage.graph import Lineage, project_lineage
+from dashboard_monitor.lineage.tables import Medallion
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.queries.sources import Source, default_sources
 
 
-def dataset_tables(project: Project, dashboards: Sequence[Dashboard]) -> dict[tuple[str, str], set[str]]:
-    """The tables that each dataset reads, by its dashboard's name and its own."""
-    return {
-        key: {declared_name(project, table) for table in source.tables}
-        for key, source in default_sources(dashboards, project.settings).items()
-        if isinstance(source, Source)
-    }
-
-
-def dashboard_medallion(project: Project, dashboards: Sequence[Dashboard]) -> Medallion:
+def grouped_tables(project: Project, lineage: Lineage) -> Medallion:
     """The project's tables, with those that a dataset joins marked to be published together.
 
     Grouping them reads every check, so a bad one is refused here, before anything is written.
     """
-    medallion = load_medallion(project)
-    return medallion and grouped(project, medallion, dataset_tables(project, dashboards).values())
+    return grouped(project, lineage.tables, lineage.joins().values())
 
 
 @contextmanager
 def open_gate(project: Project, night: date, medallion: Medallion | None = None) -> Iterator[Gate]:
-    medallion = medallion or dashboard_medallion(project, load_dashboards(project).readable)
+    medallion = medallion or grouped_tables(project, project_lineage(project, load_dashboards(project).readable))
     with writing(project) as warehouse:
-        yield Gate(project, medallion, project_ledger(project), warehouse, night, judge_tiles)
+        yield Gate(project, medallion, project_ledger(project), warehouse, night)

@@ -1,17 +1,16 @@
 """Which tables are published together, and the order of a night's steps."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from enum import Enum, auto
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.checks import read_checks
-from dashboard_monitor.gate.medallion import Medallion, MedallionTable, declared_name
+from dashboard_monitor.lineage.graph import reachable
+from dashboard_monitor.lineage.tables import Medallion, MedallionTable, declared_name
 from dashboard_monitor.project.folder import Project
-
-Node = TypeVar("Node")
 
 
 class Verb(Enum):
@@ -31,7 +30,7 @@ def checked_against(project: Project, medallion: Medallion) -> dict[str, set[str
     against = {}
     for name, checks in read_checks(project, medallion.values()).items():
         read = [table.lower() for check in checks for table in check.other_tables(project.settings.variables)]
-        against[name] = {declared_name(project, table) for table in read} - {name}
+        against[name] = {declared_name(medallion, table) for table in read} - {name}
     return against
 
 
@@ -48,15 +47,6 @@ def grouped(project: Project, medallion: Medallion, joins: Iterable[Collection[s
         name: replace(medallion[name], together=tuple(o for o in staged if o in reach[name] and name in reach[o]))
         for name in staged
     }
-
-
-def reachable(edges: Mapping[Node, Collection[Node]], start: Node) -> set[Node]:
-    found, frontier = {start}, [start]
-    while frontier:
-        fresh = set(edges.get(frontier.pop(), ())) - found
-        found |= fresh
-        frontier += fresh
-    return found
 
 
 def held_with(medallion: Medallion, name: str) -> list[str]:

@@ -6,53 +6,56 @@ from datetime import datetime
 
 from dashboard_monitor.engines.interface import Copy
 from dashboard_monitor.errors import HeldError, InputError, QueryError
-from dashboard_monitor.gate.holds import Objection, hold, lift, objection_from
-from dashboard_monitor.gate.objections import Evidence, rollback_objection, unwaived
+from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.gate.holds import hold, lift, objection
+from dashboard_monitor.gate.objections import AuditRecord, rollback_objection, unwaived
 from dashboard_monitor.gate.order import held_with
-from dashboard_monitor.gate.state import Gate, in_force
 from dashboard_monitor.gate.swapping import settle, swap
-from dashboard_monitor.ledger.records.base import utc_now
-from dashboard_monitor.ledger.records.gating import Build, Progress, Publication, Verdict, Waiver
+from dashboard_monitor.gate.tile_gate import judge_tiles
+from dashboard_monitor.ledger.holds import in_force
+from dashboard_monitor.model.gate import Build, Progress, Publication, Waiver
+from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.sql.names import quote_dotted
 
 
 class RefusedError(HeldError):
-    def __init__(self, names: Sequence[str], objections: Sequence[Objection], tiles: Sequence[Verdict]) -> None:
-        reasons = "; ".join(dict.fromkeys(each.reason for each in objections))
+    def __init__(self, names: Sequence[str], objections: Sequence[Result], tiles: Sequence[Result]) -> None:
+        reasons = "; ".join(dict.fromkeys(each.headline for each in objections))
         super().__init__(f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'} held: {reasons}")
         self.tiles = tiles
 
 
-def publish(gate: Gate, names: Sequence[str]) -> tuple[list[Publication], list[Verdict]]:
+def publish(gate: Gate, names: Sequence[str]) -> tuple[list[Publication], list[Result]]:
     """Expose these tables' staged rows together, if exactly those rows, their sources and their tiles have passed.
 
-    Returns the tile gate's verdicts too. It runs in here, where no selection of steps can leave it out.
+    Returns the tile gate's results too. It runs in here, where no selection of steps can leave it out.
     """
     gate.refuse_the_past(names)
     publications = settle(gate)
-    evidence, waivers = Evidence(gate, publications), gate.ledger.select(Waiver, gate.night, gate.night, table=names)
-    objections, tiles = unwaived(evidence.objections(names), waivers, names), []
+    record, waivers = AuditRecord(gate, publications), gate.ledger.select(Waiver, gate.night, gate.night, table=names)
+    objections, tiles = unwaived(record.objections(names), waivers, names), []
     if not objections:
-        builds = [evidence.builds[name] for name in names]
-        tiles = gate.judge_tiles(gate, builds)
+        builds = [record.builds[name] for name in names]
+        tiles = judge_tiles(gate, builds)
         gate.ledger.append(tiles)
         live = {name: gate.warehouse.version(name) for name in names}
-        objections = unwaived((objection_from(verdict) for verdict in tiles if verdict.shuts_gate), waivers, names)
+        objections = unwaived((result for result in tiles if result.shuts_gate), waivers, names)
         objections += [each for build in builds for each in _changes_since(gate, build, live[build.table])]
     if not objections:
         try:
             return _expose(gate, builds, live, in_force(publications), waivers), tiles
         except QueryError as error:
-            objections = [Objection(names[0], f"the publish failed: {error}")]
+            objections = [objection(gate, names[0], f"the publish failed: {error}")]
     hold(gate, dict.fromkeys(each for name in names for each in (name, *held_with(gate.medallion, name))), objections)
     raise RefusedError(names, objections, tiles)
 
 
-def _changes_since(gate: Gate, build: Build, live: str | None) -> Iterator[Objection]:
+def _changes_since(gate: Gate, build: Build, live: str | None) -> Iterator[Result]:
     if gate.warehouse.version(build.written_to) != build.version:
-        yield Objection(build.table, f"the staged rows of {build.table} changed after they were built")
+        yield objection(gate, build.table, f"the staged rows of {build.table} changed after they were built")
     if build.base and live not in (build.base, build.version):
-        yield Objection(build.table, f"{build.table} changed after some of its rows were staged to be kept")
+        yield objection(gate, build.table, f"{build.table} changed after some of its rows were staged to be kept")
 
 
 def _expose(
@@ -129,5 +132,5 @@ def rollback(gate: Gate, name: str, author: str, reason: str) -> list[Publicatio
         )
     done = swap(gate, begun, {})
     for each in done:
-        hold(replace(gate, night=each.date), [each.table], [rollback_objection(each, each.previous_version)])
+        hold(replace(gate, night=each.date), [each.table], [rollback_objection(gate, each, each.previous_version)])
     return done

@@ -1,6 +1,5 @@
 """Keeping the last good rows of the slices that failed, so that the rest of a table can be published."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,8 +9,10 @@ from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.building import spliced
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
 from dashboard_monitor.gate.evaluation import judge
-from dashboard_monitor.ledger.records.base import Outcome, utc_now
-from dashboard_monitor.ledger.records.gating import Build, Verdict
+from dashboard_monitor.model.gate import Build
+from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.wording import spelled
 from dashboard_monitor.project.routing import Action
 from dashboard_monitor.sql.names import quote_dotted
@@ -21,15 +22,15 @@ MOST_SLICES = 100
 
 
 def quarantine(
-    table: TableUnderCheck, build: Build, checks: Sequence[Check], verdicts: Sequence[Verdict]
-) -> list[Verdict]:
-    """The verdicts on a mended copy, which becomes tonight's build. Empty if the table must be held whole."""
-    first = dict(zip(checks, verdicts, strict=True))
-    failures = {check: verdict for check, verdict in first.items() if verdict.shuts_gate}
+    table: TableUnderCheck, build: Build, checks: Sequence[Check], results: Sequence[Result]
+) -> list[Result]:
+    """The results on a mended copy, which becomes tonight's build. Empty if the table must be held whole."""
+    first = dict(zip(checks, results, strict=True))
+    failures = {check: result for check, result in first.items() if result.shuts_gate}
     action, columns = table.gate.project.routing.action, table.gate.medallion[table.name].spec.quarantine_by
     if not columns or not all(
-        verdict.outcome is Outcome.FAILED and action(verdict.severity) is Action.QUARANTINE_SLICE
-        for verdict in failures.values()
+        result.outcome is Outcome.FAILED and action(result.severity) is Action.QUARANTINE_SLICE
+        for result in failures.values()
     ):
         return []
     try:
@@ -38,7 +39,7 @@ def quarantine(
         return []
 
 
-def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Verdict], failed: list[Check]) -> list[Verdict]:
+def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Result], failed: list[Check]) -> list[Result]:
     gate, name = table.gate, table.name
     columns = gate.medallion[name].spec.quarantine_by
     blamed = {check: _slices(table, check, columns) for check in failed}
@@ -56,7 +57,7 @@ def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Verdict], fai
     rechecks = [check.for_mended_rows(in_slices, failed=check in failed) for check in first]
     second = dict(zip(first, judge(mended, rechecks), strict=True))
     version = second[failed[0]].version
-    if version is None or any(verdict.shuts_gate for verdict in second.values()):
+    if version is None or any(result.shuts_gate for result in second.values()):
         return []
     aside = gate.aside(name, f"quarantine_{gate.night:%Y%m%d}")
     rows = [
@@ -68,18 +69,14 @@ def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Verdict], fai
     gate.warehouse.replace_table(aside, "\nUNION ALL\n".join(rows))
     labels = [dict(zip(columns, each, strict=True)) for each in slices]
     gate.ledger.append(
-        [
-            replace(
-                build, written_to=copy, version=version, base=base, quarantined=json.dumps(labels), built_at=utc_now()
-            )
-        ]
+        [replace(build, written_to=copy, version=version, base=base, quarantined=tuple(labels), built_at=utc_now())]
     )
     note = f"; the last good rows stay for {'; '.join(map(spelled, labels))}, and the bad ones are in {aside}"
     return [
-        replace(verdict, version=version, quarantined_in=aside, message=verdict.message + note)
+        replace(result, version=version, quarantined_in=aside, message=result.message + note)
         if check in failed
-        else replace(verdict, version=version)
-        for check, verdict in first.items()
+        else replace(result, version=version)
+        for check, result in first.items()
     ]
 
 

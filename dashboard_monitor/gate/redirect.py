@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session, Warehouse
 from dashboard_monitor.sql.names import quote_dotted, same_table, stored_tables, table_name
-from dashboard_monitor.sql.syntax import Edit, parse, quote_name, splice
+from dashboard_monitor.sql.syntax import Replacement, parse, quote_name, splice
 
 
 def redirect(sql: str, copies: Mapping[str, str]) -> str:
@@ -23,11 +23,13 @@ def redirect(sql: str, copies: Mapping[str, str]) -> str:
     for table in stored_tables(tree):
         if copy := copy_of(table_name(table)):
             alias = f" AS {quote_name(table.name)}" if not table.alias and table.name.lower() in qualifiers else ""
-            edits.append(Edit(table.parts[0].meta["start"], table.parts[-1].meta["end"], quote_dotted(copy) + alias))
+            edits.append(
+                Replacement(table.parts[0].meta["start"], table.parts[-1].meta["end"], quote_dotted(copy) + alias)
+            )
     for column in columns:
         # gold.claims.amount becomes claims.amount
         if column.db and copy_of(".".join(part.name for part in column.parts[:-1]).lower()):
-            edits.append(Edit(column.parts[0].meta["start"], column.parts[-2].meta["start"] - 1, ""))
+            edits.append(Replacement(column.parts[0].meta["start"], column.parts[-2].meta["start"] - 1, ""))
     return splice(sql, edits)
 
 

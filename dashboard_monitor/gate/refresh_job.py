@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 
 from dashboard_monitor.errors import EngineError
-from dashboard_monitor.ledger.records.gating import Publication
+from dashboard_monitor.model.gate import Publication
 from dashboard_monitor.project.folder import Project
 
 

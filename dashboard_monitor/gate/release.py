@@ -1,68 +1,52 @@
-"""Taking tables through the gate with no orchestrator: a night, another tool's staged table, or a release."""
+"""An owner's decisions: releasing a held table, and rolling back a published one."""
 
-import json
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from dashboard_monitor.errors import HeldError, InputError
+from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.auditing import audit, inspect
 from dashboard_monitor.gate.building import build, input_versions
 from dashboard_monitor.gate.checks import TILE_GATE, checks_on_load
-from dashboard_monitor.gate.holds import Objection, latest_verdicts, lift, objection_from, open_holds
-from dashboard_monitor.gate.medallion import MedallionTable, ancestors
-from dashboard_monitor.gate.objections import Evidence
-from dashboard_monitor.gate.order import Step, Verb, prerequisites, running_order
-from dashboard_monitor.gate.publishing import publish
-from dashboard_monitor.gate.state import Gate
+from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.gate.holds import lift
+from dashboard_monitor.gate.objections import AuditRecord
+from dashboard_monitor.gate.opening import open_gate
+from dashboard_monitor.gate.publishing import publish, rollback
+from dashboard_monitor.gate.refresh_job import start_refresh
 from dashboard_monitor.gate.swapping import settle
-from dashboard_monitor.ledger.records.base import utc_now
-from dashboard_monitor.ledger.records.gating import Publication, Waiver
+from dashboard_monitor.ledger.holds import open_holds
+from dashboard_monitor.ledger.nights import gate_results
+from dashboard_monitor.lineage.tables import MedallionTable, find_table
+from dashboard_monitor.model.decisions import require_signature
+from dashboard_monitor.model.gate import Publication, Waiver
+from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.tables import Layer
 
 
-def run_steps(gate: Gate) -> None:
-    """The steps of the publish job, in its order. What is held is left in the ledger."""
-    needs = prerequisites(gate.medallion)
-    passed: set[Step] = set()
-    for step in running_order(gate.project, gate.medallion):
-        with suppress(HeldError):
-            if needs[step] <= passed and _passes(gate, step):
-                passed.add(step)
+def release_hold(project: Project, table: str, author: str, reason: str, *, discard: bool = False) -> list[Publication]:
+    """Publish a held table in spite of the failures on record, or with `discard` just close its hold."""
+    with _deciding(project, author, reason) as gate:
+        published = _release(gate, find_table(gate.medallion, table).name, author, reason, discard=discard)
+    start_refresh(project, published)
+    return published
 
 
-def _passes(gate: Gate, step: Step) -> bool:
-    table = gate.medallion[step.table]
-    if step.verb is Verb.AUDIT:
-        return not any(verdict.shuts_gate for verdict in audit(gate, table))
-    return bool(build(gate, table) if step.verb is Verb.BUILD else publish(gate, table.together))
+def roll_back(project: Project, table: str, author: str, reason: str) -> list[Publication]:
+    with _deciding(project, author, reason) as gate:
+        restored = rollback(gate, find_table(gate.medallion, table).name, author, reason)
+    start_refresh(project, restored)
+    return restored
 
 
-def publish_from(gate: Gate, staged: Mapping[str, str]) -> list[Publication]:
-    """Audit and publish together the tables that another tool staged, given by the names that they will have."""
-    wanted = {each for name in staged for each in gate.medallion[name].together}
-    names = tuple(name for name in gate.medallion if name in wanted)
-    gate = _as_one_group(gate, names)
-    _check_sources(gate, names)
-    builds = {name: build(gate, gate.medallion[name], staged.get(name)) for name in names}
-    for name in names:
-        audit(gate, gate.medallion[name], build=builds[name])
-    return publish(gate, names)[0]
+def _deciding(project: Project, author: str, reason: str) -> AbstractContextManager[Gate]:
+    require_signature(author, reason)
+    return open_gate(project, project.settings.last_closed_night())
 
 
-def _as_one_group(gate: Gate, names: tuple[str, ...]) -> Gate:
-    return replace(gate, medallion=gate.medallion | {n: replace(gate.medallion[n], together=names) for n in names})
-
-
-def _check_sources(gate: Gate, names: Collection[str]) -> None:
-    """Run the checks of the tables behind these, where they have not passed on the rows that are there now."""
-    evidence = Evidence(gate, [])
-    for table in (gate.medallion[name] for name in ancestors(gate.medallion, names) if name not in names):
-        if table.layer is not Layer.BRONZE and any(evidence.failures(table.name, gate.warehouse.version(table.name))):
-            inspect(gate, table, checks_on_load(gate.project, table))
-
-
-def release(gate: Gate, name: str, author: str, reason: str, *, discard: bool = False) -> list[Publication]:
+def _release(gate: Gate, name: str, author: str, reason: str, *, discard: bool = False) -> list[Publication]:
     """Publish a held table in spite of the failures now on record, or with `discard` just close its hold.
 
     A failure that nobody has seen yet, in a step that the hold had kept from running, still raises HeldError.
@@ -73,13 +57,13 @@ def release(gate: Gate, name: str, author: str, reason: str, *, discard: bool = 
     last, table = holds[name][-1], gate.medallion[name]
     beside = [n for n, stops in holds.items() if stops[-1].recorded_at == last.recorded_at]
     names = table.together if table.is_built else tuple(n for n in beside if not gate.medallion[n].is_built)
-    gate = _as_one_group(replace(gate, night=last.date), names)
+    gate = replace(gate, night=last.date).as_one_group(names)
     if discard:
         lift(gate, names, author, reason)
         return []
     if table.is_built and not table.is_staged:
         raise InputError(f"{name} is not published by the gate: release a gold table that is built from it")
-    behind = [gate.medallion[each] for each in ancestors(gate.medallion, names) if each in holds and each not in names]
+    behind = [gate.medallion[each] for each in gate.ancestors(names) if each in holds]
     if first := next((each.name for each in behind if each.is_staged or not each.is_built), None):
         raise InputError(f"{name} is built from {first}, which is held: release that first")
     _waive(gate, names, author, reason)
@@ -87,18 +71,19 @@ def release(gate: Gate, name: str, author: str, reason: str, *, discard: bool = 
         if each.is_built and (not each.is_staged or _needs_building(gate, each)):
             build(gate, each)
             audit(gate, each)
+    _check_again(gate, names)
     return publish(gate, names)[0]
 
 
 def _waive(gate: Gate, names: Collection[str], author: str, reason: str) -> None:
-    involved, now = {*names, *ancestors(gate.medallion, names)}, utc_now()
-    seen: list[Objection] = [
-        objection_from(verdict)
-        for verdict in latest_verdicts(gate.ledger, gate.night)
-        if verdict.shuts_gate and verdict.table in involved and (verdict.check != TILE_GATE or verdict.table in names)
+    involved, now = {*names, *gate.ancestors(names)}, utc_now()
+    seen: list[Result] = [
+        result
+        for result in gate_results(gate.ledger, gate.night)
+        if result.shuts_gate and result.table in involved and (result.rule != TILE_GATE or result.table in names)
     ]
-    seen += Evidence(gate, settle(gate)).objections(names)
-    failures = {(each.table, each.version, each.check) for each in seen if each.check}
+    seen += AuditRecord(gate, settle(gate)).objections(names)
+    failures = {(each.table, each.version, each.rule) for each in seen if each.table and each.rule}
     gate.ledger.append(
         [
             Waiver(
@@ -117,7 +102,21 @@ def _waive(gate: Gate, names: Collection[str], author: str, reason: str) -> None
     )
 
 
+def _check_again(gate: Gate, names: Collection[str]) -> None:
+    """A check that has changed since the hold, as by an upgrade, has no result for these rows yet."""
+    record = AuditRecord(gate, [])
+    for name in (*gate.ancestors(names), *names):
+        table, staged = gate.medallion[name], record.builds.get(name) if name in names else None
+        version = staged.version if staged else gate.warehouse.version(name)
+        if table.layer is Layer.BRONZE or all(each.rule for each in record.failures(name, version)):
+            continue
+        if staged:
+            audit(gate, table, build=staged)
+        else:
+            inspect(gate, table, checks_on_load(gate.project, table))
+
+
 def _needs_building(gate: Gate, table: MedallionTable) -> bool:
     """The rows that the owner looked at are the ones to publish, unless their sources have moved on."""
     staged = gate.builds([table.name]).get(table.name)
-    return staged is None or json.loads(staged.inputs) != input_versions(gate, table, gate.staged_beside(table))
+    return staged is None or staged.inputs != input_versions(gate, table, gate.staged_beside(table))

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from dashboard_monitor.engines.interface import Copy
 from dashboard_monitor.errors import MonitorError, QueryError
-from dashboard_monitor.gate.state import Gate
-from dashboard_monitor.ledger.records.gating import Progress, Publication
+from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.model.gate import Progress, Publication
 
 
 def swap(gate: Gate, begun: Sequence[Publication], windows: Mapping[str, str | None]) -> list[Publication]:

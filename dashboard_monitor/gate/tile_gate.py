@@ -1,33 +1,34 @@
 """The tile gate: what the dashboards would show if the staged rows were published."""
 
-import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.dashboards.display import display
-from dashboard_monitor.dashboards.lakeview.model import Dashboard
-from dashboard_monitor.dashboards.lakeview.tiles import Tile, compile_tiles
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
+from dashboard_monitor.dashboards.model import Dashboard, Tile, compile_tiles, default_sources
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.checks import TILE_GATE
-from dashboard_monitor.gate.objections import Evidence
+from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.gate.objections import AuditRecord
 from dashboard_monitor.gate.redirect import Redirected
-from dashboard_monitor.gate.state import Gate, in_force
-from dashboard_monitor.ledger.records.base import Outcome, utc_now
-from dashboard_monitor.ledger.records.gating import Build, Publication, Verdict
-from dashboard_monitor.ledger.records.monitoring import Flag
+from dashboard_monitor.ledger.holds import in_force
+from dashboard_monitor.model.formats import display
+from dashboard_monitor.model.gate import Build, Publication
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
+from dashboard_monitor.model.series import Context
+from dashboard_monitor.model.values import Plain
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.night.preview import blocking_flags
 from dashboard_monitor.project.rules import FlagType, Severity
-from dashboard_monitor.queries.sources import Source, default_sources
-from dashboard_monitor.sql.names import quote_dotted, same_table
+from dashboard_monitor.queries.sources import Source
+from dashboard_monitor.sql.names import quote_dotted
 
 _MOST_TOLD = 3
 
-_Key = tuple[str | None, ...]
+_Key = tuple[str | None, str | None, str | None, Context]
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class _Shown:
         return isinstance(self.reading, Reading)
 
     def __str__(self) -> str:
-        return display(self.reading.value, self.tile.encoding) if isinstance(self.reading, Reading) else "an error"
+        return display(self.reading.value, self.tile.format) if isinstance(self.reading, Reading) else "an error"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class _Harm:
         return f"{self.tile} on {self.dashboard}{change}: {self.why}"
 
 
-def judge_tiles(gate: Gate, builds: list[Build]) -> list[Verdict]:
+def judge_tiles(gate: Gate, builds: list[Build]) -> list[Result]:
     dashboards, names = load_dashboards(gate.project), [build.table for build in builds]
     view = Redirected(gate.warehouse, _about_to_go(gate) | {build.table: build.written_to for build in builds})
     after = _show(gate, dashboards.readable, Runner(view, gate.project.settings.viewed_at(gate.night)), names)
@@ -70,27 +71,30 @@ def judge_tiles(gate: Gate, builds: list[Build]) -> list[Verdict]:
         before = _before(gate, dashboards.readable, names)
         harms += _broken(before, after)
         harms += (_flagged(gate, dashboards.readable, flag, before, after) for flag in flags)
-    return [_verdict(gate, build, dashboards, list(after.values()), harms) for build in builds]
+    return [_result(gate, build, dashboards, list(after.values()), harms) for build in builds]
 
 
 def _about_to_go(gate: Gate) -> dict[str, str]:
     """Tonight's other staged tables that have passed, so that no tile is compared with one that is a night behind."""
-    evidence = Evidence(gate, [])
+    record = AuditRecord(gate, [])
     return {
         name: build.written_to
-        for name, build in evidence.builds.items()
-        if name in gate.medallion and gate.medallion[name].is_staged and not any(evidence.failures(name, build.version))
+        for name, build in record.builds.items()
+        if name in gate.medallion and gate.medallion[name].is_staged and not any(record.failures(name, build.version))
     }
 
 
-def _reads(tables: Collection[str], names: Collection[str]) -> bool:
-    return any(same_table(table, name) for table in tables for name in names)
+def _reads(gate: Gate, tables: Collection[str], names: Collection[str]) -> bool:
+    return not gate.lineage.read_by(tables).isdisjoint(names)
 
 
 def _show(gate: Gate, dashboards: Sequence[Dashboard], runner: Runner, names: Collection[str]) -> dict[_Key, _Shown]:
-    tiles = [tile for each in dashboards for tile in compile_tiles(each, gate.project.settings, runner.describe)]
-    readings = collect_kpis([tile for tile in tiles if _reads(tile.tables, names)], runner)
-    return {tile.key: _Shown(tile, reading) for tile, reading in readings.items()}
+    tiles = compile_tiles(dashboards, gate.project.settings, runner.describe)
+    readings = collect_kpis([tile for tile in tiles if _reads(gate, tile.tables, names)], runner)
+    return {
+        (t.widget.dashboard, t.widget.page, t.widget.name, t.context): _Shown(t, reading)
+        for t, reading in readings.items()
+    }
 
 
 def _before(gate: Gate, dashboards: Sequence[Dashboard], names: Collection[str]) -> dict[_Key, _Shown]:
@@ -108,36 +112,31 @@ def _broken(before: dict[_Key, _Shown], after: dict[_Key, _Shown]) -> Iterator[_
     for key, shown in after.items():
         if not shown.computes and key in before and before[key].computes:
             tile = shown.tile
-            yield _Harm(tile.tables, tile.dashboard, _title(tile), str(before[key]), str(shown), str(shown.reading))
-
-
-def _title(tile: Tile) -> str:
-    return f"{tile.counter.title} ({tile.parameter_set})" if tile.parameter_set else tile.counter.title
+            yield _Harm(tile.tables, tile.widget.dashboard, tile.name, str(before[key]), str(shown), str(shown.reading))
 
 
 def _flagged(
-    gate: Gate, dashboards: Sequence[Dashboard], flag: Flag, before: dict[_Key, _Shown], after: dict[_Key, _Shown]
+    gate: Gate, dashboards: Sequence[Dashboard], flag: Result, before: dict[_Key, _Shown], after: dict[_Key, _Shown]
 ) -> _Harm:
     source = default_sources(dashboards, gate.project.settings).get((flag.dashboard or "", flag.dataset or ""))
-    key = flag.dashboard, flag.page, flag.widget, flag.parameter_set
+    key = flag.dashboard, flag.page, flag.widget, flag.series.context
     tables = {*(source.tables if isinstance(source, Source) else ()), *(after[key].tile.tables if key in after else ())}
     if flag.type is FlagType.CONSISTENCY:
         # The flag names one of the tiles that disagree, and the other may be the one that moved.
-        tiles = [shown.tile for shown in after.values()]
-        metrics = [metric for metric in gate.project.metrics.values() if metric.covers(*key[:3], flag.title)]
-        alike = [t for t in tiles if any(metric.covers(*t.key[:3], t.counter.title) for metric in metrics)]
-        tables.update(table for tile in alike for table in tile.tables)
-    subject = _title(after[key].tile) if key in after else flag.title or f"The dataset {flag.dataset}"
+        for tile, widget in ((shown.tile, shown.tile.widget) for shown in after.values()):
+            if gate.project.metrics.governing(widget.dashboard, widget.page, widget.name, widget.title) == flag.metric:
+                tables.update(tile.tables)
+    subject = after[key].tile.name if key in after else flag.title or f"The dataset {flag.dataset}"
     old, new = (str(each[key]) if key in each else None for each in (before, after))
     why = f"it breaks the rule {flag.rule}. {flag.message}"
     return _Harm(tables, flag.dashboard, subject, old, new, why, flag.severity, flag.sql)
 
 
-def _verdict(gate: Gate, build: Build, dashboards: Dashboards, shown: list[_Shown], harms: list[_Harm]) -> Verdict:
-    own = [each for each in shown if _reads(each.tile.tables, [build.table])]
-    harms = [harm for harm in harms if _reads(harm.tables, [build.table])]
+def _result(gate: Gate, build: Build, dashboards: Dashboards, shown: list[_Shown], harms: list[_Harm]) -> Result:
+    own = [each for each in shown if _reads(gate, each.tile.tables, [build.table])]
+    harms = [harm for harm in harms if _reads(gate, harm.tables, [build.table])]
     working = sum(each.computes for each in own)
-    rows: list[dict[str, str | None]] = [
+    rows: list[dict[str, Plain]] = [
         {"dashboard": h.dashboard, "tile": h.tile, "before": h.before, "after": h.after, "why": h.why} for h in harms
     ]
     if harms:
@@ -148,19 +147,17 @@ def _verdict(gate: Gate, build: Build, dashboards: Dashboards, shown: list[_Show
         notes = [counted(working, "tile computes", "tiles compute") if own else "no tile reads it"]
         notes += [counted(len(own) - working, "was already broken", "were already broken")] * (working < len(own))
         notes += [f"{name} could not be read" for name in dashboards.problems]
-        rows = [{"dashboard": each.tile.dashboard, "tile": _title(each.tile), "after": str(each)} for each in own]
-    return Verdict(
-        date=gate.night,
-        table=build.table,
+        rows = [{"dashboard": each.tile.widget.dashboard, "tile": each.tile.name, "after": str(each)} for each in own]
+    return gate.result(
+        build.table,
         version=build.version,
-        check=TILE_GATE,
+        rule=TILE_GATE,
         blocking=True,
         severity=max((harm.severity for harm in harms), key=lambda each: each.rank, default=Severity.CRITICAL),
         owner=gate.medallion[build.table].spec.owner,
         outcome=outcome,
         message="; ".join(notes),
         offending_rows=len(harms),
-        sample=json.dumps(rows),
+        sample=tuple(rows),
         sql=next((harm.sql for harm in harms if harm.sql), f"SELECT * FROM {quote_dotted(build.written_to)}"),
-        checked_at=utc_now(),
     )

@@ -1,13 +1,14 @@
 """How two versions of a rule or a suppression differ, in words."""
 
-import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records.monitoring import RuleVersion
+from pydantic import BaseModel
+
+from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.rules import rules_unlike_the_file
 from dashboard_monitor.ledger.versions import latest_versions
+from dashboard_monitor.model.decisions import RuleVersion
 from dashboard_monitor.project.rules import Rule
 
 
@@ -19,9 +20,9 @@ def flattened(nested: Mapping[str, Any], under: str = "") -> dict[str, Any]:
     return flat
 
 
-def changes(before: str | None, after: str) -> list[str]:
-    """Between two definitions in JSON. With none before, everything that the new one sets."""
-    old, new = (flattened(json.loads(side or "{}")) for side in (before, after))
+def changes(before: BaseModel | None, after: BaseModel) -> list[str]:
+    """With none before, everything that the new one sets."""
+    old, new = (flattened(side.model_dump(mode="json") if side else {}) for side in (before, after))
     if before is None:
         return [
             f"{key}: {_shown(value)}"
@@ -43,7 +44,7 @@ def differences_from_file(ledger: Ledger, seeds: Iterable[Rule]) -> dict[str, st
         elif name not in in_file:
             differences[name] = "is in force, but is not in the file."
         else:
-            listed = "; ".join(changes(in_file[name].model_dump_json(), definition))
+            listed = "; ".join(changes(in_file[name], definition))
             differences[name] = f"differs (file → in force): {listed}."
     return differences
 

@@ -1,70 +1,83 @@
 """Incidents in the ledger, and acknowledging them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records.base import utc_now
-from dashboard_monitor.ledger.records.monitoring import Acknowledgement, Flag, Incident, IncidentState, Stage, StageRun
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import last_evaluated, latest_night, latest_runs
+from dashboard_monitor.model.decisions import Acknowledgement, require_signature
+from dashboard_monitor.model.incidents import Incident, IncidentState
+from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.project.rules import Severity
 
-_LOOK_FIRST = timedelta(days=31)
+_OPEN = [state for state in IncidentState if state is not IncidentState.RESOLVED]
 
 
-def last_evaluated(ledger: Ledger, until: date | None = None, *, observed: bool = False) -> date | None:
-    """The latest night that detection ran for."""
-    for since in (until and until - _LOOK_FIRST, None):
-        runs = ledger.select(StageRun, since, until, stage=Stage.FLAGS)
-        if nights := [run.date for run in runs if run.observed or not observed]:
-            return max(nights)
-    return None
-
-
-def latest_night(ledger: Ledger) -> date | None:
-    """The night that speaks for the present: the last one observed or, before any is, the last backfilled."""
-    return last_evaluated(ledger, observed=True) or last_evaluated(ledger)
+class UnknownIncidentError(InputError):
+    def __init__(self, incident: str) -> None:
+        super().__init__(f"there is no incident {incident}: `dashboard-monitor incidents` lists them")
 
 
 def incidents_on(ledger: Ledger, night: date) -> list[Incident]:
     """Worst first, with those that the night resolved, and with acknowledgements made since it ran."""
-    rows = ledger.select(Incident, night, night)
-    seen = acknowledged_severities(ledger, rows)
-    current = [
-        replace(row, state=IncidentState.ACKNOWLEDGED) if row.is_open and row.is_covered_by(seen) else row
-        for row in rows
-    ]
-    return sorted(current, key=lambda row: (not row.is_open, -row.severity.rank, row.opened, row.id))
+    rows = ledger.latest(Incident, ["id"], night, night)
+    if not all(row.observed for row in rows):
+        # What a backfill found stands only until that night is run again.
+        runs = [run.ran_at for run in latest_runs(ledger, night, night) if run.stage is Stage.FLAGS]
+        rows = [row for row in rows if row.observed or row.recorded_at in runs]
+    return _as_they_stand(ledger, rows)
 
 
 def open_incidents(ledger: Ledger) -> list[Incident]:
-    night = latest_night(ledger)
-    return [incident for incident in incidents_on(ledger, night) if incident.is_open] if night else []
+    """Worst first. Until a night has been observed, the last backfilled one speaks for the present."""
+    found = ledger.latest(Incident, ["id"], observed=True, having={"state": _OPEN})
+    if last_evaluated(ledger, observed=True) is None and (night := latest_night(ledger)):
+        found += [row for row in incidents_on(ledger, night) if row.is_open and not row.observed]
+    return _as_they_stand(ledger, found)
+
+
+def incidents_to_advance(ledger: Ledger, night: date) -> list[Incident]:
+    """What an observed night inherits: all that is open, and all that the night has already seen end."""
+    tonight = ledger.latest(Incident, ["id"], night, None, observed=True)
+    still_open = ledger.latest(Incident, ["id"], observed=True, having={"state": _OPEN})
+    return list({row.id: row for row in (*tonight, *still_open)}.values())
+
+
+def find_incident(ledger: Ledger, incident: str) -> Incident:
+    """As it stands now."""
+    if rows := _as_they_stand(ledger, ledger.latest(Incident, ["id"], id=incident)):
+        return rows[0]
+    raise UnknownIncidentError(incident)
 
 
 def incident_nights(ledger: Ledger, incident: str) -> list[Incident]:
     """One incident on each night of its life, oldest first."""
-    if rows := sorted(ledger.select(Incident, id=incident), key=lambda row: row.date):
-        return rows
-    raise InputError(f"there is no incident {incident}: `dashboard-monitor incidents` lists them")
+    if rows := sorted(ledger.latest(Incident, ["date"], id=incident), key=lambda row: row.recorded_at):
+        return [*rows[:-1], *_as_they_stand(ledger, rows[-1:])]
+    raise UnknownIncidentError(incident)
 
 
-def flags_of(ledger: Ledger, incident: Incident) -> list[Flag]:
-    return ledger.select(Flag, incident.date, incident.date, incident=incident.id)
+def flags_of(ledger: Ledger, incident: Incident) -> list[Result]:
+    """Its flags on that night, from the last run that raised any."""
+    flags = ledger.select(Result, incident.date, incident.date, incident=incident.id)
+    last = max((flag.found_at for flag in flags), default=None)
+    return [flag for flag in flags if flag.found_at == last]
 
 
-def acknowledged_severities(ledger: Ledger, incidents: Iterable[Incident]) -> dict[str, Severity]:
+def acknowledged_severities(ledger: Ledger, incidents: Collection[str]) -> dict[str, Severity]:
     """The worst severity at which each was acknowledged."""
-    names = {incident.id for incident in incidents}
-    made = ledger.select(Acknowledgement, incident=names) if names else []
+    made = ledger.select(Acknowledgement, incident=incidents) if incidents else []
     return {ack.incident: ack.severity for ack in sorted(made, key=lambda ack: ack.severity.rank)}
 
 
 def acknowledge(ledger: Ledger, incident: str, *, author: str, reason: str) -> Incident:
     """Someone is on it. It stays acknowledged until it resolves or gets worse."""
     require_signature(author, reason)
-    latest = incident_nights(ledger, incident)[-1]
+    latest = find_incident(ledger, incident)
     if not latest.is_open:
         raise InputError(f"the incident {incident} was resolved on {latest.date}")
     made = Acknowledgement(incident=incident, severity=latest.severity, author=author, reason=reason, made_at=utc_now())
@@ -72,6 +85,7 @@ def acknowledge(ledger: Ledger, incident: str, *, author: str, reason: str) -> I
     return replace(latest, state=IncidentState.ACKNOWLEDGED)
 
 
-def require_signature(author: str, reason: str) -> None:
-    if not (author.strip() and reason.strip()):
-        raise InputError("give a reason and a name: both are kept on record")
+def _as_they_stand(ledger: Ledger, rows: Iterable[Incident]) -> list[Incident]:
+    ordered = sorted(rows, key=lambda row: (not row.is_open, -row.severity.rank, row.opened, row.id))
+    seen = acknowledged_severities(ledger, {row.id for row in ordered if row.is_open})
+    return [replace(row, state=IncidentState.ACKNOWLEDGED) if row.is_covered_by(seen) else row for row in ordered]

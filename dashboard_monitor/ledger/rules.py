@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records.base import utc_now
-from dashboard_monitor.ledger.records.monitoring import RuleVersion
+from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.versions import audit_trail, latest_versions, save_version, save_versions
+from dashboard_monitor.model.decisions import RuleVersion
+from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.project.rules import FlagType, Rule, check_overrides
 from dashboard_monitor.project.yaml_files import suggest
 
@@ -19,9 +19,7 @@ def seed_rules(ledger: Ledger, rules: Iterable[Rule]) -> None:
     known = latest_versions(ledger, RuleVersion)
     ledger.append(
         [
-            RuleVersion(
-                name=rule.name, version=1, definition=rule.model_dump_json(), author=SEED_AUTHOR, changed_at=utc_now()
-            )
+            RuleVersion(name=rule.name, version=1, definition=rule, author=SEED_AUTHOR, changed_at=utc_now())
             for rule in rules
             if rule.name not in known
         ]
@@ -30,7 +28,7 @@ def seed_rules(ledger: Ledger, rules: Iterable[Rule]) -> None:
 
 def current_rules(ledger: Ledger) -> list[Rule]:
     versions = latest_versions(ledger, RuleVersion).values()
-    return [Rule.model_validate_json(version.definition) for version in versions if version.definition]
+    return [version.definition for version in versions if version.definition]
 
 
 def save_rule(ledger: Ledger, rule: Rule, *, author: str, based_on: int) -> RuleVersion:
@@ -43,7 +41,7 @@ def save_rule(ledger: Ledger, rule: Rule, *, author: str, based_on: int) -> Rule
         check_overrides([rule, *others])
     except ValueError as error:
         raise InputError(str(error)) from error
-    return save_version(ledger, RuleVersion, rule.name, rule.model_dump_json(), author=author, based_on=based_on)
+    return save_version(ledger, RuleVersion, rule.name, rule, author=author, based_on=based_on)
 
 
 def delete_rule(ledger: Ledger, name: str, *, author: str, based_on: int) -> RuleVersion:
@@ -61,7 +59,7 @@ def switch_type(ledger: Ledger, kind: FlagType, *, on: bool, author: str) -> lis
         last = max((went_off.get(rule.name, datetime.min) for rule in rules), default=None)
         rules = [rule for rule in rules if went_off.get(rule.name, datetime.min) == last]
     edits = {
-        rule.name: (rule.model_copy(update={"enabled": on}).model_dump_json(), latest[rule.name].version)
+        rule.name: (rule.model_copy(update={"enabled": on}), latest[rule.name].version)
         for rule in rules
         if rule.enabled != on
     }
@@ -72,7 +70,7 @@ def _last_switched_off(ledger: Ledger) -> dict[str, datetime]:
     was_on: dict[str, bool] = {}
     times = {}
     for version in audit_trail(ledger, RuleVersion):
-        is_on = version.definition is not None and Rule.model_validate_json(version.definition).enabled
+        is_on = version.definition is not None and version.definition.enabled
         if was_on.get(version.name) and not is_on:
             times[version.name] = version.changed_at
         was_on[version.name] = is_on

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
+from pydantic import BaseModel
+
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records.base import utc_now
-from dashboard_monitor.ledger.records.monitoring import Version
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.model.decisions import Version
+from dashboard_monitor.model.records import utc_now
 
 V = TypeVar("V", bound=Version)
 
@@ -31,13 +33,15 @@ def latest_versions(ledger: Ledger, table: type[V]) -> dict[str, V]:
     return {row.name: row for row in sorted(audit_trail(ledger, table), key=lambda row: (row.name, row.version))}
 
 
-def save_version(ledger: Ledger, table: type[V], name: str, definition: str | None, *, author: str, based_on: int) -> V:
+def save_version(
+    ledger: Ledger, table: type[V], name: str, definition: BaseModel | None, *, author: str, based_on: int
+) -> V:
     """`based_on` is the version that the author saw, or 0 for a new name."""
     return save_versions(ledger, table, {name: (definition, based_on)}, author=author)[0]
 
 
 def save_versions(
-    ledger: Ledger, table: type[V], edits: Mapping[str, tuple[str | None, int]], *, author: str
+    ledger: Ledger, table: type[V], edits: Mapping[str, tuple[BaseModel | None, int]], *, author: str
 ) -> list[V]:
     """All or none, with one time. `edits` gives each name its definition and the version that it is based on.
 

@@ -1,1 +1,1 @@
-"""The ideas that every layer shares, as plain data."""
+"""The ideas that every layer shares: series, observations, results and incidents. Nothing here reads or writes."""

@@ -1,6 +1,7 @@
-"""Counts, shares and rows, as messages put them."""
+"""Counts, shares, moves and rows, as messages put them."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
 
@@ -25,3 +26,22 @@ def elapsed(time: timedelta) -> str:
     if hours and minutes:
         return f"{hours} h {minutes} min"
     return f"{hours} h" if hours else f"{minutes} min"
+
+
+def listed(items: Sequence[str], most: int = 3) -> str:
+    named = [*items[:most], *([f"{len(items) - most} more"] if len(items) > most else [])]
+    return " and ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))
+
+
+def percent_from(expected: float | None, value: float | None) -> float:
+    """Any move from zero, or to or from a blank, is infinite."""
+    if value == expected:
+        return 0.0
+    return math.inf if not expected or value is None else 100 * abs(value - expected) / abs(expected)
+
+
+def movement(expected: float | None, value: float | None) -> str:
+    size = percent_from(expected, value)
+    if expected is None or value is None or math.isinf(size):
+        return "against"
+    return f"{size:,.1f}% {'above' if value > expected else 'below'}" if size >= 0.05 else "just off"

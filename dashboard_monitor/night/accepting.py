@@ -1,34 +1,41 @@
 """Recording a change as deliberate, which restarts the baselines that it moved."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import date, timedelta
-from itertools import takewhile
 
-from dashboard_monitor.detect.edits import compare
-from dashboard_monitor.detect.incidents import subjects_of
-from dashboard_monitor.detect.rulebook import folded
-from dashboard_monitor.detect.series import LOOKBACK_NIGHTS
+from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS
+from dashboard_monitor.detect.edits import Edit, latest_edit
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.ledger.incidents import incident_nights, latest_night, open_incidents, require_signature
-from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records.base import utc_now
-from dashboard_monitor.ledger.records.monitoring import Acceptance, KpiSnapshot
+from dashboard_monitor.ledger.incidents import find_incident, open_incidents
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import latest_night, tiles_between
+from dashboard_monitor.model.decisions import Acceptance, require_signature
+from dashboard_monitor.model.definitions import Placement
+from dashboard_monitor.model.incidents import Incident, Watcher
+from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.series import DEFAULT_CONTEXT
+from dashboard_monitor.project.metrics import folded
 from dashboard_monitor.project.rules import FlagType
 
-_Place = tuple[str, str | None, str | None, str | None]
-"""A dashboard, and either a page and a widget or a dataset."""
+_NO_BASELINE = (FlagType.FAILURE, FlagType.CONSISTENCY, FlagType.DRAFT)
+
+
+def why_not_acceptable(incident: Incident) -> str | None:
+    if not incident.is_open:
+        return f"the incident {incident.id} was resolved on {incident.date}"
+    if incident.watcher is not Watcher.DETECTION:
+        return f"{incident.id} is about no baseline: it ends when what failed passes, or its table is released"
+    if not _moved(incident):
+        return f"{incident.id} is a {incident.type}, which no new baseline would end: fix it, or suppress it"
+    return None
 
 
 def accept_incident(ledger: Ledger, incident: str, *, author: str, reason: str) -> list[Acceptance]:
     """Every tile and dataset in it starts a new baseline, and it resolves when a night next finds them calm."""
-    latest = incident_nights(ledger, incident)[-1]
-    if not latest.is_open:
-        raise InputError(f"the incident {incident} was resolved on {latest.date}")
-    moved = [s for s in subjects_of(latest) if s.type not in (FlagType.FAILURE, FlagType.CONSISTENCY, FlagType.DRAFT)]
-    if not moved:
-        raise InputError(f"{incident} is a {latest.type}, which no new baseline would end: fix it, or suppress it")
-    starts = {(s.dashboard or "", s.page, s.widget, s.dataset): latest.opened for s in moved}
-    return _record(ledger, starts, latest.date, author, reason)
+    latest = find_incident(ledger, incident)
+    if refusal := why_not_acceptable(latest):
+        raise InputError(refusal)
+    return _record(ledger, dict.fromkeys(_moved(latest), latest.opened), latest.date, author, reason)
 
 
 def accept_tile(
@@ -38,65 +45,50 @@ def accept_tile(
     night = latest_night(ledger)
     if night is None:
         raise InputError("no night has been run yet, so there is nothing to accept")
-    tiles: set[_Place] = {
-        (kpi.dashboard, kpi.page, kpi.widget, None)
-        for kpi in ledger.select(KpiSnapshot, night, night)
-        if folded(name) in (folded(kpi.widget), folded(kpi.title)) and dashboard in (None, kpi.dashboard)
-    }
+    tiles = [
+        tile
+        for tile in tiles_between(ledger, night, night)
+        if folded(name) in (folded(tile.widget), folded(tile.title)) and dashboard in (None, tile.dashboard)
+    ]
     if not tiles:
         raise InputError(f"no incident or tile is named {name}{f' on {dashboard}' if dashboard else ''} as of {night}")
-    if len(dashboards := sorted({tile[0] for tile in tiles})) > 1:
+    if len(dashboards := sorted({tile.dashboard for tile in tiles})) > 1:
         raise InputError(f"{name} is on {' and '.join(dashboards)}: choose one with --dashboard")
-    opened: dict[tuple[str | None, ...], date] = {
-        (subject.dashboard, subject.page, subject.widget, None): incident.opened
-        for incident in sorted(open_incidents(ledger), key=lambda incident: incident.opened)
-        for subject in subjects_of(incident)
-        if subject.type != FlagType.CONSISTENCY
-    }
-    return _record(ledger, {tile: opened.get(tile) for tile in tiles}, night, author, reason)
+    incidents = sorted(open_incidents(ledger), key=lambda incident: incident.opened)
+    opened = {entity: incident.opened for incident in incidents for entity in _moved(incident)}
+    return _record(
+        ledger, {tile.series.entity: opened.get(tile.series.entity) for tile in tiles}, night, author, reason
+    )
+
+
+def _moved(incident: Incident) -> set[str]:
+    symptoms = incident.open_symptoms if incident.watcher is Watcher.DETECTION else ()
+    return {symptom.series.entity for symptom in symptoms if symptom.type not in _NO_BASELINE}
 
 
 def _record(
-    ledger: Ledger, starts: Mapping[_Place, date | None], night: date, author: str, reason: str
+    ledger: Ledger, starts: Mapping[str, date | None], night: date, author: str, reason: str
 ) -> list[Acceptance]:
+    """`starts` has the night on which each entity's incident opened, if it has one."""
     require_signature(author, reason)
-    restarts: dict[_Place, date] = {}
-    for place, opened in starts.items():
-        edited, dataset = _latest_edit(ledger, place, night)
-        restarts[place] = max(filter(None, (opened, edited)), default=night)
-        if dataset and edited:
-            restarts.setdefault((place[0], None, None, dataset), edited)
+    places = {each.entity: each for each in ledger.latest(Placement, ["entity"])}
+    datasets = {(each.dashboard, each.dataset): each.entity for each in places.values() if each.widget is None}
+    restarts: dict[str, date] = {}
+    for entity, opened in starts.items():
+        edit, place = _latest_edit(ledger, entity, night), places[entity]
+        restarts[entity] = max(filter(None, (opened, edit.new.date if edit else None)), default=night)
+        if edit and edit.is_in_dataset and (dataset := datasets.get((place.dashboard, place.dataset))):
+            restarts.setdefault(dataset, edit.new.date)
     accepted = [
         Acceptance(
-            dashboard=dashboard,
-            page=page,
-            widget=widget,
-            dataset=dataset,
-            since=since,
-            author=author,
-            reason=reason,
-            made_at=utc_now(),
+            **places[entity].names(), entity=entity, since=since, author=author, reason=reason, made_at=utc_now()
         )
-        for (dashboard, page, widget, dataset), since in sorted(restarts.items(), key=str)
+        for entity, since in sorted(restarts.items(), reverse=True)
     ]
     ledger.append(accepted)
     return accepted
 
 
-def _latest_edit(ledger: Ledger, place: _Place, night: date) -> tuple[date | None, str | None]:
-    """The first night of the tile's present definition, and its dataset if that is what was edited."""
-    dashboard, page, widget, _ = place
-    if page is None or widget is None:
-        return None, None
-    since = night - timedelta(days=LOOKBACK_NIGHTS)
-    rows = _latest_first(ledger.select(KpiSnapshot, since, night, dashboard=dashboard, page=page, widget=widget))
-    present = list(takewhile(lambda row: row.fingerprint == rows[0].fingerprint, rows))
-    if len(present) == len(rows):
-        return None, None
-    in_dataset = any(found.is_in_dataset for found in compare(rows[len(present)], rows[0]))
-    return present[-1].date, rows[0].dataset if in_dataset else None
-
-
-def _latest_first(rows: Iterable[KpiSnapshot]) -> list[KpiSnapshot]:
-    own = (row for row in rows if row.parameter_set is None and row.fingerprint)
-    return sorted(own, key=lambda row: row.date, reverse=True)
+def _latest_edit(ledger: Ledger, entity: str, night: date) -> Edit | None:
+    tiles = tiles_between(ledger, night - timedelta(days=LOOKBACK_NIGHTS), night, entity=entity)
+    return latest_edit(tile for tile in tiles if tile.series.context == DEFAULT_CONTEXT)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records.base import utc_now
-from dashboard_monitor.ledger.records.monitoring import Stage, StageRun
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.runs import Stage, StageRun
 
 _NIGHTS_PER_WRITE = 31
 
@@ -18,7 +18,7 @@ class Nights:
     observed: bool
 
     def to_write(self, ledger: Ledger, stage: Stage) -> list[date]:
-        """A reconstruction never replaces what was observed."""
+        """A reconstruction never supersedes what was observed."""
         runs = [] if self.observed else ledger.select(StageRun, self.first, self.last, stage=stage)
         kept = {run.date for run in runs if run.observed}
         return [night for night in dates(self.first, self.last) if night not in kept]

@@ -1,38 +1,30 @@
 """Running one collector for some nights. Whatever fails, the ledger says so."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
+from dashboard_monitor.collect.observations import Collected, Collectors, failure
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.dashboards.loading import load_dashboards
+from dashboard_monitor.dashboards.identities import Identities
+from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
 from dashboard_monitor.engines.opening import reading
-from dashboard_monitor.errors import MonitorError
-from dashboard_monitor.gate.holds import held_tables
-from dashboard_monitor.gate.medallion import load_medallion
-from dashboard_monitor.ledger.interface import Ledger, Partition
-from dashboard_monitor.ledger.records.base import Nightly, Outcome, utc_now
-from dashboard_monitor.ledger.records.monitoring import (
-    Failure,
-    KpiSnapshot,
-    ProfileMetric,
-    SliceSnapshot,
-    Stage,
-    StageRun,
-)
+from dashboard_monitor.errors import EngineError, InputError, MonitorError
+from dashboard_monitor.ledger.holds import held_tables
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import latest_runs, tiles_between
+from dashboard_monitor.lineage.graph import project_lineage
+from dashboard_monitor.model.definitions import Place, Placement
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome, Stage, StageRun
 from dashboard_monitor.night.calendar import Nights, batches
-from dashboard_monitor.night.collectors import Collection, kpi_rows, profile_rows, slice_rows
 from dashboard_monitor.project.folder import Project
 
-Progress = Callable[[Stage, int, int], None]
+Reporter = Callable[[Stage, int, int], None]
 """Told a stage, how many nights it has done, and how many it has to do."""
-
-_COLLECTORS: dict[Stage, tuple[type[Nightly], Callable[[Collection, list[date]], Iterator[Nightly]]]] = {
-    Stage.PROFILES: (ProfileMetric, profile_rows),
-    Stage.KPIS: (KpiSnapshot, kpi_rows),
-    Stage.SLICES: (SliceSnapshot, slice_rows),
-}
 
 _log = logging.getLogger(__name__)
 
@@ -45,66 +37,79 @@ def unwatched(stage: Stage, done: int, total: int) -> None:
 class StageReport:
     nights: list[date] = field(default_factory=list)
     rows: int = 0
-    latest: Sequence[Nightly] = ()
+    latest: Sequence[Collected] = ()
     """The rows of the last night written."""
-    failures: list[Failure] = field(default_factory=list)
+    failures: list[Result] = field(default_factory=list)
 
-    def add(self, nights: Sequence[date], rows: Sequence[Nightly]) -> None:
+    def add(self, nights: Sequence[date], rows: Sequence[Collected]) -> None:
         self.nights += nights
         self.rows += len(rows)
         self.latest = [row for row in rows if row.date == nights[-1]]
 
 
 def run_collector(
-    stage: Stage, project: Project, ledger: Ledger, nights: Nights, progress: Progress = unwatched
+    stage: Stage, project: Project, ledger: Ledger, nights: Nights, progress: Reporter = unwatched
 ) -> StageReport:
     """Raises only if the ledger itself cannot be used."""
     wanted, report = nights.to_write(ledger, stage), StageReport()
-    table, collector = _COLLECTORS[stage]
     try:
         dashboards = load_dashboards(project)
-        held = held_tables(load_medallion(project), ledger, nights.last) if nights.observed else {}
+        identities, lineage = identify(ledger, dashboards), project_lineage(project, dashboards.readable)
+        ledger.append(identities.changes)
+        held = held_tables(lineage.tables, ledger, nights.last) if nights.observed else {}
         for batch in batches(wanted):
             progress(stage, len(report.nights), len(wanted))
+            totals = _totals(ledger, batch, nights.observed) if stage is Stage.SLICES else {}
             with reading(project) as warehouse:
                 runner = Runner(warehouse, project.settings.viewed_at(batch[-1]))
-                collection = Collection(
-                    project.settings, dashboards.readable, runner, ledger, nights.observed, frozenset(held)
+                collectors = Collectors(
+                    project.settings, dashboards.readable, identities, lineage, runner, nights.observed, held
                 )
-                found = list(collector(collection, list(batch)))
-            rows = [row for row in found if not isinstance(row, Failure)]
-            failures = [row for row in found if isinstance(row, Failure)] + [
-                Failure(date=night, stage=stage, dashboard=name, message=problem)
+                found = [row for night in batch for row in collectors.collect(stage, night, totals.get(night, ()))]
+            observations = [row for row in found if isinstance(row, Observation)]
+            failures = [row for row in found if isinstance(row, Result)] + [
+                failure(night, stage, collectors.seen_at, InputError(problem), Place(dashboard=name))
                 for night in batch
                 for name, problem in dashboards.problems.items()
             ]
-            failed = {failure.date for failure in failures}
-            runs = [_run(stage, n, Outcome.FAILED if n in failed else Outcome.PASSED, nights.observed) for n in batch]
-            ledger.replace(Partition(table, batch, rows), *_bookkeeping(stage, runs, failures))
-            report.add(batch, rows)
+            outcomes = dict.fromkeys(batch, Outcome.PASSED) | {each.date: Outcome.FAILED for each in failures}
+            runs = [
+                StageRun(date=night, stage=stage, outcome=outcome, observed=nights.observed, ran_at=collectors.seen_at)
+                for night, outcome in outcomes.items()
+            ]
+            ledger.append([*observations, *failures, *runs])
+            report.add(batch, observations)
             report.failures += failures
     except Exception as error:  # not even a bug in one collector may stop the others
         _log.info("%s crashed", stage, exc_info=True)
-        message = str(error) if isinstance(error, MonitorError) else f"{type(error).__name__}: {error}"
-        report.failures += _record_crash(stage, ledger, wanted[len(report.nights) :], message)
+        crash = error if isinstance(error, MonitorError) else EngineError(f"{type(error).__name__}: {error}")
+        report.failures += _record_crash(stage, ledger, wanted[len(report.nights) :], crash)
     progress(stage, len(wanted), len(wanted))
     return report
 
 
-def _record_crash(stage: Stage, ledger: Ledger, nights: Sequence[date], message: str) -> list[Failure]:
-    """Rows from an earlier run of these nights stay: they are better than none."""
+def identify(ledger: Ledger, dashboards: Dashboards) -> Identities:
+    return Identities(ledger.latest(Placement, ["entity"]), dashboards.readable, dashboards.problems)
+
+
+def _totals(ledger: Ledger, nights: Sequence[date], observed: bool) -> dict[date, list[Observation]]:
+    """Totals from a collector that crashed, or from an observed night being reconstructed, are of other data."""
+    runs = (run for run in latest_runs(ledger, nights[0], nights[-1]) if run.stage is Stage.KPIS)
+    totals: dict[date, list[Observation]] = {
+        run.date: [] for run in runs if run.outcome is not Outcome.ERROR and run.observed == observed
+    }
+    for tile in tiles_between(ledger, nights[0], nights[-1]):
+        if tile.date in totals:
+            totals[tile.date].append(tile)
+    return totals
+
+
+def _record_crash(stage: Stage, ledger: Ledger, nights: Sequence[date], error: MonitorError) -> list[Result]:
     if not nights:
         return []
     observed = {run.date for run in ledger.select(StageRun, nights[0], nights[-1], stage=stage) if run.observed}
-    failures = [Failure(date=night, stage=stage, message=message) for night in nights]
-    ledger.replace(*_bookkeeping(stage, [_run(stage, n, Outcome.ERROR, n in observed) for n in nights], failures))
+    now = utc_now()
+    failures = [failure(night, stage, now, EngineError(error)) for night in nights]
+    runs = [StageRun(date=n, stage=stage, outcome=Outcome.ERROR, observed=n in observed, ran_at=now) for n in nights]
+    ledger.append([*failures, *runs])
     return failures
-
-
-def _run(stage: Stage, night: date, outcome: Outcome, observed: bool) -> StageRun:
-    return StageRun(date=night, stage=stage, outcome=outcome, observed=observed, finished_at=utc_now())
-
-
-def _bookkeeping(stage: Stage, runs: Sequence[StageRun], failures: Sequence[Failure]) -> list[Partition]:
-    nights, where = [run.date for run in runs], {"stage": stage.value}
-    return [Partition(Failure, nights, failures, where), Partition(StageRun, nights, runs, where)]

@@ -1,139 +1,181 @@
 """Running the detectors over what the collectors left in the ledger."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache
-from itertools import chain
 
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.detect.causes import Upstream
+from dashboard_monitor.detect.causes.explaining import explained
+from dashboard_monitor.detect.detectors import DETECTORS, Detector, detect
+from dashboard_monitor.detect.detectors.moves import still_learning
 from dashboard_monitor.detect.edits import Rerun
-from dashboard_monitor.detect.failures import Attempt, failures
-from dashboard_monitor.detect.flags import Detection, worst_first
-from dashboard_monitor.detect.incidents import Tracker
+from dashboard_monitor.detect.failures import dashboards_in, failure_flags
+from dashboard_monitor.detect.night import Examination, Night
+from dashboard_monitor.detect.rulebook import Rulebook
+from dashboard_monitor.detect.witness import DetectionWitness
 from dashboard_monitor.engines.opening import reading
-from dashboard_monitor.errors import InputError
-from dashboard_monitor.gate.medallion import load_medallion
-from dashboard_monitor.ledger.incidents import acknowledged_severities, last_evaluated
-from dashboard_monitor.ledger.interface import Ledger, Partition
-from dashboard_monitor.ledger.records.base import Outcome, utc_now
-from dashboard_monitor.ledger.records.gating import Verdict
-from dashboard_monitor.ledger.records.monitoring import (
-    Failure,
-    Flag,
-    Incident,
-    KpiSnapshot,
-    Learning,
-    ProfileMetric,
-    Stage,
-    StageRun,
-)
-from dashboard_monitor.night.calendar import Nights, batches, dates
-from dashboard_monitor.night.collection import Progress, StageReport, unwatched
-from dashboard_monitor.night.history import read_history, rerun, rulebook_of, rules_in_force
+from dashboard_monitor.errors import InputError, MonitorError
+from dashboard_monitor.ledger.incidents import incidents_on, incidents_to_advance
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import last_evaluated
+from dashboard_monitor.lineage.graph import Lineage, recorded_lineage
+from dashboard_monitor.model.incidents import Incident
+from dashboard_monitor.model.lifecycle import Lifecycle
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.results import Learning, Result, worst_first
+from dashboard_monitor.model.runs import Outcome, Stage, StageRun
+from dashboard_monitor.model.series import EntityKind, Series
+from dashboard_monitor.night.calendar import Nights, batches
+from dashboard_monitor.night.collection import Reporter, StageReport, unwatched
+from dashboard_monitor.night.history import HistoryReader, read_coverage, rerun, rulebook_of, rules_in_force
 from dashboard_monitor.night.retention import forget_old_nights
-from dashboard_monitor.night.workspace_flags import notices
+from dashboard_monitor.night.workspace_flags import workspace_flags
 from dashboard_monitor.project.folder import Project
+from dashboard_monitor.project.rules import FlagType
 
-_DAY = timedelta(days=1)
+_log = logging.getLogger(__name__)
 
 
-def run_detection(project: Project, ledger: Ledger, nights: Nights, progress: Progress = unwatched) -> StageReport:
+def run_detection(project: Project, ledger: Ledger, nights: Nights, progress: Reporter = unwatched) -> StageReport:
     rulebook = rulebook_of(project, ledger, rules_in_force(project, ledger))
     wanted, report = nights.to_write(ledger, Stage.FLAGS), StageReport()
     for batch in batches(wanted):
         progress(Stage.FLAGS, len(report.nights), len(wanted))
-        attempts, dashboards = _attempts(ledger, batch[0], batch[-1])
-        upstream, again = _upstream(project, ledger, batch), _rerun_on(project)
-        detections = [Detection(day, project.settings.viewed_at(day), rulebook, upstream[day], again) for day in batch]
-        for dashboard in dashboards:
-            history = read_history(ledger, dashboard, batch[0], batch[-1])
-            for detection in detections:
-                detection.examine(history)
-        flags, runs = [], []
-        incidents: dict[date, list[Incident]] = {}
-        recorded = ledger.select(Incident, batch[0], batch[-1])
-        for detection in detections:
-            day, attempt = detection.night, attempts[detection.night]
-            before = _open_before(ledger, day, nights.observed, incidents, recorded)
-            tracker = Tracker(attempt, acknowledged_severities(ledger, before), nights.observed)
-            others = [*failures(attempt, rulebook), *(notices(project, day) if nights.observed else ())]
-            found, incidents[day] = tracker.advance(before, detection.findings(*others))
-            flags += found
-            observed = nights.observed and any(run.observed for run in attempt.runs)
-            runs.append(
-                StageRun(date=day, stage=Stage.FLAGS, outcome=Outcome.PASSED, observed=observed, finished_at=utc_now())
-            )
-        # A night whose collectors crashed can be backfilled, but what it announced still has to be resolved.
-        announced = [row for row in recorded if row.observed and row.date in incidents and not nights.observed]
-        rows = {(row.date, row.id): row for row in (*chain(*incidents.values()), *announced)}
-        ledger.replace(
-            Partition(Flag, batch, flags),
-            Partition(Incident, batch, list(rows.values())),
-            Partition(Learning, batch, [row for detection in detections for row in detection.learning]),
-            Partition(StageRun, batch, runs, {"stage": Stage.FLAGS.value}),
-        )
-        report.add(batch, worst_first(flags))
+        report.add(batch, worst_first(_Detection(project, ledger, rulebook, batch, nights.observed).run()))
     if nights.observed:
         forget_old_nights(ledger, nights.last, project.settings.keep_nights)
     progress(Stage.FLAGS, len(wanted), len(wanted))
     return report
 
 
-def _attempts(ledger: Ledger, first: date, last: date) -> tuple[dict[date, Attempt], list[str]]:
-    attempts, dashboards = {day: Attempt(day) for day in dates(first, last)}, set()
-    for kpi in ledger.select(KpiSnapshot, first, last):
-        attempts[kpi.date].kpis[kpi.tile] = kpi
-        dashboards.add(kpi.dashboard)
-    for count in ledger.select(ProfileMetric, first, last, metric="row_count"):
-        dashboards.add(count.dashboard)
-        if not count.standing.is_evidence:
-            attempts[count.date].datasets_set_aside.add((count.dashboard, count.dataset))
-    for run in ledger.select(StageRun, first, last):
-        attempts[run.date].runs.append(run)
-    for failure in ledger.select(Failure, first, last):
-        attempts[failure.date].failures.append(failure)
-    return attempts, sorted(dashboards)
+class _Detection:
+    """Of some nights, which are examined a dashboard at a time and then recorded together."""
 
-
-def _open_before(
-    ledger: Ledger, night: date, observed: bool, written: dict[date, list[Incident]], recorded: Sequence[Incident]
-) -> list[Incident]:
-    """What a night inherits. One that is observed takes nothing from a backfill, which told nobody."""
-    rows = written.get(night - _DAY)
-    if rows is None:
-        last = last_evaluated(ledger, night - _DAY, observed=observed)
-        # A night on which every collector crashed has its incidents, though it does not count as observed.
-        since = (
-            ledger.select(Incident, last, night - _DAY)
-            if observed
-            else ledger.select(Incident, last, last)
-            if last
-            else []
+    def __init__(self, project: Project, ledger: Ledger, rulebook: Rulebook, days: Sequence[date], observed: bool):
+        self._project, self._ledger, self._rulebook, self._days, self._observed = (
+            project,
+            ledger,
+            rulebook,
+            days,
+            observed,
         )
-        rows = list(
-            {row.id: row for row in sorted(since, key=lambda r: r.date) if row.observed or not observed}.values()
+        self._coverage, self._now = read_coverage(ledger, days[0], days[-1]), utc_now()
+        self._results: dict[date, list[Result]] = {day: [] for day in days}
+        self._learning: list[Learning] = []
+
+    def run(self) -> list[Result]:
+        """Returns the flags."""
+        incidents = self._inherited()
+        self._examine({symptom.series for incident in incidents for symptom in incident.open_symptoms})
+        flags: list[Result] = []
+        rows: list[Incident] = []
+        for day in self._days:
+            results = self._results[day] + list(map(self._rulebook.suppressed, self._other_flags(day)))
+            witness = DetectionWitness(self._project, self._rulebook, self._coverage[day], results)
+            failures = [each for each in results if each.tripped and not each.suppressed]
+            step = Lifecycle(witness, day, self._now, self._observed).advance(incidents, failures)
+            flags += [*step.failures, *(each for each in results if each.suppressed)]
+            rows += (incidents := step.incidents)
+        flags = [replace(flag, found_at=self._now) for flag in flags]
+        self._ledger.replace(Learning, self._days, self._learning)
+        self._ledger.append([*flags, *rows, *map(self._run_of, self._days)])
+        return flags
+
+    def _inherited(self) -> list[Incident]:
+        """Observed nights and backfills keep their incidents apart, as nobody is told of a backfill's."""
+        if self._observed:
+            return incidents_to_advance(self._ledger, self._days[0])
+        last = last_evaluated(self._ledger, self._days[0] - timedelta(days=1))
+        return [each for each in incidents_on(self._ledger, last) if not each.observed] if last else []
+
+    def _examine(self, watched: set[Series]) -> None:
+        reader = HistoryReader(self._ledger, self._days[0], self._days[-1])
+        nights, detectors = self._nights(reader), (*DETECTORS, *self._own_detectors())
+        for entities in dashboards_in(self._coverage[day] for day in self._days).values():
+            history = reader.read(entities)
+            for examination in (Examination(night, history, watched) for night in nights if history.nights[night.date]):
+                results = explained(examination, detect(examination, detectors))
+                watched.update(each.series for each in results)
+                self._results[examination.night.date] += results
+                self._learning += still_learning(examination)
+
+    def _nights(self, reader: HistoryReader) -> list[Night]:
+        try:
+            lineage = recorded_lineage(self._project, ())
+        except InputError:  # the collectors have reported it, and that report must become a flag
+            lineage = Lineage({})
+        checks = self._ledger.latest(
+            Result, ["date", "entity", "rule"], self._days[0], self._days[-1], stage=Stage.GATE
         )
-    inherited = {row.id: row for row in rows if row.is_open}
-    # Whatever an earlier run of this night opened may have been announced, so it has to be resolved too.
-    superseded = {row.id: row for row in recorded if row.date == night and row.observed and observed}
-    return list((superseded | inherited).values())
+        again = _rerun_on(self._project)
+        return [
+            Night(
+                date=day,
+                viewed_at=self._project.settings.viewed_at(day),
+                rulebook=self._rulebook,
+                lineage=lineage,
+                tiles=self._coverage[day].tiles,
+                history_of=reader.of_tiles,
+                failed_checks=[each for each in checks if each.date == day and each.tripped],
+                rerun=again,
+            )
+            for day in self._days
+        ]
+
+    def _own_detectors(self) -> list[Detector]:
+        try:
+            return list(map(self._guarded, self._project.extensions.registered("DETECTORS")))
+        except InputError as error:
+            for day in self._days:
+                self._results[day].append(_broken_extension(day, "The project's own detectors", error))
+            return []
+
+    def _guarded(self, detector: Detector) -> Detector:
+        """A bug in a project's own detector is a flag, and stops no other."""
+
+        def guarded(examination: Examination) -> list[Result]:
+            try:
+                return explained(examination, list(detector(examination)))
+            except Exception as error:
+                _log.info("%r crashed", detector, exc_info=True)
+                name = f"The detector {getattr(detector, '__name__', detector)}"
+                flag, found = (
+                    _broken_extension(examination.night.date, name, error),
+                    self._results[examination.night.date],
+                )
+                return [] if any(each.message == flag.message for each in found) else [flag]
+
+        return guarded
+
+    def _other_flags(self, day: date) -> Iterator[Result]:
+        yield from failure_flags(self._coverage[day], self._rulebook)
+        if self._observed:
+            yield from workspace_flags(self._project, day)
+
+    def _run_of(self, day: date) -> StageRun:
+        """A night on which every collector crashed does not count as observed, so that it can be backfilled."""
+        observed = self._observed and any(run.observed for run in self._coverage[day].runs)
+        return StageRun(date=day, stage=Stage.FLAGS, outcome=Outcome.PASSED, observed=observed, ran_at=self._now)
 
 
-def _upstream(project: Project, ledger: Ledger, nights: Sequence[date]) -> dict[date, Upstream]:
-    try:
-        built_from = {name: table.upstream for name, table in load_medallion(project).items()}
-    except InputError:  # the collectors have reported it, and that report must become a flag
-        built_from = {}
-    verdicts = sorted(ledger.select(Verdict, nights[0], nights[-1]), key=lambda verdict: verdict.checked_at)
-    latest = {(verdict.date, verdict.table, verdict.check): verdict for verdict in verdicts}.values()
-    failed = [verdict for verdict in latest if verdict.outcome in (Outcome.FAILED, Outcome.ERROR)]
-    return {night: Upstream(built_from, [v for v in failed if v.date == night]) for night in nights}
+def _broken_extension(night: date, name: str, error: Exception) -> Result:
+    return Result(
+        date=night,
+        series=Series(EntityKind.MONITOR.id("extensions")),
+        type=FlagType.FAILURE,
+        outcome=Outcome.ERROR,
+        message=f"{name} could not run.",
+        cause=str(error) if isinstance(error, MonitorError) else f"{type(error).__name__}: {error}",
+        origins=("extensions",),
+    )
 
 
 def _rerun_on(project: Project) -> Rerun:
     @cache
-    def in_warehouse(old: KpiSnapshot, night: date) -> float | None:
+    def in_warehouse(old: Observation, night: date) -> float | None:
         with reading(project) as warehouse:
             return rerun(old, Runner(warehouse, project.settings.viewed_at(night)))
 

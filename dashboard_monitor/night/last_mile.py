@@ -1,6 +1,5 @@
 """The last mile: whether each dashboard refreshed, on time, and shows the governed numbers."""
 
-import json
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,27 +9,27 @@ from typing import NamedTuple
 
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.collect.values import as_number, plain
-from dashboard_monitor.dashboards.lakeview.model import Dashboard
-from dashboard_monitor.dashboards.lakeview.tiles import Tile, compile_tiles
 from dashboard_monitor.dashboards.loading import load_dashboards
+from dashboard_monitor.dashboards.model import Dashboard, Tile
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.engines.refreshes import Refresh, RefreshLog
 from dashboard_monitor.errors import EngineError, QueryError
-from dashboard_monitor.gate.holds import held_tables
-from dashboard_monitor.gate.medallion import load_medallion, night_sql
-from dashboard_monitor.gate.opening import dataset_tables
-from dashboard_monitor.gate.state import in_force
-from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records.base import Outcome, utc_now
-from dashboard_monitor.ledger.records.gating import DashboardVerdict, Publication
+from dashboard_monitor.ledger.holds import held_tables, in_force
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.lineage.graph import Lineage, project_lineage
+from dashboard_monitor.lineage.tables import night_sql
+from dashboard_monitor.model.gate import Publication
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome, Stage
+from dashboard_monitor.model.series import DEFAULT_CONTEXT, EntityKind, Series
+from dashboard_monitor.model.values import Plain, as_number, plain
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.night.deadlines import sla_deadline
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.gating import Refreshes, ServiceLevel
 from dashboard_monitor.project.metrics import Metric
 from dashboard_monitor.queries.sources import Source
-from dashboard_monitor.sql.names import quote_dotted, same_table
+from dashboard_monitor.sql.names import quote_dotted
 from dashboard_monitor.sql.placeholders import fill
 from dashboard_monitor.sql.syntax import quote_text
 
@@ -46,46 +45,51 @@ class _Answer(NamedTuple):
     check: str
     outcome: Outcome
     message: str
-    sample: Sequence[dict[str, object]] = ()
+    sample: Sequence[dict[str, Plain]] = ()
 
 
-def check_last_mile(
-    project: Project, ledger: Ledger, night: date, now: datetime | None = None
-) -> list[DashboardVerdict]:
-    """Record and return three verdicts for each dashboard."""
-    dashboards, levels = load_dashboards(project).readable, project.settings.service_levels
+def check_last_mile(project: Project, ledger: Ledger, night: date, now: datetime | None = None) -> list[Result]:
+    """Record and return three results for each dashboard."""
+    dashboards = load_dashboards(project).readable
+    lineage = project_lineage(project, dashboards)
     published = in_force(ledger.select(Publication, night, night)).values()
-    held = held_tables(load_medallion(project), ledger, night)
+    held = held_tables(lineage.tables, ledger, night)
     with reading(project) as warehouse:
         runner = Runner(warehouse, project.settings.viewed_at(night))
-        mile = _LastMile(project, runner, night, now or datetime.now(UTC), published, held)
+        mile = _LastMile(project, lineage, runner, night, now or datetime.now(UTC), published, held)
         answers = {each.name: [*mile.refresh(each), mile.references(each)] for each in dashboards}
-    verdicts = [
-        DashboardVerdict(
+    results = [
+        Result(
             date=night,
             dashboard=name,
-            check=answer.check,
+            stage=Stage.LAST_MILE,
+            series=Series(EntityKind.DASHBOARD.id(name)),
+            rule=answer.check,
             outcome=answer.outcome,
             message=answer.message,
-            owner=levels.get(name, ServiceLevel()).owner,
-            sample=json.dumps(answer.sample),
-            checked_at=utc_now(),
+            owner=project.settings.owner_of(name),
+            sample=tuple(answer.sample),
         )
         for name, found in answers.items()
         for answer in found
     ]
-    ledger.append(verdicts)
-    return verdicts
+    ledger.append(results)
+    return results
 
 
-def last_mile_verdicts(ledger: Ledger, night: date) -> list[DashboardVerdict]:
-    verdicts = sorted(ledger.select(DashboardVerdict, night, night), key=lambda verdict: verdict.checked_at)
-    return list({(verdict.dashboard, verdict.check): verdict for verdict in verdicts}.values())
+def is_configured(project: Project, dashboard: str, check: str) -> bool:
+    """Whether the project's settings still give a check anything to go on."""
+    settings = project.settings
+    if check == MATCHES_REFERENCE:
+        return any(metric.reference for metric in project.metrics.values())
+    has_sla = settings.service_levels.get(dashboard, ServiceLevel()).sla is not None
+    return bool(settings.refreshes or settings.live_dashboards) and (check == REFRESH_RAN or has_sla)
 
 
 @dataclass(frozen=True)
 class _LastMile:
     project: Project
+    lineage: Lineage
     runner: Runner
     night: date
     now: datetime
@@ -126,7 +130,7 @@ class _LastMile:
         settings = self.project.settings
         since = datetime.combine(self.night + timedelta(days=1), time(), settings.timezone)
         until = settings.viewed_at(self.night + timedelta(days=1))
-        read = {name for names in dataset_tables(self.project, [dashboard]).values() for name in names}
+        read = self.lineage.tables_of(dashboard.name)
         changes = [each.changed_at.replace(tzinfo=UTC) for each in self.published if each.table in read]
         return max([since, *(moment for moment in changes if moment < until)]), until
 
@@ -153,13 +157,13 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
         return f"{moment.astimezone(self.project.settings.timezone):%Y-%m-%d %H:%M}"
 
     def references(self, dashboard: Dashboard) -> _Answer:
-        metrics = [metric for metric in self.project.metrics.values() if metric.reference]
-        tiles = compile_tiles(dashboard, self.project.settings, self.runner.describe) if metrics else []
+        metrics = self.project.metrics
+        has_references = any(metric.reference for metric in metrics.values())
         pairs = [
-            (tile, metric)
-            for tile in tiles
-            for metric in metrics
-            if tile.parameter_set is None and metric.covers(*tile.key[:3], tile.counter.title)
+            (tile, metrics[name])
+            for tile in (dashboard.tiles(self.project.settings, self.runner.describe) if has_references else ())
+            if (name := metrics.governing(dashboard.name, tile.widget.page, tile.widget.name, tile.widget.title))
+            if tile.context == DEFAULT_CONTEXT and metrics[name].reference
         ]
         if not pairs:
             return _Answer(MATCHES_REFERENCE, Outcome.NOT_EVALUATED, "none of its tiles has a metric with a reference")
@@ -173,10 +177,10 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
         return _Answer(MATCHES_REFERENCE, outcome or Outcome.PASSED, message, [r for a in answers for r in a.sample])
 
     def _compare(self, tile: Tile, shown: Reading | QueryError, metric: Metric) -> _Answer:
-        title = tile.counter.title
+        title = tile.widget.title
         try:
             source = self._source(metric.reference or "")
-            if held := [name for name in self.held if any(same_table(name, t) for t in tile.tables | source.tables)]:
+            if held := sorted(self.lineage.read_by(tile.tables | source.tables).intersection(self.held)):
                 # One side has tonight's rows and the other may not. The hold has an alert of its own.
                 return _Answer(MATCHES_REFERENCE, Outcome.NOT_EVALUATED, f"{title}: {held[0]} is held")
             if isinstance(shown, QueryError):

@@ -5,14 +5,14 @@ from datetime import UTC, date, datetime, timedelta
 
 from dashboard_monitor.collect.diff import Change, TileChange, diff_dashboards
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.dashboards.lakeview.files import parse_dashboard
-from dashboard_monitor.dashboards.lakeview.model import Dashboard
 from dashboard_monitor.dashboards.loading import Draft, load_dashboards
-from dashboard_monitor.detect.causes import Finding
-from dashboard_monitor.detect.wording import listed
+from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import MonitorError
-from dashboard_monitor.ledger.records.monitoring import Flag
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
+from dashboard_monitor.model.series import EntityKind, Series
+from dashboard_monitor.model.wording import listed
 from dashboard_monitor.project.connections import DatabricksSettings
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Severity
@@ -27,22 +27,24 @@ _EFFECTS = {
 }
 
 
-def notices(project: Project, night: date) -> Iterator[Finding]:
+def workspace_flags(project: Project, night: date) -> Iterator[Result]:
     """Never raises: whatever goes wrong here, the night's other flags must be written."""
     databricks = project.settings.warehouse.databricks
     if databricks and databricks.upstream_job:
         job = databricks.upstream_job
         if trouble := _trouble_with(job, databricks, project.settings.viewed_at(night + timedelta(days=1))):
             message, cause = f"The upstream job {job} {trouble[0]}.", trouble[1]
-            flag = Flag(
+            yield Result(
                 date=night,
                 type=FlagType.FAILURE,
                 severity=Severity.HIGH,
                 dataset=f"job {job}",
                 message=message,
                 cause=cause,
+                series=Series(EntityKind.MONITOR.id(f"job {job}")),
+                outcome=Outcome.ERROR,
+                origins=(f"job {job}",),
             )
-            yield Finding(flag, frozenset([f"job {job}"]))
     if project.settings.live_dashboards:
         yield from _drafts(project, night)
 
@@ -65,7 +67,7 @@ def _trouble_with(job: int, settings: DatabricksSettings, next_night: datetime) 
     return None
 
 
-def _drafts(project: Project, night: date) -> Iterator[Finding]:
+def _drafts(project: Project, night: date) -> Iterator[Result]:
     try:
         dashboards = load_dashboards(project)
     except MonitorError:  # the collectors have reported it
@@ -73,20 +75,21 @@ def _drafts(project: Project, night: date) -> Iterator[Finding]:
     published = {dashboard.name: dashboard for dashboard in dashboards.readable}
     for draft in dashboards.drafts:
         effects = _effects(project, night, published[draft.name], draft) if draft.name in published else None
-        flag = Flag(
+        yield Result(
             date=night,
             type=FlagType.DRAFT,
             severity=Severity.INFO,
             dashboard=draft.name,
             message=f"The dashboard {draft.name} has an unpublished edit.",
             cause=" ".join(filter(None, [effects, draft.caveat])),
+            series=Series(EntityKind.DASHBOARD.id(draft.name)),
+            origins=(f"draft {draft.name}",),
         )
-        yield Finding(flag, frozenset([f"draft {draft.name}"]))
 
 
 def _effects(project: Project, night: date, published: Dashboard, draft: Draft) -> str:
     try:
-        edited = parse_dashboard(draft.name, draft.definition, "the draft")
+        edited = draft.read()
         with reading(project) as warehouse:
             runner = Runner(warehouse, project.settings.viewed_at(night))
             changes = diff_dashboards(published, edited, project.settings, runner)
@@ -101,5 +104,4 @@ def _effects(project: Project, night: date, published: Dashboard, draft: Draft) 
 
 
 def _effect(change: TileChange) -> str:
-    title = f"{change.title} ({change.parameter_set})" if change.parameter_set else change.title
-    return _EFFECTS[change.change].format_map(vars(change) | {"title": title})
+    return _EFFECTS[change.change].format_map(vars(change) | {"title": change.name})

@@ -4,52 +4,62 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.dashboards.lakeview.model import Dashboard
-from dashboard_monitor.dashboards.lakeview.tiles import compile_tiles
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
-from dashboard_monitor.engines.diagnosis import Finding, attempt, not_evaluated
+from dashboard_monitor.dashboards.model import Dashboard, default_sources
+from dashboard_monitor.engines.diagnosis import Diagnosis, Needs, attempt, not_evaluated
 from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import MonitorError, QueryError
 from dashboard_monitor.gate.checks import read_checks
-from dashboard_monitor.gate.medallion import Medallion, declared_name, load_medallion
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.base import Outcome
-from dashboard_monitor.ledger.records.monitoring import StageRun
+from dashboard_monitor.ledger.schema import TABLES
+from dashboard_monitor.lineage.graph import Lineage, project_lineage
+from dashboard_monitor.lineage.tables import Medallion, declared_name, load_medallion
+from dashboard_monitor.model.runs import Outcome, StageRun
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.queries.sources import Source, default_sources
+from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.names import quote_dotted
 
 _FIND_IT = "Correct its entry under `dashboards`. One in a workspace must exist, and be shared with CAN VIEW."
 
 
-def examine(project: Project) -> list[Finding]:
+def examine(project: Project) -> list[Diagnosis]:
     databricks, medallion = project.settings.warehouse.databricks, load_medallion(project)
     read_checks(project, medallion.values())  # to refuse a bad one
-    findings = []
+    diagnoses = []
     if databricks:
         from dashboard_monitor.engines.databricks import doctor as workspace_doctor
 
-        findings = list(workspace_doctor.access(databricks))
-        if findings[-1].outcome is not Outcome.PASSED:
-            return [*findings, *not_evaluated(["queries", "ledger", "dashboards", "grants"], findings[-1])]
+        diagnoses = list(workspace_doctor.access(databricks))
+        if diagnoses[-1].outcome is not Outcome.PASSED:
+            return [*diagnoses, *not_evaluated(["queries", "ledger", "dashboards", "grants"], diagnoses[-1])]
     queries = attempt("queries", lambda: _query(project), "See `warehouse` and `timezone` in monitor.yaml.")
-    findings += [queries, attempt("ledger", lambda: _read_ledger(project), "See `ledger` in monitor.yaml, and grants.")]
+    diagnoses += [
+        queries,
+        attempt("ledger", lambda: _read_ledger(project), "See `ledger` in monitor.yaml, and grants."),
+    ]
     try:
         dashboards = load_dashboards(project)
-        findings += _definitions(dashboards)
+        diagnoses += _definitions(dashboards)
         if queries.outcome is Outcome.PASSED:
-            findings += _contents(project, medallion, dashboards.readable)
+            diagnoses += _contents(project, medallion, dashboards.readable)
         else:
-            findings += not_evaluated([f"dashboard {one.name}" for one in dashboards.readable], queries)
+            diagnoses += not_evaluated([f"dashboard {one.name}" for one in dashboards.readable], queries)
     except MonitorError as error:
         dashboards = Dashboards()
-        findings.append(Finding("dashboards", Outcome.ERROR, str(error)))
+        diagnoses.append(Diagnosis("dashboards", Outcome.ERROR, str(error)))
     if databricks:
-        sources = default_sources(dashboards.readable, project.settings).values()
-        read = {table for source in sources if isinstance(source, Source) for table in source.tables}
-        findings += workspace_doctor.rights(project, databricks, medallion, read)
-    return findings
+        diagnoses += workspace_doctor.rights(databricks, _needs(project, project_lineage(project, dashboards.readable)))
+    return diagnoses
+
+
+def _needs(project: Project, lineage: Lineage) -> Needs:
+    tables, ledger = lineage.tables, project.settings.ledger_place
+    written = {name: table.spec.files is not None for name, table in tables.items() if table.is_built}
+    if isinstance(ledger, str):
+        written |= {f"{ledger}.{record.TABLE}": False for record in TABLES}
+    read = {*tables, *(name for table in tables.values() for name in table.upstream)}.union(*lineage.joins().values())
+    return Needs(read, written, [project.settings.staging_schema] if any(t.is_staged for t in tables.values()) else [])
 
 
 def _query(project: Project) -> str:
@@ -63,28 +73,32 @@ def _read_ledger(project: Project) -> str:
     return f"{project.settings.ledger_place} {f'has nights up to {max(nights)}' if nights else 'has no nights yet'}"
 
 
-def _definitions(dashboards: Dashboards) -> Iterator[Finding]:
+def _definitions(dashboards: Dashboards) -> Iterator[Diagnosis]:
     for name, problem in dashboards.problems.items():
-        yield Finding(f"dashboard {name}", Outcome.FAILED, problem, _FIND_IT)
+        yield Diagnosis(f"dashboard {name}", Outcome.FAILED, problem, _FIND_IT)
     for draft in dashboards.drafts:
         if draft.caveat:
-            yield Finding(f"dashboard {draft.name}", Outcome.FAILED, draft.caveat, "Publish it, then run doctor again.")
+            yield Diagnosis(
+                f"dashboard {draft.name}", Outcome.FAILED, draft.caveat, "Publish it, then run doctor again."
+            )
 
 
-def _contents(project: Project, medallion: Medallion, dashboards: list[Dashboard]) -> Iterator[Finding]:
+def _contents(project: Project, medallion: Medallion, dashboards: list[Dashboard]) -> Iterator[Diagnosis]:
     built = {name for name, table in medallion.items() if table.is_built}
     with reading(project) as warehouse:
         runner = Runner(warehouse, datetime.now(project.settings.timezone))
         for dashboard in dashboards:
             check, faults = f"dashboard {dashboard.name}", _faults(project, dashboard, runner)
             for what, (error, tables) in faults.items():
-                if any(declared_name(project, table) in built and not _exists(table, warehouse) for table in tables):
-                    yield Finding(check, Outcome.NOT_EVALUATED, f"{what}: {error}", "The first night builds it.")
+                if any(declared_name(medallion, table) in built and not _exists(table, warehouse) for table in tables):
+                    yield Diagnosis(check, Outcome.NOT_EVALUATED, f"{what}: {error}", "The first night builds it.")
                 else:
-                    yield Finding(check, Outcome.FAILED, f"{what}: {error}", "Mend it in the dashboard, or see grants.")
+                    yield Diagnosis(
+                        check, Outcome.FAILED, f"{what}: {error}", "Mend it in the dashboard, or see grants."
+                    )
             if not faults:
-                counts = f"datasets: {len(dashboard.datasets)}, counters: {len(dashboard.counters)}"
-                yield Finding(check, Outcome.PASSED, counts)
+                counts = f"datasets: {len(dashboard.datasets)}, counters: {len(dashboard.widgets)}"
+                yield Diagnosis(check, Outcome.PASSED, counts)
 
 
 def _faults(project: Project, dashboard: Dashboard, runner: Runner) -> dict[str, tuple[QueryError, frozenset[str]]]:
@@ -97,9 +111,9 @@ def _faults(project: Project, dashboard: Dashboard, runner: Runner) -> dict[str,
             runner.describe(source)
         except QueryError as error:
             faults[f"dataset {name}"] = error, source.tables if isinstance(source, Source) else frozenset()
-    for tile in compile_tiles(dashboard, project.settings, runner.describe):
-        if isinstance(tile.plan, QueryError) and f"dataset {tile.counter.dataset}" not in faults:
-            faults[f"tile {tile.counter.title}"] = tile.plan, frozenset()
+    for tile in dashboard.tiles(project.settings, runner.describe):
+        if isinstance(tile.plan, QueryError) and f"dataset {tile.widget.dataset}" not in faults:
+            faults[f"tile {tile.widget.title}"] = tile.plan, frozenset()
     return faults
 
 

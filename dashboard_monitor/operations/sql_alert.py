@@ -2,7 +2,7 @@
 
 from datetime import date, datetime, time, timedelta
 
-from dashboard_monitor.ledger.records.monitoring import Flag, Stage, StageRun
+from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.project.rules import FlagType, Severity
 from dashboard_monitor.project.settings import Settings
 from dashboard_monitor.sql.names import quote_dotted
@@ -31,8 +31,8 @@ def alert_query(settings: Settings, schema: str, lowest: Severity, minutes: int)
     due = f"date_sub(to_date(convert_timezone({quote_text(settings.timezone.key)}, {then})), 1)"
     return _QUERY.format(
         column=COLUMN,
-        runs=quote_dotted(f"{schema}.{StageRun.TABLE}"),
-        flags=quote_dotted(f"{schema}.{Flag.TABLE}"),
+        runs=quote_dotted(f"{schema}.stage_runs"),
+        flags=quote_dotted(f"{schema}.monitoring_flags"),
         draft=FlagType.DRAFT.value,
         last_stage=Stage.FLAGS.value,
         due=due if settings.end_date is None else f"least({due}, DATE '{settings.end_date}')",

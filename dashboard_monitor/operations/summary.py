@@ -3,22 +3,28 @@
 from dataclasses import dataclass
 from datetime import date
 
-from dashboard_monitor.detect.flags import worst_first
-from dashboard_monitor.gate.hold_status import unfinished_tables
-from dashboard_monitor.gate.holds import held_tables, told, tripped_checks
-from dashboard_monitor.gate.medallion import load_medallion
-from dashboard_monitor.ledger.interface import Ledger
-from dashboard_monitor.ledger.records.base import Outcome
-from dashboard_monitor.ledger.records.monitoring import Failure, Flag, KpiSnapshot, Stage, StageRun, Standing
+from dashboard_monitor.gate.replay import unfinished_tables
+from dashboard_monitor.ledger.holds import held_tables
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import (
+    failures_between,
+    flags_between,
+    gate_results,
+    last_mile_results,
+    latest_runs,
+    tiles_between,
+)
+from dashboard_monitor.model.observations import Standing
+from dashboard_monitor.model.results import Result, worst_first
+from dashboard_monitor.model.runs import Outcome, Stage, StageRun
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.hindsight import learning_remark
-from dashboard_monitor.night.last_mile import last_mile_verdicts
 from dashboard_monitor.project.folder import Project
 
 
 @dataclass(frozen=True)
 class Summary:
-    flags: list[Flag]
+    flags: list[Result]
     remarks: list[str]
     crash: str | None
     """Why a collector could not run at all."""
@@ -28,34 +34,34 @@ class Summary:
 
 def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
     first, last = nights.first, nights.last
-    runs = ledger.select(StageRun, first, last)
+    runs = latest_runs(ledger, first, last)
     crashed = {(run.date, run.stage) for run in runs if run.outcome is Outcome.ERROR}
-    crash = next((f.message for f in ledger.select(Failure, first, last) if (f.date, f.stage) in crashed), None)
-    kpis = ledger.select(KpiSnapshot, last, last)
+    crash = next((f.message for f in failures_between(ledger, first, last) if (f.date, f.stage) in crashed), None)
+    kpis = tiles_between(ledger, last, last)
     remarks = [f"{sum(kpi.status == 'ok' for kpi in kpis)} of {len(kpis)} tiles computed for {last}."]
     remarks += filter(None, [learning_remark(ledger, last)])
     tripped = False
     if nights.observed:
-        checks = tripped_checks(ledger, last)
-        last_mile = [verdict for verdict in last_mile_verdicts(ledger, last) if verdict.tripped]
-        held = held_tables(load_medallion(project), ledger, last)
-        reasons = list(map(told, checks))
+        checks = [result for result in gate_results(ledger, last) if result.tripped]
+        last_mile = [result for result in last_mile_results(ledger, last) if result.tripped]
+        held = held_tables(project.settings.tables, ledger, last)
+        reasons = [result.headline for result in checks]
         reasons += [why for why in dict.fromkeys(held.values()) if not any(each in why for each in reasons)]
         remarks += [*reasons, *(f"{table} is held at its last good data." for table in held)]
         skipped = [table for table in unfinished_tables(project, ledger, last) if table not in held]
         remarks += [f"{table} was not published: its run stopped, or it has a later night." for table in skipped]
-        remarks += [f"{verdict.check} on {verdict.dashboard}: {verdict.message}" for verdict in last_mile]
-        tripped = bool(last_mile) or any(verdict.is_failure for verdict in checks)
+        remarks += [result.headline for result in last_mile]
+        tripped = bool(last_mile) or any(result.is_failure for result in checks)
     else:
         remarks.append("This was a backfill: no table was published.")
         if kept := {run.date for run in runs if run.observed}:
             remarks.append(f"Nights already observed, and left as they were: {len(kept)}.")
         if undated := sum(kpi.standing is Standing.UNDATED for kpi in kpis):
             remarks.append(f"Tiles with no history to reconstruct, as their rows do not end at the clock: {undated}.")
-    return Summary(worst_first(ledger.select(Flag, first, last)), remarks, crash, tripped)
+    return Summary(worst_first(flags_between(ledger, first, last)), remarks, crash, tripped)
 
 
 def evaluated_nights(ledger: Ledger) -> dict[date, bool]:
     """Each night that any stage has run for, and whether detection ran after its collectors."""
-    runs = sorted(ledger.select(StageRun), key=lambda run: run.finished_at)
+    runs = sorted(ledger.select(StageRun), key=lambda run: run.ran_at)
     return {run.date: run.stage is Stage.FLAGS for run in runs}

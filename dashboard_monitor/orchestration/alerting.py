@@ -6,14 +6,14 @@ from itertools import takewhile
 
 import dagster as dg
 
-from dashboard_monitor.alerts.links import Linker
-from dashboard_monitor.alerts.notices import Alert
 from dashboard_monitor.alerts.outbox.store import Outbox, open_outbox
+from dashboard_monitor.alerts.own_troubles import trouble
 from dashboard_monitor.alerts.reporting import report_night, without_secrets
 from dashboard_monitor.alerts.sender import Effort
 from dashboard_monitor.alerts.sending import send_notices
 from dashboard_monitor.alerts.watching import Unfinished, watch
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.orchestration.naming import (
     DAILY_CHECKS_JOB,
@@ -70,7 +70,7 @@ def report_runs(
     if patient and is_half_done and now.timestamp() < _end(new[0]) + _WAIT_FOR_MONITOR.total_seconds():
         return False
     latest = {_stage(record.dagster_run): record for record in ended if record.dagster_run.job_name in _JOBS}
-    failed = [alert for record in latest.values() if (alert := _failure(project, instance, record))]
+    failed = [found for record in latest.values() if (found := _failure(project, instance, record))]
     report_night(project, outbox, now, last.run_id, failed)
     outbox.mark(_REPORTED_UNTIL, repr(_end(new[-1])))
     return True
@@ -118,7 +118,7 @@ def _unfinished(project: Project, records: Sequence[dg.RunRecord]) -> Unfinished
     return Unfinished(run.run_id, run.job_name, _night(project, going[-1]), going[-1].create_timestamp)
 
 
-def _failure(project: Project, instance: dg.DagsterInstance, record: dg.RunRecord) -> Alert | None:
+def _failure(project: Project, instance: dg.DagsterInstance, record: dg.RunRecord) -> Result | None:
     run, night = record.dagster_run, _night(project, record)
     if run.is_success:
         return None
@@ -133,12 +133,7 @@ def _failure(project: Project, instance: dg.DagsterInstance, record: dg.RunRecor
         cause = str(error)
     else:
         return None
-    return Alert(
-        subject=_stage(run),
-        night=night,
-        severity=Severity.CRITICAL if run.job_name in _NIGHTLY else Severity.HIGH,
-        title=f"The {run.job_name} run for {night} failed.",
-        cause=without_secrets(project, cause),
-        customers_see="the last data that was published" if _stage(run) == PUBLISH_JOB else "numbers left unchecked",
-        links=Linker(project, run.run_id)(),
+    severity = Severity.CRITICAL if run.job_name in _NIGHTLY else Severity.HIGH
+    return trouble(
+        _stage(run), night, f"The {run.job_name} run for {night} failed.", without_secrets(project, cause), severity
     )

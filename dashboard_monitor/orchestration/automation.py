@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 
 import dagster as dg
 
-from dashboard_monitor.gate.hold_status import awaits_replay
+from dashboard_monitor.gate.replay import awaits_replay
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.night.deadlines import night_due, replay_deadline
 from dashboard_monitor.orchestration.naming import (

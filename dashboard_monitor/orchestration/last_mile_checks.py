@@ -1,14 +1,13 @@
 """The last mile, as checks on each dashboard's asset."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import dagster as dg
 
-from dashboard_monitor.dashboards.lakeview.model import Dashboard
+from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.base import Outcome
+from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.night.calendar import plan_nights
 from dashboard_monitor.night.last_mile import LAST_MILE_CHECKS, check_last_mile
 from dashboard_monitor.orchestration.metadata import table
@@ -33,20 +32,20 @@ def last_mile_checks(root: Path, dashboards: Sequence[Dashboard]) -> list[dg.Ass
         ledger, night = project_ledger(project), night_of(project, context.run)
         if not plan_nights(ledger, night, night, backfill=is_backfill(context.run)).observed:
             return
-        for verdict in check_last_mile(project, ledger, night):
-            key = dashboard_key(verdict.dashboard)
-            if dg.AssetCheckKey(key, verdict.check) in context.selected_asset_check_keys:
+        for result in check_last_mile(project, ledger, night):
+            key = dashboard_key(result.dashboard or "")
+            if dg.AssetCheckKey(key, result.rule or "") in context.selected_asset_check_keys:
                 yield dg.AssetCheckResult(
                     asset_key=key,
-                    check_name=verdict.check,
-                    passed=verdict.outcome is Outcome.PASSED,
-                    severity=dg.AssetCheckSeverity.ERROR if verdict.tripped else dg.AssetCheckSeverity.WARN,
+                    check_name=result.rule,
+                    passed=result.outcome is Outcome.PASSED,
+                    severity=dg.AssetCheckSeverity.ERROR if result.tripped else dg.AssetCheckSeverity.WARN,
                     metadata={
-                        "outcome": verdict.outcome.value,
-                        "message": verdict.message,
+                        "outcome": result.outcome.value,
+                        "message": result.message,
                         "night": str(night),
-                        "owner": verdict.owner,
-                        "tiles": table(json.loads(verdict.sample)),
+                        "owner": result.owner,
+                        "tiles": table(result.sample),
                     },
                 )
 

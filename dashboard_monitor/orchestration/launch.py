@@ -13,9 +13,9 @@ from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.errors import EngineError, InputError
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.monitoring import StageRun
+from dashboard_monitor.model.runs import StageRun
 from dashboard_monitor.night.calendar import Nights, plan_nights
-from dashboard_monitor.night.collection import Progress, unwatched
+from dashboard_monitor.night.collection import Reporter, unwatched
 from dashboard_monitor.orchestration.alerting import report_runs
 from dashboard_monitor.orchestration.home import dagster_environment
 from dashboard_monitor.orchestration.location import project_definitions
@@ -91,7 +91,7 @@ class Launcher:
 
 @contextmanager
 def launcher(
-    project: Project, first: date, last: date, progress: Progress = unwatched, *, verbose: bool = False
+    project: Project, first: date, last: date, progress: Reporter = unwatched, *, verbose: bool = False
 ) -> Iterator[Launcher]:
     """For nights from `first` to `last`."""
     start, end = project.settings.start_date, project.settings.end_date

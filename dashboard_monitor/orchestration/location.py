@@ -8,8 +8,9 @@ from typing import Any
 import dagster as dg
 
 from dashboard_monitor.dashboards.loading import load_dashboards
-from dashboard_monitor.gate.opening import dashboard_medallion
-from dashboard_monitor.night.collection import Progress, unwatched
+from dashboard_monitor.gate.opening import grouped_tables
+from dashboard_monitor.lineage.graph import project_lineage
+from dashboard_monitor.night.collection import Reporter, unwatched
 from dashboard_monitor.orchestration.alerting import alert_sensors
 from dashboard_monitor.orchestration.automation import daily_schedule, monitor_after_publish, replay_held_night
 from dashboard_monitor.orchestration.dashboard_assets import dashboard_specs, dataset_specs, tile_specs
@@ -32,13 +33,14 @@ _FIRST_NIGHT = date(2000, 1, 1)
 
 
 def project_definitions(
-    project: Project, covering: tuple[date, date] | None = None, progress: Progress = unwatched
+    project: Project, covering: tuple[date, date] | None = None, progress: Reporter = unwatched
 ) -> dg.Definitions:
     """`covering` stretches the partitions of a project without dates of its own over the nights asked for."""
     settings, dashboards = project.settings, load_dashboards(project, offline=True).readable
-    tables = TableAssets(project, dashboard_medallion(project, dashboards))
+    lineage = project_lineage(project, dashboards)
+    tables = TableAssets(project, grouped_tables(project, lineage))
     table_assets, checks, daily_checks = list(tables.assets()), tables.checks(), tables.daily_checks()
-    datasets, last_mile = dataset_specs(project, dashboards), last_mile_checks(project.root, dashboards)
+    datasets, last_mile = dataset_specs(project, dashboards, lineage), last_mile_checks(project.root, dashboards)
     monitors = monitor_assets(project.root, [spec.key for spec in datasets], _partitions(settings, covering), progress)
     platform = platform_of(project)
     monitors += platform.monitor_assets

@@ -7,9 +7,10 @@ from typing import Any
 
 from dagster import MetadataValue, TableRecord
 
-from dashboard_monitor.collect.values import plain
-from dashboard_monitor.ledger.records.base import Nightly
-from dashboard_monitor.ledger.records.monitoring import Failure, Flag, KpiSnapshot, ProfileMetric, SliceSnapshot
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.model.values import plain
 from dashboard_monitor.night.collection import StageReport
 
 MOST_ROWS = 100
@@ -26,11 +27,11 @@ def table(rows: Sequence[Mapping[str, object]]) -> MetadataValue[Any]:
     return MetadataValue.table([TableRecord({name: plain(v) for name, v in row.items()}) for row in rows[:MOST_ROWS]])
 
 
-def _columns(rows: Sequence[Nightly], *names: str) -> MetadataValue[Any]:
-    return table([{name: getattr(row, name) for name in names} for row in rows[:MOST_ROWS]])
+def _columns(results: Sequence[Result], *names: str) -> MetadataValue[Any]:
+    return table([{name: getattr(result, name) for name in names} for result in results[:MOST_ROWS]])
 
 
-def failure_metadata(failures: Sequence[Failure]) -> dict[str, Any]:
+def failure_metadata(failures: Sequence[Result]) -> dict[str, Any]:
     return {
         "failures": len(failures),
         "what failed": _columns(failures, "date", "dashboard", "dataset", "title", "message"),
@@ -39,23 +40,44 @@ def failure_metadata(failures: Sequence[Failure]) -> dict[str, Any]:
 
 def stage_metadata(report: StageReport) -> dict[str, Any]:
     """Counts for the whole run, and the rows of its last night."""
-    rows = report.latest
     metadata: dict[str, Any] = {"rows written": report.rows, "nights written": len(report.nights)}
-    if kpis := [row for row in rows if isinstance(row, KpiSnapshot)]:
-        metadata["tiles"] = _columns(
-            kpis, "dashboard", "page", "title", "parameter_set", "display", "status", "standing"
-        )
-    if slices := [row for row in rows if isinstance(row, SliceSnapshot)]:
-        slicings = list({(row.tile, row.slice_column): row for row in slices}.values())
-        metadata |= Counter(str(row.reconciliation) for row in slicings)
-        metadata["breakdowns"] = _columns(slicings, "dashboard", "title", "slice_column", "reconciliation", "reason")
-    if metrics := [row for row in rows if isinstance(row, ProfileMetric)]:
-        metadata["row counts"] = _columns(
-            [m for m in metrics if m.metric == "row_count"], "dashboard", "dataset", "value"
-        )
-        alerts = [metric for metric in metrics if metric.metric.startswith("alert_")]
-        metadata["alerts"] = _columns(alerts, "dashboard", "dataset", "column", "metric")
-    if flags := [row for row in rows if isinstance(row, Flag)]:
-        metadata |= Counter(flag.type.value for flag in flags)
+    if flags := [row for row in report.latest if isinstance(row, Result)]:
+        metadata |= Counter(str(flag.type) for flag in flags)
         metadata["flags"] = _columns(flags, "severity", "type", "dashboard", "message", "cause")
+    if observations := [row for row in report.latest if isinstance(row, Observation)]:
+        metadata |= _DESCRIBERS[observations[0].stage](observations)
     return metadata
+
+
+def _of_tiles(tiles: Sequence[Observation]) -> dict[str, Any]:
+    rows = [
+        {"dashboard": each.dashboard, "page": each.page, "title": each.title}
+        | {"parameter_set": each.series.context.parameter_set, "display": each.display}
+        | {"status": each.status, "standing": each.standing}
+        for each in tiles[:MOST_ROWS]
+    ]
+    return {"tiles": table(rows)}
+
+
+def _of_slices(slices: Sequence[Observation]) -> dict[str, Any]:
+    slicings = {(each.series.total, each.series.dimensions[0][0]): each for each in slices}
+    rows = [
+        {"dashboard": each.dashboard, "title": each.title, "slice_column": column}
+        | {"reconciliation": each.reconciliation, "reason": each.message}
+        for (_, column), each in slicings.items()
+    ]
+    return {**Counter(str(each.reconciliation) for each in slicings.values()), "breakdowns": table(rows)}
+
+
+def _of_profiles(metrics: Sequence[Observation]) -> dict[str, Any]:
+    counts, alerts = [], []
+    for each in metrics:
+        names, metric = {"dashboard": each.dashboard, "dataset": each.definition.dataset}, each.series.measure
+        if metric == "row_count":
+            counts.append({**names, "value": each.value})
+        elif metric.startswith("alert_"):
+            alerts.append({**names, "column": each.series.dimension("column"), "metric": metric})
+    return {"row counts": table(counts), "alerts": table(alerts)}
+
+
+_DESCRIBERS = {Stage.KPIS: _of_tiles, Stage.SLICES: _of_slices, Stage.PROFILES: _of_profiles}

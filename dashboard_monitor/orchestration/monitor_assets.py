@@ -10,13 +10,15 @@ from pathlib import Path
 
 import dagster as dg
 
-from dashboard_monitor.ledger.interface import Ledger
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import failures_between
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.monitoring import COLLECTORS, Failure, Stage
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.runs import COLLECTORS, MONITOR_STAGES, Stage
 from dashboard_monitor.night.calendar import Nights, plan_nights
-from dashboard_monitor.night.collection import Progress, StageReport, run_collector
+from dashboard_monitor.night.collection import Reporter, StageReport, run_collector
 from dashboard_monitor.night.detection import run_detection
-from dashboard_monitor.orchestration.dashboard_assets import sightings
+from dashboard_monitor.orchestration.dashboard_assets import materializations
 from dashboard_monitor.orchestration.metadata import failure_metadata, stage_metadata
 from dashboard_monitor.orchestration.naming import stage_key
 from dashboard_monitor.orchestration.runs import claim_run, is_backfill
@@ -33,7 +35,7 @@ _DESCRIPTIONS = {
 
 
 def monitor_assets(
-    root: Path, datasets: Sequence[dg.AssetKey], partitions: dg.DailyPartitionsDefinition, progress: Progress
+    root: Path, datasets: Sequence[dg.AssetKey], partitions: dg.DailyPartitionsDefinition, progress: Reporter
 ) -> list[dg.AssetsDefinition]:
     upstream = {
         Stage.PROFILES: datasets,
@@ -65,21 +67,23 @@ def monitor_assets(
             ledger = project_ledger(project)
             nights = _nights(context, ledger)
             report = _run(stage, project, ledger, nights, progress)
-            for event in sightings(report.latest if nights.observed else ()):
+            for event in materializations(
+                [each for each in report.latest if nights.observed and isinstance(each, Observation)]
+            ):
                 context.log_event(event)
             result = dg.AssetCheckResult(passed=not report.failures, metadata=failure_metadata(report.failures))
             yield dg.MaterializeResult(metadata=stage_metadata(report), check_results=[result])
 
         return run_stage
 
-    return [stage_asset(stage) for stage in Stage]
+    return [stage_asset(stage) for stage in MONITOR_STAGES]
 
 
-def _run(stage: Stage, project: Project, ledger: Ledger, nights: Nights, progress: Progress) -> StageReport:
+def _run(stage: Stage, project: Project, ledger: Ledger, nights: Nights, progress: Reporter) -> StageReport:
     if stage in COLLECTORS:
         return run_collector(stage, project, ledger, nights, progress)
     report = run_detection(project, ledger, nights, progress)
-    report.failures = [f for f in ledger.select(Failure, nights.first, nights.last) if f.date in report.nights]
+    report.failures = [f for f in failures_between(ledger, nights.first, nights.last) if f.date in report.nights]
     return report
 
 

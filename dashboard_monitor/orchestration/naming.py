@@ -5,8 +5,8 @@ import re
 
 from dagster import AssetKey
 
-from dashboard_monitor.gate.medallion import MedallionTable
-from dashboard_monitor.ledger.records.monitoring import Stage
+from dashboard_monitor.lineage.tables import MedallionTable
+from dashboard_monitor.model.runs import Stage
 
 PUBLISH_JOB = "publish"
 MONITOR_JOB = "monitor"

@@ -6,7 +6,7 @@ import dagster as dg
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.checks import read_checks
-from dashboard_monitor.gate.medallion import find_table, load_medallion
+from dashboard_monitor.lineage.tables import find_table, load_medallion
 from dashboard_monitor.orchestration.table_checks import as_it_stands, check_step
 from dashboard_monitor.project.folder import Project
 

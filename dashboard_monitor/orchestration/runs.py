@@ -7,7 +7,7 @@ from datetime import date
 import dagster as dg
 
 from dashboard_monitor.errors import EngineError, InputError, MonitorError
-from dashboard_monitor.gate.hold_status import last_gated_night
+from dashboard_monitor.ledger.holds import last_gated_night
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.orchestration.naming import BACKFILL_TAG, NIGHT_TAG, PROJECT_TAG, REPLAY_JOB
 from dashboard_monitor.project.folder import Project

@@ -1,6 +1,5 @@
 """An asset for each medallion table. Gold has two: the staged rows that are checked, and the published ones."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -10,12 +9,14 @@ import dagster as dg
 from dashboard_monitor.gate.auditing import audit
 from dashboard_monitor.gate.building import build
 from dashboard_monitor.gate.checks import TILE_GATE, checks_of, checks_on_load
-from dashboard_monitor.gate.medallion import Medallion, MedallionTable
+from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.opening import open_gate
 from dashboard_monitor.gate.order import Step, Verb, running_order
 from dashboard_monitor.gate.publishing import RefusedError, publish
-from dashboard_monitor.gate.state import Gate
-from dashboard_monitor.ledger.records.gating import Publication, Verdict
+from dashboard_monitor.gate.tile_gate import judge_tiles
+from dashboard_monitor.lineage.tables import Medallion, MedallionTable
+from dashboard_monitor.model.gate import Publication
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.orchestration.metadata import sql_block, table
 from dashboard_monitor.orchestration.naming import audited_key, table_key
 from dashboard_monitor.orchestration.runs import settled_night
@@ -121,7 +122,7 @@ class TableAssets:
                     if context.selected_asset_keys:
                         published, tiles = publish(gate, names)
                     else:
-                        published, tiles = [], gate.judge_tiles(gate, list(gate.builds(names).values()))
+                        published, tiles = [], judge_tiles(gate, list(gate.builds(names).values()))
             except RefusedError as refusal:
                 yield from _tile_results(context, refusal.tiles)
                 raise
@@ -131,9 +132,9 @@ class TableAssets:
         return publish_tables
 
 
-def _tile_results(context: dg.AssetExecutionContext, verdicts: Sequence[Verdict]) -> Iterator[dg.AssetCheckResult]:
+def _tile_results(context: dg.AssetExecutionContext, results: Sequence[Result]) -> Iterator[dg.AssetCheckResult]:
     selected = {key.asset_key for key in context.selected_asset_check_keys}
-    return (check_result(key, verdict) for verdict in verdicts if (key := table_key(verdict.table)) in selected)
+    return (check_result(key, result) for result in results if (key := table_key(result.table or "")) in selected)
 
 
 def _materialized(
@@ -141,7 +142,7 @@ def _materialized(
 ) -> Iterator[dg.MaterializeResult[None]]:
     for each in published:
         key = table_key(each.table)
-        metadata: dict[str, Any] = {"night": str(each.date), "quarantined": table(json.loads(each.quarantined))}
+        metadata: dict[str, Any] = {"night": str(each.date), "quarantined": table(each.quarantined)}
         if key in context.selected_asset_keys:
             yield dg.MaterializeResult(asset_key=key, data_version=dg.DataVersion(each.version), metadata=metadata)
         else:

@@ -11,9 +11,9 @@ from databricks.sdk import WorkspaceClient
 
 from dashboard_monitor.engines.databricks.workspace import asking, host_of, lending
 from dashboard_monitor.gate.refresh_job import start_refresh
-from dashboard_monitor.gate.state import in_force
+from dashboard_monitor.ledger.holds import in_force
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.gating import Publication
+from dashboard_monitor.model.gate import Publication
 from dashboard_monitor.orchestration.runs import is_backfill, night_of
 from dashboard_monitor.project.connections import DatabricksSettings
 from dashboard_monitor.project.folder import Project

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import module_from_spec, spec_from_file_location
@@ -12,6 +13,8 @@ from typing import Any, Literal
 from dashboard_monitor.errors import InputError
 
 ExtensionPoint = Literal["CHECKS", "DETECTORS", "CHANNELS"]
+
+_one_at_a_time = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -38,14 +41,15 @@ def _module(file: Path) -> ModuleType:
     except OSError as error:
         raise InputError(f"the extension {file} cannot be read: {error.strerror}") from error
     name = f"dashboard_monitor_extension_{hashlib.sha256(bytes(file) + source).hexdigest()[:16]}"
-    if name not in sys.modules:
-        spec = spec_from_file_location(name, file)
-        if spec is None:
-            raise InputError(f"the extension {file} is not a Python file")
-        module = sys.modules[name] = module_from_spec(spec)
-        try:
-            exec(compile(source, file, "exec"), vars(module))
-        except Exception as error:
-            del sys.modules[name]
-            raise InputError(f"the extension {file} failed: {type(error).__name__}: {error}") from error
+    with _one_at_a_time:
+        if name not in sys.modules:
+            spec = spec_from_file_location(name, file)
+            if spec is None:
+                raise InputError(f"the extension {file} is not a Python file")
+            module = sys.modules[name] = module_from_spec(spec)
+            try:
+                exec(compile(source, file, "exec"), vars(module))
+            except (Exception, SystemExit) as error:
+                del sys.modules[name]
+                raise InputError(f"the extension {file} failed: {type(error).__name__}: {error}") from error
     return sys.modules[name]

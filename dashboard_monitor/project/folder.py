@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.extensions import Extensions
-from dashboard_monitor.project.metrics import Metric, Metrics
+from dashboard_monitor.project.metrics import GovernedMetrics, Metrics
 from dashboard_monitor.project.routing import Routing
 from dashboard_monitor.project.rules import AlertRules, Rule
 from dashboard_monitor.project.settings import Settings
@@ -22,7 +22,7 @@ class Project:
     root: Path
     settings: Settings
     seed_rules: tuple[Rule, ...]
-    metrics: dict[str, Metric]
+    metrics: GovernedMetrics
     routing: Routing = field(default_factory=Routing)
 
     @property
@@ -50,7 +50,7 @@ def load_project(folder: Path | str) -> Project:
         root=root,
         settings=read_yaml(root / SETTINGS_FILE, Settings),
         seed_rules=read_yaml(_rules_file(root, "alert_rules.yaml"), AlertRules).rules,
-        metrics=read_yaml(_rules_file(root, "metrics.yaml"), Metrics).metrics,
+        metrics=GovernedMetrics(read_yaml(_rules_file(root, "metrics.yaml"), Metrics).metrics),
     )
     return replace(project, routing=read_yaml(_rules_file(root, "routing.yaml"), Routing, context=project.extensions))
 

@@ -53,6 +53,9 @@ class Gating(Strict):
     daily_checks_at: TimeOfDay = time(12)
     refreshes: Refreshes | None = None
 
+    def owner_of(self, dashboard: str | None) -> str | None:
+        return self.service_levels.get(dashboard or "", ServiceLevel()).owner
+
     @field_validator("tables", mode="before")
     @classmethod
     def _tables_are_distinct(cls, given: object) -> object:

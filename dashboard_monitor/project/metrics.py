@@ -1,5 +1,6 @@
 """The shape of `rules/metrics.yaml`."""
 
+from functools import cached_property
 from typing import Self
 
 from pydantic import model_validator
@@ -25,10 +26,6 @@ class Metric(Strict):
     tolerance: WrittenTolerance = Tolerance()
     """How far a tile may be from the reference."""
 
-    def covers(self, dashboard: str | None, page: str | None, widget: str | None, title: str | None) -> bool:
-        bound = any((b.dashboard, b.page or page, b.widget) == (dashboard, page, widget) for b in self.tiles)
-        return bound or any(each.casefold().split() == (title or "").casefold().split() for each in self.titles)
-
     @model_validator(mode="after")
     def _names_some_tile(self) -> Self:
         if not (self.titles or self.tiles):
@@ -38,3 +35,29 @@ class Metric(Strict):
 
 class Metrics(Strict):
     metrics: dict[str, Metric] = {}
+
+
+class GovernedMetrics(dict[str, Metric]):
+    """By name."""
+
+    def governing(self, dashboard: str | None, page: str | None, widget: str | None, title: str | None) -> str | None:
+        """A tile has one metric at most. A binding wins over a title, and more so if it names the page."""
+        bindings = self._bindings
+        return (
+            bindings.get((dashboard, page, widget))
+            or bindings.get((dashboard, None, widget))
+            or self._titles.get(folded(title or ""))
+        )
+
+    @cached_property
+    def _titles(self) -> dict[str, str]:
+        return {folded(title): name for name, metric in self.items() for title in metric.titles}
+
+    @cached_property
+    def _bindings(self) -> dict[tuple[str | None, ...], str]:
+        return {(b.dashboard, b.page, b.widget): name for name, metric in self.items() for b in metric.tiles}
+
+
+def folded(text: str) -> str:
+    """Names that people type match whatever their letter case and spacing."""
+    return " ".join(text.casefold().split())

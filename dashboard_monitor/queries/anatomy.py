@@ -1,80 +1,34 @@
-"""A tile's definition taken apart, so that two can be told apart in words."""
+"""Comparing tiles' definitions: whether two differ, and how, in words."""
 
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from dashboard_monitor.dashboards.lakeview.metric_views import view_query
-from dashboard_monitor.dashboards.lakeview.model import Dashboard, Selection
-from dashboard_monitor.dashboards.lakeview.tiles import Tile
 from dashboard_monitor.engines.interface import Session
-from dashboard_monitor.queries.plans import Plan
-from dashboard_monitor.queries.sources import Source, find_dataset
+from dashboard_monitor.model.definitions import Anatomy
+from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.syntax import parse, quote_name, quote_text, show, tokenize
 
 _CLAUSE_BREAKS = {*"select from where and or on join having qualify union limit , ;".split(), "group by", "order by"}
 _MOST_EDITS, _LONGEST_QUOTE = 3, 160
 
 
-@dataclass(frozen=True)
-class Anatomy:
-    formula: str
-    filters: list[str]
-    picks: str
-    """Which row is shown, when the tile is not one total."""
-    parameters: dict[str, str]
-    query: str
-    """The dataset's SQL as written, before parameters are bound."""
-    tables: list[str]
-    columns: list[str]
-    """Those that the formula and the filters read, in lower case."""
-    ansi_mode: bool | None
-    timezone: str | None
-    dimensions: dict[str, str] = field(default_factory=dict)
-    """The SQL of each slice column that is a calculation."""
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        return cls(**json.loads(text))
-
-    def source(self, sql: str) -> Source:
-        """Runs a statement in the session that the dataset asked for."""
-        return Source(sql, Session(self.ansi_mode, self.timezone))
-
-    def for_slice(self, definition: str, column: str, value: str | None) -> str:
-        """The tile's statement over one slice's rows."""
-        key = self.dimensions.get(column, quote_name(column))
-        statement = parse(definition)
-        assert isinstance(statement, exp.Select)
-        return show(statement.where(parse(f"({key}) {'IS NULL' if value is None else f'= {quote_text(value)}'}")))
+def source_of(anatomy: Anatomy, sql: str) -> Source:
+    """Runs a statement in the session that the dataset asked for."""
+    return Source(sql, Session(anatomy.ansi_mode, anatomy.timezone))
 
 
-def dissect(dashboard: Dashboard, tile: Tile, plan: Plan, slice_by: Sequence[str] = ()) -> Anatomy:
-    dataset = find_dataset(dashboard, tile.counter.dataset or "")
-    arguments = tile.calculations.arguments if tile.calculations else {}
-    trees = [plan.value, *conjuncts(plan.where)]
-    return Anatomy(
-        formula=show(plan.value),
-        filters=[show(condition) for condition in conjuncts(plan.where)],
-        picks=_picks(plan),
-        parameters={keyword: _selected(argument.selection) for keyword, argument in arguments.items()},
-        query=view_query(dataset.config) if dataset.config else dataset.sql or f"SELECT * FROM {dataset.asset_name}",
-        tables=sorted(tile.tables),
-        columns=sorted({column.name.lower() for tree in trees for column in tree.find_all(exp.Column)}),
-        ansi_mode=plan.source.session.ansi_mode,
-        timezone=plan.source.session.timezone,
-        dimensions={name: show(tree) for name in slice_by if (tree := tile.dimension(name)) is not None},
-    )
+def slice_statement_of(anatomy: Anatomy, statement: str, column: str, value: str | None) -> str:
+    """A tile's statement over one slice's rows."""
+    key, tree = anatomy.dimensions.get(column, quote_name(column)), parse(statement)
+    assert isinstance(tree, exp.Select)
+    return show(tree.where(parse(f"({key}) {'IS NULL' if value is None else f'= {quote_text(value)}'}")))
 
 
 def fingerprint(anatomy: Anatomy, source: Source) -> str:
@@ -89,20 +43,6 @@ def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
         return []
     bare = condition.unnest() if isinstance(condition, exp.Paren) else condition
     return [*conjuncts(bare.left), *conjuncts(bare.right)] if isinstance(bare, exp.And) else [bare]
-
-
-def _picks(plan: Plan) -> str:
-    if plan.rows is None:
-        return ""
-    groups = f" of the groups by {', '.join(plan.rows.group_by)}" if plan.rows.group_by else ""
-    order = ", ".join(f"{key} {direction}" for key, direction in plan.rows.order_by)
-    return f"row {plan.value_row}{groups}{f' ordered by {order}' if order else ''}"
-
-
-def _selected(selection: Selection) -> str:
-    if selection.range:
-        return f"{selection.range.min.text or 'any'} to {selection.range.max.text or 'any'}"
-    return ", ".join(value.text or "null" for value in selection.values.values) if selection.values else ""
 
 
 class Difference(NamedTuple):
@@ -147,8 +87,8 @@ def differences(one: Anatomy, other: Anatomy) -> list[Difference]:
     return found + rewritten[:_MOST_EDITS]
 
 
-def describe_edit(old: Anatomy, new: Anatomy) -> str:
-    return "; ".join(found.as_edit() for found in differences(old, new)) or "the SQL that it compiles to changed"
+def describe_edit(found: Sequence[Difference]) -> str:
+    return "; ".join(each.as_edit() for each in found) or "the SQL that it compiles to changed"
 
 
 def _only_in(mine: list[str], theirs: list[str]) -> str:

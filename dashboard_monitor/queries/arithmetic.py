@@ -2,26 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 
 from sqlglot import exp
 
+from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.queries.aggregates import Rollup, aggregates_in, bare_call, is_aggregate, rollup_of
 from dashboard_monitor.sql.syntax import function_name, show
 
 ROW_COUNT = "COUNT(*)"
 
 _WRAPPERS = {"ROUND", "BROUND", "COALESCE", "IFNULL", "NVL", "NULLIF", "NULLIFZERO", "ZEROIFNULL", "DOUBLE", "FLOAT"}
-
-
-class Form(StrEnum):
-    COUNT = "count"
-    SUM = "sum"
-    RATIO = "ratio"
-    """An average, or one aggregate over another."""
-    PERCENT = "percent"
-    """A ratio times 100."""
-    OTHER = "other"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from sqlglot.tokenizer_core import TokenType
 from dashboard_monitor.errors import UnsupportedError
 from dashboard_monitor.queries.aggregates import is_aggregate, restrict
 from dashboard_monitor.sql.syntax import (
-    Edit,
+    Replacement,
     function_name,
     matching_bracket,
     parse,
@@ -57,7 +57,7 @@ def as_calls(sql: str) -> str:
     if found is None:
         raise UnsupportedError(f"AGGREGATE OVER ({clause}) is not understood")
     respelt = f"{_FRAME}({text_of(sql, tokens[first:index])}, {quote_text(clause)}, {found['order'] or 'NULL'})"
-    return as_calls(splice(sql, [Edit(tokens[first].start, tokens[close].end, respelt)]))
+    return as_calls(splice(sql, [Replacement(tokens[first].start, tokens[close].end, respelt)]))
 
 
 def frames_in(tree: exp.Expr) -> list[exp.Expr]:

@@ -1,24 +1,14 @@
 """What a counter computes, once its dataset is bound and its formulas are expanded."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from sqlglot import exp
 
-from dashboard_monitor.dashboards.lakeview.calculations import Calculations
-from dashboard_monitor.dashboards.lakeview.filters import expand_in_range, field_condition
-from dashboard_monitor.dashboards.lakeview.model import Control, CounterSpec, Encoding, Selection
-from dashboard_monitor.errors import QueryError, UnsupportedError
-from dashboard_monitor.queries import frames
-from dashboard_monitor.queries.aggregates import aggregates_in, bare_call
+from dashboard_monitor.queries.aggregates import aggregates_in
 from dashboard_monitor.queries.sources import Source, depends_on_viewer
 from dashboard_monitor.sql import clock
-from dashboard_monitor.sql.syntax import all_of, function_name, parse, show, spelling
-
-MAX_ROW_NUMBER = 10_000
-_POSITION = "__position"
+from dashboard_monitor.sql.syntax import function_name, parse, show
 
 
 @dataclass(frozen=True)
@@ -67,133 +57,14 @@ class Plan:
         return self.source.ends_at_clock or any(map(clock.ends_at_clock, self._trees))
 
     @property
+    def picks(self) -> str:
+        """Which row is shown, in words. Empty for one total."""
+        if self.rows is None:
+            return ""
+        groups = f" of the groups by {', '.join(self.rows.group_by)}" if self.rows.group_by else ""
+        order = ", ".join(f"{key} {direction}" for key, direction in self.rows.order_by)
+        return f"row {self.value_row}{groups}{f' ordered by {order}' if order else ''}"
+
+    @property
     def _trees(self) -> list[exp.Expr]:
         return [tree for tree in (self.where, self.value, self.target, self.period) if tree is not None]
-
-
-class _Planner:
-    """Expands one counter's expressions, and moves their window functions ahead of its filters."""
-
-    def __init__(self, source: Source, calculations: Calculations) -> None:
-        self.source = source
-        self._calculations = calculations
-
-    def expand(self, sql: str) -> exp.Expr:
-        return self._calculations.expand(sql).transform(self._hoisted, copy=False)
-
-    def _hoisted(self, node: exp.Expr) -> exp.Expr:
-        if not isinstance(node, exp.Window):
-            return node
-        inputs = [*bare_call(node.this).expressions, *(node.args.get("partition_by") or []), node.args.get("order")]
-        if any(aggregates_in(given) for given in inputs if given is not None):
-            raise UnsupportedError(f"a window over aggregates is not supported: {show(node)}")
-        name = f"__window_{hashlib.sha256(show(node).encode()).hexdigest()[:8]}"
-        if name not in self.source.sql:
-            self.source = replace(self.source.with_columns({name: show(node)}), is_ordered=False)
-        return exp.column(name)
-
-
-def plan_counter(
-    spec: CounterSpec,
-    controls: Sequence[Control],
-    source: Source,
-    calculations: Calculations,
-    first_options: Mapping[str, str],
-) -> Plan:
-    planner, query = _Planner(source, calculations), spec.query
-    fields = {field.name: planner.expand(field.expression) for field in query.fields}
-    orders = [(_order_key(order.expression, fields, planner), order.direction) for order in query.orders]
-    filtered = [
-        (c, c.default, planner.expand(c.field)) for c in controls if c.field and isinstance(c.default, Selection)
-    ]
-    own_filters = [expand_in_range(planner.expand(predicate.expression)) for predicate in query.filters]
-    if any(aggregates_in(tree) for tree in (*own_filters, *(field for _, _, field in filtered))):
-        raise UnsupportedError("a filter on an aggregate is not supported")
-    chosen = (field_condition(c, default, field, first_options.get(c.widget)) for c, default, field in filtered)
-    where = all_of([*chosen, *own_filters])
-
-    value_row = _row_number(spec.shown)
-    plan = Plan(
-        planner.source,
-        where,
-        _field(spec.shown, fields),
-        _field(spec.target, fields) if spec.target else None,
-        _field(spec.period, fields) if spec.period else None,
-        value_row=value_row,
-        target_row=_target_row(spec.target, value_row) if spec.target else 1,
-    )
-    keys = [tree for tree in fields.values() if not aggregates_in(tree) and tree.find(exp.Column)]
-    aggregated = any(map(aggregates_in, fields.values()))
-    if aggregated and keys and query.disaggregated:
-        raise UnsupportedError("a disaggregated counter that mixes aggregates with raw columns is not understood")
-    if plan.period is not None and aggregates_in(plan.period):
-        raise UnsupportedError("a period that is an aggregate is not understood")
-    if any(map(frames.frames_in, fields.values())):
-        return _framed(plan, keys)
-    if aggregated and not keys:
-        return plan
-    return _picked(plan, [] if query.disaggregated else keys, orders, aggregated=aggregated)
-
-
-def _field(encoding: Encoding, fields: dict[str, exp.Expr]) -> exp.Expr:
-    if encoding.field_name not in fields:
-        raise QueryError(f"the counter shows the field {encoding.field_name}, which its query does not have")
-    return fields[encoding.field_name]
-
-
-def _order_key(sql: str, fields: dict[str, exp.Expr], planner: _Planner) -> exp.Expr:
-    key = planner.expand(sql)
-    names_a_field = isinstance(key, exp.Column) and key.name in fields
-    return fields[key.name] if names_a_field else key
-
-
-def _row_number(encoding: Encoding) -> int:
-    if not 0 <= encoding.row_number <= MAX_ROW_NUMBER:
-        raise UnsupportedError(f"rowNumber {encoding.row_number} is not supported: only 0 to {MAX_ROW_NUMBER:,}")
-    return max(encoding.row_number, 1)
-
-
-def _target_row(target: Encoding, value_row: int) -> int:
-    return min(value_row - target.period.offset, MAX_ROW_NUMBER) if target.period else _row_number(target)
-
-
-def _picked(plan: Plan, keys: list[exp.Expr], orders: Sequence[tuple[exp.Expr, str]], *, aggregated: bool) -> Plan:
-    """A counter that shows one row of several."""
-    order_by = {show(key): direction for key, direction in orders if key.find(exp.Column, exp.Star)}
-    group_by = tuple(dict.fromkeys(map(show, keys)))
-    if plan.period is not None:
-        period = show(plan.period)
-        order_by = {period: "DESC"} | {key: direction for key, direction in order_by.items() if key != period}
-        plan = replace(plan, where=all_of([plan.where, exp.paren(plan.period).is_(exp.null()).not_()]))
-    if order_by or not plan.source.is_ordered:
-        return replace(plan, rows=Rows(group_by, tuple(order_by.items()), is_ordered=bool(order_by)))
-    if not group_by or (not aggregated and plan.value_row == plan.target_row == 1):
-        return replace(plan, rows=Rows((), (), is_ordered=True))
-    # Groups come in the order of their first rows.
-    if plan.source.order_by is None:
-        raise UnsupportedError(
-            "which group comes first is unknown, as the dataset is ordered by something it leaves out"
-        )
-    numbered = plan.source.with_columns({_POSITION: f"ROW_NUMBER() OVER (ORDER BY {plan.source.order_by})"})
-    return replace(plan, source=numbered, rows=Rows(group_by, ((f"MIN({_POSITION})", "ASC"),), is_ordered=True))
-
-
-def _framed(plan: Plan, keys: list[exp.Expr]) -> Plan:
-    """A counter with AGGREGATE OVER: one total, in which each aggregate covers its own frame."""
-    shown = [tree for tree in (plan.value, plan.target) if tree is not None]
-    orders = [frames.order_of(frame) for tree in shown for frame in frames.frames_in(tree)]
-    dimensions = {tree and spelling(tree) for tree in (*keys, *orders, plan.period)}
-    if keys and (len(dimensions) > 1 or plan.value_row != 1 or plan.target_row != 1):
-        raise UnsupportedError(
-            "AGGREGATE OVER is supported only with no grouping, or in the latest period of its order"
-        )
-
-    def resolved(tree: exp.Expr) -> exp.Expr:
-        return frames.resolve_frames(tree, plan.source.relation, plan.where, plan.period)
-
-    return replace(
-        plan,
-        value=resolved(plan.value),
-        target=plan.target and resolved(plan.target),
-        period=plan.period and parse(f"MAX({show(plan.period)})"),
-    )

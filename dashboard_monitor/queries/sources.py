@@ -1,6 +1,5 @@
 """A dataset with its parameters bound: the rows that tiles and profiles are computed from."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
@@ -8,15 +7,10 @@ from zoneinfo import ZoneInfo
 
 from sqlglot import exp
 
-from dashboard_monitor.dashboards.lakeview.metric_views import view_query
-from dashboard_monitor.dashboards.lakeview.model import Dashboard, Dataset, Selection, Unreadable
-from dashboard_monitor.dashboards.lakeview.parameters import Arguments, bind, choose
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Session
-from dashboard_monitor.errors import QueryError, UnsupportedError
-from dashboard_monitor.project.settings import Deployment
 from dashboard_monitor.queries.scripts import reduce_script
 from dashboard_monitor.sql import clock
-from dashboard_monitor.sql.names import Namespace, qualify, quote_dotted, stored_tables, table_name
+from dashboard_monitor.sql.names import Namespace, stored_tables, table_name
 from dashboard_monitor.sql.syntax import function_name, parse, quote_name, quote_text, spelling
 
 DATASET = "__dataset"
@@ -69,56 +63,6 @@ class Source:
         ansi = "" if self.session.ansi_mode is None else f"SET ansi_mode = {str(self.session.ansi_mode).lower()};\n"
         zone = f"SET TIME ZONE {quote_text(self.session.timezone)};\n" if self.session.timezone else ""
         return ansi + zone + self.pin(sql, now)
-
-
-def find_dataset(dashboard: Dashboard, name: str) -> Dataset:
-    dataset = dashboard.datasets.get(name)
-    if dataset is None:
-        raise QueryError(f"the dashboard has no dataset named {name}")
-    if isinstance(dataset, Unreadable):
-        raise UnsupportedError(dataset.reason)
-    return dataset
-
-
-def default_sources(
-    dashboards: Iterable[Dashboard], deployment: Deployment
-) -> dict[tuple[str, str], Source | QueryError]:
-    """Every dataset, by its dashboard's name and its own."""
-    sources: dict[tuple[str, str], Source | QueryError] = {}
-    for dashboard in dashboards:
-        for name in dashboard.datasets:
-            try:
-                sources[dashboard.name, name] = _default_source(dashboard, name, deployment)
-            except QueryError as error:
-                sources[dashboard.name, name] = error
-    return sources
-
-
-def _default_source(dashboard: Dashboard, name: str, deployment: Deployment) -> Source:
-    """A dataset under its own defaults. A parameter that has none takes a filter's."""
-    dataset = find_dataset(dashboard, name)
-    from_filters = {
-        control.keyword: control.default
-        for control in reversed(dashboard.controls)
-        if control.dataset == name and control.keyword and isinstance(control.default, Selection)
-    }
-    own = {parameter.keyword: parameter.default_selection for parameter in dataset.parameters}
-    return bind_dataset(dataset, choose(dataset.parameters, from_filters, own), deployment)
-
-
-def bind_dataset(dataset: Dataset, arguments: Arguments, deployment: Deployment) -> Source:
-    namespace = Namespace(
-        deployment.dataset_catalog or dataset.default_catalog, deployment.dataset_schema or dataset.default_schema
-    )
-    if dataset.config:
-        return compile_source(bind(view_query(dataset.config), arguments), namespace)
-    if dataset.sql.strip():
-        return compile_source(bind(dataset.sql, arguments), namespace)
-    if dataset.asset_name:
-        everything = "SELECT * FROM "
-        sql = qualify(everything + quote_dotted(dataset.asset_name), namespace)
-        return replace(compile_source(sql, Namespace()), asset=sql.removeprefix(everything))
-    raise QueryError(f"the dataset {dataset.name} has no query, queryLines, asset_name or config")
 
 
 @lru_cache(maxsize=2048)

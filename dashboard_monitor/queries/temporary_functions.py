@@ -6,7 +6,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from dashboard_monitor.errors import UnsupportedError
-from dashboard_monitor.sql.syntax import Edit, calls, show, splice, text_of, tokenize, word
+from dashboard_monitor.sql.syntax import Replacement, calls, show, splice, text_of, tokenize, word
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def inline(sql: str, function: TemporaryFunction) -> str:
         }
         body = _substitute(function.body, values)
         edits.append(
-            Edit(
+            Replacement(
                 found.start,
                 found.end,
                 f"CAST({body} AS {function.return_type})" if function.return_type else f"({body})",
@@ -53,7 +53,7 @@ def _substitute(body: str, values: dict[str, str]) -> str:
     return splice(
         body,
         (
-            Edit(token.start, token.end, values[token.text.lower()])
+            Replacement(token.start, token.end, values[token.text.lower()])
             for before, token, after in zip(kinds, tokens, kinds[2:], strict=False)
             if token.text.lower() in values
             and token.token_type is not TokenType.STRING

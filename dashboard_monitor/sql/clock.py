@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from dashboard_monitor.errors import UnsupportedError
-from dashboard_monitor.sql.syntax import Edit, calls, function_name, splice, tokenize, word
+from dashboard_monitor.sql.syntax import Replacement, calls, function_name, splice, tokenize, word
 
 Edge = Literal["start", "end"]
 
@@ -94,7 +94,7 @@ class _Reading(NamedTuple):
 def pin(sql: str, now: datetime) -> str:
     """Put a literal in place of each reading of the clock."""
     return splice(
-        sql, (Edit(r.start, r.end, r.literal.format(resolve(r.relative, r.edge, now))) for r in _readings(sql))
+        sql, (Replacement(r.start, r.end, r.literal.format(resolve(r.relative, r.edge, now))) for r in _readings(sql))
     )
 
 

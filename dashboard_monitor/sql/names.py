@@ -9,7 +9,7 @@ from sqlglot import exp
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.sql.placeholders import first_placeholder, unfilled_placeholder
 from dashboard_monitor.sql.syntax import (
-    Edit,
+    Replacement,
     calls,
     function_name,
     parse,
@@ -49,7 +49,7 @@ def resolve_identifiers(sql: str) -> str:
     return splice(
         sql,
         (
-            Edit(found.start, found.end, quote_dotted(_constant_text(parse(text_of(sql, found.arguments[0])))))
+            Replacement(found.start, found.end, quote_dotted(_constant_text(parse(text_of(sql, found.arguments[0])))))
             for found in calls(tokenize(sql), ["IDENTIFIER"])
             if len(found.arguments) == 1
         ),
@@ -135,7 +135,7 @@ def qualify(sql: str, namespace: Namespace, temporary: frozenset[str] = frozense
             continue
         missing = [namespace.catalog] if table.db else [namespace.catalog, namespace.schema or "default"]
         start = table.parts[0].meta["start"]
-        edits.append(Edit(start, start - 1, "".join(f"{quote_name(part)}." for part in missing if part)))
+        edits.append(Replacement(start, start - 1, "".join(f"{quote_name(part)}." for part in missing if part)))
     return splice(sql, edits)
 
 

@@ -22,7 +22,7 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)
 _DIALECT = Databricks()
 
 
-class Edit(NamedTuple):
+class Replacement(NamedTuple):
     """Replaces the characters from `start` to `end`, both included, as tokens count them."""
 
     start: int
@@ -37,7 +37,7 @@ def tokenize(sql: str) -> list[Token]:
         raise UnsupportedError(f"the SQL has an unclosed quote or comment: {error}") from error
 
 
-def splice(sql: str, edits: Iterable[Edit]) -> str:
+def splice(sql: str, edits: Iterable[Replacement]) -> str:
     pieces, position = [], 0
     for start, end, text in sorted(edits):
         pieces += [sql[position:start], text]

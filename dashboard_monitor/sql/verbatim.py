@@ -101,10 +101,6 @@ def _mend(tree: exp.Expr) -> exp.Expr:
 def _replacement(node: exp.Expr) -> exp.Expr | None:
     if isinstance(node, exp.RawString):
         return exp.Var(this=node.this)  # which prints its text untouched
-    if isinstance(node, exp.Bracket) and node.this.name.upper() in DatabricksParser.ARRAY_CONSTRUCTORS:
-        # sqlglot misreads array(a, b)[0] as ARRAY[0]. Masking cures that, but stored fingerprints hash the misreading.
-        misread: exp.Expr = DatabricksParser.ARRAY_CONSTRUCTORS[node.this.name.upper()](expressions=node.expressions)
-        return misread
     # Newer versions of sqlglot make the next two changes themselves. Every version must print the same text.
     if isinstance(node, exp.Extract) and node.name.upper() in ("DOW", "DAYOFWEEK"):
         return exp.DayOfWeek(this=exp.TsOrDsToDate(this=node.expression))

@@ -8,9 +8,10 @@ import pytest
 
 from dashboard_monitor.alerts.channels import adapters
 from dashboard_monitor.alerts.notices import Alert
-from dashboard_monitor.alerts.outbox.filing import Report, file_report, route_due
+from dashboard_monitor.alerts.outbox.filing import file_alerts, open_alerts, route_due
 from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.alerts.sender import Effort, Sender
+from dashboard_monitor.model.records import utc_now
 from dashboard_monitor_tests.alerts.servers import Endpoint, postgresql
 from dashboard_monitor_tests.builders import board, data, tile
 
@@ -20,7 +21,7 @@ SECRET = "Zq8sEcReTxK2"
 
 
 def alert(name="a", severity="high", night=NIGHT, **more):
-    return Alert(**{"subject": name, "id": name, "title": f"Trouble {name}", **more}, severity=severity, night=night)
+    return Alert(**{"id": name, "title": f"Trouble {name}", **more}, severity=severity, night=night)
 
 
 def events(endpoint):
@@ -80,9 +81,17 @@ class Desk:
         self.now += timedelta(**time)
 
     def file(self, *alerts, night=NIGHT):
+        """These are all that is open, so any other is over."""
         with open_outbox(project := self.folder.project) as outbox:
-            report = Report(night, self.now, {"flags": alerts}, acknowledged=self.acknowledged)
-            file_report(outbox, project.routing, report, self.now)
+            as_of = utc_now()
+            open_now = {each.id for each in alerts}
+            ended = {"is_over": True, "night": night, "cause": "It has recovered.", "details": (), "findings": 1}
+            over = [
+                each.alert.model_copy(update=ended) for each in open_alerts(outbox) if each.alert.id not in open_now
+            ]
+            stamped = [each.model_copy(update={"as_of": as_of}) for each in (*alerts, *over)]
+            with outbox.transaction() as connection:
+                file_alerts(connection, project.routing, stamped, self.now, self.acknowledged)
 
     def tick(self, effort=Effort.DUE):
         with open_outbox(project := self.folder.project) as outbox:

@@ -12,7 +12,8 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from dashboard_monitor.alerts.notices import Link, Party
+from dashboard_monitor.alerts.notices import Link
+from dashboard_monitor.model.incidents import Party
 from dashboard_monitor_tests.alerts.conftest import SECRET, alert
 from dashboard_monitor_tests.alerts.servers import free_port
 

@@ -10,11 +10,12 @@ import sqlalchemy as sa
 
 from dashboard_monitor.alerts.channels import pagerduty
 from dashboard_monitor.alerts.outbox import queue, tables
-from dashboard_monitor.alerts.outbox.filing import Report, file_report, open_alerts
+from dashboard_monitor.alerts.outbox.filing import file_alerts, open_alerts
 from dashboard_monitor.alerts.outbox.queue import notices_of
 from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.alerts.sender import Effort
 from dashboard_monitor.errors import EngineError, InputError
+from dashboard_monitor.model.records import utc_now
 from dashboard_monitor_tests.alerts.conftest import NIGHT, SECRET, alert, events
 from dashboard_monitor_tests.alerts.servers import DATABASE_PASSWORD, free_port
 
@@ -175,10 +176,12 @@ def test_racing_runs_on_a_new_outbox_send_once(desk, service):
 
 
 def test_a_slow_reader_does_not_reopen_what_has_ended(desk):
+    stale = alert(as_of=utc_now())
+    desk.file(alert())
     desk.file()
     with open_outbox(project := desk.folder.project) as outbox:
-        stale = Report(NIGHT, desk.now - timedelta(seconds=1), {"flags": [alert()]})
-        file_report(outbox, project.routing, stale, desk.now)
+        with outbox.transaction() as connection:
+            file_alerts(connection, project.routing, [stale], desk.now)
         assert open_alerts(outbox) == []
 
 

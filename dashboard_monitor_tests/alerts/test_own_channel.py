@@ -13,7 +13,7 @@ from dashboard_monitor.project.routing import Routing
 from dashboard_monitor_tests.alerts.conftest import SECRET, alert, events
 from dashboard_monitor_tests.test_docs import ROOT, blocks
 
-PAGE = ROOT / "docs" / "extending-channel.md"
+PAGE = ROOT / "docs" / "extending.md"
 EXAMPLES = {block.split("\n")[0].removeprefix("# "): block for block in blocks(PAGE, "python", "yaml")}
 CHAT = EXAMPLES["chat.py"]
 ROUTING = YAML(typ="safe").load(EXAMPLES["rules/routing.yaml"])

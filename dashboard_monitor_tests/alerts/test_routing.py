@@ -3,9 +3,9 @@ from datetime import timedelta
 
 import pytest
 
-from dashboard_monitor.alerts.notices import Party
 from dashboard_monitor.alerts.policy import destinations
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.model.incidents import Party
 from dashboard_monitor.project.routing import Routing
 from dashboard_monitor.project.rules import Severity
 from dashboard_monitor_tests.alerts.conftest import NIGHT, SECRET, alert, events

@@ -15,7 +15,7 @@ from dashboard_monitor.alerts import sending
 from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.alerts.reporting import report_night
 from dashboard_monitor.alerts.watching import watch
-from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
+from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.orchestration import alerting
 from dashboard_monitor.orchestration.home import dagster_environment
 from dashboard_monitor.orchestration.naming import NIGHT_TAG, PROJECT_TAG
@@ -77,7 +77,7 @@ def test_both_jobs_make_one_digest_and_idle_sensors_then_touch_no_database(lake,
     (request,) = hook.requests
     assert "unique_id on silver.claims failed" in request.text and "run for" not in request.text
 
-    monkeypatch.setattr(DuckDBLedger, "__init__", lambda *_: pytest.fail("the ledger was opened"))
+    monkeypatch.setattr(Ledger, "__init__", lambda *_: pytest.fail("the ledger was opened"))
     monkeypatch.setattr("duckdb.connect", lambda *_, **__: pytest.fail("the warehouse was opened"))
     daemon.tick()
     assert len(hook.requests) == 1

@@ -14,8 +14,8 @@ from ruamel.yaml import YAML
 from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.alerts.telemetry.events import Event, Pipeline
 from dashboard_monitor.alerts.telemetry.sinks import emit, sink_faults
-from dashboard_monitor.ledger.records.gating import DashboardVerdict, Verdict
-from dashboard_monitor.ledger.records.monitoring import Flag
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.series import Series
 from dashboard_monitor.project.channels import Reporting
 from dashboard_monitor.project.routing import Routing
 from dashboard_monitor_tests.alerts.conftest import DUPLICATE, JUMP, NIGHT, SECRET, night
@@ -26,8 +26,18 @@ AT = datetime(2026, 3, 15, 2)
 
 
 def flag_event(**more):
-    flag = Flag(date=NIGHT, type="ANOMALY", severity="high", dashboard="claims", message="Off.", cause="", **more)
-    return Pipeline("claims", ()).flag(flag, AT, None)
+    flag = Result(
+        series=Series("widget:claims/main/w"),
+        found_at=AT,
+        date=NIGHT,
+        type="ANOMALY",
+        severity="high",
+        dashboard="claims",
+        message="Off.",
+        cause="",
+        **more,
+    )
+    return Pipeline("claims", ()).flag(flag, None)
 
 
 @pytest.fixture
@@ -53,7 +63,7 @@ def test_every_check_result_and_flag_is_one_event_in_each_sink(lake, datadog):
     events = [json.loads(line) for line in (lake.root / ".monitor/telemetry.jsonl").read_text().splitlines()]
     for event in events:
         jsonschema.validate(event, SCHEMA)
-    recorded = sum(len(lake.ledger.select(table)) for table in (Verdict, DashboardVerdict, Flag))
+    recorded = len(lake.ledger.select(Result))
     assert len(events) == len({event["id"] for event in events}) == recorded
 
     def facts(rule):

@@ -14,7 +14,7 @@ from dashboard_monitor.app.server import serving
 from dashboard_monitor.ledger.rules import current_rules
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.conftest import Folder
-from dashboard_monitor_tests.detect.conftest import BILLED, DAILY, YESTERDAY, Monitor
+from dashboard_monitor_tests.monitor import BILLED, DAILY, YESTERDAY, Monitor
 
 LAST = date(2026, 3, 10)
 ME = "lead"

@@ -9,7 +9,7 @@ import pytest
 
 from dashboard_monitor.app.access import SESSION_COOKIE, SESSION_SECONDS, TOKEN_VARIABLE, Access
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.ledger.records.monitoring import SuppressionVersion
+from dashboard_monitor.model.decisions import SuppressionVersion
 from dashboard_monitor_tests.app.conftest import COMMAND, ME, NOISE, words
 
 TOKEN = "a-token-for-the-tests"

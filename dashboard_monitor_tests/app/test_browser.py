@@ -8,7 +8,6 @@ import subprocess
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from dashboard_monitor.ledger.records.monitoring import Flag
 from dashboard_monitor_tests.app.conftest import COMMAND, LAST, TRIPLE_TEXAS, rules_of
 from dashboard_monitor_tests.app.test_pages import PAGES, incident_page
 
@@ -33,7 +32,7 @@ def test_an_edited_rule_and_a_new_suppression_change_the_next_night(monitor, pag
     def kinds(flags):
         return {(flag.rule, flag.suppressed) for flag in flags if flag.rule in ("tile-band", "slice-band")}
 
-    assert kinds(monitor.folder.ledger.select(Flag, LAST, LAST)) == {("tile-band", False), ("slice-band", False)}
+    assert kinds(monitor.folder.flags(LAST, LAST)) == {("tile-band", False), ("slice-band", False)}
     page.goto("/rules")
     page.get_by_role("switch", name="three-sigma").click()
     page.get_by_role("link", name="tile-band").click()

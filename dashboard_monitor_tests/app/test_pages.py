@@ -8,14 +8,15 @@ from dashboard_monitor.alerts.notices import Alert
 from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.alerts.outbox.tables import notices
 from dashboard_monitor.app.charts import chart, sparkline
-from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
-from dashboard_monitor.ledger.records.monitoring import Stage
-from dashboard_monitor.night.hindsight import Reading
+from dashboard_monitor.ledger.tables import Tables
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.night.hindsight import BandedValue
 from dashboard_monitor.orchestration.naming import REPLAY_JOB
 from dashboard_monitor_tests.app.conftest import CLAIM_COUNT, LAST, ME, NOISE, TRIPLE_TEXAS, words
 from dashboard_monitor_tests.builders import board, data, tile
-from dashboard_monitor_tests.detect.conftest import BILLED, Monitor
 from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, GOOD_TOTALS, MONDAY, REPEATED, TUESDAY, Lake
+from dashboard_monitor_tests.monitor import BILLED, Monitor
 
 PAGES = (
     "/",
@@ -88,7 +89,7 @@ def test_an_edit_is_shown_and_accepting_it_ends_the_incident(monitor, web):
 def test_what_was_delivered_is_shown_where_the_outbox_is_reachable(monitor, web):
     path = incident_page(monitor)
     assert "there is no outbox" in words(web.get(path))
-    alert = Alert(subject="billed", night=LAST, severity="high", title="Billed")
+    alert = Alert(id="billed", night=LAST, severity="high", title="Billed")
     notice = {"incident": path.split("/")[2], "channel": "data-team", "kind": "opened", "state": "refused"}
     notice |= {"severity": "high", "urgency": 0, "body": alert.model_dump_json(), "reason": "HTTP 410"}
     with open_outbox(monitor.folder.project) as outbox, outbox.transaction() as connection:
@@ -163,23 +164,23 @@ def test_a_store_or_file_that_cannot_be_read_is_said_so(monitor, web):
     monitor.folder.rules("metrics", {"metrcs": {}})
     assert "did you mean 'metrics'" in words(web.get("/"))
     monitor.folder.rules("metrics", {})
-    monitor.folder.ledger.path.write_text("not a database")
+    monitor.folder.ledger.store.path.write_text("not a database")
     assert {web.get(path).status_code for path in PAGES} == {503}
 
 
 def test_a_page_asks_the_ledger_few_questions_and_bounds_them_by_date(monitor, web):
     for path in (*PAGES, incident_page(monitor)):
-        with patch.object(DuckDBLedger, "select", autospec=True, side_effect=DuckDBLedger.select) as select:
+        with patch.object(Tables, "read", autospec=True, side_effect=Tables.read) as read:
             web.get(path).raise_for_status()
-        asked = [(*call.args[1:], None) for call in select.call_args_list]
-        assert len(asked) <= 14, path
-        assert all(since for table, since, *_ in asked if table.TABLE in set(Stage)), path
+        asked = [call.args[1:] for call in read.call_args_list]
+        assert len(asked) <= 24, path
+        assert all('"date" >=' in sql for table, sql in asked if table is Observation), path
 
 
 def test_charts_leave_gaps_and_take_flat_or_empty_series():
     days = [date(2026, 3, day) for day in range(1, 6)]
     assert sparkline({days[0]: 1, days[1]: 3, days[4]: 2}, days[0], days[4]).line == "M0,100 25,0h0M100,50h0"
-    assert sparkline({}, days[0], days[4]) is chart([Reading(days[0], None, 1, 0, 2, False)], [], str) is None
-    flat = chart([Reading(days[0], 0, None, None, None, True)], days, str)
+    assert sparkline({}, days[0], days[4]) is chart([BandedValue(days[0], None, 1, 0, 2, False)], [], str) is None
+    flat = chart([BandedValue(days[0], 0, None, None, None, True)], days, str)
     assert [level.label for level in flat.levels] == ["-1.0", "-0.5", "0.0", "0.5", "1.0"]
     assert flat.flagged == [(100, 50, "2026-03-01: 0")]

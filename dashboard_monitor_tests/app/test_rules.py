@@ -3,8 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from dashboard_monitor.ledger.changes import differences_from_file
-from dashboard_monitor.ledger.records.monitoring import Flag, RuleVersion
 from dashboard_monitor.ledger.versions import audit_trail
+from dashboard_monitor.model.decisions import RuleVersion
 from dashboard_monitor.night.hindsight import backtest_edit
 from dashboard_monitor.project.rules import Rule
 from dashboard_monitor_tests.app.conftest import ME, TILE_BAND, rules_of, words
@@ -69,7 +69,7 @@ def test_the_backtest_of_an_unchanged_rule_agrees_with_what_the_nights_raised(mo
     monitor.next()
     project, ledger = monitor.folder.project, monitor.folder.ledger
     for name in ("tiles-agree", "tile-band", "slice-band", "mean-band"):
-        raised = sorted((flag.date, flag.message) for flag in ledger.select(Flag, rule=name))
+        raised = sorted((flag.date, flag.message) for flag in monitor.folder.flags(rule=name))
         assert raised, name
         for side in backtest_edit(project, ledger, rules_of(monitor.folder)[name], nights=3):
             assert sorted((flag.date, flag.message) for flag in side.flags) == raised

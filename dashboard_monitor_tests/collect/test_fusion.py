@@ -11,7 +11,6 @@ from dashboard_monitor.collect.profiles import collect_profiles
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.slices import collect_slices
 from dashboard_monitor.dashboards.lakeview.files import read_dashboard
-from dashboard_monitor.dashboards.lakeview.tiles import compile_tiles
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.queries.statements import standalone_statement
@@ -36,7 +35,7 @@ def compiled(folder, *definitions):
     paths = [folder.dashboard(definition, f"board{index}") for index, definition in enumerate(definitions)]
     with reading(folder.project) as warehouse:
         runner = Runner(Counting(warehouse), datetime(2026, 3, 15, tzinfo=UTC))
-        yield [t for path in paths for t in compile_tiles(read_dashboard(path), folder.project.settings)], runner
+        yield [t for path in paths for t in read_dashboard(path).tiles(folder.project.settings)], runner
 
 
 def test_cost_grows_with_datasets_and_not_with_tiles(folder):

@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from dashboard_monitor.dashboards.display import display
 from dashboard_monitor.dashboards.lakeview.model import Encoding
+from dashboard_monitor.model.formats import display
 
 
 @pytest.mark.parametrize(
@@ -23,4 +23,4 @@ from dashboard_monitor.dashboards.lakeview.model import Encoding
     ],
 )
 def test_values_in_the_tiles_own_format(value, style, template, text):
-    assert display(value, Encoding.model_validate({"format": style, "formatTemplate": template})) == text
+    assert display(value, Encoding.model_validate({"format": style, "formatTemplate": template}).number_format) == text

@@ -8,14 +8,11 @@ from ruamel.yaml import YAML
 
 from dashboard_monitor.demo.feed import real_feed
 from dashboard_monitor.demo.folder import lay_out
-from dashboard_monitor.ledger.records.monitoring import KpiSnapshot, ProfileMetric, SliceSnapshot
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.runs import Stage
 from dashboard_monitor_tests.conftest import Folder
 
 NIGHT = "2013-03-10"  # the clocks went forward
-
-
-def snapshot(folder, table, *key):
-    return {tuple(getattr(row, name) for name in key): row for row in folder.ledger.select(table)}
 
 
 def nearly(value):
@@ -47,17 +44,15 @@ def test_a_night_gives_the_same_tiles_slices_and_profiles_on_spark_as_on_duckdb(
         finished = folder("run", "--date", NIGHT)
         assert finished.code == 0, finished.err + finished.out
 
-    def both(table, *key):
-        return snapshot(remote, table, *key), snapshot(local, table, *key)
+    def both(stage):
+        return [{row.series: row for row in each.ledger.current(Observation, stage=stage)} for each in (remote, local)]
 
-    tiles = both(KpiSnapshot, "tile")
-    slices = both(SliceSnapshot, "tile", "slice_column", "slice")
-    profiles = both(ProfileMetric, "dashboard", "dataset", "column", "metric")
+    tiles, slices, profiles = map(both, (Stage.KPIS, Stage.SLICES, Stage.PROFILES))
     assert {row.status for row in tiles[0].values()} == {"ok"}
     assert len(tiles[0]) > 10 and len(slices[0]) > 100 and len(profiles[0]) > 100
-    assert_same(*tiles, "value", "text", "display", "period", "weight", "first_day", "last_day", "other_terms")
+    assert_same(*tiles, "value", "text", "display", "period_shown", "weight", "period")
     assert_same(*slices, "value", "reconciliation")
-    assert_same(*profiles, "value", "label")
+    assert_same(*profiles, "value", "text")
     errors = [sent.error["message"] for sent in workspace.warehouse.sent("") if sent.error]
     assert [error for error in errors if "_NOT_FOUND]" not in error] == []
     assert not list(remote.root.rglob("*.duckdb"))

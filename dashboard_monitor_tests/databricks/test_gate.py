@@ -2,10 +2,7 @@
 
 from datetime import date
 
-from dashboard_monitor.gate.holds import held_tables
-from dashboard_monitor.gate.medallion import load_medallion
 from dashboard_monitor.gate.opening import open_gate
-from dashboard_monitor.gate.release import run_steps
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import BETTER, CLAIMS, GOOD, MONDAY, REPEATED, TUESDAY
 
@@ -16,13 +13,6 @@ def load(workspace, rows):
 
 def total(workspace, table="gold.totals"):
     return int(workspace.sql(f"SELECT SUM(amount) FROM {table}")[0][0])
-
-
-def night(folder, day):
-    """Returns what is held afterwards, and why."""
-    with open_gate(folder.project, day) as gate:
-        run_steps(gate)
-    return held_tables(load_medallion(folder.project), folder.ledger, day)
 
 
 def test_a_held_publish_is_replayed_and_only_then_refreshed(workspace, remote):
@@ -51,10 +41,10 @@ def test_when_one_of_two_tables_fails_to_publish_the_other_is_restored(workspace
     remote.configure(tables=tables, ledger="ledger.duckdb")
     remote.dashboard(board(data("SELECT a.* FROM gold.a JOIN gold.b USING (id)"), tile("SUM(amount)")))
     load(workspace, GOOD)
-    assert night(remote, MONDAY) == {}
+    assert remote.publish(MONDAY) == {}
     load(workspace, BETTER)
     workspace.warehouse.script("OVERWRITE `gold`.`b`", "FAILED", "[INSUFFICIENT_PERMISSIONS] No MODIFY on gold.b.")
-    assert sorted(night(remote, TUESDAY)) == ["gold.a", "gold.b"]
+    assert sorted(remote.publish(TUESDAY)) == ["gold.a", "gold.b"]
     assert (total(workspace, "gold.a"), total(workspace, "gold.b")) == (35, 35)
     assert len(workspace.engines.history("gold.a")) == 3  # published, published, restored
 
@@ -79,7 +69,7 @@ def test_a_csv_is_typed_and_only_the_nights_window_is_published(workspace, remot
     remote.configure(tables=tables, ledger="ledger.duckdb")
     for day, rows in {MONDAY: "2026-03-09,007,1\n", TUESDAY: "2026-03-09,007,100\n2026-03-10,008,2\n"}.items():
         (remote.root / "sales.csv").write_text(f"day,code,amount\n{rows}")
-        assert night(remote, day) == {}
+        assert remote.publish(day) == {}
     with open_gate(remote.project, TUESDAY) as gate:
         found = gate.warehouse.query("SELECT * FROM gold.sales ORDER BY day")
     assert found == [(date(2026, 3, 9), "007", 1), (date(2026, 3, 10), "008", 2)]

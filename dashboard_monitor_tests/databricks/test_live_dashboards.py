@@ -13,7 +13,7 @@ def version(name):
 
 def monitored(folder, **options):
     """Each dashboard's name, and which version of it is monitored."""
-    return {one.name: one.counters[0].widget for one in load_dashboards(folder.project, **options).readable}
+    return {one.name: one.widgets[0].name for one in load_dashboards(folder.project, **options).readable}
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 from datetime import timedelta
 
-from dashboard_monitor.ledger.interface import Partition
-from dashboard_monitor.ledger.records.base import Outcome, utc_now
-from dashboard_monitor.ledger.records.monitoring import Flag, Stage, StageRun
+from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.runs import Outcome, Stage, StageRun
 from dashboard_monitor.project.rules import FlagType, Severity
+from dashboard_monitor_tests.ledger.test_ledger import flag
 
 from .stand_in.objects import USER
 
@@ -50,16 +50,15 @@ def test_its_query_counts_the_latest_nights_unsuppressed_flags_or_a_night_that_d
         return int(count), messages
 
     def record(night, stage, *flags):
-        run = StageRun(date=night, stage=stage, outcome=Outcome.PASSED, observed=True, finished_at=utc_now())
-        rows = [Flag(date=night, cause="", **{"type": FlagType.DRIFT, "severity": Severity.HIGH, **f}) for f in flags]
-        ledger.replace(Partition(Flag, [night], rows), Partition(StageRun, [night], [run]))
+        run = StageRun(date=night, stage=stage, outcome=Outcome.PASSED, observed=True, ran_at=utc_now())
+        ledger.append([*(flag(night, found_at=run.ran_at, **fields) for fields in flags), run])
 
     night, ledger = utc_now().date() - timedelta(days=3), remote.ledger
     remote.configure(end_date=night)
     record(night - timedelta(days=1), Stage.FLAGS, {"message": "old"})
     record(night, Stage.KPIS)
     assert problems() == (1, f"The night of {night} has not been evaluated.")
-    quiet = [{"message": "muted", "suppressed": True}, {"message": "edited", "type": FlagType.DRAFT}]
+    quiet = [{"message": "muted", "suppression": "noise"}, {"message": "edited", "type": FlagType.DRAFT}]
     record(night, Stage.FLAGS, *quiet, {"message": "new", "severity": Severity.INFO})
     assert problems() == (1, "new")
     assert problems("--severity", "high") == (0, "")

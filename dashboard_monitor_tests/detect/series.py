@@ -1,36 +1,50 @@
 """Nightly values, put before the pure detectors."""
 
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
 
-from dashboard_monitor.detect.flags import Detection
+from dashboard_monitor.detect.causes.explaining import explained
+from dashboard_monitor.detect.detectors import detect
 from dashboard_monitor.detect.history import NIGHTS_READ, History
+from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.rulebook import Rulebook
-from dashboard_monitor.ledger.records.monitoring import KpiSnapshot, SliceSnapshot, Standing
+from dashboard_monitor.lineage.graph import Lineage
+from dashboard_monitor.model.definitions import Definition, Form
+from dashboard_monitor.model.observations import Observation, Period, Standing
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.model.series import Series
 from dashboard_monitor.project.rules import AlertRules
 
 BUILT_IN = AlertRules.model_validate({})
 MONDAY = date(2026, 1, 5)
-TILE = {"dashboard": "claims", "page": "main", "widget": "w", "title": "Billed", "dataset": "d"}
+TILE = Series("widget:claims/main/w")
 
 
 def day(number):
     return MONDAY + timedelta(days=number)
 
 
+@cache
+def definition(form):
+    return Definition(dashboard="claims", page="main", widget="w", title="Billed", dataset="d", form=Form(form))
+
+
 def total(values, form="sum", weight=1000, opens=None, standing=Standing.OBSERVED):
     """`...` is a night that did not run. `opens` gives the first day of each night's window."""
     return [
-        KpiSnapshot(
+        Observation(
             date=day(n),
-            **TILE,
+            stage=Stage.KPIS,
+            seen_at=datetime.min,
+            series=TILE,
+            definition=definition(form),
             standing=standing,
             status="ok",
             value=value,
             display=str(value),
-            form=form,
             weight=weight,
-            first_day=opens and opens(day(n)),
-            last_day=day(n),
+            period=Period(opens and opens(day(n)), day(n)),
         )
         for n, value in enumerate(values)
         if value is not ...
@@ -47,14 +61,9 @@ def sliced(form="sum", **states):
         weight = sum(size for _, size in cells.values())
         whole = sum(value * (size / weight if form == "ratio" else 1) for value, size in cells.values())
         totals.append(total([*[...] * n, whole], form, weight)[0])
-        common = {
-            "date": day(n),
-            "standing": Standing.OBSERVED,
-            "slice_column": "state",
-            "reconciliation": "reconciles",
-        }
         rows += [
-            SliceSnapshot(**TILE, **common, slice=s, value=value, weight=size) for s, (value, size) in cells.items()
+            replace(totals[-1], stage=Stage.SLICES, series=TILE.at("state", s), value=value, weight=size)
+            for s, (value, size) in cells.items()
         ]
     return [*totals, *rows]
 
@@ -64,13 +73,14 @@ def examine(rows, night=None, **settings):
     night, given = night or max(row.date for row in rows), AlertRules.model_validate(settings) if settings else BUILT_IN
     first = night - timedelta(days=NIGHTS_READ)
     rulebook = Rulebook(given.rules, calendar=given.calendar)
-    detection = Detection(night, datetime(night.year, night.month, night.day, tzinfo=UTC), rulebook)
-    detection.examine(History("claims", first, night, [row for row in rows if first <= row.date <= night]))
-    return detection
+    history = History(first, night, [row for row in rows if first <= row.date <= night])
+    clock = datetime(night.year, night.month, night.day, tzinfo=UTC)
+    return Examination(Night(night, clock, rulebook, Lineage({}), [], lambda tiles: history), history)
 
 
 def flags(rows, night=None, **settings):
-    return [finding.flag for finding in examine(rows, night, **settings).findings()]
+    examination = examine(rows, night, **settings)
+    return explained(examination, detect(examination))
 
 
 def alerts(rows, night=None, **settings):

@@ -1,11 +1,13 @@
 """What the built-in bands flag, and what they leave alone."""
 
 import random
+from dataclasses import replace
 from itertools import accumulate
 
 import pytest
 
-from dashboard_monitor.ledger.records.monitoring import Standing
+from dashboard_monitor.detect.detectors.moves import still_learning
+from dashboard_monitor.model.observations import Standing
 from dashboard_monitor_tests.detect.series import alert_nights, alerts, day, examine, flags, sliced, total
 
 WEEK = [1000, 1020, 990, 1010, 950, 300, 250]
@@ -28,7 +30,8 @@ def test_a_value_does_not_train_its_own_baseline(nights):
 
 def test_later_nights_change_nothing():
     values = [*weekly(40), 5000]
-    assert flags(total([*values, 5000, 5000, 5000]), day(40)) == flags(total(values)) != []
+    (later,), (then,) = flags(total([*values, 5000, 5000, 5000]), day(40)), flags(total(values))
+    assert replace(later, found_at=then.found_at) == then
 
 
 def test_an_old_spike_does_not_hide_the_next():
@@ -119,8 +122,8 @@ def test_wide_thresholds_stand_in_from_the_second_night(second, is_flagged):
 
 
 def test_a_series_says_that_it_is_learning():
-    assert [(row.name, row.nights) for row in examine(total([100] * 4)).learning] == [("Billed", 3)]
-    assert examine(total([100] * 11)).learning == []
+    assert [(row.name, row.nights) for row in still_learning(examine(total([100] * 4)))] == [("Billed", 3)]
+    assert not any(still_learning(examine(total([100] * 11))))
 
 
 @pytest.mark.parametrize("standing", [Standing.HELD, Standing.UNDATED])
@@ -147,7 +150,7 @@ def slice_flags(rows):
 def test_a_vanished_slice_is_a_flag_and_a_new_one_is_learning():
     rows = sliced(TX=[100] * 15, CA=[100] * 14 + [None], NV=[None] * 14 + [100])
     assert [flag.message for flag in alerts(rows)] == ["Billed for state CA has no rows, where 100 was expected."]
-    assert [row.name for row in examine(rows).learning] == ["Billed for state NV"]
+    assert [row.name for row in still_learning(examine(rows))] == ["Billed for state NV"]
 
 
 @pytest.mark.parametrize(("tonight", "flagged"), [((1 / 3, 3), set()), ((1 / 3, 3000), {"TX"})])

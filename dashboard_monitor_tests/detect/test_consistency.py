@@ -4,7 +4,7 @@ import pytest
 
 from dashboard_monitor.night.hindsight import governed_metrics, suggested_metrics
 from dashboard_monitor_tests.builders import between, board, data, param, tile
-from dashboard_monitor_tests.detect.conftest import BILLED, YESTERDAY
+from dashboard_monitor_tests.monitor import BILLED, YESTERDAY
 
 PERCENT = {"format": {"type": "number-percent"}}
 RATE = "COUNT_IF(status = 'denied') / (COUNT(1) - 6)"

@@ -3,7 +3,7 @@
 import pytest
 
 from dashboard_monitor_tests.builders import board, data, param, picked, tile
-from dashboard_monitor_tests.detect.conftest import BILLED, YESTERDAY
+from dashboard_monitor_tests.monitor import BILLED, YESTERDAY
 
 DENIED = tile("SUM(amount)", "billed", title="Billed", where="status = 'denied'")
 

@@ -4,7 +4,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from dashboard_monitor.ledger.records.monitoring import COLLECTORS, Flag
+from dashboard_monitor.ledger.nights import flags_between
+from dashboard_monitor.model.runs import COLLECTORS
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.collection import run_collector
 from dashboard_monitor.night.detection import run_detection
@@ -32,7 +33,9 @@ def flags(empty_folder):
         for stage in COLLECTORS:
             run_collector(stage, project, ledger, nights)
         run_detection(project, ledger, nights)
-        return {(f.type, f.severity, f.slice or f.column, f.value, f.expected) for f in ledger.select(Flag, LAST, LAST)}
+        return {
+            (f.type, f.severity, f.slice or f.column, f.value, f.expected) for f in flags_between(ledger, LAST, LAST)
+        }
 
     return after
 

@@ -3,10 +3,10 @@ from datetime import date, timedelta
 
 import pytest
 
-from dashboard_monitor.gate.holds import held_tables, latest_verdicts
-from dashboard_monitor.gate.medallion import load_medallion
 from dashboard_monitor.gate.opening import open_gate
-from dashboard_monitor.gate.release import run_steps
+from dashboard_monitor.ledger.holds import held_tables
+from dashboard_monitor.ledger.nights import gate_results
+from dashboard_monitor.lineage.tables import load_medallion
 
 MONDAY, TUESDAY, WEDNESDAY, THURSDAY = (date(2026, 3, 9) + timedelta(days=n) for n in range(4))
 
@@ -27,7 +27,7 @@ CLAIMS = {
 
 @dataclass
 class Lake:
-    """A project whose nights go through the gate with no orchestrator."""
+    """A project whose nights go through the gate."""
 
     folder: object
 
@@ -48,15 +48,13 @@ class Lake:
         """Returns what is held afterwards."""
         if claims:
             self.load("silver.claims", claims)
-        with self.gate(night) as gate:
-            run_steps(gate)
-        return self.held(night)
+        return self.folder.publish(night)
 
     def held(self, night):
         return held_tables(load_medallion(self.folder.project), self.folder.ledger, night)
 
     def verdict(self, night, check):
-        (found,) = (each for each in latest_verdicts(self.folder.ledger, night) if each.check == check)
+        (found,) = (each for each in gate_results(self.folder.ledger, night) if each.rule == check)
         return found
 
 

@@ -1,11 +1,9 @@
-import json
 from datetime import timedelta
 
 import pytest
 
 from dashboard_monitor.engines.duckdb.writer import DuckDBWriter
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.gate.bands import usual_range
 from dashboard_monitor.gate.external import check_table
 from dashboard_monitor_tests.gate.conftest import MONDAY
 
@@ -68,7 +66,7 @@ def test_a_broken_check_is_its_own_error(lake):
 def test_checks_that_differ_only_in_a_filter_keep_their_own_results(lake):
     lake.load("silver.t", ROWS)
     found = verdicts(lake, {"not_null": "amount", "where": "id = 1"}, {"not_null": "amount", "where": "id = 2"})
-    assert [(v.check, v.outcome) for v in found] == [("not_null_amount", "passed"), ("not_null_amount_2", "failed")]
+    assert [(v.rule, v.outcome) for v in found] == [("not_null_amount", "passed"), ("not_null_amount_2", "failed")]
 
 
 def test_a_null_key_repeats_like_any_other(lake):
@@ -89,7 +87,7 @@ def test_the_evidence_can_be_run_again_and_hides_what_is_private(lake):
     lake.load("silver.t", ROWS)
     lake.declare({"silver.t": {"checks": [{"unique": "id", "owner": "claims"}]}}, profile={"hide_values": "i*"})
     verdict = check_table(lake.folder.project, "silver.t", MONDAY)[-1]
-    assert (json.loads(verdict.sample), verdict.owner) == ([{"id": "(hidden)", "copies": 2}], "claims")
+    assert (list(verdict.sample), verdict.owner) == ([{"id": "(hidden)", "copies": 2}], "claims")
     with lake.gate(MONDAY) as gate:
         assert gate.warehouse.query(verdict.sql) == [(2, 2)]
 
@@ -182,12 +180,15 @@ def test_learned_checks_warn_until_they_are_promoted(lake):
     assert all(verdict.shuts_gate for verdict in night(8, 500, 5000, "ca", blocking=True))
 
 
-def test_a_band_follows_growth_and_weekends_and_ignores_an_old_spike():
-    days = [MONDAY + timedelta(offset) for offset in range(19)]
-    history = {day: (1000 + 20 * n) - 600 * (day.weekday() > 4) for n, day in enumerate(days)} | {days[3]: 90_000}
-    saturday, friday = (usual_range(history, MONDAY + timedelta(offset), share=0.1) for offset in (19, 25))
-    assert saturday[0] < 780 < saturday[1]
-    assert 1300 < friday[0] < 1500 < friday[1] < 1700
+def test_a_band_follows_growth_and_weekends_and_ignores_an_old_spike(lake):
+    def volume(offset, rows):
+        lake.folder.sql(f"CREATE SCHEMA IF NOT EXISTS silver; CREATE OR REPLACE TABLE silver.t AS FROM range({rows})")
+        return verdicts(lake, {"volume": "learned"}, night=MONDAY + timedelta(offset))[0].outcome
+
+    for offset in range(19):
+        volume(offset, 90_000 if offset == 3 else 1000 + 20 * offset - 600 * (offset % 7 > 4))
+    assert [volume(19, rows) for rows in (1380, 400, 780)] == ["failed", "failed", "passed"]
+    assert [volume(25, rows) for rows in (1900, 1000, 1500)] == ["failed", "failed", "passed"]
 
 
 @pytest.mark.parametrize(

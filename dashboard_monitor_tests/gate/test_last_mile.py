@@ -2,7 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.gate.hold_status import current_holds
+from dashboard_monitor.lineage.graph import project_lineage
 from dashboard_monitor.night.last_mile import check_last_mile
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, MONDAY, REPEATED, TUESDAY
@@ -78,7 +80,8 @@ def test_a_hold_escalates_as_its_first_sla_nears(lake):
     lake.declare(CLAIMS | {"silver.claims": {"checks": [{"unique": "id", "severity": "info"}]}}, service_levels=LEVELS)
     lake.night(MONDAY, REPEATED)
     lake.night(TUESDAY)
-    holds = [current_holds(lake.folder.project, lake.folder.ledger, at(hour))[0] for hour in (4, 5, 6)]
+    lineage = project_lineage(lake.folder.project, load_dashboards(lake.folder.project).readable)
+    holds = [current_holds(lake.folder.project, lake.folder.ledger, lineage, at(hour))[0] for hour in (4, 5, 6)]
     assert [(hold.urgency, hold.severity) for hold in holds] == [
         ("waiting", "info"),
         ("at_risk", "high"),
@@ -92,4 +95,4 @@ def test_a_hold_escalates_as_its_first_sla_nears(lake):
         2,
         ["claims"],
     )
-    assert hold.failing_keys == [{"id": 4, "copies": 2}]
+    assert hold.failing_keys == ({"id": 4, "copies": 2},)

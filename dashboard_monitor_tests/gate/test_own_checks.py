@@ -8,8 +8,8 @@ from dashboard_monitor.gate.auditing import audit
 from dashboard_monitor.gate.building import build
 from dashboard_monitor.gate.checks import checks_of
 from dashboard_monitor.gate.checks.kinds import declarable_kinds
-from dashboard_monitor.gate.medallion import load_medallion
 from dashboard_monitor.gate.publishing import publish
+from dashboard_monitor.lineage.tables import load_medallion
 from dashboard_monitor_tests.gate.conftest import GOOD, MONDAY, TUESDAY
 
 POSITIVE = """
@@ -64,7 +64,7 @@ def test_a_kind_belongs_to_the_project_that_lists_it(lake):
     [
         ('return f"', 'return 1 / 0, f"', "Positive raised ZeroDivisionError: division by zero"),
         ("CHECKS", "    def run(self, table): return {}['x']\nCHECKS", "Positive raised KeyError: 'x'"),
-        ("CHECKS", "    def run(self, table): return True\nCHECKS", "must return table.verdict(...), not True"),
+        ("CHECKS", "    def run(self, table): return True\nCHECKS", "must return table.result(...), not True"),
     ],
 )
 def test_a_bug_in_a_projects_kind_is_an_error_that_keeps_the_gate_shut(lake, old, new, message):

@@ -48,7 +48,7 @@ def test_an_invalid_or_unsupported_regex_is_an_error(lake, regex, where):
 def test_it_says_what_it_found(lake):
     lake.load("silver.t", "(1, 'TX', 1), (2, 'Texas', 1)")
     (verdict,) = judged(lake, STATE | {"tolerance": "50%"})
-    assert (verdict.check, verdict.outcome) == ("pattern_state", "passed")
+    assert (verdict.rule, verdict.outcome) == ("pattern_state", "passed")
     assert verdict.message == (
         "1 row whose state does not match [A-Z]{2} (50% of 2), within the tolerance of 50%: id = 2, state = Texas"
     )

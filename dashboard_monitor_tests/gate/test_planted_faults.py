@@ -1,17 +1,17 @@
-"""Hundreds of seeded loads through the whole gate, of which half carry one hard fault."""
+"""Hundreds of seeded loads through the job `publish`, of which half carry one hard fault."""
 
 import random
-from collections import Counter, defaultdict
-from dataclasses import replace
+from collections import Counter
 from datetime import date, timedelta
+from itertools import cycle, islice
 
 import pytest
 
-from dashboard_monitor.gate.holds import held_tables
-from dashboard_monitor.gate.release import run_steps
+from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor_tests.builders import board, data, tile
 
-LOADS = 200
+LOADS, PROJECTS = 200, 4
+"""So many faulty loads and as many clean ones, shared among a few projects so that they can run side by side."""
 STATES = ["TX", "CA", "NY", None]
 TABLES = {
     "silver.claims": {
@@ -59,25 +59,6 @@ FAULTS = {
 }
 
 
-class MemoryLedger:
-    """Spares four hundred nights the opening of a file for every read."""
-
-    def __init__(self):
-        self.rows = defaultdict(list)
-
-    def append(self, rows):
-        for row in rows:
-            self.rows[type(row)].append(row)
-
-    def select(self, table, since=None, until=None, /, **where):
-        rows = self.rows[table]
-        if since or until:
-            rows = [row for row in rows if (since or date.min) <= row.date <= (until or date.max)]
-        for name, given in where.items():
-            rows = [row for row in rows if getattr(row, name) in ([given] if isinstance(given, str) else given)]
-        return list(rows)
-
-
 def land(cursor, table, rows, types):
     names = list(rows[0] if rows else types)
     columns = ", ".join(f"unnest(?::{types[name]}[]) AS {name}" for name in names)
@@ -86,43 +67,38 @@ def land(cursor, table, rows, types):
     cursor.execute(f"CREATE OR REPLACE TABLE {table} AS SELECT {columns}", values)
 
 
-def test_no_hard_fault_reaches_gold_and_no_clean_load_is_held(lake):
-    chance = random.Random(4)
-    kinds = [*chance.choices(list(FAULTS), k=LOADS), *[None] * (LOADS - 1)]
+@pytest.mark.parametrize("project", range(PROJECTS))
+def test_no_hard_fault_reaches_gold_and_no_clean_load_is_held(lake, project):
+    chance, each = random.Random(project), LOADS // PROJECTS
+    kinds = [*islice(cycle(FAULTS), project * each, (project + 1) * each), *[None] * (each - 1)]
     chance.shuffle(kinds)
-    assert min(Counter(kinds).values()) >= 5
     lake.declare(TABLES)
     lake.folder.rules("alert_rules", {"rules": []})
     lake.folder.sql("CREATE SCHEMA bronze")
     lake.folder.dashboard(board(data("SELECT * FROM gold.totals"), tile("SUM(amount) / SUM(units)")))
     types = {"id": "INT", "state": "TEXT", "status": "TEXT", "amount": "DOUBLE", "units": "INT", "batch": "INT"}
     last_good = {}
-    with lake.gate(date(2024, 1, 1)) as first:
-        ledger = MemoryLedger()
-        for offset, kind in enumerate([None, *kinds]):
-            gate = replace(first, ledger=ledger, night=first.night + timedelta(offset))
-            claims = [
-                {
-                    "id": key,
-                    "state": chance.choice(STATES),
-                    "status": chance.choice(["paid", "denied"]),
-                    "amount": chance.uniform(-500, 5000),
-                    "units": 1,
-                    "batch": offset,
-                }
-                for key in range(chance.randint(1, 60))
-            ]
-            states = [{"state": state, "label": state} for state in STATES]
-            if kind:
-                FAULTS[kind](claims, states, chance.choice(claims))
-            else:
-                last_good = Counter()
-                for claim in claims:
-                    last_good[claim["state"]] += claim["amount"]
-            with gate.warehouse.cursor() as cursor:
-                land(cursor, "bronze.claims", claims, types)
-                land(cursor, "bronze.states", states, {"state": "TEXT", "label": "TEXT"})
-            gate.warehouse.tables_changed()
-            run_steps(gate)
-            assert ("gold.totals" in held_tables(gate.medallion, ledger, gate.night)) == bool(kind), (offset, kind)
-            assert dict(gate.warehouse.query("SELECT state, amount FROM gold.totals")) == pytest.approx(last_good)
+    for offset, kind in enumerate([None, *kinds]):
+        claims = [
+            {
+                "id": key,
+                "state": chance.choice(STATES),
+                "status": chance.choice(["paid", "denied"]),
+                "amount": chance.uniform(-500, 5000),
+                "units": 1,
+                "batch": offset,
+            }
+            for key in range(chance.randint(1, 60))
+        ]
+        states = [{"state": state, "label": state} for state in STATES]
+        if kind:
+            FAULTS[kind](claims, states, chance.choice(claims))
+        else:
+            last_good = Counter()
+            for claim in claims:
+                last_good[claim["state"]] += claim["amount"]
+        with connect(lake.folder.root / "warehouse.duckdb", write=True) as cursor:
+            land(cursor, "bronze.claims", claims, types)
+            land(cursor, "bronze.states", states, {"state": "TEXT", "label": "TEXT"})
+        assert ("gold.totals" in lake.night(date(2024, 1, 1) + timedelta(offset))) == bool(kind), (offset, kind)
+        assert dict(lake.folder.sql("SELECT state, amount FROM gold.totals")) == pytest.approx(last_good)

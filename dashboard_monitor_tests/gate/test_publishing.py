@@ -3,13 +3,12 @@ from dataclasses import replace
 import pytest
 
 from dashboard_monitor.engines.duckdb.writer import DuckDBWriter
-from dashboard_monitor.errors import HeldError, InputError, QueryError
+from dashboard_monitor.errors import EngineError, HeldError, InputError, QueryError
 from dashboard_monitor.gate.auditing import audit
 from dashboard_monitor.gate.building import build
-from dashboard_monitor.gate.hold_status import release_hold, roll_back
 from dashboard_monitor.gate.publishing import publish
-from dashboard_monitor.gate.release import run_steps
-from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
+from dashboard_monitor.gate.release import release_hold, roll_back
+from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import (
     BETTER,
@@ -107,7 +106,7 @@ def test_a_pass_does_not_outlive_an_edit_to_its_check(lake):
         publish(gate, ["gold.totals"])
 
 
-def test_a_second_run_cannot_slip_its_rows_under_the_firsts_pass(lake):
+def test_a_second_run_cannot_slip_its_rows_under_the_firsts_pass(lake, monkeypatch):
     lake.night(MONDAY, GOOD)
     lake.load("silver.claims", BETTER)
     with lake.gate(TUESDAY) as first:
@@ -118,8 +117,9 @@ def test_a_second_run_cannot_slip_its_rows_under_the_firsts_pass(lake):
             build(first, replace(gold, sql="SELECT 'TX' AS state, -1 AS amount"))
             return []
 
+        monkeypatch.setattr("dashboard_monitor.gate.publishing.judge_tiles", restage_meanwhile)
         with pytest.raises(HeldError):
-            publish(replace(first, judge_tiles=restage_meanwhile), [gold.name])
+            publish(first, [gold.name])
     assert lake.rows("gold.totals") == GOOD_TOTALS
 
 
@@ -163,7 +163,7 @@ def test_half_a_publish_is_undone_where_the_engine_has_no_transactions(lake, mon
     assert (lake.rows("gold.totals"), lake.rows("gold.counts")) == good
     monkeypatch.undo()
     one_by_one(monkeypatch, Killed())
-    with pytest.raises(Killed):
+    with pytest.raises(EngineError):
         lake.night(TUESDAY)
     lake.night(TUESDAY, REPEATED)
     assert (lake.rows("gold.totals"), lake.rows("gold.counts")) == good
@@ -189,13 +189,13 @@ def test_a_kill_after_any_write_leaves_whole_tables_and_a_way_back(lake, monkeyp
     def state():
         return lake.rows("gold.totals"), lake.folder.sql("SELECT SUM(n) FROM gold.counts")
 
-    for owner, name in ((DuckDBWriter, "replace_table"), (DuckDBWriter, "copy_tables"), (DuckDBLedger, "append")):
+    for owner, name in ((DuckDBWriter, "replace_table"), (DuckDBWriter, "copy_tables"), (Ledger, "append")):
         monkeypatch.setattr(owner, name, fatal(getattr(owner, name)))
     for fatal_write in range(1, 12):
         for path, content in files.items():
             path.write_bytes(content)
         writes_left = fatal_write
-        with pytest.raises(Killed):
+        with pytest.raises(EngineError):
             lake.night(TUESDAY)
         assert state() in states
         assert (lake.night(TUESDAY), state()) == ({}, states[1])
@@ -256,6 +256,6 @@ def test_a_release_does_not_cover_a_failure_that_nobody_has_seen(lake):
 def test_staged_copies_do_not_pile_up(lake):
     for amount in range(5):
         lake.night(MONDAY, f"(1, 'TX', {amount})")
+    lake.night(MONDAY)
     with lake.gate(MONDAY) as gate:
-        run_steps(gate)
         assert len(gate.warehouse.list_tables("dashboard_monitor_staging")) == 3

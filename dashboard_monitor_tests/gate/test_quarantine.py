@@ -1,6 +1,6 @@
 import pytest
 
-from dashboard_monitor.operations.status import concerns
+from dashboard_monitor.operations.status import status
 from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, GOOD_TOTALS, MONDAY, TUESDAY
 
 ROWS = {"sql": "SELECT * FROM silver.claims", "quarantine_by": "state"}
@@ -15,8 +15,8 @@ def test_failed_slices_keep_their_last_good_rows_and_only_offenders_are_set_asid
     verdict = lake.verdict(TUESDAY, "unique_id")
     assert (verdict.outcome, verdict.is_failure) == ("failed", True)
     assert lake.rows(verdict.quarantined_in) == [(7, "TX", 1, "unique_id"), (7, "TX", 2, "unique_id")]
-    first = concerns(lake.folder.project, lake.folder.ledger)[0]
-    assert (first.kind, first.details["slices"]) == ("quarantined", [{"state": "TX"}])
+    first = status(lake.folder.project, lake.folder.ledger)[0]
+    assert (first.kind, first.details["slices"]) == ("quarantined", ({"state": "TX"},))
     lake.night(TUESDAY, "(7, 'TX', 1), (2, 'CA', 21)")
     assert lake.rows("gold.rows") == [(2, "CA", 21), (7, "TX", 1)]
 

@@ -1,7 +1,5 @@
-import json
-
 from dashboard_monitor.gate.redirect import redirect
-from dashboard_monitor.operations.status import concerns
+from dashboard_monitor.operations.status import status
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import BETTER, BETTER_TOTALS, CLAIMS, GOOD, GOOD_TOTALS, MONDAY, TUESDAY
 
@@ -16,7 +14,7 @@ def test_a_tile_that_would_break_holds_the_publish(lake):
     assert lake.verdict(TUESDAY, "tile_gate").message == "2 tiles compute; 1 was already broken"
     lake.declare(CLAIMS | {"gold.totals": {"sql": "SELECT state, amount AS paid FROM silver.claims"}})
     assert "Paid on claims would go from 36 to an error" in lake.night(TUESDAY)["gold.totals"]
-    (harm,) = json.loads(lake.verdict(TUESDAY, "tile_gate").sample)
+    (harm,) = lake.verdict(TUESDAY, "tile_gate").sample
     assert (harm["dashboard"], harm["tile"], harm["before"]) == ("claims", "Paid", "36")
     assert lake.rows("gold.totals") == BETTER_TOTALS
 
@@ -58,9 +56,7 @@ def test_tiles_that_must_agree_are_compared_on_the_same_night(lake):
 def test_status_lists_the_tiles_that_no_gate_protects(lake):
     datasets = [TOTALS, data("SELECT * FROM silver.claims", name="raw")]
     lake.folder.dashboard(board(datasets, tile("SUM(amount)"), tile("SUM(amount)", "Raw", on="raw")))
-    found = [
-        (c.subject, c.message) for c in concerns(lake.folder.project, lake.folder.ledger) if c.kind == "unprotected"
-    ]
+    found = [(c.subject, c.message) for c in status(lake.folder.project, lake.folder.ledger) if c.kind == "unprotected"]
     assert found == [("claims: Raw", "It reads silver.claims, which no gate publishes.")]
 
 

@@ -2,12 +2,13 @@
 
 import pytest
 
+from dashboard_monitor.engines.duckdb.store import DuckDBStore
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.ledger.duckdb_ledger import DuckDBLedger
-from dashboard_monitor.ledger.records.monitoring import RuleVersion
+from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.rules import current_rules, delete_rule, rules_unlike_the_file, save_rule, seed_rules
 from dashboard_monitor.ledger.suppressions import current_suppressions, delete_suppression, save_suppression
 from dashboard_monitor.ledger.versions import ConflictError, audit_trail
+from dashboard_monitor.model.decisions import RuleVersion
 from dashboard_monitor.project.rules import Rule, Suppression
 
 
@@ -17,7 +18,7 @@ def rule(threshold, name="jump", **more):
 
 @pytest.fixture
 def ledger(tmp_path):
-    made = DuckDBLedger(tmp_path / "ledger.duckdb")
+    made = Ledger(DuckDBStore(tmp_path / "ledger.duckdb"))
     seed_rules(made, [rule(10)])
     return made
 
@@ -31,14 +32,14 @@ def test_the_second_of_two_edits_is_told(ledger):
 
 
 def test_an_edit_that_is_overtaken_between_its_check_and_its_write_withdraws(ledger):
-    class Overtaken(DuckDBLedger):
+    class Overtaken(Ledger):
         def append(self, rows):
             if not rows[0].withdrawn:
                 save_rule(ledger, rule(20), author="quick", based_on=1)
             super().append(rows)
 
     with pytest.raises(ConflictError, match="quick"):
-        save_rule(Overtaken(ledger.path), rule(30), author="slow", based_on=1)
+        save_rule(Overtaken(ledger.store), rule(30), author="slow", based_on=1)
     assert current_rules(ledger) == [rule(20)]
     delete_rule(ledger, "jump", author="slow", based_on=2)
     assert [row.author for row in audit_trail(ledger, RuleVersion)] == ["alert_rules.yaml", "quick", "slow"]

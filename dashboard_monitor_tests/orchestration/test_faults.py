@@ -10,7 +10,6 @@ from datetime import date
 import dagster as dg
 import pytest
 
-from dashboard_monitor.ledger.records.monitoring import KpiSnapshot
 from dashboard_monitor_tests.builders import board, data, tile
 
 NIGHT = date(2026, 3, 14)
@@ -37,13 +36,13 @@ def start(folder, night=NIGHT, *options, **more):
 
 def assert_whole(folder):
     assert folder.sql("SELECT count(*) FROM gold.t")[0][0] in (OLD_ROWS, NEW_ROWS)
-    assert [kpi.value for kpi in folder.ledger.select(KpiSnapshot, None, date(2026, 3, 13))] == [OLD_ROWS]
+    assert [kpi.value for kpi in folder.kpis(None, date(2026, 3, 13))] == [OLD_ROWS]
 
 
 def assert_recovers(folder):
     assert folder("run", "--date", NIGHT).code == 0
     assert folder.sql("SELECT count(*) FROM gold.t") == [(NEW_ROWS,)]
-    assert [kpi.value for kpi in folder.ledger.select(KpiSnapshot, NIGHT, NIGHT)] == [NEW_ROWS]
+    assert [kpi.value for kpi in folder.kpis(NIGHT, NIGHT)] == [NEW_ROWS]
 
 
 def test_runs_killed_at_random_points(folder):

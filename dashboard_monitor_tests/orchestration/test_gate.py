@@ -11,7 +11,6 @@ import pytest
 
 from dashboard_monitor import HeldError, build_definitions, build_tripwires, publish_staged, require_pass
 from dashboard_monitor.engines.duckdb.files import connect
-from dashboard_monitor.ledger.records.monitoring import KpiSnapshot
 from dashboard_monitor.orchestration import automation
 from dashboard_monitor.orchestration.naming import NIGHT_TAG
 from dashboard_monitor_tests.builders import board, data, tile
@@ -148,7 +147,7 @@ def test_the_sensor_retries_late_input_but_not_a_hold_that_was_closed(lake, tick
 
 def test_replay_is_safe_to_repeat_and_supersedes_the_nights_snapshots(lake):
     def snapshots():
-        return [(kpi.value, kpi.standing) for kpi in lake.folder.ledger.select(KpiSnapshot)]
+        return [(kpi.value, kpi.standing) for kpi in lake.folder.kpis()]
 
     assert lake.folder("run", "--date", TUESDAY).code == 1
     assert snapshots() == [(35, "held")]
@@ -202,7 +201,7 @@ def test_the_commands_gate_tables_that_another_tool_builds(dbt):
         ("publish gold.totals --from gold.totals", "the published table itself"),
         ("publish gold.totals silver.claims --from dbt.totals", "a --from for each"),
         ("release gold.totals --reason why", "is not held"),
-        ("rollback gold.totals --reason=", "who decided and why"),
+        ("rollback gold.totals --reason=", "give a reason and a name"),
         ("rollback gold.totals --reason why", "no earlier publish"),
     ],
 )

@@ -8,7 +8,6 @@ import dagster as dg
 import pytest
 
 from dashboard_monitor import build_definitions
-from dashboard_monitor.ledger.records.monitoring import KpiSnapshot
 from dashboard_monitor_tests.builders import board, data, tile
 
 TABLES = {
@@ -45,7 +44,7 @@ def test_an_edited_formula_needs_no_reload_and_a_failure_shows_red(folder):
     definitions.resolve_job_def("publish").execute_in_process()
     folder.dashboard(board(data("SELECT * FROM gold.totals"), tile("2 * SUM(id)"), tile("SUM(gone)", "bad")))
     result = definitions.resolve_job_def("monitor").execute_in_process(partition_key="2026-03-14", raise_on_error=False)
-    assert {kpi.widget: kpi.value for kpi in folder.ledger.select(KpiSnapshot)} == {"w": 10, "bad": None}
+    assert {kpi.widget: kpi.value for kpi in folder.kpis()} == {"w": 10, "bad": None}
     assert not result.success
     checks = [check for check in result.get_asset_check_evaluations() if check.asset_key.path[0] == "monitor"]
     assert {check.asset_key.path[-1]: check.passed for check in checks} == {

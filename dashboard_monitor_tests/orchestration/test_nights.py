@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from dashboard_monitor.ledger.records.monitoring import Flag, KpiSnapshot, ProfileMetric, SliceSnapshot, Stage, StageRun
 from dashboard_monitor.ledger.rules import seed_rules
-from dashboard_monitor.night import collectors
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.collection import run_collector
 from dashboard_monitor.night.detection import run_detection
@@ -24,13 +24,16 @@ def folder(folder):
 
 
 def values(folder):
-    return {(str(kpi.date), kpi.value, kpi.standing) for kpi in folder.ledger.select(KpiSnapshot)}
+    return {(str(kpi.date), kpi.value, kpi.standing) for kpi in folder.kpis()}
 
 
 def test_running_a_night_twice_doubles_nothing(folder):
     def counts():
         assert folder("run", "--date", NIGHT).code == 0
-        return [len(folder.ledger.select(table)) for table in (KpiSnapshot, SliceSnapshot, StageRun, ProfileMetric)]
+        return [
+            folder.query_ledger(f"SELECT count(*) FROM {view}")[0][0]
+            for view in (Stage.KPIS, Stage.SLICES, "stage_runs", Stage.PROFILES)
+        ]
 
     first = counts()
     assert first[:3] == [1, 4, 4]
@@ -70,17 +73,17 @@ def test_broken_parts_are_flags_and_the_rest_is_written(folder):
         ("FAILURE", "The profile of lost could not be computed."),
         ("FAILURE", "The dashboard cut could not be computed."),
     }
-    assert {kpi.widget: kpi.value for kpi in folder.ledger.select(KpiSnapshot)} == {"w": 63, "bad": None}
-    assert len(folder.ledger.select(SliceSnapshot)) == 4
+    assert {kpi.widget: kpi.value for kpi in folder.kpis()} == {"w": 63, "bad": None}
+    assert len(folder.slices()) == 4
 
 
 def test_a_crashed_collector_stops_neither_the_others_nor_detection(folder, monkeypatch):
-    monkeypatch.setattr(collectors, "collect_kpis", lambda *_: 1 / 0)
+    monkeypatch.setattr("dashboard_monitor.collect.observations.collect_kpis", lambda *_: 1 / 0)
     assert folder("run", "--date", NIGHT).code == 3
-    (flag,) = folder.ledger.select(Flag)
+    (flag,) = folder.flags()
     assert (flag.type, flag.cause) == ("FAILURE", "ZeroDivisionError: division by zero")
-    assert {row.reconciliation for row in folder.ledger.select(SliceSnapshot)} == {"not_evaluated"}
-    assert folder.ledger.select(ProfileMetric, metric="row_count")[0].value == 6
+    assert {row.reconciliation for row in folder.slices()} == {"not_evaluated"}
+    assert folder.ledger.current(Observation, measure="row_count")[0].value == 6
 
 
 def test_a_lost_warehouse_does_not_wipe_the_night(folder):
@@ -120,14 +123,14 @@ def test_a_held_table_keeps_yesterdays_rows_and_is_still_monitored(empty_folder)
     done = folder("run", "--date", NIGHT)
     assert done.code == 1
     assert "gold.a is held" in done.err
-    tonight = folder.ledger.select(KpiSnapshot, NIGHT, NIGHT)
+    tonight = folder.kpis(NIGHT, NIGHT)
     assert {kpi.widget: (kpi.value, kpi.standing) for kpi in tonight} == {"a": (1, "held"), "b": (2, "observed")}
 
 
 def test_history_is_deleted_only_under_a_retention_setting(folder):
     def nights_kept_after(day):
         folder("run", "--date", day)
-        return sorted(str(kpi.date) for kpi in folder.ledger.select(KpiSnapshot))
+        return sorted(str(kpi.date) for kpi in folder.kpis())
 
     nights_kept_after("2025-01-01")
     assert nights_kept_after("2026-03-13") == ["2025-01-01", "2026-03-13"]

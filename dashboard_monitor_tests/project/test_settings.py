@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.gate.opening import dashboard_medallion
+from dashboard_monitor.gate.opening import grouped_tables
+from dashboard_monitor.lineage.graph import project_lineage
 from dashboard_monitor.project.folder import load_project
 
 LEAST = "warehouse: {duckdb: w.duckdb}\ndashboards: '*.json'\n"
@@ -43,7 +44,8 @@ def test_words_stay_text(tmp_path, encoding):
 )
 def test_mistakes_are_named(tmp_path, more, message):
     with pytest.raises(InputError, match=message):
-        dashboard_medallion(load(tmp_path, more), [])
+        project = load(tmp_path, more)
+        grouped_tables(project, project_lineage(project, []))
 
 
 def test_a_night_is_viewed_the_next_morning(tmp_path):

@@ -4,9 +4,10 @@ from typing import Any
 
 from dashboard_monitor.alerts.channels.base import Channel
 from dashboard_monitor.alerts.digest import Digest, Entry
-from dashboard_monitor.alerts.notices import MOST_DETAILS, Kind
+from dashboard_monitor.alerts.notices import Kind
 from dashboard_monitor.alerts.secrets import secret
 from dashboard_monitor.alerts.transport import post
+from dashboard_monitor.model.incidents import MOST_DETAILS
 from dashboard_monitor.project.channels import PagerDuty
 from dashboard_monitor.project.rules import Severity
 

@@ -1,10 +1,8 @@
 """Putting alerts in the outbox, with the notices that they call for, in one transaction."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -23,32 +21,25 @@ _Due = tuple[int | None, Alert, str, Kind]
 _STOPPED_BY_ACKNOWLEDGING = (Kind.ESCALATED, Kind.REMINDER)
 
 
-@dataclass(frozen=True)
-class Report:
-    """Everything that some sources find wrong. Their other alerts are over; other sources' are left as they are."""
-
-    night: date
-    read_at: datetime
-    alerts: Mapping[str, Sequence[Alert]]
-    endings: Mapping[str, str] = field(default_factory=dict)
-    """By subject: how an alert ended, where that was not by recovering."""
-    acknowledged: Mapping[str, Severity] = field(default_factory=dict)
-
-
-def file_report(outbox: Outbox, routing: Routing, report: Report, now: datetime) -> None:
-    with outbox.transaction() as connection:
-        marks, tracked = read_marks(connection), _tracked(connection)
-        for source, found in report.alerts.items():
-            # A slow reader must not put back what a quicker one has since seen end.
-            if (read_at := report.read_at.isoformat()) >= marks.get(f"read {source}", ""):
-                write_mark(connection, f"read {source}", read_at)
-                before = {each.alert.subject: each for each in tracked if each.source == source}
-                for alert in {alert.subject: alert for alert in found}.values():
-                    _keep(connection, source, alert, before.pop(alert.subject, None), now)
-                for over in before.values():
-                    _resolve(connection, over, report, now)
-        _acknowledge(connection, tracked, report.acknowledged)
-        _add(connection, _due(connection, routing, now), now)
+def file_alerts(
+    connection: sa.Connection,
+    routing: Routing,
+    found: Iterable[Alert],
+    now: datetime,
+    acknowledged: Mapping[str, Severity] | None = None,
+) -> None:
+    """Note how these incidents stand, and add the notices that this calls for. Others are left as they are."""
+    tracked = {each.alert.id: each for each in _tracked(connection)}
+    for alert in found:
+        before = tracked.get(alert.id)
+        # A slow reader must not put back what a quicker one has since seen change.
+        if before is None and not alert.is_over and not _has_ended(connection, alert):
+            row = {"incident": alert.id, "body": alert.model_dump_json(), "seen_at": now, "severe_since": now}
+            connection.execute(sa.insert(alerts), row)
+        elif before and alert.as_of >= before.alert.as_of:
+            (_resolve if alert.is_over else _keep)(connection, before, alert, now)
+    _acknowledge(connection, _tracked(connection), acknowledged or {})
+    _add(connection, _due(connection, routing, now), now)
 
 
 def route_due(outbox: Outbox, routing: Routing, acknowledged: Acknowledged, now: datetime) -> None:
@@ -95,7 +86,6 @@ def _tracked(connection: sa.Connection) -> list[Tracked]:
     return [
         Tracked(
             number=row.number,
-            source=row.source,
             alert=Alert.model_validate_json(row.body),
             seen_at=row.seen_at,
             severe_since=row.severe_since,
@@ -106,23 +96,20 @@ def _tracked(connection: sa.Connection) -> list[Tracked]:
     ]
 
 
-def _keep(connection: sa.Connection, source: str, alert: Alert, before: Tracked | None, now: datetime) -> None:
-    fresh = f"{alert.night:%Y%m%d}-{hashlib.sha256(f'{source} {alert.subject} {now}'.encode()).hexdigest()[:8]}"
-    body = alert.model_copy(update={"id": alert.id or (before.alert.id if before else fresh)}).model_dump_json()
-    if before is None:
-        connection.execute(sa.insert(alerts), {"source": source, "body": body, "seen_at": now, "severe_since": now})
-    else:
-        since = now if alert.severity.rank > before.alert.severity.rank else before.severe_since
-        _update(connection, before, body=body, seen_at=now, severe_since=since)
+def _has_ended(connection: sa.Connection, alert: Alert) -> bool:
+    bodies = connection.scalars(sa.select(alerts.c.body).where(alerts.c.incident == alert.id))
+    return any(Alert.model_validate_json(body).as_of >= alert.as_of for body in bodies)
 
 
-def _resolve(connection: sa.Connection, over: Tracked, report: Report, now: datetime) -> None:
+def _keep(connection: sa.Connection, before: Tracked, alert: Alert, now: datetime) -> None:
+    since = now if alert.severity.rank > before.alert.severity.rank else before.severe_since
+    _update(connection, before, body=alert.model_dump_json(), seen_at=now, severe_since=since)
+
+
+def _resolve(connection: sa.Connection, before: Tracked, alert: Alert, now: datetime) -> None:
     """Whoever was told of it hears of its end, whatever the routing now says."""
-    _update(connection, over, resolved_at=now)
-    cause = report.endings.get(over.alert.subject, "It has recovered.")
-    ended = {"night": max(report.night, over.alert.night), "cause": cause, "customers_see": "", "details": ()}
-    alert = over.alert.model_copy(update=ended | {"findings": 1})
-    _add(connection, [(over.number, alert, name, Kind.RESOLVED) for name in {t.channel for t in over.told}], now)
+    _update(connection, before, body=alert.model_dump_json(), resolved_at=now)
+    _add(connection, [(before.number, alert, name, Kind.RESOLVED) for name in {t.channel for t in before.told}], now)
 
 
 def _acknowledge(connection: sa.Connection, tracked: Iterable[Tracked], known: Mapping[str, Severity]) -> None:

@@ -1,6 +1,6 @@
 """The outbox's tables. Times are UTC, with no zone attached. Any change needs a revision in `migrations`."""
 
-from sqlalchemy import Column, Date, DateTime, Integer, MetaData, Table, Text
+from sqlalchemy import Boolean, Column, Date, DateTime, Integer, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -8,7 +8,7 @@ alerts = Table(
     "alerts",
     metadata,
     Column("number", Integer, primary_key=True),
-    Column("source", Text, nullable=False),
+    Column("incident", Text, nullable=False, index=True),
     Column("body", Text, nullable=False),
     Column("acknowledged", Text),
     Column("seen_at", DateTime, nullable=False),
@@ -48,3 +48,12 @@ leases = Table(
 marks = Table("marks", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
 
 emitted = Table("emitted", metadata, Column("id", Text, primary_key=True), Column("night", Date, nullable=False))
+
+# Incidents on their way to the ledger. The monitor's own troubles start here, as the ledger may be what is broken.
+spool = Table(
+    "spool",
+    metadata,
+    Column("incident", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+    Column("is_in_ledger", Boolean, nullable=False),
+)

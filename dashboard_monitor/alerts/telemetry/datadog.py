@@ -13,7 +13,7 @@ import tenacity
 from dashboard_monitor.alerts.secrets import secret
 from dashboard_monitor.alerts.telemetry.events import Event
 from dashboard_monitor.alerts.transport import SendError, encoded, post, request
-from dashboard_monitor.ledger.records.base import Outcome
+from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.project.channels import Datadog
 from dashboard_monitor.project.rules import Severity
 

@@ -10,15 +10,17 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from dashboard_monitor.alerts.notices import one_line
-from dashboard_monitor.ledger.records.base import Outcome
-from dashboard_monitor.ledger.records.gating import DashboardVerdict, Verdict
-from dashboard_monitor.ledger.records.monitoring import Flag
-from dashboard_monitor.project.rules import FlagType, Severity
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
+from dashboard_monitor.project.rules import Severity
 
 Text = Annotated[str, BeforeValidator(lambda text: one_line(text, 2000))]
 Number = Annotated[
     float | None, BeforeValidator(lambda value: value if value is None or math.isfinite(value) else None)
 ]
+
+
+_AS_IN_THE_RESULT = ("slice", "outcome", "expected", "severity", "blocking", "suppressed", "incident", "message")
 
 
 class Event(BaseModel):
@@ -57,74 +59,43 @@ class Pipeline:
     name: str
     tags: Sequence[str]
 
-    def check(self, verdict: Verdict, layer: str, columns: Sequence[str], tags: Sequence[str]) -> Event:
+    def check(self, result: Result, stage: str, columns: Sequence[str] = (), tags: Sequence[str] = ()) -> Event:
         return self._event(
-            verdict,
-            verdict.checked_at,
+            result,
             tags,
-            stage=layer,
-            rule=verdict.check,
-            entity=verdict.table,
+            kind="check",
+            stage=stage,
+            entity=result.table or result.dashboard,
             field=", ".join(columns) or None,
-            outcome=verdict.outcome,
-            value=verdict.checked_rows if verdict.offending_rows is None else verdict.offending_rows,
-            threshold=verdict.threshold,
-            severity=verdict.severity,
-            blocking=verdict.blocking,
-            owner=verdict.owner,
+            value=result.checked_rows if result.offending_rows is None else result.offending_rows,
+            threshold=result.threshold,
+            owner=result.owner,
         )
 
-    def last_mile(self, verdict: DashboardVerdict) -> Event:
-        return self._event(
-            verdict,
-            verdict.checked_at,
-            (),
-            stage="last_mile",
-            rule=verdict.check,
-            entity=verdict.dashboard,
-            outcome=verdict.outcome,
-            severity=Severity.HIGH,
-            owner=verdict.owner,
-        )
-
-    def flag(self, flag: Flag, raised_at: datetime, owner: str | None) -> Event:
+    def flag(self, flag: Result, owner: str | None) -> Event:
         place = (flag.page, flag.widget, flag.parameter_set) if flag.widget else (flag.dataset,)
         bounds = [f"{sign} {bound:.10g}" for sign, bound in ((">=", flag.low), ("<=", flag.high)) if bound is not None]
         return self._event(
             flag,
-            raised_at,
-            flag_tags(flag),
+            flag.tags,
+            kind="flag",
             stage="dashboard",
-            rule=flag.rule or flag.type,
             entity="/".join(filter(None, [flag.dashboard, *place])) or self.name,
             field=flag.column or flag.slice_column,
-            slice=flag.slice,
-            outcome=Outcome.ERROR if flag.type is FlagType.FAILURE else Outcome.FAILED,
             value=flag.value,
-            expected=flag.expected,
             threshold=" and ".join(bounds) or None,
-            severity=flag.severity,
-            blocking=flag.blocking,
-            suppressed=flag.suppressed,
-            incident=flag.incident,
             owner=owner,
         )
 
-    def _event(
-        self, record: Verdict | DashboardVerdict | Flag, at: datetime, tags: Sequence[str], **facts: Any
-    ) -> Event:
+    def _event(self, result: Result, tags: Sequence[str], **facts: Any) -> Event:
+        identity = self.name, result.found_at, result.date, result.series, result.rule, result.message, result.value
         return Event(
-            id=hashlib.sha256(ascii((self.name, at, record)).encode()).hexdigest()[:32],
-            time=at.replace(tzinfo=UTC),
-            night=record.date,
-            kind="flag" if isinstance(record, Flag) else "check",
+            id=hashlib.sha256(ascii(identity).encode()).hexdigest()[:32],
+            time=result.found_at.replace(tzinfo=UTC),
+            night=result.date,
             pipeline=self.name,
-            message=record.message,
+            rule=result.rule or str(result.type),
             tags=(*self.tags, *tags),
+            **{name: getattr(result, name) for name in _AS_IN_THE_RESULT},
             **facts,
         )
-
-
-def flag_tags(flag: Flag) -> tuple[str, ...]:
-    named = {"type": flag.type, "rule": flag.rule, "metric": flag.metric}
-    return tuple(f"{name}:{value}" for name, value in named.items() if value)

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from dashboard_monitor.alerts.outbox.store import Outbox
+from dashboard_monitor.alerts.outbox.store import Outbox, read_marks
 from dashboard_monitor.alerts.outbox.tables import emitted
 from dashboard_monitor.alerts.telemetry import datadog
 from dashboard_monitor.alerts.telemetry.events import Event
 from dashboard_monitor.errors import MonitorError
+from dashboard_monitor.model.records import as_stored
 from dashboard_monitor.project.folder import Project
 
 _Sink = Callable[[Sequence[Event]], None]
@@ -46,7 +47,9 @@ def _claim(outbox: Outbox, events: Sequence[Event], since: date) -> list[Event]:
     with outbox.transaction() as connection:
         connection.execute(sa.delete(emitted).where(emitted.c.night < since))
         seen = set(connection.scalars(sa.select(emitted.c.id)))
-        new = {event.id: event for event in sorted(events, key=lambda event: event.time) if event.id not in seen}
+        until = datetime.fromisoformat(read_marks(connection).get("emitted until", str(datetime.min)))
+        later = (event for event in events if as_stored(event.time) > until)
+        new = {event.id: event for event in sorted(later, key=lambda event: event.time) if event.id not in seen}
         if new:
             connection.execute(sa.insert(emitted), [{"id": each.id, "night": each.night} for each in new.values()])
     return list(new.values())

@@ -8,21 +8,14 @@ from datetime import datetime
 from fastapi import APIRouter, HTTPException, Response
 from ruamel.yaml import YAML
 
+from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.forms import Posted
 from dashboard_monitor.app.rendering import done, link, paged
-from dashboard_monitor.app.visits import Visit, Visiting
 from dashboard_monitor.ledger.changes import changes
-from dashboard_monitor.ledger.records.gating import HoldChange, HoldEvent
-from dashboard_monitor.ledger.records.monitoring import (
-    Acceptance,
-    Acknowledgement,
-    Incident,
-    RuleVersion,
-    SuppressionVersion,
-    Version,
-)
 from dashboard_monitor.ledger.rules import SEED_AUTHOR, delete_rule, save_rule, seed_rules
 from dashboard_monitor.ledger.versions import audit_trail, latest_versions, save_version
+from dashboard_monitor.model.decisions import Acceptance, Acknowledgement, RuleVersion, SuppressionVersion, Version
+from dashboard_monitor.model.gate import HoldChange, HoldEvent
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.night.history import rules_in_force
 from dashboard_monitor.project.rules import RULES_FILE, Rule, read_calendar
@@ -62,8 +55,8 @@ def revert(visit: Visiting, form: Posted) -> Response:
     definition = known.get(form["to"])
     if table is not RuleVersion:
         save_version(ledger, table, name, definition, author=visit.person, based_on=form.based_on)
-    elif definition:
-        save_rule(ledger, Rule.model_validate_json(definition), author=visit.person, based_on=form.based_on)
+    elif isinstance(definition, Rule):
+        save_rule(ledger, definition, author=visit.person, based_on=form.based_on)
     else:
         delete_rule(ledger, name, author=visit.person, based_on=form.based_on)
     outcome = f"is back at version {form['to']}" if definition else "is removed"
@@ -113,11 +106,8 @@ def _is_seed(version: Version) -> bool:
 
 def _decisions(visit: Visit) -> Iterator[Entry]:
     ledger = visit.ledger
-    made = ledger.select(Acknowledgement)
-    # An alert about a hold or a check can be acknowledged too, but has no page.
-    with_a_page = {row.id for row in ledger.select(Incident, id={ack.incident for ack in made})} if made else set()
-    for ack in made:
-        url = f"/incidents/{ack.incident}" if ack.incident in with_a_page else None
+    for ack in ledger.select(Acknowledgement):
+        url = f"/incidents/{ack.incident}"
         yield Entry(ack.made_at, ack.author, "Acknowledged", "incident", ack.incident, [ack.reason], url)
     for change in ledger.select(Acceptance):
         name = f"{change.dashboard}/{change.widget or change.dataset}"

@@ -8,14 +8,16 @@ from typing import NamedTuple
 from fastapi import APIRouter, Response
 
 from dashboard_monitor.app.charts import Sparkline, sparkline
-from dashboard_monitor.app.health import Board, State, assess
+from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.rendering import paged
-from dashboard_monitor.app.visits import Visit, Visiting
-from dashboard_monitor.detect.history import is_evidence
-from dashboard_monitor.detect.incidents import subjects_of
-from dashboard_monitor.detect.rulebook import folded
-from dashboard_monitor.detect.wording import shown
-from dashboard_monitor.ledger.records.monitoring import Incident, KpiSnapshot, Learning, TileKey
+from dashboard_monitor.ledger.nights import tiles_between
+from dashboard_monitor.model.incidents import Incident
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Learning
+from dashboard_monitor.model.series import Series
+from dashboard_monitor.operations.attention import DashboardState
+from dashboard_monitor.operations.health import DashboardHealth, assess
+from dashboard_monitor.project.metrics import folded
 
 SPARK_NIGHTS = 30
 _TILES_ON_A_PAGE = 60
@@ -24,38 +26,37 @@ router = APIRouter()
 
 
 class Card(NamedTuple):
-    tile: KpiSnapshot
+    tile: Observation
     spark: Sparkline | None
     incident: Incident | None
     is_learning: bool
 
     def show(self, value: float) -> str:
-        return shown(value, self.tile)
+        return self.tile.show(value)
 
 
 @router.get("/")
-def overview(visit: Visiting, state: State | None = None, q: str = "", page: int = 1) -> Response:
+def overview(visit: Visiting, state: DashboardState | None = None, q: str = "", page: int = 1) -> Response:
     if (night := visit.night) is None:
         return visit.show("first_night.html")
-    health = assess(visit, night)
-    incidents = {
-        TileKey(subject.dashboard or "", subject.page or "", subject.widget, subject.parameter_set): incident
-        for incident in reversed(health.incidents)
-        for subject in subjects_of(incident)
-        if subject.widget
-    }
-    places: list[tuple[Board, KpiSnapshot | None]] = []
-    for board in (board for board in health.boards if state in (None, board.state)):
+    health = assess(visit.project, visit.ledger, night)
+    incidents = {symptom.series.total: each for each in reversed(health.incidents) for symptom in each.open_symptoms}
+    places: list[tuple[DashboardHealth, Observation | None]] = []
+    for board in (board for board in health.dashboards if state in (None, board.state)):
         is_wanted = folded(q) in folded(board.name)
         tiles = [tile for tile in board.tiles if is_wanted or folded(q) in folded(tile.title)]
-        tiles.sort(key=lambda tile: (tile.tile not in incidents, tile.status == "ok", tile.page, str(tile.tile)))
+        tiles.sort(
+            key=lambda tile: (tile.series not in incidents, tile.status == "ok", tile.page, tile.widget, tile.name)
+        )
         places += [(board, tile) for tile in tiles] or [(board, None)] * is_wanted
     listing = paged(places, page, _TILES_ON_A_PAGE)
     return visit.show(
         "overview.html",
         night=night,
         health=health,
-        counts={each: sum(board.state is each for board in health.boards) for each in State},
+        held=[each.subject for each in health.concerns if each.kind == "held"],
+        everywhere=[each for each in health.concerns if each.dashboards is None and each.kind != "open"],
+        counts={each: sum(board.state is each for board in health.dashboards) for each in DashboardState},
         listing=listing,
         boards={board.name: board for board, _ in listing.items}.values(),
         cards=_cards(visit, night, [tile for _, tile in listing.items if tile], incidents),
@@ -66,7 +67,7 @@ def overview(visit: Visiting, state: State | None = None, q: str = "", page: int
 
 
 def _cards(
-    visit: Visit, night: date, tiles: Sequence[KpiSnapshot], incidents: dict[TileKey, Incident]
+    visit: Visit, night: date, tiles: Sequence[Observation], incidents: dict[Series, Incident]
 ) -> dict[str, list[Card]]:
     """By dashboard. Only the tiles on this page have their history read."""
     cards: dict[str, list[Card]] = defaultdict(list)
@@ -74,16 +75,17 @@ def _cards(
         return cards
     first = night - timedelta(days=SPARK_NIGHTS - 1)
     where = {"dashboard": {tile.dashboard for tile in tiles}, "widget": {tile.widget for tile in tiles}}
-    values: dict[TileKey, dict[date, float]] = defaultdict(dict)
-    for row in visit.ledger.select(KpiSnapshot, first, night, **where):
-        if is_evidence(row) and row.value is not None:
-            values[row.tile][row.date] = row.value
+    values: dict[Series, dict[date, float]] = defaultdict(dict)
+    for row in tiles_between(visit.ledger, first, night, entity={tile.series.entity for tile in tiles}):
+        if row.is_evidence and row.value is not None:
+            values[row.series][row.date] = row.value
     learning = {
         (row.dashboard, row.page, row.widget, row.parameter_set)
         for row in visit.ledger.select(Learning, night, night, **where)
         if row.slice_column is None
     }
     for tile in tiles:
-        spark = sparkline(values[tile.tile], first, night)
-        cards[tile.dashboard].append(Card(tile, spark, incidents.get(tile.tile), tile.tile in learning))
+        spark = sparkline(values[tile.series], first, night)
+        is_learning = (tile.dashboard, tile.page, tile.widget, tile.series.context.parameter_set) in learning
+        cards[tile.dashboard].append(Card(tile, spark, incidents.get(tile.series), is_learning))
     return cards

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Response
 
+from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.editing import Choices, read_scope, scope_choices, standing, version_to_follow
 from dashboard_monitor.app.forms import Form, Posted, typed
 from dashboard_monitor.app.rendering import done
-from dashboard_monitor.app.visits import Visit, Visiting
 from dashboard_monitor.ledger.changes import differences_from_file
-from dashboard_monitor.ledger.records.monitoring import Flag, RuleVersion
 from dashboard_monitor.ledger.rules import delete_rule, save_rule, seed_rules, switch_type
 from dashboard_monitor.ledger.versions import latest_versions
+from dashboard_monitor.model.decisions import RuleVersion
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS, Backtest, backtest_edit
 from dashboard_monitor.night.history import rules_in_force
 from dashboard_monitor.project.rules import Band, FlagType, Rule, Scope, Severity, Watch
@@ -38,9 +39,9 @@ class Trial(NamedTuple):
     edited: Backtest
 
     @property
-    def alerts(self) -> list[tuple[date, tuple[list[Flag], list[Flag]]]]:
+    def alerts(self) -> list[tuple[date, tuple[list[Result], list[Result]]]]:
         """Each night on which either would have alerted, latest first, with the flags of each."""
-        nights: dict[date, tuple[list[Flag], list[Flag]]] = {}
+        nights: dict[date, tuple[list[Result], list[Result]]] = {}
         for side, test in enumerate(self):
             for flag in (flag for flag in test.flags if not flag.suppressed):
                 nights.setdefault(flag.date, ([], []))[side].append(flag)
@@ -134,7 +135,9 @@ def _is_switched_on(form: Form) -> bool:
 
 def _saved(visit: Visit, name: str) -> Rule:
     seed_rules(visit.ledger, visit.project.seed_rules)
-    return Rule.model_validate_json(standing(visit, RuleVersion, name).definition or "")
+    rule = standing(visit, RuleVersion, name).definition
+    assert rule is not None
+    return rule
 
 
 def _form_for(rule: Rule, version: int) -> Form:

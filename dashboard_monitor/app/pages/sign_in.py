@@ -5,8 +5,8 @@ import re
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
+from dashboard_monitor.app.context import Visiting
 from dashboard_monitor.app.forms import Form, Posted
-from dashboard_monitor.app.visits import Visiting
 
 PATH = "/sign-in"
 

@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, Response
 
+from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.editing import read_scope, recent_flags, scope_choices, standing, version_to_follow
 from dashboard_monitor.app.forms import Form, Posted
 from dashboard_monitor.app.rendering import done, paged
-from dashboard_monitor.app.visits import Visit, Visiting
-from dashboard_monitor.detect.rulebook import folded, suppresses
-from dashboard_monitor.ledger.records.monitoring import Flag, SuppressionVersion
+from dashboard_monitor.detect.rulebook import suppresses
 from dashboard_monitor.ledger.suppressions import current_suppressions, delete_suppression, save_suppression
 from dashboard_monitor.ledger.versions import latest_versions
+from dashboard_monitor.model.decisions import SuppressionVersion
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS, would_suppress
+from dashboard_monitor.project.metrics import folded
 from dashboard_monitor.project.rules import FlagType, Scope, Suppression
 
 router = APIRouter(prefix="/suppressions")
@@ -25,7 +27,7 @@ router = APIRouter(prefix="/suppressions")
 
 class Use(NamedTuple):
     suppression: Suppression
-    matches: list[Flag]
+    matches: list[Result]
 
 
 @router.get("")
@@ -49,10 +51,10 @@ def new(visit: Visiting) -> Response:
 @router.get("/edit")
 def edit(visit: Visiting, name: str) -> Response:
     version = standing(visit, SuppressionVersion, name)
-    suppression = Suppression.model_validate_json(version.definition or "")
-    form = Form.of(suppression)
+    assert version.definition is not None
+    form = Form.of(version.definition)
     form["based_on"] = version.version
-    return _editor(visit, form, suppression)
+    return _editor(visit, form, version.definition)
 
 
 @router.post("/edit")

@@ -1,1 +1,1 @@
-"""A Databricks AI/BI dashboard's JSON, as a typed model."""
+"""Databricks AI/BI dashboards: their files, bundles and workspace. Nothing else knows their JSON."""

@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from dashboard_monitor.dashboards.lakeview.dashboard import LakeviewDashboard
 from dashboard_monitor.dashboards.lakeview.files import read_dashboard
-from dashboard_monitor.dashboards.lakeview.model import Dashboard, Dataset
+from dashboard_monitor.dashboards.lakeview.model import Dataset
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.yaml_files import read_yaml, suggest
 from dashboard_monitor.sql.placeholders import fill, first_placeholder
@@ -46,21 +47,21 @@ class Bundled:
     resource: _Resource
     variables: dict[str, str]
 
-    def read(self, overrides: dict[str, str]) -> Dashboard:
+    def read(self, overrides: dict[str, str]) -> LakeviewDashboard:
         variables = self.variables | overrides
         resource = _Resource(**fill(self.resource.model_dump(), variables))
         if resource.file_path is None:
             raise InputError(f"the bundle's dashboard {self.name} has no file_path, and only files are supported")
         if unknown := first_placeholder(" ".join(filter(None, resource.model_dump().values()))):
             raise InputError(f"the bundle's dashboard {self.name} needs {unknown}: give it under `variables`")
-        dashboard = read_dashboard(self.folder / resource.file_path, variables)
+        document = read_dashboard(self.folder / resource.file_path, variables).document
         given = {"default_catalog": resource.dataset_catalog, "default_schema": resource.dataset_schema}
         defaults = {name: value for name, value in given.items() if value}
         datasets = {
             name: dataset.model_copy(update=defaults) if isinstance(dataset, Dataset) else dataset
-            for name, dataset in dashboard.datasets.items()
+            for name, dataset in document.datasets.items()
         }
-        return replace(dashboard, name=self.name, datasets=datasets)
+        return LakeviewDashboard(replace(document, name=self.name, datasets=datasets))
 
 
 def bundled_dashboards(bundle: Path, target: str | None) -> list[Bundled]:

@@ -13,7 +13,7 @@ from dashboard_monitor.queries import frames
 from dashboard_monitor.queries.aggregates import aggregates_in
 from dashboard_monitor.queries.scripts import refuse_markers, refuse_placeholders
 from dashboard_monitor.sql.names import resolve_identifiers
-from dashboard_monitor.sql.syntax import call, function_name, parse, show
+from dashboard_monitor.sql.syntax import call, function_name, parse, quote_name, show
 
 MAX_NODES = 20_000
 MAX_DEPTH = 200
@@ -40,8 +40,12 @@ class Calculations:
         self._has_column = has_column
         self._expanded: dict[str, exp.Expr] = {}
 
-    def defines(self, name: str) -> bool:
-        return name.lower() in self._definitions
+    def dimension(self, name: str) -> exp.Expr | None:
+        """The row-level calculation of this name, if there is one."""
+        if name.lower() not in self._definitions:
+            return None
+        expression = self.expand(quote_name(name))
+        return None if aggregates_in(expression) or expression.find(exp.Window) else expression
 
     def expand(self, sql: str) -> exp.Expr:
         return self._expand(sql, ())

@@ -10,8 +10,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dashboard_monitor.dashboards.lakeview.model import Counter, Dashboard, Dataset, Lenient, Unreadable
-from dashboard_monitor.dashboards.lakeview.widgets import Widget, read_controls, read_counter, read_part, select_fields
+from dashboard_monitor.dashboards.lakeview.dashboard import LakeviewDashboard
+from dashboard_monitor.dashboards.lakeview.model import Counter, Dataset, Document, Lenient, Unreadable
+from dashboard_monitor.dashboards.lakeview.widgets import (
+    WidgetJson,
+    read_controls,
+    read_counter,
+    read_part,
+    select_fields,
+)
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.yaml_files import describe_errors
 from dashboard_monitor.sql.placeholders import fill
@@ -20,7 +27,7 @@ MAX_BYTES = 50 * 2**20
 
 
 class _Placed(Lenient):
-    widget: Widget = Widget()
+    widget: WidgetJson = WidgetJson()
 
 
 class _Page(Lenient):
@@ -40,7 +47,7 @@ def dashboard_name(path: Path) -> str:
     return re.sub(r"(\.lvdash)?(\.json)?$", "", path.name, count=1, flags=re.IGNORECASE)
 
 
-def read_dashboard(path: Path, variables: Mapping[str, str] | None = None) -> Dashboard:
+def read_dashboard(path: Path, variables: Mapping[str, str] | None = None) -> LakeviewDashboard:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 2**20} MiB")
@@ -49,7 +56,9 @@ def read_dashboard(path: Path, variables: Mapping[str, str] | None = None) -> Da
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def parse_dashboard(name: str, text: str | bytes, origin: str, variables: Mapping[str, str] | None = None) -> Dashboard:
+def parse_dashboard(
+    name: str, text: str | bytes, origin: str, variables: Mapping[str, str] | None = None
+) -> LakeviewDashboard:
     """`origin` is what errors call it."""
     try:
         content = json.loads(text)
@@ -62,12 +71,12 @@ def parse_dashboard(name: str, text: str | bytes, origin: str, variables: Mappin
     if not isinstance(content, dict) or not content.keys() & {"datasets", "pages"}:
         raise InputError(f"{origin}: not an AI/BI dashboard: it has no datasets and no pages")
     try:
-        return _dashboard(name, _File.model_validate(content))
+        return LakeviewDashboard(_document(name, _File.model_validate(content)))
     except ValidationError as error:
         raise InputError(f"{origin}: not an AI/BI dashboard: {describe_errors(error)}") from error
 
 
-def _dashboard(name: str, file: _File) -> Dashboard:
+def _document(name: str, file: _File) -> Document:
     placed = [(page, item.widget) for page in file.pages for item in page.layout]
     counters = _told_apart([read_counter(page.name, widget) for page, widget in placed if widget.is_counter])
     if construct := "relationshipGraphs" if file.relationship_graphs else "variables" if file.variables else None:
@@ -80,7 +89,7 @@ def _dashboard(name: str, file: _File) -> Dashboard:
         for control in read_controls(None if page.page_type == "PAGE_TYPE_GLOBAL_FILTERS" else page.name, widget)
     ]
     choices = tuple(field for _, widget in placed for field in select_fields(widget))
-    return Dashboard(name, _datasets(file), tuple(counters), tuple(controls), choices)
+    return Document(name, _datasets(file), tuple(counters), tuple(controls), choices)
 
 
 def _datasets(file: _File) -> dict[str, Dataset | Unreadable]:

@@ -9,7 +9,7 @@ from sqlglot.tokenizer_core import TokenType
 from dashboard_monitor.dashboards.lakeview.model import MetricView, ViewField, ViewJoin
 from dashboard_monitor.errors import UnsupportedError
 from dashboard_monitor.sql.names import quote_dotted
-from dashboard_monitor.sql.syntax import Edit, parse, quote_name, splice, split, text_of, tokenize
+from dashboard_monitor.sql.syntax import Replacement, parse, quote_name, splice, split, text_of, tokenize
 
 SOURCE = "source"
 
@@ -49,12 +49,12 @@ def _name(field: ViewField) -> str:
     return column.name
 
 
-def _flattening(expression: str, view: MetricView) -> Iterator[Edit]:
+def _flattening(expression: str, view: MetricView) -> Iterator[Replacement]:
     """Point each `join.column` at the single column that `view_query` gives that name."""
     joins, tokens = {join.name.lower() for join in view.joins}, tokenize(expression)
     for owner, dot, column in zip(tokens, tokens[1:], tokens[2:], strict=False):
         if dot.token_type is TokenType.DOT and owner.text.lower() in joins and column.token_type is not TokenType.STAR:
-            yield Edit(owner.start, column.end, quote_name(f"{owner.text}.{column.text}".lower()))
+            yield Replacement(owner.start, column.end, quote_name(f"{owner.text}.{column.text}".lower()))
 
 
 def _is_query(source: str) -> bool:

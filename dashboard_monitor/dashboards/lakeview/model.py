@@ -3,11 +3,18 @@
 Models that refuse unknown keys are those where a new key could change the number.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
+
+from dashboard_monitor.model.formats import NumberFormat, Rounding, Style
+
+_SLOT = re.compile(r"\{\{\s*@(formatted)?\s*\}\}")
+_STYLES: dict[str, Style] = {"number-percent": "percent", "number-currency": "currency", "date": "date"}
+_ROUNDINGS: dict[str, Rounding] = {"exact": "exactly", "all": "none"}
 
 
 class Lenient(BaseModel):
@@ -175,6 +182,23 @@ class Encoding(Exact):
     color: Any = None
     style: Any = None
 
+    @property
+    def number_format(self) -> NumberFormat:
+        template = self.format_template and _SLOT.sub(lambda slot: f"{{{slot[1] or 'value'}}}", self.format_template)
+        if self.format is None:
+            return NumberFormat(template=template)
+        return NumberFormat(
+            style=_STYLES.get(self.format.type, "number"),
+            currency=self.format.currency_code,
+            is_compact=(self.format.abbreviation or "").startswith("compact"),
+            places=self.format.decimal_places.places,
+            rounding=_ROUNDINGS.get(self.format.decimal_places.type, "at_most"),
+            groups_digits=not self.format.hide_group_separator,
+            prefix=self.format.prefix,
+            suffix=self.format.suffix,
+            template=template,
+        )
+
 
 class Encodings(Exact):
     value: Encoding | None = None
@@ -225,7 +249,9 @@ class Control:
 
 
 @dataclass(frozen=True)
-class Dashboard:
+class Document:
+    """One `.lvdash.json`."""
+
     name: str
     datasets: dict[str, Dataset | Unreadable]
     counters: tuple[Counter, ...]

@@ -1,20 +1,13 @@
-"""Binding `:name` markers, token by token and before any parsing."""
+"""What is selected for a dataset's parameters, as SQL."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-
-from sqlglot.tokenizer_core import Token, TokenType
 
 from dashboard_monitor.dashboards.lakeview.literals import literal, sql_type
 from dashboard_monitor.dashboards.lakeview.model import Parameter, Range, Selection, Value, Values
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.project.settings import ParameterRange, ParameterSet
-from dashboard_monitor.sql.syntax import Edit, splice, tokenize, word
-
-# Straight after any other word or a closing bracket, a colon starts a JSON path or a struct field's type.
-_BEFORE_A_VALUE = set(
-    """SELECT WHERE HAVING ON AND OR NOT CASE WHEN THEN ELSE BETWEEN LIKE ILIKE RLIKE LIMIT""".split()
-)
+from dashboard_monitor.sql.markers import bind_markers
 
 
 @dataclass(frozen=True)
@@ -51,32 +44,14 @@ def selections(parameter_set: ParameterSet) -> dict[str, Selection]:
 
 
 def bind(sql: str, arguments: Arguments) -> str:
-    if ":" not in sql:
-        return sql
-    tokens, edits = tokenize(sql), []
-    for index, colon in enumerate(tokens[:-1]):
-        name = tokens[index + 1]
-        if colon.token_type is not TokenType.COLON or name.text not in arguments:
-            continue
-        if index and _is_joined_to(tokens[index - 1], colon):
-            continue
-        argument, suffix = arguments[name.text], [token.text.lower() for token in tokens[index + 2 : index + 4]]
-        bound = (
-            suffix[1] if argument.parameter.complex_type == "RANGE" and suffix in ([".", "min"], [".", "max"]) else None
-        )
+    def value(name: str, bound: str | None) -> str:
         try:
-            value = _value(argument, bound)
+            return _value(arguments[name], bound)
         except QueryError as error:
-            raise type(error)(f"parameter {name.text}: {error}") from error
-        gap = " " if sql[colon.start - 1 : colon.start].isalnum() else ""
-        edits.append(Edit(colon.start, tokens[index + 3].end if bound else name.end, gap + value))
-    return splice(sql, edits)
+            raise type(error)(f"parameter {name}: {error}") from error
 
-
-def _is_joined_to(previous: Token, colon: Token) -> bool:
-    last = previous.text[-1:]
-    is_operand = not word(previous) or last.isalnum() or last in "_)]"
-    return previous.end + 1 == colon.start and is_operand and word(previous) not in _BEFORE_A_VALUE
+    ranges = [name for name, argument in arguments.items() if argument.parameter.complex_type == "RANGE"]
+    return bind_markers(sql, arguments, value, ranges)
 
 
 def _value(argument: Argument, bound: str | None) -> str:

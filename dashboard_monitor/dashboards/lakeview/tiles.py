@@ -1,85 +1,41 @@
 """Every counter of a dashboard, under every parameter set, compiled or refused."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-
-from sqlglot import exp
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 from dashboard_monitor.dashboards.lakeview.calculations import Calculations
+from dashboard_monitor.dashboards.lakeview.datasets import bind_dataset, find_dataset, written_sql
 from dashboard_monitor.dashboards.lakeview.model import (
     Control,
     Counter,
-    CounterSpec,
-    Dashboard,
     Dataset,
-    Encoding,
+    Document,
     Selection,
     Unreadable,
 )
 from dashboard_monitor.dashboards.lakeview.parameters import choose, selections
-from dashboard_monitor.engines.interface import Column
+from dashboard_monitor.dashboards.lakeview.planning import plan_counter
+from dashboard_monitor.dashboards.model import Describe, Tile, Widget
 from dashboard_monitor.errors import QueryError, UnsupportedError
+from dashboard_monitor.model.series import Context
 from dashboard_monitor.project.settings import Deployment
-from dashboard_monitor.queries.aggregates import aggregates_in
-from dashboard_monitor.queries.plans import Plan, plan_counter
-from dashboard_monitor.queries.sources import Source, bind_dataset, find_dataset
+from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.syntax import quote_name, show
 
-Describe = Callable[[Source], Sequence[Column]]
 
-
-@dataclass(frozen=True, eq=False)
-class Tile:
-    dashboard: str
-    counter: Counter
-    parameter_set: str | None
-    plan: Plan | QueryError
-    source: Source | None = None
-    """Known even for most tiles that do not compile."""
-    calculations: Calculations | None = field(default=None, repr=False)
-
-    @property
-    def key(self) -> tuple[str, str, str, str | None]:
-        return self.dashboard, self.counter.page, self.counter.widget, self.parameter_set
-
-    @property
-    def tables(self) -> frozenset[str]:
-        return self.source.tables if self.source else frozenset()
-
-    @property
-    def encoding(self) -> Encoding | None:
-        return self.counter.spec.shown if isinstance(self.counter.spec, CounterSpec) else None
-
-    def dimension(self, name: str) -> exp.Expr | None:
-        """The row-level calculation that a filter on `name` would use, if there is one."""
-        if self.calculations is None or not self.calculations.defines(name):
-            return None
-        expression = self.calculations.expand(quote_name(name))
-        return None if aggregates_in(expression) or expression.find(exp.Window) else expression
-
-
-def compile_tiles(dashboard: Dashboard, deployment: Deployment, describe: Describe | None = None) -> list[Tile]:
-    """Without `describe`, a dataset's columns are taken to be those that its SQL names."""
+def compile_counters(dashboard: Document, deployment: Deployment, describe: Describe | None) -> list[Tile]:
     return [
-        _compile(dashboard, counter, set_name, deployment, describe)
+        _compile(counter, _PageView(dashboard, counter.page, context, deployment, describe))
         for counter in dashboard.counters
-        for set_name in (None, *_sets_reaching(dashboard, counter, deployment))
+        for context in map(Context, (None, *_sets_reaching(dashboard, counter, deployment)))
     ]
 
 
-def unknown_parameters(dashboards: Iterable[Dashboard], deployment: Deployment) -> list[str]:
-    """Complaints about parameter sets that would silently watch less than they say."""
-    datasets = [d for dashboard in dashboards for d in dashboard.datasets.values() if isinstance(d, Dataset)]
-    declared = {parameter.keyword for dataset in datasets for parameter in dataset.parameters}
-    return [
-        f"the parameter set {name} sets {keyword}, which no dataset declares"
-        for name, values in deployment.parameter_sets.items()
-        for keyword in values
-        if keyword not in declared
-    ]
+def widget_of(dashboard: Document, counter: Counter) -> Widget:
+    return Widget(dashboard.name, counter.page, counter.widget, counter.title, counter.dataset)
 
 
-def _sets_reaching(dashboard: Dashboard, counter: Counter, deployment: Deployment) -> list[str]:
+def _sets_reaching(dashboard: Document, counter: Counter, deployment: Deployment) -> list[str]:
     dataset = dashboard.datasets.get(counter.dataset or "")
     if not isinstance(dataset, Dataset) or isinstance(counter.spec, Unreadable):
         return []
@@ -87,10 +43,9 @@ def _sets_reaching(dashboard: Dashboard, counter: Counter, deployment: Deploymen
     return [name for name, values in deployment.parameter_sets.items() if free & values.keys()]
 
 
-def _compile(
-    dashboard: Dashboard, counter: Counter, set_name: str | None, deployment: Deployment, describe: Describe | None
-) -> Tile:
-    source, view = None, _PageView(dashboard, counter.page, set_name, deployment, describe)
+def _compile(counter: Counter, view: "_PageView") -> Tile:
+    dashboard, source = view.dashboard, None
+    widget = widget_of(dashboard, counter)
     try:
         if isinstance(counter.spec, Unreadable):
             raise UnsupportedError(counter.spec.reason)
@@ -105,19 +60,34 @@ def _compile(
                 source, first_options[control.widget] = view.with_first_option(source, control)
         plan = plan_counter(counter.spec, controls, source, calculations, first_options)
     except QueryError as error:
-        return Tile(dashboard.name, counter, set_name, error, source)
+        return Tile(widget, view.context, error, source)
     except RecursionError:
-        return Tile(dashboard.name, counter, set_name, UnsupportedError("the formula is nested too deeply"), source)
-    return Tile(dashboard.name, counter, set_name, plan, source, calculations)
+        return Tile(widget, view.context, UnsupportedError("the formula is nested too deeply"), source)
+    return Tile(
+        widget,
+        view.context,
+        plan,
+        source,
+        format=counter.spec.shown.number_format,
+        dataset_sql=written_sql(find_dataset(dashboard, query.dataset_name)),
+        parameters={keyword: _selected(each.selection) for keyword, each in calculations.arguments.items()},
+        dimension=calculations.dimension,
+    )
+
+
+def _selected(selection: Selection) -> str:
+    if selection.range:
+        return f"{selection.range.min.text or 'any'} to {selection.range.max.text or 'any'}"
+    return ", ".join(value.text or "null" for value in selection.values.values) if selection.values else ""
 
 
 @dataclass(frozen=True)
 class _PageView:
     """A page as someone opens it, with its filters at their defaults or at a parameter set's values."""
 
-    dashboard: Dashboard
+    dashboard: Document
     page: str
-    set_name: str | None
+    context: Context
     deployment: Deployment
     describe: Describe | None
 
@@ -128,7 +98,7 @@ class _PageView:
                 raise UnsupportedError(control.default.reason)
             if control.keyword and not control.default.is_unset:
                 from_filters[control.keyword] = control.default
-        from_set = {} if self.set_name is None else selections(self.deployment.parameter_sets[self.set_name])
+        from_set = selections(self.deployment.parameter_sets.get(self.context.parameter_set or "", {}))
         arguments = choose(dataset.parameters, from_filters, from_set, fixed)
         source = bind_dataset(dataset, arguments, self.deployment)
         return source, Calculations(dataset, arguments, _column_test(source, self.describe))

@@ -36,7 +36,7 @@ class _Spec(Lenient):
     disallow_all: bool = False
 
 
-class Widget(Lenient):
+class WidgetJson(Lenient):
     name: str = ""
     queries: tuple[_NamedQuery, ...] = ()
     spec: _Spec = _Spec()
@@ -74,7 +74,7 @@ def read_part(model: type[Model], given: Any, what: str) -> Model | Unreadable:
         return Unreadable(f"{what}: {f'`{path}`' if path else 'its shape'} {problem}")
 
 
-def read_counter(page: str, widget: Widget) -> Counter:
+def read_counter(page: str, widget: WidgetJson) -> Counter:
     spec = _counter_spec(widget)
     frame = widget.spec.frame if isinstance(widget.spec.frame, dict) else {}
     label = spec.shown.display_name if isinstance(spec, CounterSpec) else None
@@ -84,7 +84,7 @@ def read_counter(page: str, widget: Widget) -> Counter:
     return Counter(page, widget.name, str(title or label or widget.name), str(dataset) if dataset else None, spec)
 
 
-def _counter_spec(widget: Widget) -> CounterSpec | Unreadable:
+def _counter_spec(widget: WidgetJson) -> CounterSpec | Unreadable:
     if str(widget.spec.version) not in _COUNTER_VERSIONS:
         return Unreadable(f"counter spec version {widget.spec.version} is not understood")
     if len(widget.queries) != 1:
@@ -106,7 +106,7 @@ def _filled(encoding: Encoding | None) -> Encoding | None:
     return encoding if encoding and encoding.field_name else None
 
 
-def read_controls(page: str | None, widget: Widget) -> Iterator[Control]:
+def read_controls(page: str | None, widget: WidgetJson) -> Iterator[Control]:
     what, kind = f"filter {widget.name}", widget.spec.widget_type
     choice = read_part(_Choice, widget.spec.selection or {}, what)
     default = choice if isinstance(choice, Unreadable) else choice.default_selection
@@ -136,7 +136,7 @@ def read_controls(page: str | None, widget: Widget) -> Iterator[Control]:
             yield Control(widget.name, kind, page, query.dataset_name, Unreadable(f"{what} is bound to nothing known"))
 
 
-def select_fields(widget: Widget) -> list[tuple[str, str]]:
+def select_fields(widget: WidgetJson) -> list[tuple[str, str]]:
     if not widget.spec.widget_type.endswith("-select"):
         return []
     bindings = read_part(_Bindings, widget.spec.encodings, widget.name)

@@ -10,7 +10,7 @@ from dashboard_monitor.engines.dashboard_cache import Cached, DashboardCache
 from dashboard_monitor.engines.databricks.workspace import ForbiddenError, MissingError
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.ledger.records.definitions import PublishedDefinition
+from dashboard_monitor.model.definitions import PublishedDashboard
 from dashboard_monitor.project.connections import DashboardSource, DatabricksSettings
 from dashboard_monitor.project.folder import Project
 
@@ -80,9 +80,7 @@ class Workspace:
         if name in self._look.drafts or any(name == other.name for other in self._look.published):
             name = f"{name} ({identity})"
         if found.revision and not found.is_edited:
-            seen = PublishedDefinition(
-                dashboard_id=identity, revision=found.revision, name=name, definition=found.draft
-            )
+            seen = PublishedDashboard(dashboard_id=identity, revision=found.revision, name=name, definition=found.draft)
             if seen != kept:
                 self._ledger.append([seen])
             kept = seen
@@ -102,17 +100,17 @@ class Workspace:
         self._cache.put(cached)
         self._look.published.append(cached)
 
-    def _kept(self, identity: str, found: Fetched) -> PublishedDefinition | None:
+    def _kept(self, identity: str, found: Fetched) -> PublishedDashboard | None:
         """The ledger outlasts the cache, and knows what runs on other machines have seen."""
         cached = self._cached.get(identity)
         if cached and cached.revision == found.revision:
-            return PublishedDefinition(
+            return PublishedDashboard(
                 dashboard_id=identity,
                 revision=cached.revision,
                 name=cached.name,
                 definition=cached.definition,
             )
-        versions = self._ledger.select(PublishedDefinition, dashboard_id=identity) if found.revision else []
+        versions = self._ledger.select(PublishedDashboard, dashboard_id=identity) if found.revision else []
         return max(versions, key=lambda version: datetime.fromisoformat(version.revision), default=None)
 
     def _miss(self, cached: Cached) -> None:

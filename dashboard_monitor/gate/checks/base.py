@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from dashboard_monitor.gate.checks.fingerprints import fingerprint
-from dashboard_monitor.gate.medallion import MedallionTable
-from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.lineage.tables import MedallionTable
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.project.rules import Severity
 from dashboard_monitor.project.tables import CheckOptions, Layer
 from dashboard_monitor.project.yaml_files import Strict
@@ -54,8 +54,8 @@ class Check(ABC):
         """What must be true, as a sentence."""
 
     @abstractmethod
-    def run(self, table: "TableUnderCheck") -> Verdict:
-        """Query the table, and answer with `table.verdict`."""
+    def run(self, table: "TableUnderCheck") -> Result:
+        """Query the table, and answer with `table.result`."""
 
     @property
     def sql(self) -> str:

@@ -1,12 +1,12 @@
 """`distribution`: a column's share of NULLs, and its percentiles or its categories' shares, are as usual."""
 
-from dashboard_monitor.collect.values import as_number
 from dashboard_monitor.engines.interface import Kind
 from dashboard_monitor.gate.checks.base import Check, CheckSettings
 from dashboard_monitor.gate.checks.learned import against_the_usual
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck
-from dashboard_monitor.ledger.records.base import Outcome
-from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
+from dashboard_monitor.model.values import as_number
 from dashboard_monitor.sql.syntax import quote_name
 
 _MOST_CATEGORIES = 20
@@ -29,7 +29,7 @@ class Distribution(Check):
     def rule(self) -> str:
         return f"The values of {self.settings.column} look as they usually do."
 
-    def run(self, table: TableUnderCheck) -> Verdict:
+    def run(self, table: TableUnderCheck) -> Result:
         name, column = self.settings.column, quote_name(self.settings.column)
         (described,) = table.describe(f"SELECT {column} FROM ({self.sql})")
         is_number = described.kind in (Kind.EXACT, Kind.FLOAT)
@@ -38,7 +38,7 @@ class Distribution(Check):
         sql = f"SELECT {', '.join(['COUNT(*)', f'COUNT({value})', *points])} FROM ({self.sql})"
         ((count, present, *found),) = table.query(sql)
         if not count:
-            return table.verdict(self, Outcome.NOT_EVALUATED, "there are no rows to measure", sql=sql, checked_rows=0)
+            return table.result(self, Outcome.NOT_EVALUATED, "there are no rows to measure", sql=sql, checked_rows=0)
         shares = {f"share with no {name}": 1 - present / count}
         if not is_number and not table.hides(name):
             sql = f"""SELECT CAST({column} AS STRING), COUNT(*) FROM ({self.sql}) WHERE {column} IS NOT NULL

@@ -12,13 +12,13 @@ from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.checks.base import Check
 from dashboard_monitor.gate.checks.kinds import Kinds, declarable_kinds, settings_type
 from dashboard_monitor.gate.checks.not_empty import NotEmpty
-from dashboard_monitor.gate.medallion import MedallionTable
+from dashboard_monitor.lineage.tables import MedallionTable
 from dashboard_monitor.project.folder import SETTINGS_FILE, Project
 from dashboard_monitor.project.tables import CheckEntry, CheckOptions
 from dashboard_monitor.project.yaml_files import Strict, describe_errors, suggest
 
 TILE_GATE = "tile_gate"
-"""The name of the tile gate's verdicts, which no check may take."""
+"""The name of the tile gate's results, which no check may take."""
 
 
 def read_checks(project: Project, tables: Iterable[MedallionTable]) -> dict[str, list[Check]]:

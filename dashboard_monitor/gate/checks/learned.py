@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from pydantic import BeforeValidator
 
-from dashboard_monitor.gate.baselines import Band
+from dashboard_monitor.gate.baselines import UsualRange
 from dashboard_monitor.gate.checks.base import Check
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck, outcome_of
-from dashboard_monitor.ledger.records.base import Outcome
-from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.wording import counted, percent
 
 OR_LEARNED = BeforeValidator(lambda given: {} if given == "learned" else given)
@@ -23,20 +23,20 @@ def still_learning(nights: int) -> str:
 
 def against_the_usual(
     check: Check, table: TableUnderCheck, sql: str, rows: int, sizes: Mapping[str, float], shares: Mapping[str, float]
-) -> Verdict:
+) -> Result:
     options, measured = check.options, {**sizes, **shares}
     leeway = float(options.tolerance.size) / 100 if "tolerance" in options.model_fields_set else None
     comparison = table.baseline(check).compare(sizes, shares, leeway)
     if comparison.nights_needed:
         message = still_learning(comparison.nights_needed)
-        return table.verdict(check, Outcome.NOT_EVALUATED, message, sql=sql, checked_rows=rows, measured=measured)
+        return table.result(check, Outcome.NOT_EVALUATED, message, sql=sql, checked_rows=rows, measured=measured)
     unusual = [
         {"measure": band.label, "value": _figure(band, band.value), "usual": _usual(band)}
         for band in comparison.bands
         if not band.is_usual
     ]
     told = ["the {measure} is {value}, against a usual {usual}".format(**each) for each in unusual[:_MOST_TOLD]]
-    return table.verdict(
+    return table.result(
         check,
         outcome_of(not unusual),
         "; ".join(told) or "as usual",
@@ -48,11 +48,11 @@ def against_the_usual(
     )
 
 
-def _usual(band: Band) -> str:
+def _usual(band: UsualRange) -> str:
     return f"{_figure(band, band.low)} to {_figure(band, band.high)}"
 
 
-def _figure(band: Band, number: float) -> str:
+def _figure(band: UsualRange, number: float) -> str:
     if band.is_share:
         return percent(number)
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"

@@ -2,7 +2,7 @@
 
 from dashboard_monitor.gate.checks.base import Check
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck, outcome_of
-from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.wording import counted
 
 
@@ -21,10 +21,10 @@ class NotEmpty(Check):
     def screen(self) -> str:
         return f"COUNT_IF({self.window or 'TRUE'})"
 
-    def run(self, table: TableUnderCheck) -> Verdict:
+    def run(self, table: TableUnderCheck) -> Result:
         sql = f"SELECT COUNT(*) AS row_count FROM ({self.sql})"
         count = table.scanned.get(self.screen)
         if count is None:
             ((count,),) = table.query(sql)
         message = counted(count, "row") if count else "the load is empty; set `allow_empty: true` if that is acceptable"
-        return table.verdict(self, outcome_of(count > 0), message, sql=sql, checked_rows=count, threshold="at least 1")
+        return table.result(self, outcome_of(count > 0), message, sql=sql, checked_rows=count, threshold="at least 1")

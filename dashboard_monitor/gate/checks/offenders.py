@@ -4,11 +4,11 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from dashboard_monitor.collect.values import plain
 from dashboard_monitor.engines.interface import Kind
 from dashboard_monitor.gate.checks.base import Check
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck, outcome_of
-from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.values import plain
 from dashboard_monitor.model.wording import counted, percent, spelled
 from dashboard_monitor.sql.syntax import quote_name
 
@@ -46,7 +46,7 @@ class OffenderCheck(Check):
     def tolerates(self, offenders: int, checked: int) -> bool:
         return offenders <= self.options.tolerance.of(checked)
 
-    def run(self, table: TableUnderCheck) -> Verdict:
+    def run(self, table: TableUnderCheck) -> Result:
         count, checked = self._count(table)
         tolerance = self.options.tolerance
         passed = not count or self.tolerates(count, checked)
@@ -58,7 +58,7 @@ class OffenderCheck(Check):
             message += f", {'within' if passed else 'beyond'} the tolerance of {tolerance}"
         if sample:
             message += f"{':' if count == 1 else ', such as'} {spelled(sample[0])}"
-        return table.verdict(
+        return table.result(
             self,
             outcome_of(passed),
             message,

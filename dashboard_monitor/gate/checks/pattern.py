@@ -7,7 +7,7 @@ from pydantic import Field
 from dashboard_monitor.gate.checks.base import CheckSettings
 from dashboard_monitor.gate.checks.offenders import RowCheck
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck
-from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.sql.syntax import quote_name, quote_text
 
 # Quoted runs, escapes and character classes are matched whole, so that a $ inside one is not taken for an anchor.
@@ -40,7 +40,7 @@ class Pattern(RowCheck):
         whole = rf"\A(?:{_with_strict_ends(self.settings.regex)})\z"
         return f"NOT (CAST({quote_name(self.settings.column)} AS STRING) RLIKE {_as_text(whole)})"
 
-    def run(self, table: TableUnderCheck) -> Verdict:
+    def run(self, table: TableUnderCheck) -> Result:
         # Try the regex by itself: an engine skips it when no row is in scope, and wrapping would make `a)|(b` valid.
         table.query(f"SELECT '' RLIKE {_as_text(self.settings.regex)}")
         return super().run(table)

@@ -7,8 +7,8 @@ from typing import Annotated, NamedTuple
 from dashboard_monitor.gate.checks.base import Check, CheckSettings
 from dashboard_monitor.gate.checks.learned import OR_LEARNED, still_learning
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck
-from dashboard_monitor.ledger.records.base import Outcome
-from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.project.tables import Names
 
 _WIDENING = ("tinyint", "smallint", "int", "bigint", "decimal", "float", "double")
@@ -36,19 +36,19 @@ class Schema(Check):
             raise ValueError("sql and schema checks take no where")
         super().validate_options()
 
-    def run(self, table: TableUnderCheck) -> Verdict:
+    def run(self, table: TableUnderCheck) -> Result:
         found = {column.name.lower(): column.type for column in table.describe(self.sql)}
         before = table.baseline(self).last_measured()
         if not (before or self.settings.columns):
-            return table.verdict(self, Outcome.NOT_EVALUATED, still_learning(1), measured=found)
+            return table.result(self, Outcome.NOT_EVALUATED, still_learning(1), measured=found)
         changes = list(self._changes(before, found))
         sample = [{"change": each.words, "kind": "evolution" if each.is_expected else "drift"} for each in changes]
         if drift := [each.words for each in changes if not each.is_expected]:
             # Drift is no baseline, so it is reported until it is mended or declared.
             measured = found if self.blocking else {}
-            return table.verdict(self, Outcome.FAILED, f"drift: {'; '.join(drift)}", sample=sample, measured=measured)
+            return table.result(self, Outcome.FAILED, f"drift: {'; '.join(drift)}", sample=sample, measured=measured)
         message = f"expected evolution: {'; '.join(each.words for each in changes)}" if changes else "no change"
-        return table.verdict(self, Outcome.PASSED, message, sample=sample, measured=found)
+        return table.result(self, Outcome.PASSED, message, sample=sample, measured=found)
 
     def _changes(self, before: Mapping[str, str], found: Mapping[str, str]) -> Iterator[_Change]:
         wanted = {name.lower(): _canonical(kind) for name, kind in self.settings.columns.items()}

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.checks.offenders import OffenderCheck
-from dashboard_monitor.gate.medallion import night_sql
+from dashboard_monitor.lineage.tables import night_sql
 from dashboard_monitor.sql.placeholders import fill
 
 

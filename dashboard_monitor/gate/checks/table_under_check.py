@@ -1,19 +1,21 @@
 """What a running check works with: the table's rows, its earlier nights, and a way to answer."""
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from fnmatch import fnmatchcase
+from itertools import chain
 
 from dashboard_monitor.engines.interface import Column, Row
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.baselines import Baseline
 from dashboard_monitor.gate.checks.base import Check
-from dashboard_monitor.gate.state import Gate
-from dashboard_monitor.ledger.records.base import Outcome, utc_now
-from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.model.observations import observations_of
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
+from dashboard_monitor.model.values import plain
 
 
 def outcome_of(passed: bool) -> Outcome:
@@ -29,6 +31,7 @@ class TableUnderCheck:
     version: str | None = None
     scanned: Mapping[str, int] = field(default_factory=dict)
     """What the shared scan found, by aggregate. It is empty if that scan failed."""
+    _measured: dict[tuple[str | None, datetime], Mapping[str, float | str]] = field(default_factory=dict)
 
     @property
     def now(self) -> datetime:
@@ -52,7 +55,7 @@ class TableUnderCheck:
     def baseline(self, check: Check) -> Baseline:
         return Baseline(self.gate.ledger, self.gate.night, self.name, check.name, check.blocking)
 
-    def verdict(
+    def result(
         self,
         check: Check,
         outcome: Outcome,
@@ -63,18 +66,17 @@ class TableUnderCheck:
         checked_rows: int | None = None,
         threshold: str | None = None,
         sample: Sequence[Mapping[str, object]] = (),
-        measured: Mapping[str, object] | None = None,
-    ) -> Verdict:
+        measured: Mapping[str, float | str] | None = None,
+    ) -> Result:
         """`sql` is the query to show, by default the check's own. `measured` is what later nights learn from."""
         outcome, shown = Outcome(outcome), sql or _sql_if_any(check)
         with suppress(QueryError):
             shown = self.prepared(shown)
-        return Verdict(
-            date=self.gate.night,
-            table=self.name,
+        result = self.gate.result(
+            self.name,
             version=self.version,
-            check=check.name,
-            definition=check.fingerprint,
+            rule=check.name,
+            fingerprint=check.fingerprint,
             blocking=check.blocking,
             severity=check.severity,
             owner=check.owner,
@@ -83,12 +85,17 @@ class TableUnderCheck:
             offending_rows=offending_rows,
             checked_rows=checked_rows,
             threshold=threshold,
-            sample=json.dumps(sample, default=str),
-            measured=json.dumps(measured) if measured else None,
+            sample=tuple({name: plain(value) for name, value in row.items()} for row in sample),
             is_late=check.awaits_input and outcome is Outcome.FAILED,
             sql=shown,
-            checked_at=utc_now(),
         )
+        self._measured[result.rule, result.found_at] = measured or {}
+        return result
+
+    def record(self, results: Sequence[Result]) -> None:
+        """Put these results in the ledger, with what their checks measured."""
+        measurements = (observations_of(each, self._measured.get((each.rule, each.found_at), {})) for each in results)
+        self.gate.ledger.append([*chain(*measurements), *results])
 
 
 def _sql_if_any(check: Check) -> str:

@@ -7,7 +7,7 @@ from pydantic import NonNegativeInt
 from dashboard_monitor.gate.checks.base import Check, CheckSettings
 from dashboard_monitor.gate.checks.learned import OR_LEARNED, against_the_usual
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck, outcome_of
-from dashboard_monitor.ledger.records.gating import Verdict
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.wording import counted
 
 
@@ -29,7 +29,7 @@ class Volume(Check):
     def rule(self) -> str:
         return f"The number of rows is {'as usual' if self.is_learned else 'within its bounds'}."
 
-    def run(self, table: TableUnderCheck) -> Verdict:
+    def run(self, table: TableUnderCheck) -> Result:
         sql = f"SELECT COUNT(*) AS row_count FROM ({self.sql})"
         count = table.scanned.get(self.count_in_scope)
         if count is None:
@@ -41,4 +41,4 @@ class Volume(Check):
         bounds = {"at least": low, "at most": high}
         limit = " and ".join(f"{words} {bound:,}" for words, bound in bounds.items() if bound is not None)
         message = counted(count, "row") + ("" if passed else f"; expected {limit}")
-        return table.verdict(self, outcome_of(passed), message, sql=sql, checked_rows=count, threshold=limit)
+        return table.result(self, outcome_of(passed), message, sql=sql, checked_rows=count, threshold=limit)

@@ -7,7 +7,7 @@ from typing import Any
 
 from dashboard_monitor.collect.profiles import Measurement, collect_profiles
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.dashboards.lakeview.model import Dashboard
+from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.project.settings import ProfileSettings
 from dashboard_monitor.project.tables import layer_in_name
 from dashboard_monitor.queries.sources import Source, compile_source
@@ -41,9 +41,9 @@ def slice_columns(dashboards: Sequence[Dashboard], profiles: Iterable[Profile]) 
     filtered = Counter(
         field.lower()
         for dashboard in dashboards
-        for dataset, field in dashboard.select_fields
-        for counter in dashboard.counters
-        if counter.dataset == dataset
+        for dataset, field in dashboard.filter_fields
+        for widget in dashboard.widgets
+        if widget.dataset == dataset
     )
     columns = [(name.lower(), metrics) for profile in profiles for name, metrics in profile.items()]
     crowded = {name for name, metrics in columns if (metrics["distinct_count"].value or 0) > MOST_SLICE_VALUES}
@@ -63,10 +63,10 @@ def governed_metrics(dashboards: Sequence[Dashboard]) -> dict[str, dict[str, Any
     places = defaultdict(set)
     titles: dict[str, str] = {}
     for dashboard in dashboards:
-        for counter in dashboard.counters:
-            if name := re.sub(r"[^\w%]+", "_", counter.title.casefold()).strip("_").replace("%", "pct"):
-                places[name].add((dashboard.name, counter.page))
-                titles.setdefault(name, counter.title)
+        for widget in dashboard.widgets:
+            if name := re.sub(r"[^\w%]+", "_", widget.title.casefold()).strip("_").replace("%", "pct"):
+                places[name].add((dashboard.name, widget.page))
+                titles.setdefault(name, widget.title)
     return {name: {"titles": [titles[name]]} for name in sorted(places) if len(places[name]) > 1}
 
 

@@ -12,15 +12,15 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.dashboards.lakeview.files import dashboard_name, read_dashboard
-from dashboard_monitor.dashboards.lakeview.model import Dashboard
+from dashboard_monitor.dashboards.loading import file_name, name_of_file, read_file
+from dashboard_monitor.dashboards.model import Dashboard, default_sources
 from dashboard_monitor.engines.duckdb.reader import open_reader
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.operations.init import proposals
 from dashboard_monitor.operations.schemas import write_schemas
 from dashboard_monitor.project.folder import SETTINGS_FILE
 from dashboard_monitor.project.settings import Deployment
-from dashboard_monitor.queries.sources import Source, default_sources
+from dashboard_monitor.queries.sources import Source
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,10 @@ def start_project(folder: Path, files: Sequence[Path], duckdb: Path | None, vari
     if (folder / SETTINGS_FILE).exists():
         raise InputError(f"{folder} is already a project: it has a {SETTINGS_FILE}")
     copies = _destinations(folder / "dashboards", files)
-    started = _propose(
-        [read_dashboard(file, variables) for file in files], duckdb, Deployment(variables=dict(variables))
-    )
+    started = _propose([read_file(file, variables) for file in files], duckdb, Deployment(variables=dict(variables)))
     settings = {
         "warehouse": {"duckdb": os.path.relpath(duckdb.resolve(), folder.resolve()) if duckdb else "warehouse.duckdb"},
-        "dashboards": ["dashboards/*.lvdash.json"],
+        "dashboards": [f"dashboards/{file_name('*')}"],
         "variables": dict(variables),
         "slice_by": started.slice_by,
         "tables": started.tables,
@@ -65,7 +63,7 @@ def start_project(folder: Path, files: Sequence[Path], duckdb: Path | None, vari
 def _destinations(folder: Path, files: Sequence[Path]) -> dict[Path, Path]:
     copies: dict[Path, Path] = {}
     for file in files:
-        copy = folder / f"{dashboard_name(file)}.lvdash.json"
+        copy = folder / file_name(name_of_file(file))
         if copy in copies or (copy.exists() and copy.resolve() != file.resolve()):
             raise InputError(f"{file} would replace {copies.get(copy, copy)}: rename one of them")
         copies[copy] = file
@@ -77,7 +75,7 @@ def _propose(dashboards: list[Dashboard], duckdb: Path | None, deployment: Deplo
     if duckdb is None:
         return Started(dashboards, proposals.slice_columns(dashboards, []), metrics, {})
     bound = {key: s for key, s in default_sources(dashboards, deployment).items() if isinstance(s, Source)}
-    counted = {(dashboard.name, counter.dataset) for dashboard in dashboards for counter in dashboard.counters}
+    counted = {(dashboard.name, widget.dataset) for dashboard in dashboards for widget in dashboard.widgets}
     with open_reader(duckdb) as warehouse:
         runner = Runner(warehouse, datetime.now(UTC))
         profiles = proposals.profile_each((source for key, source in bound.items() if key in counted), runner)

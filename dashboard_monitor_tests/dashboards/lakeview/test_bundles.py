@@ -57,7 +57,7 @@ def in_target(empty_folder):
 )
 def test_names_resolve_as_they_do_in_the_target(in_target, target, variables, schema):
     (dashboard,) = in_target(target, variables=variables).readable
-    dataset = dashboard.datasets["d"]
+    dataset = dashboard.document.datasets["d"]
     assert (dashboard.name, dataset.default_catalog, dataset.default_schema) == ("overview", "main", schema)
 
 

@@ -21,7 +21,7 @@ TEXT = json.dumps(board(data(), tile("SUM(id)", title="Café")), indent=1, ensur
 def test_files_as_people_save_them(tmp_path, content):
     (tmp_path / "Q1 v2.0.json").write_bytes(content)
     dashboard = read_dashboard(tmp_path / "Q1 v2.0.json")
-    assert (dashboard.name, [counter.title for counter in dashboard.counters]) == ("Q1 v2.0", ["Café"])
+    assert (dashboard.name, [counter.title for counter in dashboard.widgets]) == ("Q1 v2.0", ["Café"])
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ class Engines:
         self.folder = folder
         self._turn = threading.RLock()
         self._schemas, self._tables, self._stale, self._volumes = set(), set(), set(), set()
-        self._measures = {}
+        self._measures, self._views = {}, {}
         self._sail = subprocess.Popen(
             [sail_python, "-W", "ignore", Path(__file__).with_name("sail_worker.py")],
             stdin=subprocess.PIPE,
@@ -94,7 +94,7 @@ class Engines:
             for schema in self._schemas:
                 self._spark.sql(f"DROP SCHEMA `{schema}` CASCADE")
                 self._ask_sail(f"DROP SCHEMA `{schema}` CASCADE")
-            for known in (self._schemas, self._tables, self._stale, self._volumes, self._measures):
+            for known in (self._schemas, self._tables, self._stale, self._volumes, self._measures, self._views):
                 known.clear()
             for made in ("delta", "copies", "Volumes"):
                 shutil.rmtree(self.folder / made, ignore_errors=True)
@@ -149,6 +149,9 @@ class Engines:
 
     def _query(self, sql):
         words = set(re.findall(r"\w+", sql.lower()))
+        if view := re.match(rf"CREATE VIEW IF NOT EXISTS {_NAME}", sql):
+            self._views[view["table"].rpartition(".")[2].strip("`")] = words
+        words = words.union(*(read for name, read in self._views.items() if name in words))
         for table in [t for t in self._stale if t.partition(".")[2] in words or sql.startswith("SHOW")]:
             self._copy_to_spark(table)
         return self._spark.sql(re.sub(r"read_files\((.*)\)", self._read_files, sql))

@@ -2,8 +2,8 @@
 
 To change the tables, edit `tables.py` and add the next file:
 
-    revision = "2"
-    down_revision = "1"
+    revision = "3"
+    down_revision = "2"
 
     def upgrade(op: Operations) -> None:
         op.add_column("notices", sa.Column("thread", sa.Text))

@@ -1,0 +1,219 @@
+"""What the ledger shows of the incidents that checks, holds and the last mile raise."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from typing import ClassVar
+
+from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
+from dashboard_monitor.gate.checks import TILE_GATE, Check, read_checks
+from dashboard_monitor.gate.hold_status import Hold, Urgency, current_holds
+from dashboard_monitor.ledger.holds import published_tables
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import check_results, tiles_between
+from dashboard_monitor.lineage.graph import Lineage, project_lineage
+from dashboard_monitor.lineage.tables import load_medallion
+from dashboard_monitor.model.gate import HoldChange, HoldEvent, Publication
+from dashboard_monitor.model.incidents import (
+    MOST_DETAILS,
+    RECOVERED,
+    Ending,
+    EndingKind,
+    Incident,
+    Party,
+    Symptom,
+    Watcher,
+)
+from dashboard_monitor.model.observations import Standing
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome, Stage
+from dashboard_monitor.model.series import DEFAULT_CONTEXT, EntityKind, Series
+from dashboard_monitor.model.wording import spelled
+from dashboard_monitor.night.last_mile import MATCHES_REFERENCE, is_configured
+from dashboard_monitor.project.folder import Project
+
+CHECK, HOLD, LAST_MILE = "CHECK", "HOLD", "LAST_MILE"
+"""The types of these incidents and their symptoms."""
+LOOK_BACK = timedelta(days=7)
+"""A check that last ran longer ago than this opens no incident, though it keeps one open."""
+
+_DEADLINES = {Urgency.WAITING: "It is due", Urgency.AT_RISK: "AT RISK: it is due", Urgency.BREACHED: "OVERDUE since"}
+
+
+@dataclass
+class GateWitness:
+    """A check stays tripped until it passes: not running resolves nothing."""
+
+    WATCHER: ClassVar[Watcher] = Watcher.GATE
+
+    project: Project
+    ledger: Ledger
+    night: date
+    now: datetime
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return project_lineage(self.project, self._dashboards.readable)
+
+    @cached_property
+    def holds(self) -> dict[str, Hold]:
+        return {hold.table: hold for hold in current_holds(self.project, self.ledger, self.lineage, self.now)}
+
+    def check_of(self, result: Result) -> Check | None:
+        return self._declared.get((result.series.entity, result.rule))
+
+    def failures(self, still_open: Collection[Symptom]) -> Iterator[Result]:
+        """All that shuts the gate on a table has one origin. Each warning has its own, so that none hides another."""
+        for result in self._last_results.values():
+            symptom, is_recent = self.symptom(result), result.date >= self.night - LOOK_BACK
+            if result.tripped and (is_recent or symptom in still_open) and not self.ending(symptom):
+                yield replace(result, origins=(_origin(result),))
+        for hold in self.holds.values():
+            yield Result(
+                date=self.night,
+                stage=Stage.GATE,
+                series=Series(EntityKind.TABLE.id(hold.table)),
+                table=hold.table,
+                severity=hold.severity,
+                owner=hold.owner,
+                message=hold.reason,
+                origins=(f"stop {hold.failed_table or hold.table}",),
+            )
+
+    def symptom(self, failure: Result) -> Symptom:
+        """A table that is held for a new reason has a new symptom."""
+        if failure.rule is None:
+            hold = self.holds[failure.table or ""]
+            return Symptom(HOLD, failure.series, f"{hold.failed_table} {hold.failed_check}")
+        return Symptom(CHECK if failure.stage is Stage.GATE else LAST_MILE, failure.series, failure.rule)
+
+    def is_news(self, failure: Result, incident: Incident) -> bool:
+        """A hold only follows from what failed. A check is news to an incident that was about other checks."""
+        return failure.shuts_gate and any(symptom.type == CHECK for symptom in incident.symptoms)
+
+    def ending(self, symptom: Symptom) -> Ending | None:
+        name = symptom.series.entity.partition(":")[2]
+        if symptom.type == HOLD:
+            return None if name in self.holds else self._retirement(name) or self._release(name) or RECOVERED
+        result = self._last_results.get((symptom.series.entity, symptom.check))
+        if result is None or not self._is_still_made(result):
+            return Ending(EndingKind.RETIRED, f"The check {symptom.check} on {name} is no longer made.")
+        if result.outcome is Outcome.PASSED:
+            return RECOVERED
+        is_blamed = any(name in (hold.failed_table, hold.table) for hold in self.holds.values())
+        return self._release(name, result.found_at) if result.shuts_gate and not is_blamed else None
+
+    def describe(self, incident: Incident, failures: Sequence[Result]) -> Incident:
+        holds = [self.holds[each.table or ""] for each in failures if each.rule is None]
+        checks = sorted((each for each in failures if each.rule), key=lambda each: -each.severity.rank)
+        first = min(holds, key=lambda hold: hold.due, default=None)
+        title, *findings = dict.fromkeys(each.headline for each in checks or failures)
+        details = [*findings, *self._held_tiles(holds)]
+        parties = (party for each in checks or failures for party in self._parties(each, first))
+        return replace(
+            incident,
+            type=HOLD if holds else self.symptom(checks[0]).type,
+            urgency=list(Urgency).index(first.urgency) if first else 0,
+            message=title,
+            cause=self._cause(checks[0]) if checks else "",
+            customers_see=self._held_at(holds, first) if first else self._not_held(checks[0]),
+            details=tuple(details[:MOST_DETAILS]),
+            findings=1 + len(details),
+            parties=tuple(dict.fromkeys(parties)),
+        )
+
+    @cached_property
+    def _dashboards(self) -> Dashboards:
+        return load_dashboards(self.project, offline=True)
+
+    @cached_property
+    def _declared(self) -> dict[tuple[str, str | None], Check]:
+        by_table = read_checks(self.project, load_medallion(self.project).values())
+        return {(EntityKind.TABLE.id(name), check.name): check for name, checks in by_table.items() for check in checks}
+
+    @cached_property
+    def _last_results(self) -> dict[tuple[str, str | None], Result]:
+        """The tile gate is not evaluated once no tile reads the table, and then it has nothing left to object to."""
+        decided = check_results(self.ledger, None, self.night, (Outcome.PASSED, Outcome.FAILED, Outcome.ERROR))
+        tile_gates = self.ledger.latest(Result, ["entity"], None, self.night, stage=Stage.GATE, rule=TILE_GATE)
+        return {(each.series.entity, each.rule): each for each in (*decided, *tile_gates)}
+
+    def _is_still_made(self, result: Result) -> bool:
+        if result.stage is Stage.LAST_MILE:
+            names = {*self._dashboards.problems, *(each.name for each in self._dashboards.readable)}
+            return result.dashboard in names and is_configured(self.project, result.dashboard or "", result.rule or "")
+        if result.rule == TILE_GATE:
+            return result.table in self.project.settings.tables and result.outcome is not Outcome.NOT_EVALUATED
+        return self.check_of(result) is not None
+
+    @cached_property
+    def _releases(self) -> dict[str, HoldEvent]:
+        """By the table that was released, and by the one whose failure held it. A later hold ends a release."""
+        blamed: dict[str, str] = {}
+        releases: dict[str, HoldEvent] = {}
+        for event in sorted(self.ledger.select(HoldEvent, None, self.night), key=lambda event: event.recorded_at):
+            if event.change is HoldChange.HELD:
+                blamed[event.table] = event.failed_table or event.table
+                releases.pop(event.table, None)
+            elif event.change is HoldChange.RELEASED:
+                releases |= dict.fromkeys((event.table, blamed.get(event.table, event.table)), event)
+        return releases
+
+    def _release(self, table: str, after: datetime = datetime.min) -> Ending | None:
+        if (event := self._releases.get(table)) and event.recorded_at >= after:
+            return Ending(EndingKind.RELEASED, f"It was released by {event.person}: {event.reason}")
+        return None
+
+    def _retirement(self, table: str) -> Ending | None:
+        is_declared = table in self.project.settings.tables
+        return None if is_declared else Ending(EndingKind.RETIRED, f"The table {table} is no longer declared.")
+
+    @cached_property
+    def _published(self) -> dict[str, Publication]:
+        return published_tables(self.ledger)
+
+    def _parties(self, failure: Result, hold: Hold | None) -> list[Party]:
+        check, owner = self.check_of(failure), failure.owner or (hold.owner if hold else None)
+        names = self.lineage.dashboards_downstream(failure.table) if failure.table else [failure.dashboard]
+        tags = check.options.tags if check else ()
+        return [Party(owner or self.project.settings.owner_of(name), name, tags) for name in names or [None]]
+
+    def _cause(self, result: Result) -> str:
+        check = self.check_of(result)
+        rule = f"The rule is: {check.description}" if check and result.outcome is Outcome.FAILED else ""
+        return rule + (f" The rows are in {result.quarantined_in}." if result.quarantined_in else "")
+
+    def _held_at(self, holds: Sequence[Hold], first: Hold) -> str:
+        nights = {name: f"at {_day(each.date)}" for name, each in self._published.items()}
+        tables = ", ".join(f"{hold.table} held {nights.get(hold.table, 'as it was')}" for hold in holds)
+        return f"{tables}. {_DEADLINES[first.urgency]} {_day(first.due)} {first.due:%H:%M %Z}."
+
+    def _not_held(self, result: Result) -> str:
+        if result.quarantined_in:
+            published = self._published.get(result.table or "")
+            slices = "; ".join(map(spelled, published.quarantined)) if published else ""
+            return f"{result.table} with the last good rows of {slices or 'the slices that failed'}"
+        if result.shuts_gate:
+            return f"whatever reads {result.table}, as the gate holds nothing for it"
+        return "this data, as a warning holds nothing" if result.stage is Stage.GATE else ""
+
+    def _held_tiles(self, holds: Sequence[Hold]) -> list[str]:
+        """The viewer's clock has not stopped, so a tile of yesterday's rows may have gone blank."""
+        held = {hold.table for hold in holds}
+        tiles = tiles_between(self.ledger, self.night, self.night, standing=Standing.HELD) if held else []
+        return [
+            f"{tile.dashboard}: {tile.title} shows {tile.display if tile.value is not None or tile.text else 'nothing'}"
+            for tile in sorted(tiles, key=lambda tile: (bool(tile.value), tile.dashboard, tile.title))
+            if tile.series.context == DEFAULT_CONTEXT and held & self.lineage.read_by(tile.definition.tables)
+        ]
+
+
+def _origin(result: Result) -> str:
+    if result.stage is Stage.LAST_MILE:
+        return f"{'reference' if result.rule == MATCHES_REFERENCE else 'refresh'} {result.dashboard}"
+    return f"stop {result.table}" if result.shuts_gate else f"check {result.table} {result.rule}"
+
+
+def _day(day: date) -> str:
+    return f"{day.day} {day:%B}"

@@ -1,0 +1,44 @@
+"""Bringing the ledger's incidents up to date with what the gate and the outbox know. Detection keeps its own so."""
+
+from contextlib import suppress
+from datetime import UTC, date, datetime
+
+from dashboard_monitor.alerts.gate_witness import GateWitness
+from dashboard_monitor.alerts.outbox.spool import hand_over
+from dashboard_monitor.alerts.outbox.store import Outbox, has_outbox, open_outbox
+from dashboard_monitor.errors import MonitorError
+from dashboard_monitor.ledger.holds import last_gated_night
+from dashboard_monitor.ledger.incidents import incidents_to_advance
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.model.incidents import Incident, Watcher
+from dashboard_monitor.model.lifecycle import Lifecycle, changed
+from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.runs import Stage, StageRun
+from dashboard_monitor.project.folder import Project
+
+
+def track_incidents(project: Project, ledger: Ledger, outbox: Outbox, now: datetime) -> GateWitness:
+    """It needs the outbox, since an incident that waits there must not be opened again under another id."""
+    hand_over(outbox, ledger)
+    as_of, nights = utc_now(), [last_reported_night(ledger), last_gated_night(ledger)]
+    witness = GateWitness(project, ledger, max(filter(None, nights), default=project.settings.last_closed_night()), now)
+    before = incidents_to_advance(ledger, witness.night)
+    failures = witness.failures({symptom for incident in before for symptom in incident.open_symptoms})
+    ledger.append(changed(before, Lifecycle(witness, witness.night, as_of).advance(before, failures).incidents))
+    return witness
+
+
+def catch_up(project: Project, ledger: Ledger) -> None:
+    """For whoever is about to show incidents. With no outbox in reach, the ledger is as the last report left it."""
+    with suppress(MonitorError):
+        if has_outbox(project):
+            with open_outbox(project) as outbox:
+                track_incidents(project, ledger, outbox, datetime.now(UTC))
+
+
+def last_reported_night(ledger: Ledger) -> date | None:
+    """The night that was last observed. One on which every collector crashed counts, as it has its incidents."""
+    runs = ledger.latest(StageRun, [], stage=Stage.FLAGS, observed=True)
+    rows = ledger.latest(Incident, [], watcher=Watcher.DETECTION, observed=True)
+    ends = [*((run.ran_at, run.date) for run in runs), *((row.recorded_at, row.date) for row in rows)]
+    return max(ends)[1] if ends else None

@@ -1,0 +1,50 @@
+"""What a page is given: the project as it is on disk now, the ledger, and who is asking."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, Request, Response
+
+from dashboard_monitor.app.access import Access
+from dashboard_monitor.app.rendering import render
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import latest_night
+from dashboard_monitor.project.folder import Project, load_project
+
+
+@dataclass(frozen=True)
+class Site:
+    folder: Path
+    ledger: Ledger
+    access: Access
+    dagster_url: str
+    """Where Dagster's UI is, unless routing.yaml says."""
+
+
+class Visit:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.site: Site = request.app.state.site
+        self.person: str = request.state.person
+        self.ledger = self.site.ledger.remembering()
+
+    @cached_property
+    def project(self) -> Project:
+        return load_project(self.site.folder)
+
+    @cached_property
+    def night(self) -> date | None:
+        return latest_night(self.ledger)
+
+    def forget(self) -> None:
+        """After something has written to the ledger by another way."""
+        self.ledger = self.site.ledger.remembering()
+
+    def show(self, template: str, status: int = 200, /, **context: object) -> Response:
+        return render(self.request, template, status, **context)
+
+
+Visiting = Annotated[Visit, Depends()]

@@ -1,0 +1,31 @@
+"""`status`: everything that needs attention."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dashboard_monitor.cli.options import ProjectFolder
+from dashboard_monitor.cli.output import AsJson, print_json, print_table, say
+from dashboard_monitor.project.folder import load_project
+
+if TYPE_CHECKING:
+    pass
+
+
+def status(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
+    """Show what is held, quarantined, stale, open or undelivered, and the tiles that no gate protects."""
+    from dashboard_monitor.ledger.opening import project_ledger
+    from dashboard_monitor.operations import status
+
+    loaded = load_project(project)
+    found = status.status(loaded, project_ledger(loaded))
+    if as_json:
+        print_json(
+            each.details | {name: getattr(each, name) for name in ("kind", "subject", "message", "owner")}
+            for each in found
+        )
+    elif found:
+        print_table(
+            None, ["State", "What", "Owner", "Detail"], ((c.kind, c.subject, c.owner, c.message) for c in found)
+        )
+    else:
+        say("Nothing is held, stale, open or undelivered, and every tile is behind a gate.")

@@ -1,0 +1,110 @@
+"""Many series side by side: a row for each series, and a column for each night."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from datetime import date
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from dashboard_monitor.detect.baseline.arrays import Floats, Mask
+from dashboard_monitor.model.definitions import Form
+from dashboard_monitor.model.observations import UNKNOWN_PERIOD, Period
+from dashboard_monitor.model.series import Series
+
+WEEK = 7
+LOOKBACK_NIGHTS = 8 * WEEK
+
+
+class Point(NamedTuple):
+    series: Series
+    night: date
+    form: Form
+    value: float | None
+    weight: float | None = None
+    period: Period = UNKNOWN_PERIOD
+    is_blank: bool = False
+    is_absent: bool = False
+    least_move: float = 0
+    in_points: bool = False
+    """Its moves are measured as differences, not as percentages of the value."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    series: list[Series]
+    forms: list[Form]
+    in_points: Mask
+    first: date
+    values: Floats
+    weights: Floats
+    first_days: Floats
+    """The day that each value's window opens, as an ordinal."""
+    spans: Floats
+    """How many days it covers."""
+    least_moves: Floats
+    """A smaller move than this means nothing."""
+    seen: Mask
+    blank: Mask
+    absent: Mask
+    """A slice that had no rows, although its tile was sliced."""
+
+    def until(self, night: date) -> Self:
+        """The nights that a band learns from, and then `night` itself."""
+        end = (night - self.first).days + 1
+        start = end - 1 - LOOKBACK_NIGHTS
+        assert start >= 0, "the panel starts too late for this night"
+        matrices = {field.name: getattr(self, field.name)[:, start:end] for field in fields(self)[4:]}
+        cut = replace(self, first=date.fromordinal(self.first.toordinal() + start), **matrices)
+        before_it_existed = ~np.logical_or.accumulate(cut.seen & ~cut.absent, axis=1)
+        # "This month" has no days yet on the 1st. A window that never has any is one that was not understood.
+        no_days = cut.spans <= 0
+        cut = cut.forgetting(before_it_existed | (no_days & (cut.spans > 0).any(axis=1, keepdims=True)))
+        return replace(
+            cut, spans=np.where(no_days, np.nan, cut.spans), first_days=np.where(no_days, np.nan, cut.first_days)
+        )
+
+    def forgetting(self, forgotten: Mask) -> Self:
+        cleared: dict[str, Any] = {name: getattr(self, name) & ~forgotten for name in ("seen", "blank", "absent")}
+        cleared |= {name: np.where(forgotten, np.nan, getattr(self, name)) for name in ("values", "weights")}
+        return replace(self, **cleared)
+
+    def is_form(self, *forms: Form) -> Mask:
+        return np.array([form in forms for form in self.forms], dtype=bool)
+
+    @cached_property
+    def slicings(self) -> list[list[int]]:
+        """The rows of each tile's slices by each column."""
+        groups = defaultdict(list)
+        for row, series in enumerate(self.series):
+            if series.is_slice:
+                groups[series.total, series.dimensions[0][0]].append(row)
+        return list(groups.values())
+
+    @cached_property
+    def is_slice(self) -> Mask:
+        return np.array([series.is_slice for series in self.series], dtype=bool)
+
+    @cached_property
+    def rows(self) -> dict[Series, int]:
+        return {series: row for row, series in enumerate(self.series)}
+
+
+def panel_of(points: Iterable[Point], first: date, last: date) -> Panel:
+    """Give the points in order of night: a series takes the form of its latest."""
+    rows: dict[Series, int] = {}
+    latest: dict[Series, Point] = {}
+    cells = []
+    for point in points:
+        series, night, _, value, weight, (first_day, last_day, _), is_blank, is_absent, least_move, _ = point
+        latest[series], opens = point, first_day.toordinal() if first_day else None
+        span = min(last_day, night).toordinal() - opens + 1 if opens and last_day else None
+        row = rows.setdefault(series, len(rows))
+        cells.append((row, (night - first).days, value, weight, opens, span, least_move, 1, is_blank, is_absent))
+    table = np.array(cells, dtype=float).reshape(-1, 10)
+    grids = np.full((8, len(rows), (last - first).days + 1), np.nan)
+    grids[:, table[:, 0].astype(int), table[:, 1].astype(int)] = table[:, 2:].T
+    forms, in_points = [p.form for p in latest.values()], np.array([p.in_points for p in latest.values()], dtype=bool)
+    return Panel(list(rows), forms, in_points, first, *grids[:5], *(grid == 1 for grid in grids[5:]))

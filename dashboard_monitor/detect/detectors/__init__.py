@@ -1,0 +1,28 @@
+"""A detector takes an examination and gives results: a flag for what is wrong, and a pass for what was seen right."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from dashboard_monitor.detect.detectors.consistency import disagreements, unreconciled_slices
+from dashboard_monitor.detect.detectors.definitions import governed_edits
+from dashboard_monitor.detect.detectors.moves import moves
+from dashboard_monitor.detect.detectors.structure import structural_drift
+from dashboard_monitor.detect.night import Examination
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
+from dashboard_monitor.project.rules import FlagType
+
+__all__ = ["DETECTORS", "Detector", "Examination", "FlagType", "detect"]
+
+Detector = Callable[[Examination], Iterable[Result]]
+
+DETECTORS: tuple[Detector, ...] = (disagreements, moves, structural_drift, governed_edits, unreconciled_slices)
+
+
+def detect(examination: Examination, detectors: Sequence[Detector] = DETECTORS) -> list[Result]:
+    """Flags are marked if they are suppressed. Those that came with no cause have yet to be explained."""
+    found = [result for detector in detectors for result in detector(examination)] if examination.tonight else []
+    return [
+        examination.night.rulebook.suppressed(result) if result.tripped else result
+        for result in found
+        if result.tripped or (result.outcome is Outcome.PASSED and result.series in examination.watched)
+    ]

@@ -1,0 +1,134 @@
+"""A dataset's profile on one night, and the series that are watched in it for drift."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from dashboard_monitor.detect.baseline.panel import Point
+from dashboard_monitor.model.definitions import Form
+from dashboard_monitor.model.formats import display
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Subject
+from dashboard_monitor.model.series import Series
+from dashboard_monitor.project.rules import FlagType, Watch
+
+MOST_CATEGORIES = 10
+PROFILE_ALERTS = {
+    "alert_missing": "mostly missing",
+    "alert_constant": "constant",
+    "alert_high_cardinality": "high in cardinality",
+    "alert_unique": "unique",
+    "alert_imbalanced": "dominated by one value",
+    "alert_skewed": "skewed",
+}
+METRICS_READ = (
+    *("row_count", "type", "null_pct", "distinct_count", "mean", "stddev", "skewness"),
+    *(f"top_{place + 1}" for place in range(MOST_CATEGORIES)),
+    *PROFILE_ALERTS,
+)
+
+_LEAST_CATEGORY_PERCENT = 5
+_LEAST_MEAN_MOVE_IN_DEVIATIONS = 0.5
+_NO_QUANTITY = re.compile(r"(^|_)(id|key|date|year|quarter|month|week|weekday|day)$", re.IGNORECASE)
+
+
+class Statistics(dict[str, Observation]):
+    """Of one column, by metric."""
+
+    def number(self, metric: str) -> float | None:
+        return self[metric].value if metric in self else None
+
+    @property
+    def type(self) -> str | None:
+        return self["type"].text if "type" in self else None
+
+
+class Profile:
+    row_count: Observation
+
+    def __init__(self) -> None:
+        self.columns: dict[str, Statistics] = defaultdict(Statistics)
+
+    def add(self, observation: Observation) -> None:
+        if (column := observation.series.dimension("column")) is None:
+            self.row_count = observation
+        else:
+            self.columns[column][observation.series.measure] = observation
+
+    def series(self, watch: Watch, column: str | None = None) -> Series:
+        whole = Series(self.row_count.series.entity, measure=watch.value)
+        return whole if column is None else whole.at("column", column)
+
+    def subject(self, series: Series) -> Subject:
+        return Subject(
+            **self.row_count.definition.names(),
+            series=series,
+            type=FlagType.DRIFT,
+            watch=Watch(series.measure),
+            column=series.dimension("column"),
+            slice=series.dimension("category"),
+        )
+
+    def statement(self, select: str) -> str | None:
+        """Over the rows that the dataset held that night, after any SET that it needs."""
+        found = re.fullmatch(r"((?:SET [^\n]*;\n)*)(.+)", self.row_count.sql or "", re.DOTALL)
+        return found and f"{found[1]}SELECT {select} FROM (\n{found[2]}\n) AS dataset"
+
+
+def show_statistic(number: float | None, watch: Watch | None) -> str:
+    if number is not None and watch in (Watch.NULL_RATE, Watch.CATEGORY_MIX):
+        return f"{display(number)}%"
+    return display(round(number) if number is not None and watch is Watch.ROW_COUNT else number)
+
+
+def profile_points(profiles: Iterable[Profile]) -> Iterator[Point]:
+    """Give them in order of night."""
+    mixes: dict[Series, list[tuple[Point, Statistics]]] = defaultdict(list)
+    for profile in profiles:
+        count, rows = profile.row_count, profile.row_count.value
+        yield Point(profile.series(Watch.ROW_COUNT), count.date, Form.COUNT, rows, rows, count.period)
+        for column, statistics in profile.columns.items() if rows else ():
+            share = Point(
+                profile.series(Watch.NULL_RATE, column),
+                count.date,
+                Form.PERCENT,
+                None,
+                rows,
+                count.period,
+                in_points=True,
+            )
+            yield share._replace(value=statistics.number("null_pct"))
+            if not _NO_QUANTITY.search(column):
+                yield from _quantity_points(share._replace(form=Form.OTHER), statistics)
+            if "top_1" in statistics:
+                mixes[profile.series(Watch.CATEGORY_MIX, column)].append((share, statistics))
+    for mix, nightly in mixes.items():
+        yield from _category_points(mix, nightly)
+
+
+def _quantity_points(base: Point, statistics: Statistics) -> Iterator[Point]:
+    if (average := statistics.number("mean")) is not None:
+        least_move = _LEAST_MEAN_MOVE_IN_DEVIATIONS * (statistics.number("stddev") or 0)
+        series = base.series._replace(measure=Watch.MEAN.value)
+        yield base._replace(series=series, value=average, least_move=least_move, in_points=False)
+    if (skewness := statistics.number("skewness")) is not None:
+        yield base._replace(series=base.series._replace(measure=Watch.SKEWNESS.value), value=skewness)
+
+
+def _category_points(mix: Series, nightly: list[tuple[Point, Statistics]]) -> Iterator[Point]:
+    """Each common value's share of the rows that have a value."""
+    listings = []
+    for base, statistics in nightly:
+        present = round((base.weight or 0) * (1 - (statistics.number("null_pct") or 0) / 100))
+        shares = {m.text: 100 * (m.value or 0) / present for name, m in statistics.items() if name.startswith("top_")}
+        is_complete = len(shares) == statistics.number("distinct_count")
+        listings.append((base._replace(weight=present), shares, 0.0 if is_complete else min(shares.values())))
+    common = {name for _, shares, _ in listings for name, share in shares.items() if share >= _LEAST_CATEGORY_PERCENT}
+    earlier: list[dict[str | None, float]] = []
+    for base, shares, at_most in listings:
+        # A column of ids or dates has new values every night, and no mix to speak of.
+        kept = sum(share for name, share in earlier[-1].items() if name in earlier[-2]) if len(earlier) > 1 else 0
+        if kept and kept >= sum(earlier[-1].values()) / 2:
+            for name in sorted(common, key=str):
+                yield base._replace(series=mix.at("category", name), value=shares.get(name, at_most))
+        earlier.append(shares)

@@ -1,0 +1,46 @@
+"""Which tables the gate is keeping at their last good data, and which publish each is showing."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import date
+
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.model.gate import Build, HoldChange, HoldEvent, Progress, Publication
+from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Stage
+
+
+def open_holds(tables: Collection[str], ledger: Ledger, night: date | None = None) -> dict[str, list[HoldEvent]]:
+    """Each of these that is held now, or was as of `night`, with every time that it was stopped since it last moved."""
+    stops: dict[str, list[HoldEvent]] = defaultdict(list)
+    for event in sorted(ledger.select(HoldEvent, None, night) if tables else [], key=lambda e: e.recorded_at):
+        if event.change is HoldChange.HELD:
+            stops[event.table].append(event)
+        else:
+            stops.pop(event.table, None)
+    return {name: stops[name] for name in tables if name in stops}
+
+
+def held_tables(tables: Collection[str], ledger: Ledger, night: date) -> dict[str, str]:
+    """Each held table, and why."""
+    return {name: stops[-1].reason for name, stops in open_holds(tables, ledger, night).items()}
+
+
+def in_force(publications: Iterable[Publication]) -> dict[str, Publication]:
+    """Each table's latest completed publish or rollback."""
+    ordered = sorted(publications, key=lambda each: each.published_at)
+    return {each.table: each for each in ordered if each.progress is Progress.DONE}
+
+
+def published_tables(ledger: Ledger) -> dict[str, Publication]:
+    return in_force(ledger.latest(Publication, ["table"], progress=Progress.DONE))
+
+
+def last_gated_night(ledger: Ledger) -> date | None:
+    """Nights run ahead of their time count only if there are no others."""
+    nights = {row.date for row in ledger.latest(Build, ["date"])} | {
+        row.date for row in ledger.latest(HoldEvent, ["date"])
+    }
+    nights = nights or {result.date for result in ledger.latest(Result, ["date"], stage=Stage.GATE)}
+    return max({night for night in nights if night <= utc_now().date()} or nights, default=None)

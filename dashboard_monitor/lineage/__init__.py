@@ -1,0 +1,1 @@
+"""What is built from what, from files to tables, datasets, widgets and dashboards."""

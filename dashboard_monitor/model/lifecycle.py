@@ -1,0 +1,155 @@
+"""The one life of every incident, whatever raised it: it opens, continues, and ends only on evidence."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from itertools import count
+from typing import ClassVar, NamedTuple, Protocol
+
+from dashboard_monitor.model.incidents import Ending, EndingKind, Incident, IncidentState, Symptom, Watcher
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.project.rules import Severity
+
+_RELAPSE = timedelta(days=3)
+"""A symptom that comes back this soon, while its incident is still open, is the same trouble and not news."""
+
+
+class Witness(Protocol):
+    """What one watcher has just seen."""
+
+    WATCHER: ClassVar[Watcher]
+
+    def symptom(self, failure: Result) -> Symptom:
+        """What a failure is a case of."""
+
+    def is_news(self, failure: Result, incident: Incident) -> bool:
+        """Whether a new symptom deserves an incident of its own, although it shares an origin with this one."""
+
+    def ending(self, symptom: Symptom) -> Ending | None:
+        """How a symptom with no failure ended. None unless there is evidence that it did."""
+
+    def describe(self, incident: Incident, failures: Sequence[Result]) -> Incident:
+        """The incident with what people are told of it."""
+
+
+class Step(NamedTuple):
+    failures: list[Result]
+    """Each naming its incident."""
+    incidents: list[Incident]
+    """A row for every incident that was open, or is."""
+
+
+@dataclass(frozen=True)
+class Lifecycle:
+    witness: Witness
+    night: date
+    now: datetime
+    observed: bool = True
+
+    def advance(self, before: Iterable[Incident], failures: Iterable[Result]) -> Step:
+        """`before` has the open incidents, and any others of this night, whose ids must not be used again."""
+        earlier = sorted(before, key=lambda incident: (incident.opened, incident.id))
+        still_open = {each.id: each for each in earlier if each.is_open and each.watcher is self.witness.WATCHER}
+        members = self._members(still_open.values(), failures, taken={incident.id for incident in earlier})
+        return Step(
+            [replace(failure, incident=name) for name, group in members.items() for failure in group],
+            [self._row(name, still_open.get(name), members.get(name, [])) for name in {**still_open, **members}],
+        )
+
+    def _members(
+        self, still_open: Collection[Incident], failures: Iterable[Result], taken: set[str]
+    ) -> dict[str, list[Result]]:
+        owners: dict[Symptom, str] = {}
+        for incident in still_open:
+            for symptom in incident.symptoms:
+                if symptom.ending is None or self.night - symptom.last_failed <= _RELAPSE:
+                    owners.setdefault(symptom, incident.id)
+        members = defaultdict(list)
+        for origins, group in _by_origin(failures):
+            related = [incident for incident in still_open if origins.intersection(incident.origins)]
+            new = self._new_id(min(origins), taken)
+            for failure in group:
+                hosts = (incident.id for incident in related if not self.witness.is_news(failure, incident))
+                members[owners.get(self.witness.symptom(failure)) or next(hosts, new)].append(failure)
+        return members
+
+    def _new_id(self, origin: str, taken: Collection[str]) -> str:
+        """Two processes that find the same trouble at once give it the same id."""
+        seeds = (f"{origin} {self.observed} {attempt}" for attempt in count())
+        names = (f"{self.night:%Y%m%d}-{hashlib.sha256(ascii(seed).encode()).hexdigest()[:8]}" for seed in seeds)
+        return next(name for name in names if name not in taken)
+
+    def _row(self, name: str, before: Incident | None, failures: Sequence[Result]) -> Incident:
+        failing = {self._symptom(failure) for failure in sorted(failures, key=lambda each: -each.severity.rank)}
+        others = [
+            replace(symptom, ending=symptom.ending or self.witness.ending(symptom))
+            for symptom in (before.symptoms if before else ())
+            if symptom not in failing
+        ]
+        row = replace(
+            before or self._opening(name, failures[0]),
+            date=self.night,
+            recorded_at=self.now,
+            symptoms=tuple(sorted([*failing, *others], key=str)),
+            origins=tuple(sorted({*(before.origins if before else ()), *(o for f in failures for o in f.origins)})),
+            flags=len(failures),
+        )
+        if not row.open_symptoms:
+            return replace(row, state=IncidentState.RESOLVED, evaluated=True, ending=_ending_of(row.symptoms))
+        row = replace(
+            row,
+            state=IncidentState.OPENED if row.opened == self.night else IncidentState.CONTINUING,
+            severity=max((symptom.severity for symptom in row.open_symptoms), key=lambda severity: severity.rank),
+            evaluated=bool(failures),
+        )
+        return self.witness.describe(row, failures) if failures else row
+
+    def _symptom(self, failure: Result) -> Symptom:
+        symptom = self.witness.symptom(failure)
+        return replace(
+            symptom, dashboard=failure.dashboard, severity=failure.severity, last_failed=failure.date, rule=failure.rule
+        )
+
+    def _opening(self, name: str, failure: Result) -> Incident:
+        return Incident(
+            id=name,
+            date=self.night,
+            recorded_at=self.now,
+            watcher=self.witness.WATCHER,
+            state=IncidentState.OPENED,
+            opened=self.night,
+            observed=self.observed,
+            severity=Severity.INFO,
+            type=self.witness.symptom(failure).type,
+            message=failure.message,
+        )
+
+
+def changed(before: Iterable[Incident], rows: Iterable[Incident]) -> list[Incident]:
+    """The rows that say something new. A watcher that looks many times a night records only these."""
+    known = {incident.id: incident for incident in before}
+    return [
+        row
+        for row in rows
+        if row.id not in known or repr(replace(known[row.id], recorded_at=row.recorded_at)) != repr(row)
+    ]
+
+
+def _ending_of(symptoms: Iterable[Symptom]) -> Ending | None:
+    endings = [symptom.ending for symptom in symptoms if symptom.ending]
+    return min(endings, key=lambda ending: list(EndingKind).index(ending.kind), default=None)
+
+
+def _by_origin(failures: Iterable[Result]) -> list[tuple[set[str], list[Result]]]:
+    """Groups that share no origin with each other."""
+    alike = defaultdict(list)
+    for failure in failures:
+        alike[failure.origins or (failure.series.entity,)].append(failure)
+    groups: list[tuple[set[str], list[Result]]] = []
+    for origins, found in alike.items():
+        kin = [group for group in groups if group[0].intersection(origins)]
+        groups = [group for group in groups if group[0].isdisjoint(origins)]
+        groups.append((set(origins).union(*(g[0] for g in kin)), [*(each for g in kin for each in g[1]), *found]))
+    return groups

@@ -1,0 +1,133 @@
+"""An observation is a series' value for a period, as it was seen at an instant."""
+
+import datetime as dt
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from dashboard_monitor.model.definitions import Definition, Form
+from dashboard_monitor.model.formats import display
+from dashboard_monitor.model.records import Record
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.model.series import Series
+from dashboard_monitor.model.values import Plain
+
+
+class Period(NamedTuple):
+    """The days that a value describes, as far as they are known."""
+
+    first_day: dt.date | None = None
+    """None when there is no lower bound, or none that is known."""
+    last_day: dt.date | None = None
+    other_terms: str | None = None
+    """What else confines it in time."""
+
+
+UNKNOWN_PERIOD = Period()
+
+
+class Standing(StrEnum):
+    """How a value was come by."""
+
+    OBSERVED = "observed"
+    RECONSTRUCTED = "reconstructed"
+    UNDATED = "undated"
+    """Reconstructed from rows that do not end at the clock, so it is the backfill day's value."""
+    HELD = "held"
+    """Computed over a table that the gate was holding, or over rows that it stopped."""
+
+    @property
+    def is_evidence(self) -> bool:
+        return self in (Standing.OBSERVED, Standing.RECONSTRUCTED)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Observation(Record):
+    """Running a night again adds observations, which supersede the earlier ones and do not replace them."""
+
+    TABLE = "observations"
+    STAMP = "seen_at"
+    date: dt.date
+    """The night that was being closed."""
+    stage: Stage
+    seen_at: dt.datetime
+    series: Series
+    period: Period = UNKNOWN_PERIOD
+    definition: Definition
+    sql_dates: tuple[str, ...] = ()
+    """What the clock put into the definition's SQL that night."""
+    standing: Standing
+    status: str = "ok"
+    message: str | None = None
+    """Why it could not be computed or, for a slice, why its column does not reconcile."""
+    value: float | None = None
+    text: str | None = None
+    """A value that is not a finite number, or the label of a profile's metric."""
+    parts: dict[str, Plain] = field(default_factory=dict, hash=False)
+    """Each aggregate that the value is made of, by its SQL."""
+    weight: float | None = None
+    """How much is behind the value: its denominator, or else its rows."""
+    display: str | None = None
+    target: str | None = None
+    period_shown: str | None = None
+    """The period that a tile over several picked."""
+    is_arbitrary: bool = False
+    """Another row could as well have been shown."""
+    is_other: bool = False
+    """All the slices beyond the cap, together."""
+    reconciliation: str | None = None
+
+    @property
+    def is_evidence(self) -> bool:
+        """Whether it may raise a flag, end an incident or teach a baseline."""
+        return self.status == "ok" and self.standing.is_evidence and not self.is_arbitrary
+
+    @property
+    def sql(self) -> str | None:
+        return self.definition.sql(self.sql_dates)
+
+    @property
+    def dashboard(self) -> str:
+        return self.definition.dashboard or ""
+
+    @property
+    def page(self) -> str:
+        return self.definition.page or ""
+
+    @property
+    def widget(self) -> str:
+        return self.definition.widget or ""
+
+    @property
+    def title(self) -> str:
+        return self.definition.title or ""
+
+    @property
+    def name(self) -> str:
+        """Its title, with its context unless that is the default."""
+        return self.series.context.label(self.title)
+
+    def show(self, value: float | None) -> str:
+        """Any number in this one's format. What is expected of a whole number is whole too."""
+        form = self.definition.form
+        is_whole = form.adds_up and (self.value or 0) % 1 == 0
+        if value is not None and is_whole and (form is Form.COUNT or abs(value) >= 100):
+            value = round(value)
+        return display(value, self.definition.format)
+
+
+def observations_of(result: Result, measured: Mapping[str, float | str]) -> Iterator[Observation]:
+    """What a check measured of its table, by name. Each measure of each check is a series."""
+    for name, value in measured.items():
+        yield Observation(
+            date=result.date,
+            stage=Stage.GATE,
+            seen_at=result.found_at,
+            series=result.series._replace(measure=name).at("check", result.rule),
+            definition=Definition(tables=(result.table or "",)),
+            standing=Standing.HELD if result.shuts_gate else Standing.OBSERVED,
+            value=None if isinstance(value, str) else value,
+            text=value if isinstance(value, str) else None,
+        )

@@ -1,0 +1,154 @@
+"""A result is what one rule or check found about one subject. A flag is a failed result about a dashboard."""
+
+import datetime as dt
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from dashboard_monitor.model.definitions import Place
+from dashboard_monitor.model.records import Record, utc_now
+from dashboard_monitor.model.runs import Outcome, Stage
+from dashboard_monitor.model.series import Series
+from dashboard_monitor.model.values import Plain
+from dashboard_monitor.project.rules import FlagType, Severity, Watch
+
+ROLLED_BACK = "rolled_back"
+"""In place of a check's name, for rows that someone took back."""
+
+Sample = tuple[dict[str, Plain], ...]
+"""A few rows, each by column."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Subject(Place):
+    """What a result is about, under the names that the scope of a rule or a suppression can give."""
+
+    series: Series
+    """For something that is no one number, such as a table or a dashboard, this has only its entity."""
+    type: FlagType | None = None
+    watch: Watch | None = None
+    table: str | None = None
+    metric: str | None = None
+    """The governed metric that the tile shows."""
+    column: str | None = None
+    slice_column: str | None = None
+    slice: str | None = None
+
+    @property
+    def parameter_set(self) -> str | None:
+        return self.series.context.parameter_set
+
+    @property
+    def has_slice(self) -> bool:
+        """`slice` is None for the slice of rows with no value too."""
+        return self.type is FlagType.SLICE_DEVIATION or self.watch is Watch.CATEGORY_MIX
+
+    def result(self, **found: Any) -> "Result":
+        return Result(**{each.name: getattr(self, each.name) for each in fields(Subject)} | found)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result(Subject):
+    TABLE = "results"
+    STAMP = "found_at"
+    date: dt.date
+    stage: Stage = Stage.FLAGS
+    found_at: dt.datetime = field(default_factory=utc_now)
+    rule: str | None = None
+    """The name of the rule or the check."""
+    outcome: Outcome = Outcome.FAILED
+    severity: Severity = Severity.HIGH
+    blocking: bool = False
+    owner: str | None = None
+    message: str
+    cause: str = ""
+    sql: str | None = None
+
+    # The evidence of a rule.
+    value: float | None = None
+    expected: float | None = None
+    previous: float | None = None
+    """The value on the last night that counted as evidence."""
+    low: float | None = None
+    high: float | None = None
+    """What the rule would have let pass."""
+    display: str | None = None
+    expected_display: str | None = None
+    learning: bool = False
+    """The series has too little history for a band, so a wide threshold stood in."""
+
+    # The evidence of a check.
+    version: str | None = None
+    """A fingerprint of the rows that it saw."""
+    fingerprint: str | None = None
+    """Of the check itself, so that a pass does not outlive an edit."""
+    offending_rows: int | None = None
+    checked_rows: int | None = None
+    threshold: str | None = None
+    sample: Sample = field(default=(), hash=False)
+    is_late: bool = False
+    """The input has not arrived, so the night is worth another try."""
+
+    # What became of it.
+    quarantined_in: str | None = None
+    """The table that took the offending rows, if they were set aside and the rest went on."""
+    suppression: str | None = None
+    origins: tuple[str, ...] = ()
+    """Failed results that share an origin share an incident."""
+    incident: str | None = None
+
+    @property
+    def suppressed(self) -> bool:
+        return self.suppression is not None
+
+    @property
+    def tripped(self) -> bool:
+        return self.outcome in (Outcome.FAILED, Outcome.ERROR)
+
+    @property
+    def shuts_gate(self) -> bool:
+        return self.blocking and self.tripped and self.quarantined_in is None
+
+    @property
+    def is_failure(self) -> bool:
+        """More than a warning."""
+        return self.outcome is Outcome.ERROR or (self.blocking and self.tripped)
+
+    @property
+    def headline(self) -> str:
+        """The message, with where it was found."""
+        if self.stage is Stage.LAST_MILE:
+            return f"{self.rule} on {self.dashboard}: {self.message}"
+        if self.stage is Stage.GATE and self.rule not in (None, ROLLED_BACK):
+            verb = "could not run" if self.outcome is Outcome.ERROR else "failed" if self.blocking else "warns"
+            return f"{self.rule} on {self.table} {verb}: {self.message}"
+        return f"{self.dashboard}: {self.message}" if self.dashboard else self.message
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """What a route can pick a flag by."""
+        named = {"type": self.type, "rule": self.rule, "metric": self.metric}
+        return tuple(f"{name}:{value}" for name, value in named.items() if value)
+
+
+def worst_first(flags: Iterable[Result]) -> list[Result]:
+    types = [*FlagType, None]
+    return sorted(flags, key=lambda f: (f.date, -f.severity.rank, types.index(f.type), f.dashboard or "", f.message))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Learning(Record):
+    """A tile, a dataset or a new slice that has too little history for a band."""
+
+    TABLE = "learning_series"
+    date: dt.date
+    dashboard: str
+    page: str | None = None
+    widget: str | None = None
+    parameter_set: str | None = None
+    dataset: str | None = None
+    slice_column: str | None = None
+    slice: str | None = None
+    name: str
+    nights: int
+    nights_needed: int

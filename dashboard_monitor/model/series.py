@@ -1,0 +1,73 @@
+"""A series is one number that is followed from night to night."""
+
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+VALUE = "value"
+"""The one measure of a tile."""
+
+Dimensions = tuple[tuple[str, str | None], ...]
+"""Each dimension's name and its value, as text."""
+
+
+class EntityKind(StrEnum):
+    """An entity is whatever has series or results. Its id begins with its kind."""
+
+    WIDGET = "widget"
+    DATASET = "dataset"
+    DASHBOARD = "dashboard"
+    TABLE = "table"
+    MONITOR = "monitor"
+    """A part of the monitor itself, such as a job."""
+
+    def id(self, *names: str) -> str:
+        return f"{self}:{'/'.join(names)}"
+
+    def has(self, entity: str) -> bool:
+        return entity.startswith(f"{self}:")
+
+
+WHOLE_NIGHT = EntityKind.MONITOR.id("night")
+
+
+class Context(NamedTuple):
+    """Equal SQL gives equal rows only within one context. The default is the dashboard as it opens."""
+
+    parameter_set: str | None = None
+    viewer: str | None = None
+
+    def label(self, title: str) -> str:
+        names = ", ".join(filter(None, self))
+        return f"{title} ({names})" if names else title
+
+
+DEFAULT_CONTEXT = Context()
+
+
+class Series(NamedTuple):
+    """A tile has no dimensions and a slice has one. A column's statistic has the dimension `column`."""
+
+    entity: str
+    """The id of a widget, a dataset or a table. It outlasts a move and a new name."""
+    context: Context = DEFAULT_CONTEXT
+    measure: str = VALUE
+    dimensions: Dimensions = ()
+
+    @property
+    def total(self) -> Self:
+        """The same measure over all rows."""
+        return self._replace(dimensions=())
+
+    @property
+    def is_of_a_widget(self) -> bool:
+        return EntityKind.WIDGET.has(self.entity)
+
+    @property
+    def is_slice(self) -> bool:
+        return bool(self.dimensions) and self.is_of_a_widget
+
+    def at(self, dimension: str, value: str | None) -> Self:
+        return self._replace(dimensions=(*self.dimensions, (dimension, value)))
+
+    def dimension(self, name: str) -> str | None:
+        return dict(self.dimensions).get(name)

@@ -1,0 +1,198 @@
+"""What needs attention in a project's data. `status` lists it, and the app's overview rates each dashboard by it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, date, datetime
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from dashboard_monitor.alerts.gate_witness import LAST_MILE
+from dashboard_monitor.gate.checks import TILE_GATE
+from dashboard_monitor.gate.hold_status import Urgency, current_holds, quarantines
+from dashboard_monitor.ledger.holds import held_tables, last_gated_night, published_tables
+from dashboard_monitor.ledger.incidents import open_incidents
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import (
+    failures_between,
+    gate_results,
+    last_evaluated,
+    last_mile_results,
+    latest_night,
+    latest_runs,
+    tiles_between,
+)
+from dashboard_monitor.lineage.graph import Lineage
+from dashboard_monitor.model.incidents import Incident, IncidentState, Watcher
+from dashboard_monitor.model.observations import Standing
+from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
+from dashboard_monitor.model.wording import counted, elapsed, spelled
+from dashboard_monitor.night.deadlines import night_due
+from dashboard_monitor.night.last_mile import MATCHES_REFERENCE
+from dashboard_monitor.project.folder import Project
+from dashboard_monitor.project.rules import FlagType, Severity
+
+_URGENCIES = {Urgency.WAITING: "due", Urgency.AT_RISK: "AT RISK, due", Urgency.BREACHED: "OVERDUE since"}
+
+
+class DashboardState(StrEnum):
+    """Most pressing first."""
+
+    HELD = "held"
+    FLAGGED = "flagged"
+    NOT_EVALUATED = "not_evaluated"
+    STALE = "stale"
+    RIGHT = "right"
+
+
+@dataclass(frozen=True)
+class Concern:
+    kind: str
+    subject: str
+    message: str
+    owner: str | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    state: DashboardState = DashboardState.RIGHT
+    """The best that can be said of a dashboard that it touches."""
+    dashboards: Collection[str] | None = None
+    """None for every one."""
+
+
+@dataclass
+class Attention:
+    """It reads the ledger, and none of the data."""
+
+    project: Project
+    ledger: Ledger
+    lineage: Lineage
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def concerns(self) -> list[Concern]:
+        """Most pressing first."""
+        held = list(self._held())
+        stale = [each for each in self._stale() if all(each.subject != hold.subject for hold in held)]
+        return [*held, *self._quarantined(), *stale, *self._checks(), *self._not_evaluated(), *self._incidents()]
+
+    @cached_property
+    def night(self) -> date | None:
+        return latest_night(self.ledger)
+
+    @cached_property
+    def incidents(self) -> list[Incident]:
+        return open_incidents(self.ledger)
+
+    def _held(self) -> Iterator[Concern]:
+        for hold in current_holds(self.project, self.ledger, self.lineage, self.now):
+            deadline = f"{_URGENCIES[hold.urgency]} {hold.due:%Y-%m-%d %H:%M}"
+            details = asdict(hold)
+            details["age_seconds"] = int(details.pop("age").total_seconds())
+            message = f"For {elapsed(hold.age)}, from the night of {hold.night}; {deadline}. {hold.reason}"
+            yield Concern("held", hold.table, message, hold.owner, details, DashboardState.HELD, hold.dashboards)
+
+    def _quarantined(self) -> Iterator[Concern]:
+        tables = self.project.settings.tables
+        for each in (each for each in quarantines(self.ledger) if each.table in tables):
+            message = f"These slices were not loaded for {each.date}: {'; '.join(map(spelled, each.quarantined))}"
+            details, readers = (
+                {"night": each.date, "slices": each.quarantined},
+                self.lineage.dashboards_reading(each.table),
+            )
+            yield Concern(
+                "quarantined", each.table, message, tables[each.table].owner, details, DashboardState.HELD, readers
+            )
+
+    def _stale(self) -> Iterator[Concern]:
+        settings, published = self.project.settings, published_tables(self.ledger)
+        due = min(night_due(settings, self.now), settings.end_date or date.max)
+        if due < (settings.start_date or due):
+            return
+
+        def stale(subject: str, night: date | None, owner: str | None, dashboards: list[str] | None) -> Concern:
+            message = f"Its last night is {night}, and {due} is due." if night else "It has had no night yet."
+            return Concern("stale", subject, message, owner, {"night": night}, DashboardState.STALE, dashboards)
+
+        for name, table in self.lineage.tables.items():
+            night = published[name].date if name in published else None
+            if (table.is_staged or night) and (night or date.min) < due:
+                yield stale(name, night, table.spec.owner, self.lineage.dashboards_reading(name))
+        if ((night := last_evaluated(self.ledger, observed=True)) or date.min) < due:
+            yield stale("monitoring", night, None, None)
+
+    def _checks(self) -> Iterator[Concern]:
+        gated = last_gated_night(self.ledger)
+        for result in gate_results(self.ledger, gated) if gated else ():
+            table, details = result.table or "", {"night": gated, "check": result.rule, "outcome": result.outcome}
+            if result.tripped:
+                yield Concern("check", table, result.headline, result.owner, details)
+            elif result.outcome is Outcome.NOT_EVALUATED and result.rule != TILE_GATE:
+                yield Concern("learning", table, f"{result.rule}: {result.message}", result.owner, details)
+        for result in last_mile_results(self.ledger, self.night) if self.night else ():
+            if result.tripped:
+                name, details = (
+                    result.dashboard or "",
+                    {"night": self.night, "check": result.rule, "outcome": result.outcome},
+                )
+                state = DashboardState.FLAGGED if result.rule == MATCHES_REFERENCE else DashboardState.STALE
+                state = DashboardState.NOT_EVALUATED if result.outcome is Outcome.ERROR else state
+                yield Concern(
+                    "last_mile", name, f"{result.rule}: {result.message}", result.owner, details, state, [name]
+                )
+
+    def _not_evaluated(self) -> Iterator[Concern]:
+        if (night := self.night) is None:
+            return
+
+        def concern(dashboard: str | None, message: str) -> Concern:
+            owner, names = self.project.settings.owner_of(dashboard), [dashboard] if dashboard else None
+            details = {"night": night}
+            return Concern(
+                "not_evaluated", dashboard or "monitoring", message, owner, details, DashboardState.NOT_EVALUATED, names
+            )
+
+        runs = {run.stage: run for run in latest_runs(self.ledger, night, night)}
+        if not runs[Stage.FLAGS].observed:
+            yield concern(None, "No night has been observed yet: its values come from a backfill.")
+        if missing := [stage for stage in COLLECTORS if stage not in runs]:
+            yield concern(None, f"These did not run for {night}: {', '.join(missing)}.")
+        if any(run.ran_at > runs[Stage.FLAGS].ran_at for run in runs.values()):
+            yield concern(None, f"{night} was collected again, and detection has not finished since.")
+        failures = defaultdict(list)
+        for failure in failures_between(self.ledger, night, night):
+            failures[failure.dashboard].append(failure)
+        for name, found in failures.items():
+            parts = {part for failure in found if (part := failure.title or failure.dataset)}
+            what = (
+                f"{counted(len(parts), 'tile or dataset', 'tiles or datasets')} could not be computed: "
+                if parts
+                else ""
+            )
+            yield concern(name, what + min(failure.message for failure in found))
+        held = held_tables(self.lineage.tables, self.ledger, date.max)
+        unjudged = tiles_between(self.ledger, night, night, standing=Standing.HELD)
+        for name in sorted(
+            {tile.dashboard for tile in unjudged if self.lineage.read_by(tile.definition.tables).isdisjoint(held)}
+        ):
+            yield concern(name, "It was held when last computed, so it was not judged.")
+
+    def _incidents(self) -> Iterator[Concern]:
+        for incident in (each for each in self.incidents if each.observed):
+            is_seen = incident.state is IncidentState.ACKNOWLEDGED
+            message = f"{incident.severity.capitalize()}{', acknowledged' if is_seen else ''}. {incident.headline}"
+            details = {"night": incident.date, "severity": incident.severity, "acknowledged": is_seen}
+            dashboards = {party.dashboard for party in incident.parties if party.dashboard}
+            dashboards |= {symptom.dashboard for symptom in incident.open_symptoms if symptom.dashboard}
+            touched = None if incident.watcher is Watcher.MONITOR else dashboards
+            yield Concern(
+                "open", incident.id, message, ", ".join(incident.owners) or None, details, _state(incident), touched
+            )
+
+
+def _state(incident: Incident) -> DashboardState:
+    """One that only informs leaves a dashboard right. The last mile has concerns of its own."""
+    types = {symptom.type for symptom in incident.open_symptoms}
+    if incident.severity is Severity.INFO or incident.type == LAST_MILE:
+        return DashboardState.RIGHT
+    if incident.watcher is Watcher.MONITOR or types == {FlagType.FAILURE}:
+        return DashboardState.NOT_EVALUATED
+    return DashboardState.FLAGGED

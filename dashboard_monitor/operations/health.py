@@ -1,0 +1,60 @@
+"""Whether each dashboard can be trusted this morning. One is right only if nothing at all speaks against it."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.lineage.graph import recorded_lineage
+from dashboard_monitor.model.incidents import Incident
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.runs import Outcome, Stage, StageRun
+from dashboard_monitor.night.history import read_coverage
+from dashboard_monitor.operations.attention import Attention, Concern, DashboardState
+from dashboard_monitor.project.folder import Project
+
+
+@dataclass
+class DashboardHealth:
+    name: str
+    tiles: list[Observation] = field(default_factory=list)
+    concerns: list[Concern] = field(default_factory=list)
+    """Most pressing first."""
+
+    @property
+    def state(self) -> DashboardState:
+        return self.concerns[0].state if self.concerns else DashboardState.RIGHT
+
+
+class Health(NamedTuple):
+    dashboards: list[DashboardHealth]
+    """Most pressing first."""
+    concerns: list[Concern]
+    incidents: list[Incident]
+
+
+def assess(project: Project, ledger: Ledger, night: date) -> Health:
+    """From the ledger alone. A dashboard does not vanish on a night when its collectors crash."""
+    collected = ledger.latest(
+        StageRun, ["date"], None, night, stage=Stage.KPIS, outcome=(Outcome.PASSED, Outcome.FAILED)
+    )
+    last = max((run.date for run in collected), default=night)
+    coverage = read_coverage(ledger, last, night)
+    tiles, datasets = coverage[last].tiles, [*coverage[last].datasets, *coverage[night].datasets]
+    attention = Attention(project, ledger, recorded_lineage(project, {each.definition for each in (*tiles, *datasets)}))
+    order = list(DashboardState)
+    concerns = sorted(attention.concerns(), key=lambda concern: order.index(concern.state))
+    against = [concern for concern in concerns if concern.state is not DashboardState.RIGHT]
+
+    names = {
+        *(each.dashboard for each in (*tiles, *datasets)),
+        *(name for each in against for name in each.dashboards or ()),
+    }
+    dashboards = {name: DashboardHealth(name) for name in names}
+    for tile in tiles:
+        dashboards[tile.dashboard].tiles.append(tile)
+    for concern in against:
+        for name in names if concern.dashboards is None else concern.dashboards:
+            dashboards[name].concerns.append(concern)
+    ranked = sorted(dashboards.values(), key=lambda each: (order.index(each.state), each.name.casefold()))
+    return Health(ranked, against, attention.incidents)
