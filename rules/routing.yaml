@@ -4,7 +4,7 @@ channels: {}
 #  data-team: {slack: {webhook_env: SLACK_WEBHOOK_URL}}
 
 # High and critical go to every channel, unless they name some: notify: [data-team]
-# Actions apply only to tripwires and to rules promoted to blocking, and none publishes failed data.
+# Actions apply only to blocking checks and to rules promoted to blocking, and none publishes failed data.
 policy:
   info: {notify: [], action: continue}
   high: {action: quarantine_slice}

@@ -136,7 +136,7 @@ class ParameterValue(Exact):
     selection: Selection = Selection()
 
 
-class ParameterWire(Lenient):
+class ParameterBinding(Lenient):
     name: str
     keyword: str
 
@@ -148,7 +148,7 @@ class Query(Exact):
     filters: tuple[Predicate, ...] = ()
     orders: tuple[Order, ...] = ()
     parameter_values: tuple[ParameterValue, ...] = ()
-    parameters: tuple[ParameterWire, ...] = ()
+    parameters: tuple[ParameterBinding, ...] = ()
 
 
 class DecimalPlaces(Lenient):

@@ -124,7 +124,7 @@ def read_controls(page: str | None, widget: WidgetJson) -> Iterator[Control]:
         if isinstance(query, Unreadable):
             yield Control(widget.name, kind, page, given.get("datasetName"), query)
         elif binding.parameter_name:
-            keywords = {wire.name: wire.keyword for wire in query.parameters}
+            keywords = {binding.name: binding.keyword for binding in query.parameters}
             keyword = keywords.get(binding.parameter_name, binding.parameter_name)
             yield Control(widget.name, kind, page, query.dataset_name, default, keyword=keyword)
         elif binding.field_name:
