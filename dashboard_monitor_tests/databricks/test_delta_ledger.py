@@ -71,7 +71,7 @@ def test_thousands_of_rows_are_one_commit_and_more_than_a_statement_holds_are_sp
     rows = [flag(MONDAY, message=f"{number:04}") for number in range(3000)]
     ledger.append(rows)
     assert len(workspace.engines.history("dashboard_monitor.results")) == 2  # the first made the table
-    monkeypatch.setattr("dashboard_monitor.engines.databricks.store.BATCH_BYTES", 2000)
+    monkeypatch.setattr("dashboard_monitor.engines.databricks.store.BATCH_BYTES", 500)
     before, some = len(workspace.warehouse.sent("MERGE")), [learning(MONDAY, nights=n) for n in range(40)]
     ledger.replace(Learning, [MONDAY], some)
     assert len(workspace.warehouse.sent("MERGE")) > before + 1

@@ -45,7 +45,7 @@ def test_a_migration_that_is_killed_after_every_write_still_finishes(workspace, 
         if is_dead:
             raise Killed
         # A step that has succeeded twice is not sent a third time, which would only make the test slow.
-        step = sql[:200] if sql.startswith(WRITES) and "ledger_lease" not in sql else None
+        step = (sql[:200], len(sql)) if sql.startswith(WRITES) and "ledger_lease" not in sql else None
         if (step, 2) in done:
             return []
         rows, is_dead = run(statements, sql), step is not None and (step, 1) not in done

@@ -2,9 +2,9 @@ from datetime import UTC, date, datetime, timedelta
 
 import dagster as dg
 import pytest
+from dashboard_monitor.dashboard_monitor.night.workspace_flags import workspace_flags
 
 from dashboard_monitor import build_definitions
-from dashboard_monitor.alerts.outbox.tables import notices
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor_tests.builders import board, data, tile
 
@@ -76,5 +76,5 @@ def test_the_upstream_job_is_watched(workspace, remote, runs, message):
         workspace.jobs.add(8)
     for began, ended, result in runs or ():
         workspace.jobs.ran(8, now - timedelta(hours=began), ended and now - timedelta(hours=ended), result)
-    found = [finding.flag.message for finding in notices(remote.project, now.date() - timedelta(days=1))]
+    found = [flag.message for flag in workspace_flags(remote.project, now.date() - timedelta(days=1))]
     assert found == ([f"The upstream job 8 {message}."] if message else [])
