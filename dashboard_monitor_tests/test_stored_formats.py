@@ -9,6 +9,7 @@ from itertools import count
 
 import httpx
 import pytest
+from ruamel.yaml import YAML
 
 from dashboard_monitor.app.access import Access
 from dashboard_monitor.app.server import serving
@@ -158,3 +159,13 @@ def test_two_processes_that_start_together_migrate_once(empty_folder):
         print(file=rival.stdin, flush=True)
     said = sorted(word for rival in rivals for word in rival.communicate()[0].split())
     assert said == [str(len(empty_folder.ledger.select(Observation)))] * 2 + ["migrating"]
+
+
+def test_an_old_incident_goes_to_its_owner_and_shows_as_acknowledged(in_use):
+    settings = YAML(typ="safe").load(in_use.root / "monitor.yaml")
+    in_use.configure(**settings | {"service_levels": {"claims": {"owner": "billing"}}})
+    billed = open_incidents(in_use)["Billed"]["id"]
+    assert [row["owner"] for row in in_use("status", "--json").json if row["subject"] == billed] == ["billing"]
+    in_use("run", "--date", NEXT_NIGHT)
+    states = in_use.query_ledger(f"SELECT state FROM incidents WHERE id = '{billed}' AND date = '{NEXT_NIGHT}'")
+    assert states == [("acknowledged",)]

@@ -1,11 +1,13 @@
 """Bringing the ledger's incidents up to date with what the gate and the outbox know. Detection keeps its own so."""
 
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
 
 from dashboard_monitor.alerts.gate_witness import GateWitness
 from dashboard_monitor.alerts.outbox.spool import hand_over
 from dashboard_monitor.alerts.outbox.store import Outbox, has_outbox, open_outbox
+from dashboard_monitor.detect.witness import flag_owner
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.ledger.holds import last_gated_night
 from dashboard_monitor.ledger.incidents import incidents_to_advance
@@ -24,8 +26,16 @@ def track_incidents(project: Project, ledger: Ledger, outbox: Outbox, now: datet
     witness = GateWitness(project, ledger, max(filter(None, nights), default=project.settings.last_closed_night()), now)
     before = incidents_to_advance(ledger, witness.night)
     failures = witness.failures({symptom for incident in before for symptom in incident.open_symptoms})
-    ledger.append(changed(before, Lifecycle(witness, witness.night, as_of).advance(before, failures).incidents))
+    rows = Lifecycle(witness, witness.night, as_of).advance(before, failures).incidents
+    flagged = (each for each in before if each.is_open and each.watcher is Watcher.DETECTION)
+    ledger.append(changed(before, [*rows, *(_with_todays_owners(project, each) for each in flagged)]))
     return witness
+
+
+def _with_todays_owners(project: Project, incident: Incident) -> Incident:
+    """It is stamped just after the row that it replaces, so that it cannot outdate a run that is under way."""
+    parties = tuple(party._replace(owner=flag_owner(project, party)) for party in incident.parties)
+    return replace(incident, parties=parties, recorded_at=incident.recorded_at + timedelta(microseconds=1))
 
 
 def catch_up(project: Project, ledger: Ledger) -> None:

@@ -9,11 +9,14 @@ from dashboard_monitor.model.definitions import Place
 P = TypeVar("P", bound=Place)
 
 _LIKENESSES: tuple[Callable[[Place], Hashable], ...] = (
+    lambda place: (place.page, place.widget, place.title),
+    lambda place: (place.widget, place.title),
+    # Viewers know a widget by its title, and one that is deleted and drawn again gets a new name.
+    lambda place: (place.page, place.title or (place.widget,)),
+    lambda place: place.title or (place.widget,),
     lambda place: (place.page, place.widget),
     lambda place: place.widget,
-    # A widget that is deleted and drawn again gets a new name.
     lambda place: (place.page, place.title),
-    lambda place: place.title,
 )
 
 

@@ -118,8 +118,10 @@ class DetectionWitness:
         return not EntityKind.MONITOR.has(series.entity) and Series(*series[:2]) not in self._present
 
 
-def flag_owner(project: Project, flag: Result) -> str | None:
-    metric = project.metrics.get(flag.metric or "")
+def flag_owner(project: Project, flag: Result | Party) -> str | None:
+    """That of its governed metric, or else of its dashboard."""
+    names = (tag.removeprefix("metric:") for tag in flag.tags if tag.startswith("metric:"))
+    metric = project.metrics.get(next(names, ""))
     return (metric and metric.owner) or project.settings.owner_of(flag.dashboard)
 
 

@@ -58,7 +58,7 @@ class Baseline:
     def last_measured(self) -> dict[str, str]:
         """The words, such as columns' types, that the check last recorded."""
         history = self._history(None)
-        return {label: each.text or "" for label, each in history[max(history)].items()} if history else {}
+        return {label: each.text or "" for label, each in sorted(history[max(history)].items())} if history else {}
 
     def compare(self, sizes: Mapping[str, float], shares: Mapping[str, float], leeway: float | None) -> Comparison:
         """`leeway` is a band's least reach, as a fraction. A share's label starts with "share"."""

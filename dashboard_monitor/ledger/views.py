@@ -6,7 +6,7 @@ The SQL here is what DuckDB and Databricks have in common. `{...}` is a part tha
 from collections.abc import Sequence
 
 from dashboard_monitor.engines.store import Dialect
-from dashboard_monitor.model.decisions import Acceptance
+from dashboard_monitor.model.decisions import Acceptance, Acknowledgement
 from dashboard_monitor.model.definitions import Definition
 from dashboard_monitor.model.incidents import Incident
 from dashboard_monitor.model.observations import Observation
@@ -51,8 +51,15 @@ _VIEWS = {
           parameter_set, title, dataset
         FROM ({current_results}) AS found WHERE stage <> 'monitoring_flags'""",
     "incidents": """
-        SELECT date, id, state, opened, severity, type, dashboard, message, cause, flags, evaluated, observed
-        FROM ({latest_incidents}) AS found""",
+        SELECT date, id,
+          IF(state <> 'resolved' AND recorded_at > CASE severity WHEN 'critical' THEN as_critical
+            WHEN 'high' THEN as_high ELSE as_info END, 'acknowledged', state) AS state,
+          opened, severity, type, dashboard, message, cause, flags, evaluated, observed
+        FROM ({latest_incidents}) AS found LEFT JOIN (
+          SELECT incident, MIN(made_at) AS as_info, MIN(IF(severity = 'info', NULL, made_at)) AS as_high,
+            MIN(IF(severity = 'critical', made_at, NULL)) AS as_critical
+          FROM {acknowledgements} GROUP BY incident
+        ) AS acknowledged ON id = incident""",
     "accepted_changes": "SELECT dashboard, page, widget, dataset, since, author, reason, made_at FROM {acceptances}",
     "gate_verdicts": """
         SELECT date, {table}, version, rule AS {check}, blocking, severity, owner, outcome, message, offending_rows,
@@ -75,6 +82,7 @@ def views(dialect: Dialect) -> dict[str, str]:
         "current_results": current_rows(dialect, Result),
         "latest_runs": latest_rows(dialect, StageRun, ("date", "stage")),
         "latest_incidents": latest_rows(dialect, Incident, ("date", "id")),
+        "acknowledgements": dialect.table(Acknowledgement.TABLE),
         "acceptances": dialect.table(Acceptance.TABLE),
     }
     return {name: query.format_map(parts).strip() for name, query in _VIEWS.items()}

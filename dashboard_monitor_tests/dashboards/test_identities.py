@@ -32,3 +32,14 @@ def test_a_copy_of_a_dashboard_starts_a_history_of_its_own(monitor):
     monitor.folder.dashboard(board(data(YESTERDAY), BILLED), "copy")
     monitor.next()
     assert len({kpi.series for kpi in monitor.folder.kpis()}) == 2
+
+
+def test_history_follows_the_title_that_viewers_read(monitor):
+    count = tile("COUNT(1)", "count", title="Claims")
+    monitor.show(BILLED, count)
+    monitor.backfill(11)
+    monitor.show(tile("MAX(amount)", "billed", title="Largest"), count, detail=[BILLED])
+    assert monitor.next() == []
+    monitor.show(tile("SUM(amount)", "billed", title="Claims"), tile("COUNT(1)", "count", title="Billed"))
+    found = {flag.title: flag.expected for flag in monitor.next() if flag.type == "ANOMALY"}
+    assert found == {"Billed": 12_000, "Claims": 1000}
