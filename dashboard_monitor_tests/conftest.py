@@ -11,9 +11,9 @@ from ruamel.yaml import YAML
 from dashboard_monitor.cli import main
 from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor.ledger.holds import held_tables
+from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.model.observations import Observation
-from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.orchestration.launch import Launcher
 from dashboard_monitor.orchestration.location import project_definitions
@@ -118,7 +118,7 @@ class Folder:
         return self.ledger.current(Observation, stage=Stage.SLICES)
 
     def flags(self, since=None, until=None, **where):
-        return self.ledger.current(Result, since, until, stage=Stage.FLAGS, **where)
+        return flags_between(self.ledger, since, until, **where)
 
     def query_ledger(self, sql):
         """As a user would, with the file opened by itself."""

@@ -43,7 +43,6 @@ print(len(ledger.select(Observation)))
 def in_use(empty_folder, monkeypatch):
     """With `heard`, which gives each incident that its channel has since been told of, by how its title starts."""
     unpack("format-1-in-use", empty_folder.root)
-    empty_folder.sql(f"UPDATE ops.daily SET amount = amount * 3 WHERE day = '{NEXT_NIGHT}'")
     with Endpoint() as team:
         monkeypatch.setenv("TEAM_URL", team.url)
         empty_folder.heard = lambda: sorted(

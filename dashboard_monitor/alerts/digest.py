@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from dashboard_monitor.alerts.notices import Kind, Link, Notice
 from dashboard_monitor.model.incidents import MOST_DETAILS
+from dashboard_monitor.model.wording import counted
 from dashboard_monitor.project.rules import Severity
 
 T = TypeVar("T")
@@ -44,15 +45,18 @@ class Entry:
     def lines(self) -> list[str]:
         alert, kind = self.notice.alert, self.notice.kind
         more = alert.findings - 1 - len(self.details)
+        days = (alert.night - alert.since).days if alert.since else 0
         facts = {
             "Cause: " if kind.is_about_an_incident and kind is not Kind.RESOLVED else "": alert.cause,
             "Customers see: ": alert.customers_see,
+            "Since: ": f"the night of {alert.since}, {counted(days, 'night')} earlier" if days > 0 else "",
+            "Next: ": alert.next_step,
             "Owner: ": ", ".join(alert.owners[:3]),
             "Incident: ": alert.id if kind.is_about_an_incident else "",
         }
         cause, *rest = (text and label + text for label, text in facts.items())
         findings = [f"• {detail}" for detail in (*self.details, *([f"and {more:,} more"] if more > 0 else []))]
-        return list(filter(None, [cause, *findings, *rest]))
+        return list(filter(None, [alert.latest and f"Now: {alert.latest}", cause, *findings, *rest]))
 
     @property
     def links(self) -> Sequence[Link]:

@@ -1,23 +1,28 @@
 """What the ledger shows of the incidents that checks, holds and the last mile raise."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import ClassVar
 
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
+from dashboard_monitor.detect.witness import accepted, is_ended_by
 from dashboard_monitor.gate.checks import TILE_GATE, Check, read_checks
 from dashboard_monitor.gate.hold_status import Hold, Urgency, current_holds
+from dashboard_monitor.ledger.acceptances import standing_acceptances
 from dashboard_monitor.ledger.holds import published_tables
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import check_results, tiles_between
 from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.lineage.tables import load_medallion
+from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.gate import HoldChange, HoldEvent, Publication
 from dashboard_monitor.model.incidents import (
+    CHECK,
+    HOLD,
+    LAST_MILE,
     MOST_DETAILS,
-    RECOVERED,
     Ending,
     EndingKind,
     Incident,
@@ -26,15 +31,13 @@ from dashboard_monitor.model.incidents import (
     Watcher,
 )
 from dashboard_monitor.model.observations import Standing
-from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.results import ROLLED_BACK, Result
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.series import DEFAULT_CONTEXT, EntityKind, Series
 from dashboard_monitor.model.wording import spelled
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE, is_configured
 from dashboard_monitor.project.folder import Project
 
-CHECK, HOLD, LAST_MILE = "CHECK", "HOLD", "LAST_MILE"
-"""The types of these incidents and their symptoms."""
 LOOK_BACK = timedelta(days=7)
 """A check that last ran longer ago than this opens no incident, though it keeps one open."""
 
@@ -63,12 +66,16 @@ class GateWitness:
     def check_of(self, result: Result) -> Check | None:
         return self._declared.get((result.series.entity, result.rule))
 
-    def failures(self, still_open: Collection[Symptom]) -> Iterator[Result]:
-        """All that shuts the gate on a table has one origin. Each warning has its own, so that none hides another."""
+    def failures(self, incidents: Sequence[Incident]) -> Iterator[Result]:
+        """All that shuts the gate on a table has one origin, which warnings about the same load share."""
+        still_open = {symptom for incident in incidents for symptom in incident.open_symptoms}
         for result in self._last_results.values():
-            symptom, is_recent = self.symptom(result), result.date >= self.night - LOOK_BACK
-            if result.tripped and (is_recent or symptom in still_open) and not self.ending(symptom):
+            if not result.tripped or self.ending_of(result):
+                continue
+            if self.symptom(result) in still_open:
                 yield replace(result, origins=(_origin(result),))
+            elif result.date >= self.night - LOOK_BACK and not self._is_told_by_flags(result, incidents):
+                yield replace(result, origins=(_origin(result), *self._same_load(result)))
         for hold in self.holds.values():
             yield Result(
                 date=self.night,
@@ -81,6 +88,15 @@ class GateWitness:
                 origins=(f"stop {hold.failed_table or hold.table}",),
             )
 
+    def recent_failures(self) -> list[Result]:
+        """Oldest first, those that have passed since included."""
+        found = self.ledger.select(Result, self.night - LOOK_BACK, self.night, stage=(Stage.GATE, Stage.LAST_MILE))
+        tripped = sorted((each for each in found if each.tripped and each.rule), key=lambda each: each.found_at)
+        return [replace(each, origins=(_origin(each),)) for each in tripped if each.rule != ROLLED_BACK]
+
+    def ending_of(self, failure: Result) -> Ending | None:
+        return self.ending(self.symptom(failure))
+
     def symptom(self, failure: Result) -> Symptom:
         """A table that is held for a new reason has a new symptom."""
         if failure.rule is None:
@@ -90,17 +106,20 @@ class GateWitness:
 
     def is_news(self, failure: Result, incident: Incident) -> bool:
         """A hold only follows from what failed. A check is news to an incident that was about other checks."""
-        return failure.shuts_gate and any(symptom.type == CHECK for symptom in incident.symptoms)
+        return failure.stage is Stage.GATE and bool(failure.rule) and any(s.type == CHECK for s in incident.symptoms)
 
     def ending(self, symptom: Symptom) -> Ending | None:
         name = symptom.series.entity.partition(":")[2]
         if symptom.type == HOLD:
-            return None if name in self.holds else self._retirement(name) or self._release(name) or RECOVERED
+            lifted = Ending(EndingKind.RECOVERED, f"Recovered: {name} has rows that passed, and is not held.")
+            return None if name in self.holds else self._retirement(name) or self._release(name) or lifted
         result = self._last_results.get((symptom.series.entity, symptom.check))
         if result is None or not self._is_still_made(result):
-            return Ending(EndingKind.RETIRED, f"The check {symptom.check} on {name} is no longer made.")
+            return Ending(EndingKind.RETIRED, f"Retired: the check {symptom.check} on {name} is no longer made.")
         if result.outcome is Outcome.PASSED:
-            return RECOVERED
+            return Ending(EndingKind.RECOVERED, f"Recovered: {symptom.check} on {name} passed: {result.message}.")
+        if made := next((each for each in self._accepted if is_ended_by(each, symptom, result.date)), None):
+            return accepted(made, symptom)
         is_blamed = any(name in (hold.failed_table, hold.table) for hold in self.holds.values())
         return self._release(name, result.found_at) if result.shuts_gate and not is_blamed else None
 
@@ -118,10 +137,41 @@ class GateWitness:
             message=title,
             cause=self._cause(checks[0]) if checks else "",
             customers_see=self._held_at(holds, first) if first else self._not_held(checks[0]),
+            next_step=_next_step(first) if first else self._after_a_warning(incident, checks[0]),
             details=tuple(details[:MOST_DETAILS]),
             findings=1 + len(details),
             parties=tuple(dict.fromkeys(parties)),
         )
+
+    def _same_load(self, result: Result) -> Iterator[str]:
+        if result.stage is Stage.GATE and not result.shuts_gate:
+            yield f"load {result.table} {result.date}"
+            stopped = {hold.failed_table or hold.table for hold in self.holds.values() if hold.night == result.date}
+            yield from (f"stop {table}" for table in sorted(stopped) if result.table in self.lineage.behind([table]))
+
+    def _is_told_by_flags(self, warning: Result, incidents: Sequence[Incident]) -> bool:
+        """An incident of flags that began with this warning, and that reaches its owner, is the same trouble."""
+        return (
+            warning.stage is Stage.GATE
+            and not warning.is_failure
+            and any(
+                incident.watcher is Watcher.DETECTION
+                and incident.is_open
+                and incident.severity.rank >= warning.severity.rank
+                and warning.owner in (None, *incident.owners)
+                and warning.check_origin in incident.origins
+                for incident in incidents
+            )
+        )
+
+    def _after_a_warning(self, incident: Incident, result: Result) -> str:
+        if (check := self.check_of(result)) and check.is_learned and check.key != "schema":
+            return f"If it is wrong, mend it. If it is real, `dashboard-monitor accept {incident.id} --reason TEXT`."
+        return "Mend the rows, or the check." if result.stage is Stage.GATE else ""
+
+    @cached_property
+    def _accepted(self) -> list[Acceptance]:
+        return standing_acceptances(self.ledger)
 
     @cached_property
     def _dashboards(self) -> Dashboards:
@@ -162,12 +212,12 @@ class GateWitness:
 
     def _release(self, table: str, after: datetime = datetime.min) -> Ending | None:
         if (event := self._releases.get(table)) and event.recorded_at >= after:
-            return Ending(EndingKind.RELEASED, f"It was released by {event.person}: {event.reason}")
+            return Ending(EndingKind.RELEASED, f"Released by {event.person}: {event.reason}")
         return None
 
     def _retirement(self, table: str) -> Ending | None:
         is_declared = table in self.project.settings.tables
-        return None if is_declared else Ending(EndingKind.RETIRED, f"The table {table} is no longer declared.")
+        return None if is_declared else Ending(EndingKind.RETIRED, f"Retired: {table} is no longer declared.")
 
     @cached_property
     def _published(self) -> dict[str, Publication]:
@@ -194,9 +244,11 @@ class GateWitness:
             published = self._published.get(result.table or "")
             slices = "; ".join(map(spelled, published.quarantined)) if published else ""
             return f"{result.table} with the last good rows of {slices or 'the slices that failed'}"
+        if self.ending_of(result):
+            return ""
         if result.shuts_gate:
             return f"whatever reads {result.table}, as the gate holds nothing for it"
-        return "this data, as a warning holds nothing" if result.stage is Stage.GATE else ""
+        return f"whatever reads {result.table}, as a warning holds nothing" if result.stage is Stage.GATE else ""
 
     def _held_tiles(self, holds: Sequence[Hold]) -> list[str]:
         """The viewer's clock has not stopped, so a tile of yesterday's rows may have gone blank."""
@@ -212,7 +264,14 @@ class GateWitness:
 def _origin(result: Result) -> str:
     if result.stage is Stage.LAST_MILE:
         return f"{'reference' if result.rule == MATCHES_REFERENCE else 'refresh'} {result.dashboard}"
-    return f"stop {result.table}" if result.shuts_gate else f"check {result.table} {result.rule}"
+    return f"stop {result.table}" if result.shuts_gate else result.check_origin
+
+
+def _next_step(hold: Hold) -> str:
+    return (
+        "Mend the input, then `dashboard-monitor replay`. "
+        f"If the rows are right, `dashboard-monitor release {hold.table} --reason TEXT`."
+    )
 
 
 def _day(day: date) -> str:

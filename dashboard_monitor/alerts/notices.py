@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from dashboard_monitor.model.incidents import Incident, Party
+from dashboard_monitor.model.incidents import NOT_JUDGED, EndingKind, Incident, Party
 from dashboard_monitor.project.rules import Severity
 
 LOG, HEARTBEAT = "(log)", "(heartbeat)"
@@ -45,8 +45,13 @@ class Alert(_Frozen):
     severity: Severity
     urgency: int = 0
     title: Line
+    since: date | None = None
+    latest: Line = ""
     cause: Line = ""
     customers_see: Line = ""
+    next_step: Line = ""
+    steady_nights: int = 0
+    ending: EndingKind | None = None
     details: tuple[Line, ...] = ()
     """The worst of its findings, beyond the one in the title."""
     findings: int = 1
@@ -55,13 +60,12 @@ class Alert(_Frozen):
 
     @classmethod
     def of(cls, incident: Incident, links: tuple[Link, ...] = ()) -> Self:
-        told: dict[str, Any] = {
-            name: getattr(incident, name) for name in ("cause", "customers_see", "details", "findings")
-        }
+        names = "latest", "cause", "customers_see", "next_step", "steady_nights", "details", "findings"
+        told: dict[str, Any] = {name: getattr(incident, name) for name in names}
         if incident.ending:
-            told = {"cause": incident.ending.sentence}
+            told = {"cause": incident.ending.sentence, "ending": incident.ending.kind}
         elif not incident.evaluated:
-            told |= {"cause": f"It could not be judged tonight. Before that: {incident.cause}", "customers_see": ""}
+            told |= {"latest": NOT_JUDGED, "customers_see": "", "steady_nights": 0, "details": (), "findings": 1}
         return cls(
             id=incident.id,
             as_of=incident.recorded_at,
@@ -70,6 +74,7 @@ class Alert(_Frozen):
             severity=incident.severity,
             urgency=incident.urgency,
             title=incident.headline,
+            since=incident.opened,
             parties=incident.parties,
             links=links,
             **told,

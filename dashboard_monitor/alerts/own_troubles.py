@@ -30,9 +30,9 @@ class Trouble(StrEnum):
 
 
 _ENDINGS = {
-    Trouble.RUN: "A later run has passed.",
-    Trouble.SILENCE: "A run has now ended.",
-    Trouble.LEDGER: "The ledger can be read again.",
+    Trouble.RUN: "a later run has passed.",
+    Trouble.SILENCE: "a run has now ended.",
+    Trouble.LEDGER: "the ledger can be read again.",
 }
 
 
@@ -77,7 +77,7 @@ class _OwnWitness:
         return False
 
     def ending(self, symptom: Symptom) -> Ending:
-        return Ending(EndingKind.RECOVERED, _ENDINGS[self.kind])
+        return Ending(EndingKind.RECOVERED, f"Recovered: {_ENDINGS[self.kind]}")
 
     def describe(self, incident: Incident, failures: Sequence[Result]) -> Incident:
         is_publish = failures[0].series.entity == EntityKind.MONITOR.id("publish")

@@ -10,7 +10,7 @@ from dashboard_monitor.model.incidents import Party
 from dashboard_monitor.project.routing import Routing
 from dashboard_monitor.project.rules import Severity
 
-_DAY = timedelta(days=1)
+_DAY, _WEEK = timedelta(days=1), timedelta(weeks=1)
 _NIGHTS_VARY_BY = timedelta(hours=3)
 
 
@@ -90,4 +90,6 @@ def _is_time_again(tracked: Tracked, last: datetime, interval: timedelta, now: d
     """A daily reminder waits for the night's run, so that it joins that digest and cannot just precede a recovery."""
     if interval < _DAY:
         return now >= last + interval
+    if tracked.alert.steady_nights > _WEEK.days and tracked.alert.severity is not Severity.CRITICAL:
+        interval = max(interval, _WEEK)  # there is nothing new to say of a level that holds
     return tracked.seen_at >= last + interval - _NIGHTS_VARY_BY

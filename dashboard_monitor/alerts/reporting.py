@@ -1,5 +1,6 @@
 """Reading the ledger into the outbox and the telemetry sinks. It is safe to repeat at any time."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 
@@ -8,13 +9,21 @@ from dashboard_monitor.alerts.links import Linker
 from dashboard_monitor.alerts.notices import HEARTBEAT, Alert, Kind
 from dashboard_monitor.alerts.outbox.filing import file_alerts, open_alerts, post_once
 from dashboard_monitor.alerts.outbox.spool import spooled
-from dashboard_monitor.alerts.outbox.store import Outbox
+from dashboard_monitor.alerts.outbox.store import Outbox, write_mark
 from dashboard_monitor.alerts.own_troubles import Trouble, open_troubles, record_troubles, report_troubles, trouble
 from dashboard_monitor.alerts.secrets import scrub
 from dashboard_monitor.alerts.telemetry.events import Event, Pipeline
 from dashboard_monitor.alerts.telemetry.sinks import emit
-from dashboard_monitor.alerts.tracking import last_reported_night, track_incidents
-from dashboard_monitor.detect.witness import flag_owner
+from dashboard_monitor.alerts.tracking import (
+    LAST_NIGHT,
+    REPORTED_UNTIL,
+    REREAD_AT,
+    last_reported_night,
+    recent_incidents,
+    reported_until,
+    track_incidents,
+)
+from dashboard_monitor.detect.telling import flag_owner
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.gate.hold_status import AT_RISK, Hold
 from dashboard_monitor.ledger.incidents import acknowledged_severities, open_incidents
@@ -22,14 +31,11 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import flags_between, latest_runs
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.model.incidents import Incident
-from dashboard_monitor.model.records import as_stored
+from dashboard_monitor.model.records import as_stored, utc_now
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import MONITOR_STAGES, Outcome, Stage, StageRun
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Severity
-
-LAST_NIGHT, REREAD_AT = "night", "reread at"
-"""Marks in the outbox, which let a sensor decide what to do without asking the ledger."""
 
 # A warehouse that is asked every few minutes never goes to sleep.
 _SECOND_READ, _LATER_READS = timedelta(minutes=5), timedelta(hours=1)
@@ -40,12 +46,13 @@ def report_night(
 ) -> None:
     """`failed` has the runs that did, and is given only when a run has just ended."""
     marks, night = outbox.marks(), project.settings.last_closed_night()
-    links = Linker(project, run_id or marks.get("run"))
+    links, began = Linker(project, run_id or marks.get("run")), utc_now()
     try:
         ledger = project_ledger(project).remembering()
         witness, monitored = track_incidents(project, ledger, outbox, now), last_reported_night(ledger)
         night, since = witness.night, witness.night - LOOK_BACK
-        alerts = _alerts(ledger, outbox, links)
+        over = list(_over_before_told(ledger, outbox, night, links))
+        alerts = _alerts(ledger, outbox, links) + [ending for _, ending in over]
         acknowledged = acknowledged_severities(ledger, {alert.id for alert in alerts})
         runs = [run for run in latest_runs(ledger, since, night) if run.observed]
         events = list(_events(project, ledger, witness, runs, marks))
@@ -59,7 +66,10 @@ def report_night(
         return
 
     with outbox.transaction() as connection:
+        if over:
+            file_alerts(connection, project.routing, [opening for opening, _ in over], as_stored(now), remind=False)
         file_alerts(connection, project.routing, alerts, as_stored(now), acknowledged)
+        write_mark(connection, REPORTED_UNTIL, began.isoformat())
     report_troubles(project, outbox, Trouble.LEDGER, [], night, now, links)
     if failed is not None:
         report_troubles(project, outbox, Trouble.RUN, failed, night, now, links)
@@ -89,6 +99,18 @@ def _alerts(ledger: Ledger, outbox: Outbox, links: Linker) -> list[Alert]:
     with outbox.transaction(writes=False) as connection:
         unknown = told.keys() - incidents.keys() - {each.id for each in spooled(connection)}
     return alerts + [told[name].model_copy(update=lost) for name in unknown]
+
+
+def _over_before_told(ledger: Ledger, outbox: Outbox, night: date, links: Linker) -> Iterator[tuple[Alert, Alert]]:
+    """The opening and the ending of each incident that had both since the last report."""
+    since, told = reported_until(outbox), {each.alert.id for each in open_alerts(outbox)}
+    lives = defaultdict(list)
+    for row in recent_incidents(ledger, night):
+        lives[row.id].append(row)
+    for first, *_, last in (rows for name, rows in lives.items() if rows[1:] and name not in told):
+        if first.is_open and not last.is_open and last.recorded_at > since:
+            related = links(party.dashboard for party in first.parties)
+            yield Alert.of(first, related), Alert.of(last, related)
 
 
 def without_secrets(project: Project, text: str) -> str:

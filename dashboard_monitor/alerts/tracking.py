@@ -1,22 +1,29 @@
 """Bringing the ledger's incidents up to date with what the gate and the outbox know. Detection keeps its own so."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
-from dashboard_monitor.alerts.gate_witness import GateWitness
+from dashboard_monitor.alerts.gate_witness import LOOK_BACK, GateWitness
 from dashboard_monitor.alerts.outbox.spool import hand_over
 from dashboard_monitor.alerts.outbox.store import Outbox, has_outbox, open_outbox
-from dashboard_monitor.detect.witness import flag_owner
+from dashboard_monitor.detect.telling import flag_owner
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.ledger.holds import last_gated_night
 from dashboard_monitor.ledger.incidents import incidents_to_advance
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.model.incidents import Incident, Watcher
+from dashboard_monitor.model.incidents import Incident, IncidentState, Watcher
 from dashboard_monitor.model.lifecycle import Lifecycle, changed
 from dashboard_monitor.model.records import utc_now
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage, StageRun
 from dashboard_monitor.project.folder import Project
+
+LAST_NIGHT, REREAD_AT, REPORTED_UNTIL = "night", "reread at", "reported until"
+"""Marks in the outbox, which let a sensor decide what to do without asking the ledger."""
+
+_TICK = timedelta(microseconds=1)
 
 
 def track_incidents(project: Project, ledger: Ledger, outbox: Outbox, now: datetime) -> GateWitness:
@@ -25,17 +32,46 @@ def track_incidents(project: Project, ledger: Ledger, outbox: Outbox, now: datet
     as_of, nights = utc_now(), [last_reported_night(ledger), last_gated_night(ledger)]
     witness = GateWitness(project, ledger, max(filter(None, nights), default=project.settings.last_closed_night()), now)
     before = incidents_to_advance(ledger, witness.night)
-    failures = witness.failures({symptom for incident in before for symptom in incident.open_symptoms})
-    rows = Lifecycle(witness, witness.night, as_of).advance(before, failures).incidents
+    failures = list(witness.failures(before))
+    missed = _missed(witness, reported_until(outbox), failures, as_of - _TICK)
+    rows = [*missed, *Lifecycle(witness, witness.night, as_of).advance([*before, *missed], failures).incidents]
     flagged = (each for each in before if each.is_open and each.watcher is Watcher.DETECTION)
     ledger.append(changed(before, [*rows, *(_with_todays_owners(project, each) for each in flagged)]))
     return witness
 
 
+def reported_until(outbox: Outbox) -> datetime:
+    return datetime.fromisoformat(outbox.marks().get(REPORTED_UNTIL, datetime.min.isoformat()))
+
+
+def recent_incidents(ledger: Ledger, night: date) -> list[Incident]:
+    """Every row of the last nights, oldest first."""
+    return sorted(ledger.select(Incident, night - LOOK_BACK, observed=True), key=lambda row: row.recorded_at)
+
+
+def _missed(witness: GateWitness, since: datetime, failing: Iterable[Result], at: datetime) -> list[Incident]:
+    """Checks that failed and then passed while nobody looked, as when the run that held a table was killed."""
+    failures = [each for each in witness.recent_failures() if each.found_at > since and witness.ending_of(each)]
+    if not failures:
+        return []
+    rows = recent_incidents(witness.ledger, witness.night)
+    seen = {symptom: symptom.last_failed for row in rows for symptom in row.symptoms}
+    seen |= dict.fromkeys(map(witness.symptom, failing), date.max)
+    unseen = {witness.symptom(each): each for each in failures if each.date > seen.get(witness.symptom(each), date.min)}
+    taken = [replace(row, state=IncidentState.RESOLVED) for row in rows]
+    return [
+        row
+        for night in sorted({each.date for each in unseen.values()})
+        for row in Lifecycle(witness, night, at)
+        .advance(taken, (f for f in unseen.values() if f.date == night))
+        .incidents
+    ]
+
+
 def _with_todays_owners(project: Project, incident: Incident) -> Incident:
     """It is stamped just after the row that it replaces, so that it cannot outdate a run that is under way."""
     parties = tuple(party._replace(owner=flag_owner(project, party)) for party in incident.parties)
-    return replace(incident, parties=parties, recorded_at=incident.recorded_at + timedelta(microseconds=1))
+    return replace(incident, parties=parties, recorded_at=incident.recorded_at + _TICK)
 
 
 def catch_up(project: Project, ledger: Ledger) -> None:
@@ -44,6 +80,14 @@ def catch_up(project: Project, ledger: Ledger) -> None:
         if has_outbox(project):
             with open_outbox(project) as outbox:
                 track_incidents(project, ledger, outbox, datetime.now(UTC))
+
+
+def ask_for_a_report(project: Project) -> None:
+    """Has the sensor read the ledger on its next tick, for a change that no run made."""
+    with suppress(MonitorError):
+        if has_outbox(project):
+            with open_outbox(project) as outbox:
+                outbox.mark(REREAD_AT, datetime.now(UTC).isoformat())
 
 
 def last_reported_night(ledger: Ledger) -> date | None:

@@ -8,7 +8,8 @@ from dashboard_monitor.alerts.notices import Alert, Kind
 from dashboard_monitor.alerts.outbox.filing import open_alerts, post_once, resolved_since
 from dashboard_monitor.alerts.outbox.store import Outbox
 from dashboard_monitor.alerts.own_troubles import Trouble, open_troubles, record_troubles, report_troubles, trouble
-from dashboard_monitor.alerts.reporting import LAST_NIGHT, REREAD_AT, report_night
+from dashboard_monitor.alerts.reporting import report_night
+from dashboard_monitor.alerts.tracking import LAST_NIGHT, REREAD_AT
 from dashboard_monitor.model.incidents import MOST_DETAILS
 from dashboard_monitor.model.records import as_stored
 from dashboard_monitor.model.results import Result

@@ -39,7 +39,13 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         *(deliver.then_telling(command, can_fail=False) for command in (gate.gate, gate.publish)),
         *(deliver.then_telling(command) for command in (holds.replay, holds.release, holds.rollback)),
     ],
-    "Handle alerts": [incidents.incidents, incidents.ack, incidents.accept, deliver.deliver, sql_alert.sql_alert],
+    "Handle alerts": [
+        incidents.incidents,
+        incidents.ack,
+        deliver.then_telling(incidents.accept, can_fail=False),
+        deliver.deliver,
+        sql_alert.sql_alert,
+    ],
 }
 for panel, listed in _PANELS.items():
     for command in listed:

@@ -68,7 +68,7 @@ def tell(project: Project, *, reread: bool = False) -> bool:
 
 
 def then_telling(command: Callable[..., None], *, can_fail: bool = True) -> Callable[..., None]:
-    """For a command that changes what is held. One that gates a pipeline must not stop it because Slack is down."""
+    """For a command that changes what is open. One that gates a pipeline must not stop it because Slack is down."""
 
     @wraps(command)
     def told(**options: Any) -> None:

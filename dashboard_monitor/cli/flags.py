@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _KEYS = """date type severity rule dashboard page widget parameter_set title dataset column slice_column slice metric
 watch value expected previous low high display expected_display learning suppressed suppression incident blocking
-message cause sql found_at""".split()
+message cause sql since found_at""".split()
 
 
 def flags(
@@ -41,7 +41,7 @@ def flags(
     from dashboard_monitor.ledger.nights import flags_between
     from dashboard_monitor.ledger.opening import project_ledger
     from dashboard_monitor.model.results import Result, worst_first
-    from dashboard_monitor.model.runs import Stage
+    from dashboard_monitor.model.runs import TRIPPED, Stage
     from dashboard_monitor.operations.summary import evaluated_nights
 
     ledger = project_ledger(load_project(project))
@@ -51,7 +51,7 @@ def flags(
     last = max(evaluated)
     first = min(evaluated) if every_night else last
     current = flags_between(ledger, first, last)
-    earlier = set(ledger.select(Result, first, last, stage=Stage.FLAGS)).difference(current)
+    earlier = set(ledger.select(Result, first, last, stage=Stage.FLAGS, outcome=TRIPPED)).difference(current)
     if earlier and not superseded:
         complain(f"Earlier runs raised {counted(len(earlier), 'more flag')}: --superseded shows them.")
     unfinished = [str(night) for night in sorted(evaluated) if night >= first and not evaluated[night]]
@@ -73,7 +73,11 @@ def print_flags(found: Sequence["Result"], first: date, last: date, *, as_json: 
         return
     counts = ", ".join(f"{count:,} {kind}" for kind, count in Counter(flag.type for flag in found).items())
     shown = sorted(found, key=lambda flag: flag.date, reverse=True)[:most]
-    lines = ((f.date, f.severity, f.type, f.dashboard, f"{f.message} {f.cause}") for f in shown)
+    lines = ((f.date, _severity(f), f.type, f.dashboard, f"{f.message} {f.cause}") for f in shown)
     print_table(f"{when}: {counts}", ["Night", "Severity", "Type", "Dashboard", "What, and why"], lines)
     if len(shown) < len(found):
         say(f"{len(found) - len(shown):,} more: see `dashboard-monitor flags{'' if first == last else ' --all'}`")
+
+
+def _severity(flag: "Result") -> str:
+    return f"suppressed by {flag.suppression}" if flag.suppressed else flag.severity

@@ -1,18 +1,24 @@
 """`incidents`, `ack` and `accept`: what is open, and answering it."""
 
 import getpass
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dashboard_monitor.cli.options import Author, ProjectFolder, Reason
 from dashboard_monitor.cli.output import AsJson, complain, print_json, print_table, say
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.model.wording import listed
 from dashboard_monitor.project.folder import load_project
 
-_KEYS = "date id state opened severity type dashboard message cause flags evaluated observed".split()
+if TYPE_CHECKING:
+    from dashboard_monitor.ledger.ledger import Ledger
+
+_ACCEPTANCE_KEYS = (
+    "dashboard page widget dataset name incident since until one_off undone author reason made_at".split()
+)
+_KEYS = "date id state opened severity type dashboard message latest cause flags evaluated observed".split()
 
 
 def incidents(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
@@ -45,7 +51,7 @@ def incidents(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
                 i.state if i.evaluated else f"{i.state}, not evaluated",
                 i.severity,
                 i.flags,
-                f"{i.message} {i.ending.sentence if i.ending else i.cause}",
+                f"{i.message} {i.ending.sentence if i.ending else i.cause + (i.latest and f' Now: {i.latest}')}",
             )
             for i in found
         )
@@ -81,22 +87,49 @@ def accept(
     reason: Reason,
     project: ProjectFolder = Path(),
     dashboard: Annotated[str | None, typer.Option(metavar="NAME", help="The tile's dashboard.")] = None,
+    one_off: Annotated[bool, typer.Option("--one-off", help="It was real and will not last: learn nothing.")] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Only the incident's series with this in their names.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back its latest acceptance.")] = False,
     author: Author = None,
     as_json: AsJson = False,
 ) -> None:
-    """Record an edit or a new level as deliberate, and restart the baseline from it."""
+    """Record that what was flagged is right: the new normal, from which its baseline restarts, or a one-off."""
+    from dashboard_monitor.alerts.tracking import catch_up
     from dashboard_monitor.ledger.opening import project_ledger
     from dashboard_monitor.model.incidents import Incident
-    from dashboard_monitor.night.accepting import accept_incident, accept_tile
+    from dashboard_monitor.night.accepting import accept_incident, accept_tile, undo_acceptance
 
-    ledger, signed = project_ledger(load_project(project)), {"author": author or getpass.getuser(), "reason": reason}
-    if ledger.select(Incident, id=name):
-        accepted = accept_incident(ledger, name, **signed)
+    loaded, signed = load_project(project), {"author": author or getpass.getuser(), "reason": reason}
+    catch_up(loaded, ledger := project_ledger(loaded))
+    is_incident = bool(ledger.select(Incident, id=name))
+    if (undo and (one_off or only)) or (only and not is_incident):
+        raise InputError("--only takes an incident's id, and --undo takes neither --only nor --one-off")
+    if undo:
+        made = undo_acceptance(ledger, name, dashboard, **signed)
+    elif is_incident:
+        made = accept_incident(ledger, name, one_off=one_off, only=only or (), **signed)
     else:
-        accepted = accept_tile(ledger, name, dashboard, **signed)
+        made = accept_tile(ledger, name, dashboard, one_off=one_off, **signed)
     if as_json:
-        print_json(map(asdict, accepted))
+        print_json({key: getattr(each, key) for key in _ACCEPTANCE_KEYS} for each in made)
         return
-    for change in accepted:
-        place = f"{change.page}/{change.widget}" if change.widget else f"the dataset {change.dataset}"
-        say(f"{change.dashboard}: the baseline of {place} restarts on {change.since}.")
+    say("\n".join(each.in_words for each in made))
+    if undo:
+        say("Whatever is still off its earlier baseline will be flagged again by the next run.")
+    else:
+        catch_up(loaded, ledger)
+        _say_what_remains(ledger, {each.series.entity for each in made}, name)
+
+
+def _say_what_remains(ledger: "Ledger", entities: set[str], incident: str) -> None:
+    from dashboard_monitor.ledger.incidents import open_incidents
+    from dashboard_monitor.night.accepting import name_of
+
+    for each in open_incidents(ledger):
+        left = [
+            s for s in each.open_symptoms if not s.only_informs and (each.id == incident or s.series.entity in entities)
+        ]
+        if left:
+            say(f"{each.id} stays open, for {listed([f'{name_of(s)} ({s.type})' for s in left], 10)}.")

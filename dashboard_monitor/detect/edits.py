@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 from dashboard_monitor.detect.baseline.panel import WEEK
 from dashboard_monitor.detect.history import History
 from dashboard_monitor.errors import MonitorError
-from dashboard_monitor.model.definitions import Place
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.queries.anatomy import Difference, describe_edit, differences
 
@@ -24,8 +24,10 @@ def compare(one: Observation, other: Observation) -> list[Difference]:
     return differences(mine, theirs) if mine and theirs else []
 
 
-def edit_origin(place: Place) -> tuple[str, ...]:
-    return (f"edit {place.dashboard}/{place.dataset}",)
+class TableEdit(NamedTuple):
+    table: str
+    night: date
+    description: str
 
 
 @dataclass
@@ -41,6 +43,12 @@ class Edit:
     @cached_property
     def is_in_dataset(self) -> bool:
         return any(found.is_in_dataset for found in compare(self.old, self.new))
+
+    @property
+    def origins(self) -> tuple[str, ...]:
+        """Tiles that one edit moved, or that were edited alike, are one incident."""
+        definition = self.new.definition
+        return (f"edit {definition.dashboard}/{definition.dataset if self.is_in_dataset else self.description}",)
 
     @cached_property
     def old_value_today(self) -> float | MonitorError | None:

@@ -9,7 +9,7 @@ from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage, StageRun
-from dashboard_monitor.model.series import WHOLE_NIGHT, Series
+from dashboard_monitor.model.series import WHOLE_NIGHT, EntityKind, Series
 from dashboard_monitor.project.rules import FlagType, Severity
 
 
@@ -24,13 +24,28 @@ class Coverage:
     datasets: list[Observation] = field(default_factory=list)
     """One observation of each."""
 
+    @property
+    def parts(self) -> list[Observation]:
+        return [*self.tiles, *self.datasets]
+
+    @property
+    def dashboards(self) -> set[str]:
+        """Those that were read, and have a tile or a dataset."""
+        failed = (each.dashboard or "" for each in self.failures if each.dataset)
+        return {*(each.dashboard for each in self.parts), *failed}
+
+    @property
+    def unread(self) -> set[str]:
+        """A pattern that matches no file is reported under the pattern, and may stand for any dashboard."""
+        return {each.dashboard or "" for each in self.failures if EntityKind.DASHBOARD.has(each.series.entity)}
+
     def finished(self, stages: Sequence[Stage]) -> bool:
         return {run.stage for run in self.runs if run.outcome is not Outcome.ERROR}.issuperset(stages)
 
 
 def dashboards_in(nights: Iterable[Coverage]) -> dict[str, set[str]]:
     """The ids of each dashboard's widgets and datasets, by the last name that it had."""
-    names = {each.series.entity: each.dashboard for night in nights for each in (*night.tiles, *night.datasets)}
+    names = {each.series.entity: each.dashboard for night in nights for each in night.parts}
     found = defaultdict(set)
     for entity, dashboard in names.items():
         found[dashboard].add(entity)

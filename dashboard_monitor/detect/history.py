@@ -7,9 +7,11 @@ from datetime import date, timedelta
 from functools import cached_property
 
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, Panel, Point, panel_of
+from dashboard_monitor.detect.episodes import Episodes
 from dashboard_monitor.detect.profiles import Profile, profile_points
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import Series
 
@@ -47,32 +49,44 @@ class History:
     """Some widgets and datasets, which are usually those of one dashboard."""
 
     def __init__(
-        self, first: date, last: date, observations: Iterable[Observation], accepted: Sequence[Acceptance] = ()
+        self,
+        first: date,
+        last: date,
+        observations: Iterable[Observation],
+        results: Iterable[Result] = (),
+        accepted: Sequence[Acceptance] = (),
     ) -> None:
-        self.first, self.last, self.accepted = first, last, accepted
+        self.first, self.last, self._accepted = first, last, accepted
+        self._results: dict[date, list[Result]] = defaultdict(list)
+        self._episodes: dict[date, Episodes] = {}
+        for result in results:
+            if result.since:
+                self._results[result.date].append(result)
         days = (first + timedelta(days=offset) for offset in range((last - first).days + 1))
         self.nights = {day: Snapshot(day) for day in days}
         for observation in observations:
             if observation.is_evidence:
                 self.nights[observation.date].add(observation)
 
-    def restart(self, entity: str, night: date) -> date:
-        """When its baselines start, as seen from `night`."""
-        return max(
-            (each.since for each in self.accepted if each.entity == entity and each.since <= night), default=date.min
-        )
+    def record(self, night: date, results: Iterable[Result]) -> None:
+        """What was just found for a night, in place of what an earlier run of it found."""
+        self._results[night] = [result for result in results if result.since]
+        self._episodes.clear()
 
-    def before(self, night: date, entity: str) -> list[Snapshot]:
-        """The nights of an entity's baseline, latest first."""
-        since = self.restart(entity, night)
-        days = (night - timedelta(days=back) for back in range(1, LOOKBACK_NIGHTS + 1))
-        return [self.nights[day] for day in days if day >= since]
+    def episodes(self, night: date) -> Episodes:
+        if night not in self._episodes:
+            days = (night - timedelta(days=back) for back in range(NIGHTS_READ, 0, -1))
+            self._episodes[night] = Episodes(night, (r for day in days for r in self._results[day]), self._accepted)
+        return self._episodes[night]
+
+    def before(self, night: date) -> list[Snapshot]:
+        """Latest first."""
+        return [self.nights[night - timedelta(days=back)] for back in range(1, LOOKBACK_NIGHTS + 1)]
 
     def earlier_tiles(self, tile: Observation) -> list[Observation]:
-        """Latest first."""
-        return [
-            past.tiles[tile.series] for past in self.before(tile.date, tile.series.entity) if tile.series in past.tiles
-        ]
+        """Those in its baseline, latest first."""
+        since, series = self.episodes(tile.date).restart(tile.series), tile.series
+        return [past.tiles[series] for past in self.before(tile.date) if past.date >= since and series in past.tiles]
 
     @cached_property
     def panel(self) -> Panel:

@@ -6,18 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Mask, count, known_or, mean, median
+from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, count, known_or, mean, median
 from dashboard_monitor.detect.baseline.bands import Expectation, expect
+from dashboard_monitor.detect.baseline.drift import drift_of
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Panel
 from dashboard_monitor.detect.baseline.sampling import is_sliver
+from dashboard_monitor.detect.episodes import Episode, flag_type
 from dashboard_monitor.detect.history import History
-from dashboard_monitor.detect.rulebook import Rulebook, covers
+from dashboard_monitor.detect.rulebook import Rulebook, covers, slice_name
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.results import Subject
-from dashboard_monitor.model.series import Series
-from dashboard_monitor.project.rules import FlagType, Rule, Scope, SpecialDays, Watch
+from dashboard_monitor.project.rules import Band, FlagType, Rule, Scope, SpecialDays, Watch
 
-_NIGHTS_TO_ACCEPT = 4
+_NIGHTS_TO_BE_MISSED = 4
 _ROWS_THAT_DO_NOT_VANISH_BY_CHANCE = 10
 
 
@@ -29,6 +30,8 @@ class Limits:
     low: Floats
     high: Floats
     broken: Mask
+    drift_nights: Ints | None = None
+    """Where it is only a drift that breaks the rule, over how many nights."""
 
 
 class Judgement:
@@ -37,7 +40,10 @@ class Judgement:
         self._days = [night - timedelta(days=back) for back in range(LOOKBACK_NIGHTS, -1, -1)]
         self._limits: dict[str, Limits] = {}
         self._twin: Judgement | None = None
-        self.panel = self._since_accepted(history.panel.until(night))
+        self.episodes = history.episodes(night)
+        seen = self._since_accepted(history.panel.until(night))
+        self.faults = self.episodes.faults(seen)
+        self.panel = seen.mended(self.faults.spoilt, self.faults.stand_ins)
 
     def forecast_as(self, other: "Judgement") -> None:
         """Share the work with a judgement of the same night under other rules."""
@@ -51,7 +57,7 @@ class Judgement:
         for days in self.rulebook.calendar:
             if any(included := [days.includes(day) for day in self._days]):
                 special |= np.outer(self._within(days.scope), included)
-        return expect(self.panel, special)
+        return expect(self.panel, special, self.faults)
 
     def subject(self, row: int) -> Subject | None:
         """None for a series whose tile or dataset is no evidence tonight."""
@@ -63,7 +69,8 @@ class Judgement:
             return None
         subject = self.rulebook.subject(flag_type(series), tile)
         column, value = series.dimensions[0] if series.dimensions else (None, None)
-        return replace(subject, series=series, slice_column=column, slice=value)
+        name = f"{subject.name} for {column} {slice_name(value)}" if column else subject.name
+        return replace(subject, series=series, name=name, slice_column=column, slice=value)
 
     def suspects(self) -> set[int]:
         """The rows that break some rule of their kind, whatever its scope."""
@@ -78,11 +85,14 @@ class Judgement:
 
     def limits(self, rule: Rule) -> Limits:
         if rule.name not in self._limits:
-            expected, low, high, also = self._bounds(rule)
-            value = self.panel.values[:, -1]
-            outside = ((value < low) | (value > high)) & ~self.panel.absent[:, -1]
-            self._limits[rule.name] = Limits(expected, low, high, (outside | also) & self.panel.seen[:, -1])
+            is_learned = rule.band and rule.band.method != "plain"
+            self._limits[rule.name] = self._learned(rule, rule.band) if rule.band and is_learned else self._fixed(rule)
         return self._limits[rule.name]
+
+    def episode(self, row: int) -> Episode | None:
+        """The one that the series is still in."""
+        series = self.panel.series[row]
+        return self.episodes.open(flag_type(series), series)
 
     def excuse(self, row: int, subject: Subject) -> SpecialDays | None:
         """The declared date, if any, that makes tonight's move no surprise."""
@@ -93,10 +103,36 @@ class Judgement:
                 return days
         return None
 
+    def _learned(self, rule: Rule, band: Band) -> Limits:
+        found, is_seen = self.expectation, self.panel.seen[:, -1]
+        expected, low, high = found.limits(band)
+        lingers = found.lingers(band)
+        for row in map(int, np.flatnonzero(lingers)):  # an edit to the rule may be meant to let this value pass
+            lingers[row] = (episode := self.episode(row)) is not None and rule.raised(episode.flags[-1].fingerprint)
+        broken = (self._outside(low, high) | lingers & ~self.panel.absent[:, -1]) & ~found.has_resumed(
+            band
+        ) | self._gone
+        nights, instead = np.zeros(len(broken), dtype=np.intp), found.own
+        if rule.type is not FlagType.DRIFT:
+            drift = drift_of(self.panel, found, band)
+            nights = np.where(broken, 0, drift.nights)
+            instead = np.where(nights > 0, drift.expected, instead)
+        broken = (broken | (nights > 0)) & is_seen
+        shift = np.where(broken, known_or(instead - expected, 0), 0)
+        return Limits(expected + shift, low + shift, high + shift, broken, nights)
+
+    def _fixed(self, rule: Rule) -> Limits:
+        expected, low, high, also = self._bounds(rule)
+        return Limits(expected, low, high, (self._outside(low, high) | also) & self.panel.seen[:, -1])
+
+    def _outside(self, low: Floats, high: Floats) -> Mask:
+        value = self.panel.values[:, -1]
+        return np.asarray(((value < low) | (value > high)) & ~self.panel.absent[:, -1])
+
     def _bounds(self, rule: Rule) -> tuple[Floats, Floats, Floats, Mask]:
         found, blank = self.expectation, self.panel.blank
         if rule.band:
-            return *found.limits(rule.band), self._gone & (rule.band.method != "plain")
+            return *found.limits(rule.band), np.zeros_like(blank[:, -1])
         if rule.threshold is None:
             low, high = (np.full_like(found.value, np.nan if end is None else end) for end in (rule.min, rule.max))
             return found.previous, low, high, blank[:, -1] & ~self.panel.is_slice
@@ -109,7 +145,7 @@ class Judgement:
 
     @cached_property
     def _gone(self) -> Mask:
-        """Blank, vanished or zero, where that is neither usual, nor chance, nor by now the new normal."""
+        """Blank, vanished or zero, where that is neither usual nor chance."""
         panel, found = self.panel, self.expectation
         is_total = panel.is_form(Form.COUNT, Form.SUM) & ~panel.is_slice
         empty = panel.blank | panel.absent | (is_total[:, None] & (panel.values == 0))
@@ -123,13 +159,13 @@ class Judgement:
         )
         usual_rows = known_or(median(rows[:, ::WEEK]), median(rows))
         ample = usual_rows >= _ROWS_THAT_DO_NOT_VANISH_BY_CHANCE
-        matters = ample | ~panel.is_slice | (~is_sliver(panel, usual_rows) & (count(record) >= _NIGHTS_TO_ACCEPT))
+        matters = ample | ~panel.is_slice | (~is_sliver(panel, usual_rows) & (count(record) >= _NIGHTS_TO_BE_MISSED))
         unusual = np.where(
             is_total & ~panel.blank[:, -1], never & (found.own > 6 * found.chance), (never & matters) | (seldom & ample)
         )
         nights_empty = (streak & panel.seen).sum(axis=1)
         not_due_yet = panel.is_slice & found.accumulates & (panel.spans[:, -1] <= nights_empty) & ~ample
-        is_news = empty[:, -1] & (nights_empty <= _NIGHTS_TO_ACCEPT) & ~not_due_yet
+        is_news = empty[:, -1] & (nights_empty <= _NIGHTS_TO_BE_MISSED) & ~not_due_yet
         return np.asarray(is_news & unusual & ~self._peers_are(empty[:, -1]))
 
     def _peers_are(self, empty: Mask) -> Mask:
@@ -142,13 +178,7 @@ class Judgement:
         return np.array([subject is not None and covers(scope, subject) for subject in subjects], dtype=bool)
 
     def _since_accepted(self, panel: Panel) -> Panel:
-        if not self.history.accepted:
+        if not self.episodes.has_restarts:
             return panel
-        starts = np.array([self.history.restart(each.entity, self.tonight.date).toordinal() for each in panel.series])
+        starts = np.array([self.episodes.restart(each).toordinal() for each in panel.series])
         return panel.forgetting(np.array([day.toordinal() for day in self._days]) < starts[:, None])
-
-
-def flag_type(series: Series) -> FlagType:
-    return (
-        FlagType.SLICE_DEVIATION if series.is_slice else FlagType.ANOMALY if series.is_of_a_widget else FlagType.DRIFT
-    )

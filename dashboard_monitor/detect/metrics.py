@@ -52,13 +52,17 @@ def families(tiles: Sequence[Observation], rulebook: Rulebook) -> list[list[Obse
     return [*governed_tiles(tiles, rulebook).values(), *(each.tiles for each in suggestions(tiles, rulebook))]
 
 
-def comparable(family: Iterable[Observation]) -> list[list[Observation]]:
-    """The groups of a metric's tiles that should agree."""
-    groups = defaultdict(list)
+def comparable(family: Iterable[Observation], rulebook: Rulebook) -> list[list[Observation]]:
+    """The groups of a metric's tiles that should agree: those of one window, and a governed metric's of one title."""
+    by_window, by_title = defaultdict(list), defaultdict(list)
     for tile in family:
-        if tile.is_evidence and tile.text is None:
-            groups[tile.series.context, tile.period].append(tile)
-    return [group for group in groups.values() if group[1:]]
+        if tile.text is None:
+            by_window[tile.series.context, tile.period].append(tile)
+            metric = rulebook.metrics.get(rulebook.metric_of(tile.definition) or "")
+            if metric and not metric.windows_may_differ and tile.title.strip():
+                by_title[tile.series.context, folded(tile.title)].append(tile)
+    across = [group for group in by_title.values() if len({tile.period for tile in group}) > 1]
+    return [group for group in (*by_window.values(), *across) if group[1:]]
 
 
 def short_tables(tile: Observation) -> set[str]:

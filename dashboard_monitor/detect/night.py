@@ -1,12 +1,13 @@
 """What a detector is given: one dashboard's history, on a night of the whole project."""
 
+import datetime as dt
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
-from dashboard_monitor.detect.edits import Edit, Rerun, recent_edit
+from dashboard_monitor.detect.edits import Edit, Rerun, TableEdit, recent_edit
+from dashboard_monitor.detect.episodes import Episodes
 from dashboard_monitor.detect.history import History, Snapshot
 from dashboard_monitor.detect.limits import Judgement
 from dashboard_monitor.detect.rulebook import Rulebook
@@ -26,8 +27,8 @@ T = TypeVar("T")
 class Night:
     """What is known of a night across dashboards."""
 
-    date: date
-    viewed_at: datetime
+    date: dt.date
+    viewed_at: dt.datetime
     rulebook: Rulebook
     lineage: Lineage
     tiles: Sequence[Observation]
@@ -36,6 +37,7 @@ class Night:
     """The earlier nights of any widgets, by id."""
     failed_checks: Sequence[Result] = ()
     rerun: Rerun | None = None
+    table_edits: Sequence[TableEdit] = ()
     _worked_out: dict[object, Any] = field(default_factory=dict)
 
     def once(self, work: Callable[["Night"], T]) -> T:
@@ -47,8 +49,15 @@ class Night:
 
     def origins(self, definition: Definition) -> tuple[str, ...]:
         """Faults in the data are one incident if their tables have an ancestor in common."""
-        names = {"table " + ".".join(name.split(".")[-2:]) for name in self.lineage.behind(definition.tables)}
+        behind = self.lineage.behind(definition.tables)
+        names = {"table " + ".".join(name.split(".")[-2:]) for name in behind}
+        names |= {each.check_origin for each in self.failed_checks if each.table in behind}
         return tuple(sorted(names)) or (f"dataset {definition.dashboard}/{definition.dataset}",)
+
+    def upstream_edits(self, tables: Iterable[str], since: dt.date) -> str | None:
+        behind = self.lineage.behind(tables)
+        edits = [each for each in self.table_edits if each.table in behind and since <= each.night <= self.date]
+        return " ".join(f"The SQL of {e.table} was edited for {e.night}: {e.description}." for e in edits) or None
 
     def upstream_failures(self, tables: Iterable[str]) -> str | None:
         behind = self.lineage.behind(tables)
@@ -72,6 +81,15 @@ class Examination:
     @property
     def tonight(self) -> Snapshot:
         return self.history.nights[self.night.date]
+
+    @property
+    def episodes(self) -> Episodes:
+        return self.history.episodes(self.night.date)
+
+    @cached_property
+    def followed(self) -> set[Series]:
+        """Those, and any that is wrong but suppressed."""
+        return {*self.watched, *self.episodes.open_series}
 
     @cached_property
     def judgement(self) -> Judgement:

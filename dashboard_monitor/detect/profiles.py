@@ -27,6 +27,15 @@ METRICS_READ = (
     *PROFILE_ALERTS,
 )
 
+_NAMES: dict[str, str] = {
+    Watch.ROW_COUNT: "The row count of {dataset}",
+    Watch.NULL_RATE: "The null rate of {dataset}.{column}",
+    Watch.MEAN: "The mean of {dataset}.{column}",
+    Watch.SKEWNESS: "The skewness of {dataset}.{column}",
+    Watch.CATEGORY_MIX: "The share of {slice} in {dataset}.{column}",
+    Watch.COLUMNS: "The column {dataset}.{column}",
+    Watch.PROFILE_ALERTS: "The column {dataset}.{column}",
+}
 _LEAST_CATEGORY_PERCENT = 5
 _LEAST_MEAN_MOVE_IN_DEVIATIONS = 0.5
 _NO_QUANTITY = re.compile(r"(^|_)(id|key|date|year|quarter|month|week|weekday|day)$", re.IGNORECASE)
@@ -60,13 +69,18 @@ class Profile:
         return whole if column is None else whole.at("column", column)
 
     def subject(self, series: Series) -> Subject:
+        column, category = series.dimension("column"), series.dimension("category")
         return Subject(
             **self.row_count.definition.names(),
+            name=_NAMES[series.measure].format(
+                dataset=self.row_count.definition.dataset, column=column, slice=category
+            ),
+            reads=((column or "*").lower(),),
             series=series,
             type=FlagType.DRIFT,
             watch=Watch(series.measure),
-            column=series.dimension("column"),
-            slice=series.dimension("category"),
+            column=column,
+            slice=category,
         )
 
     def statement(self, select: str) -> str | None:

@@ -46,7 +46,10 @@ class Rulebook:
         return self.metrics.governing(place.dashboard, place.page, place.widget, place.title)
 
     def subject(self, kind: FlagType, tile: Observation) -> Subject:
-        return Subject(**tile.definition.names(), series=tile.series, type=kind, metric=self.metric_of(tile.definition))
+        definition, columns = tile.definition, tile.definition.anatomy.columns if tile.definition.anatomy else []
+        reads = (*columns, *(["*"] if definition.form.adds_up else []))
+        metric = self.metric_of(definition)
+        return Subject(**definition.names(), series=tile.series, type=kind, name=tile.name, metric=metric, reads=reads)
 
     def suppressed(self, flag: Result) -> Result:
         matched = next((suppression for suppression in self.suppressions if suppresses(suppression, flag)), None)
@@ -85,7 +88,8 @@ def raised_by(broken: Sequence[Rule], *, only_informs: bool = False) -> dict[str
     assert rule is not None
     if only_informs:
         return {"rule": rule.name, "severity": Severity.INFO}
-    return {"rule": rule.name, "severity": rule.severity, "blocking": any(other.blocking for other in broken)}
+    blocking = any(other.blocking for other in broken)
+    return {"rule": rule.name, "fingerprint": rule.fingerprint, "severity": rule.severity, "blocking": blocking}
 
 
 def slice_name(value: str | None) -> str:

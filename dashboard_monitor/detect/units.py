@@ -1,24 +1,23 @@
 """How far apart two tiles are, once their formats and their own rounding are allowed for."""
 
 import re
-from decimal import Decimal
 
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.observations import Observation
-from dashboard_monitor.model.wording import percent_from
+from dashboard_monitor.model.wording import movement, percent_from
+from dashboard_monitor.queries.rounding import rounding_unit
 
 _SAYS_PERCENT = re.compile(r"%|\b(pct|percent|percentage)\b", re.IGNORECASE)
+_SAYS_RATE = re.compile(r"\b(rate|share)\b", re.IGNORECASE)
 
 
 def gap(reference: Observation, tile: Observation) -> float:
     """In percent, after allowing for percent formats and for a formula's own rounding."""
     for rounded, other in ((tile, reference), (reference, tile)):
         exact = in_units_of(rounded, other)
-        if rounded.value is not None and exact is not None and "ROUND(" in (rounded.definition.statement or "").upper():
-            places = re.findall(r",\s*(\d+)\s*\)", rounded.definition.statement or "")
-            written = -int(Decimal(repr(rounded.value)).normalize().as_tuple().exponent)
-            if abs(rounded.value - exact) <= 0.5 * 10.0 ** -max(written, int(places[-1]) if places else 0):
-                return 0.0
+        unit = rounding_unit(rounded.definition.statement) if rounded.definition.statement else 0
+        if unit and rounded.value is not None and exact is not None and abs(rounded.value - exact) <= unit * 0.5000001:
+            return 0.0
     return percent_from(in_units_of(tile, reference), tile.value)
 
 
@@ -36,6 +35,22 @@ def in_units_of(tile: Observation, other: Observation) -> float | None:
     if _may_be_points(other, tile):
         readings.append(other.value / 100)
     return min(readings, key=lambda reading: abs(reading - (tile.value or 0)))
+
+
+def movement_of(tile: Observation, expected: float | None, value: float | None) -> str:
+    """A rate moves in points."""
+    if expected is None or value is None or tile.definition.form.adds_up:
+        return movement(expected, value)
+    words, largest = f"{tile.title} {tile.display}", max(abs(expected), abs(value))
+    says_percent = tile.definition.form == Form.PERCENT or _SAYS_PERCENT.search(words)
+    is_surely_points = tile.definition.form == Form.PERCENT or "%" in (tile.display or "") or largest > 1
+    if says_percent and is_surely_points and not _is_percent_format(tile):
+        points = abs(value - expected)
+    elif _is_percent_format(tile) or ((says_percent or _SAYS_RATE.search(words)) and largest <= 1):
+        points = 100 * abs(value - expected)
+    else:
+        return movement(expected, value)
+    return f"{points:,.{1 if points >= 1 else 2}f} points {'above' if value > expected else 'below'}"
 
 
 def _may_be_points(tile: Observation, fraction: Observation) -> bool:

@@ -2,36 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from typing import ClassVar
 
-from dashboard_monitor.detect.failures import Coverage, dashboards_in
+from dashboard_monitor.detect.failures import Coverage
+from dashboard_monitor.detect.lapses import COVERAGE
 from dashboard_monitor.detect.rulebook import Rulebook
-from dashboard_monitor.model.incidents import (
-    MOST_DETAILS,
-    RECOVERED,
-    Ending,
-    EndingKind,
-    Incident,
-    Party,
-    Symptom,
-    Watcher,
-)
+from dashboard_monitor.detect.telling import described
+from dashboard_monitor.model.decisions import Acceptance
+from dashboard_monitor.model.incidents import CHECK, Ending, EndingKind, Incident, Sighting, Symptom, Watcher
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import COLLECTORS
 from dashboard_monitor.model.series import EntityKind, Series
-from dashboard_monitor.model.wording import percent_from
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.project.rules import FlagType, Severity, Watch
+from dashboard_monitor.project.rules import FlagType, Severity
 
-_TELLING_ORDER = (
-    FlagType.FAILURE,
-    FlagType.CONSISTENCY,
-    FlagType.DRAFT,
-    FlagType.ANOMALY,
-    FlagType.SLICE_DEVIATION,
-    FlagType.DRIFT,
-)
+MOVES = (FlagType.ANOMALY, FlagType.SLICE_DEVIATION, FlagType.DRIFT)
 
 
 @dataclass
@@ -43,49 +30,41 @@ class DetectionWitness:
     coverage: Coverage
     results: Sequence[Result]
     """All of the night's, passes and suppressed flags included."""
+    accepted: Sequence[Acceptance] = ()
 
     def symptom(self, failure: Result) -> Symptom:
         """A series is one symptom whichever rule it breaks. A project's own detector stands apart."""
         is_own = failure.rule is not None and self.rulebook.named(failure.rule) is None
-        return Symptom(str(failure.type), failure.series, failure.rule if is_own else None)
+        only_informs = failure.severity is Severity.INFO
+        return Symptom(str(failure.type), failure.series, failure.rule if is_own else None, only_informs)
 
     def is_news(self, failure: Result, incident: Incident) -> bool:
-        """Not if it only informs, nor if it is a slice of a tile in the incident, or the tile of a slice in it."""
-        series = failure.series
-        related = (series.total == other.series or series == other.series.total for other in incident.open_symptoms)
-        return failure.severity is not Severity.INFO and not any(related)
+        """Unless it only informs, or is what the incident's fault would be expected to do next."""
+        known = (each for each in incident.open_symptoms if not each.only_informs)
+        return failure.severity is not Severity.INFO and not any(_follows_from(failure, each) for each in known)
 
     def ending(self, symptom: Symptom) -> Ending | None:
-        if found := self._by_symptom.get(symptom):
-            sentence = f"It is still flagged, but is now suppressed by {found.suppression}."
-            return Ending(EndingKind.SUPPRESSED, sentence) if found.suppressed else RECOVERED
+        if made := next((each for each in self.accepted if is_ended_by(each, symptom)), None):
+            return accepted(made, symptom)
+        if found := self._by_symptom.get(replace(symptom, only_informs=False)):
+            return _shown_by(found, symptom)
+        if (found := self._by_symptom.get(symptom)) and found.suppressed:
+            return _shown_by(found, symptom)
         rule = self.rulebook.named(symptom.rule)
         if symptom.rule and not symptom.check and not (rule and rule.enabled):
-            return Ending(EndingKind.RETIRED, f"Its rule, {symptom.rule}, is no longer in force.")
-        if not self._was_looked_for(symptom):
+            return _retired(f"its rule, {symptom.rule}, is not in force", symptom)
+        if symptom.series.measure == COVERAGE or not self._was_looked_for(symptom):
             return None
         if self._is_gone(symptom):
-            return Ending(EndingKind.RETIRED, "What it was about is no longer monitored.")
+            return _retired("what it was about is not being monitored any more", symptom)
         # These are raised whenever they are found, so it is enough that they were looked for.
-        return RECOVERED if symptom.type in (FlagType.FAILURE, FlagType.DRAFT) else None
+        sentence = {"FAILURE": "Recovered: it ran without error.", "DRAFT": "Recovered: it has no unpublished edit."}
+        return Ending(EndingKind.RECOVERED, sentence[symptom.type]) if symptom.type in sentence else None
 
     def describe(self, incident: Incident, failures: Sequence[Result]) -> Incident:
-        lead = min(failures, key=_telling)
-        others = sorted(
-            (flag for flag in failures if flag is not lead), key=lambda f: (-f.severity.rank, -_size(f), f.message)
-        )
-        parties = (Party(flag_owner(self.project, flag), flag.dashboard, flag.tags) for flag in (lead, *others))
-        return replace(
-            incident,
-            type=str(lead.type),
-            dashboard=lead.dashboard,
-            message=lead.message,
-            cause=lead.cause,
-            customers_see=_customers_see([lead, *others]),
-            details=tuple(flag.headline for flag in others[:MOST_DETAILS]),
-            findings=len(failures),
-            parties=tuple(dict.fromkeys(parties)),
-        )
+        rules = [self.rulebook.named(flag.rule) for flag in failures if flag.severity is not Severity.INFO]
+        by_range = bool(rules) and all(rule and rule.is_range for rule in rules)
+        return described(self.project, incident, failures, by_range=by_range)
 
     @cached_property
     def _by_symptom(self) -> dict[Symptom, Result]:
@@ -93,22 +72,15 @@ class DetectionWitness:
 
     @cached_property
     def _present(self) -> set[Series]:
-        coverage = self.coverage
-        dashboards = (Series(EntityKind.DASHBOARD.id(name)) for name in dashboards_in([coverage]))
-        parts = (
-            Series(*each.series[:2]) for rows in (coverage.tiles, coverage.datasets, coverage.failures) for each in rows
-        )
-        return {*dashboards, *parts}
+        dashboards = (Series(EntityKind.DASHBOARD.id(name)) for name in self.coverage.dashboards)
+        tiles, failures = self.coverage.parts, self.coverage.failures
+        return {*dashboards, *(Series(*each.series[:2]) for rows in (tiles, failures) for each in rows)}
 
     def _was_looked_for(self, symptom: Symptom) -> bool:
         if not self.coverage.finished(COLLECTORS):
             return False
-        # A pattern that matches no file is reported under the pattern, and may stand for any dashboard.
-        unread = {each.dashboard for each in self.coverage.failures if EntityKind.DASHBOARD.has(each.series.entity)}
-        is_read = (
-            Series(EntityKind.DASHBOARD.id(symptom.dashboard or "")) in self._present
-            and symptom.dashboard not in unread
-        )
+        unread = self.coverage.unread
+        is_read = symptom.dashboard in self.coverage.dashboards and symptom.dashboard not in unread
         return is_read or not unread or symptom.dashboard is None
 
     def _is_gone(self, symptom: Symptom) -> bool:
@@ -118,27 +90,60 @@ class DetectionWitness:
         return not EntityKind.MONITOR.has(series.entity) and Series(*series[:2]) not in self._present
 
 
-def flag_owner(project: Project, flag: Result | Party) -> str | None:
-    """That of its governed metric, or else of its dashboard."""
-    names = (tag.removeprefix("metric:") for tag in flag.tags if tag.startswith("metric:"))
-    metric = project.metrics.get(next(names, ""))
-    return (metric and metric.owner) or project.settings.owner_of(flag.dashboard)
+def is_ended_by(acceptance: Acceptance, symptom: Symptom, last_failed: date | None = None) -> bool:
+    has_a_baseline = symptom.type in (*MOVES, CHECK) or symptom.series.measure == COVERAGE
+    is_in_time = (last_failed or symptom.last_failed) <= acceptance.until
+    return has_a_baseline and is_in_time and acceptance.covers(symptom.measured)
 
 
-def _telling(flag: Result) -> tuple[object, ...]:
-    """The worst severity; then an edit or a whole tile before a dataset or a slice; then the largest move."""
-    place = _TELLING_ORDER.index(FlagType.DRAFT if flag.watch is Watch.DEFINITION else flag.type)
-    return -flag.severity.rank, place, -percent_from(flag.expected, flag.value), flag.message
+def accepted(acceptance: Acceptance, symptom: Symptom) -> Ending:
+    kind, words = (EndingKind.ONE_OFF, "a one-off") if acceptance.one_off else (EndingKind.ACCEPTED, "the new normal")
+    sentence = f"Accepted as {words} by {acceptance.author}: {acceptance.reason.rstrip('.')}."
+    return Ending(kind, " ".join(filter(None, [sentence, _last_seen(symptom)])))
 
 
-def _size(flag: Result) -> float:
-    if flag.value is None or flag.expected is None:
-        return 0
-    return abs(flag.value - flag.expected) / (max(abs(flag.value), abs(flag.expected)) or 1)
+def _shown_by(tonight: Result, symptom: Symptom) -> Ending:
+    first = symptom.first
+    was = f" It was {first.display} on {first.night}." if first and first.display else ""
+    if tonight.suppressed:
+        state = f"{tonight.name} is {tonight.display}" if tonight.display else "It is not mended"
+        return Ending(EndingKind.SUPPRESSED, f"Suppressed by {tonight.suppression}. {state}, and still flagged.{was}")
+    if tonight.tripped:
+        return Ending(EndingKind.RETIRED, "Retired: it has grown into an incident of its own.")
+    if tonight.ending:
+        return Ending(tonight.ending.kind, tonight.ending.sentence + was)
+    # Only a flag that someone is told of freezes its baseline, so one that informs may pass by being learned.
+    if symptom.only_informs and first and not _is_nearer_to_normal(tonight.value, first):
+        return Ending(EndingKind.RETIRED, f"Retired: it only informed, and is now as usual. {tonight.message}{was}")
+    return Ending(EndingKind.RECOVERED, f"Recovered: {tonight.message}{was}")
 
 
-def _customers_see(flags: Sequence[Result]) -> str:
-    if all(flag.type is FlagType.FAILURE for flag in flags):
-        return "unknown, as it could not be computed"
-    whole = next((flag for flag in flags if flag.widget and flag.display and not flag.slice_column), None)
-    return f"{whole.title} at {whole.display}, which is not held" if whole else "this data, which is not held"
+def _is_nearer_to_normal(value: float | None, bad: Sighting) -> bool:
+    if value is None or bad.value is None or bad.expected is None:
+        return True
+    return abs(value - bad.expected) < abs(value - bad.value)
+
+
+def _retired(reason: str, symptom: Symptom) -> Ending:
+    return Ending(EndingKind.RETIRED, " ".join(filter(None, [f"Retired: {reason}.", _last_seen(symptom)])))
+
+
+def _last_seen(symptom: Symptom) -> str | None:
+    last = symptom.last
+    if not (last and last.name and last.display):
+        return None
+    usual = f", where {last.expected_display} was expected" if last.expected is not None else ""
+    return f"{last.name} was {last.display} on {last.night}{usual}."
+
+
+def _follows_from(flag: Result, known: Symptom) -> bool:
+    """A tile and its slices go wrong together, and a slower tile of the same columns follows them."""
+    series, other = flag.series, known.series
+    if series.total == other.total and series.is_of_a_widget and not (series.is_slice and other.is_slice):
+        return not series.is_slice or bool(flag.value) or not (known.last and known.last.value)
+    if flag.type not in MOVES or known.type not in MOVES or not known.last or not (flag.reads and known.reads):
+        return False
+    mine, theirs = set(flag.reads), set(known.reads)
+    has_same_columns = theirs <= mine or (mine <= theirs and "*" not in mine)
+    is_same_way = ((flag.value or 0) - (flag.expected or 0)) * known.last.move > 0
+    return has_same_columns and is_same_way and (not series.is_slice or series.dimensions == other.dimensions)

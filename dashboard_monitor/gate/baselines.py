@@ -8,7 +8,9 @@ from datetime import date, datetime, timedelta
 import numpy as np
 
 from dashboard_monitor.detect.baseline.bands import expect
-from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, Point, panel_of
+from dashboard_monitor.detect.baseline.faults import Faults
+from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Point, panel_of
+from dashboard_monitor.ledger.acceptances import standing_acceptances
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.gate import Waiver
@@ -18,6 +20,7 @@ from dashboard_monitor.project.rules import Band
 
 NIGHTS_TO_LEARN = 7
 
+_LONGEST_FAULT = timedelta(days=400)
 _USUAL_LEEWAY = 0.1
 _WIDTH = 5
 """In standard deviations, as for a dataset's row count."""
@@ -57,14 +60,18 @@ class Baseline:
 
     def last_measured(self) -> dict[str, str]:
         """The words, such as columns' types, that the check last recorded."""
-        history = self._history(None)
+        history = self._history()
         return {label: each.text or "" for label, each in sorted(history[max(history)].items())} if history else {}
 
     def compare(self, sizes: Mapping[str, float], shares: Mapping[str, float], leeway: float | None) -> Comparison:
         """`leeway` is a band's least reach, as a fraction. A share's label starts with "share"."""
-        first = self.night - timedelta(days=LOOKBACK_NIGHTS)
+        first, history = self.night - timedelta(days=LOOKBACK_NIGHTS), self._history()
+        # Nights that failed teach nothing, so a long fault is judged by the weeks before it.
+        shift = timedelta(weeks=((self.night - max(history)).days - 1) // WEEK if history else 0)
         nights = {
-            day: {label: each.value for label, each in past.items()} for day, past in self._history(first).items()
+            day + shift: {label: each.value for label, each in past.items()}
+            for day, past in history.items()
+            if day + shift >= first
         }
         if len(nights) < NIGHTS_TO_LEARN:
             return Comparison(nights_needed=NIGHTS_TO_LEARN - len(nights))
@@ -80,7 +87,7 @@ class Baseline:
             # A category that is absent on a night has a share of zero.
             points += [self._point(label, day, measured.get(label, 0), leeway) for label in share_labels]
         panel = panel_of(points, first, self.night)
-        found = expect(panel, np.zeros_like(panel.seen), NIGHTS_TO_LEARN)
+        found = expect(panel, np.zeros_like(panel.seen), Faults.none(panel), NIGHTS_TO_LEARN)
         _, lows, highs = found.limits(Band(width=_WIDTH, min_percent=100 * leeway))
         ranges = []
         for row, label in enumerate(series.measure for series in panel.series):
@@ -88,7 +95,7 @@ class Baseline:
             if label in share_labels:
                 ranges.append(UsualRange(label, value, max(low, 0), min(high, 1), is_share=True))
             elif found.nights[row] >= NIGHTS_TO_LEARN:
-                least = 0 if np.nanmin(panel.values[row, :-1]) >= 0 else low
+                least = _least(label, float(np.nanmin(panel.values[row, :-1])))
                 ranges.append(UsualRange(label, value, max(low, least), high, is_share=False))
         return Comparison(tuple(ranges))
 
@@ -99,14 +106,27 @@ class Baseline:
     def _point(self, label: str, night: date, value: float | None, least_move: float) -> Point:
         return Point(self._series._replace(measure=label), night, Form.OTHER, value, least_move=least_move)
 
-    def _history(self, since: date | None) -> dict[date, dict[str, Observation]]:
-        """Each night's last measurements, by label. Stopped rows teach nothing, and a release starts afresh."""
-        until, released = self.night - timedelta(days=1), None
-        if self.blocking:
-            waivers = self.ledger.select(Waiver, since, until, failed_table=self.table, failed_check=self.check)
-            released = max((waiver.date for waiver in waivers), default=None)
+    def _history(self) -> dict[date, dict[str, Observation]]:
+        """Each night's last measurements, by label. Failed rows teach nothing until they are released or accepted."""
+        until, (since, right_until) = self.night - timedelta(days=1), self._last_approval()
         runs: dict[tuple[datetime, date], dict[str, Observation]] = defaultdict(dict)
-        for each in self.ledger.select(Observation, released or since, until, entity=self._series.entity):
-            if each.series.dimensions == self._series.dimensions and (each.is_evidence or each.date == released):
+        for each in self.ledger.select(Observation, since, until, entity=self._series.entity):
+            if each.series.dimensions == self._series.dimensions and (each.is_evidence or each.date <= right_until):
                 runs[each.seen_at, each.date][each.series.measure] = each
         return {day: runs[at, day] for at, day in sorted(runs)}
+
+    def _last_approval(self) -> tuple[date, date]:
+        """The nights that someone last called right, with which the baseline starts afresh."""
+        if self.blocking:
+            waivers = self.ledger.select(Waiver, failed_table=self.table, failed_check=self.check)
+            spans = [(waiver.date, waiver.date) for waiver in waivers]
+        else:
+            accepted = standing_acceptances(self.ledger, entity=self._series.entity)
+            spans = [(each.since, each.until) for each in accepted if each.covers(self._series) and not each.one_off]
+        earliest = self.night - _LONGEST_FAULT
+        return max([(earliest, date.min), *(span for span in spans if span[0] < self.night)])
+
+
+def _least(label: str, smallest: float) -> float:
+    """However much a row count varies, half of its smallest is not usual. Other sizes keep their sign."""
+    return smallest / 2 if label == "row count" else 0 if smallest >= 0 else -np.inf

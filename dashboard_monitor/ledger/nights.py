@@ -7,7 +7,7 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.tables import Wanted
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage, StageRun
+from dashboard_monitor.model.runs import COLLECTORS, TRIPPED, Outcome, Stage, StageRun
 
 
 def latest_runs(ledger: Ledger, since: date | None = None, until: date | None = None) -> list[StageRun]:
@@ -21,6 +21,12 @@ def last_evaluated(ledger: Ledger, until: date | None = None, *, observed: bool 
     return max((run.date for run in runs if run.observed or not observed), default=None)
 
 
+def last_collected(ledger: Ledger, until: date) -> date | None:
+    """The latest night whose tiles were collected."""
+    runs = ledger.select(StageRun, None, until, stage=Stage.KPIS, outcome=(Outcome.PASSED, Outcome.FAILED))
+    return max((run.date for run in runs), default=None)
+
+
 def latest_night(ledger: Ledger) -> date | None:
     """The night that speaks for the present: the last one observed or, before any is, the last backfilled."""
     return last_evaluated(ledger, observed=True) or last_evaluated(ledger)
@@ -31,7 +37,7 @@ def tiles_between(ledger: Ledger, since: date, until: date, **where: Wanted) -> 
 
 
 def flags_between(ledger: Ledger, since: date, until: date, **where: Wanted) -> list[Result]:
-    return ledger.current(Result, since, until, stage=Stage.FLAGS, **where)
+    return ledger.current(Result, since, until, stage=Stage.FLAGS, outcome=TRIPPED, **where)
 
 
 def failures_between(ledger: Ledger, since: date, until: date) -> list[Result]:

@@ -43,8 +43,8 @@ _VIEWS = {
         SELECT date, type, severity, rule, dashboard, page, widget, parameter_set, title, dataset, {column},
           slice_column, slice, metric, watch, value, expected, previous, low, high, display, expected_display,
           learning, suppression IS NOT NULL AS suppressed, suppression, incident, blocking, message, cause, sql,
-          entity, found_at
-        FROM ({current_results}) AS found WHERE stage = 'monitoring_flags'""",
+          since, entity, found_at
+        FROM ({current_results}) AS found WHERE stage = 'monitoring_flags' AND outcome <> 'passed'""",
     "stage_runs": "SELECT date, stage, outcome, observed, ran_at AS finished_at FROM ({latest_runs}) AS found",
     "stage_failures": """
         SELECT date, stage, message, outcome = 'not_evaluated' AS unsupported, dashboard, page, widget,
@@ -60,7 +60,9 @@ _VIEWS = {
             MIN(IF(severity = 'critical', made_at, NULL)) AS as_critical
           FROM {acknowledgements} GROUP BY incident
         ) AS acknowledged ON id = incident""",
-    "accepted_changes": "SELECT dashboard, page, widget, dataset, since, author, reason, made_at FROM {acceptances}",
+    "accepted_changes": """
+        SELECT dashboard, page, widget, dataset, since, author, reason, made_at, name, incident, one_off, undone
+        FROM {acceptances}""",
     "gate_verdicts": """
         SELECT date, {table}, version, rule AS {check}, blocking, severity, owner, outcome, message, offending_rows,
           checked_rows, threshold, sample, quarantined_in, is_late, sql, found_at AS checked_at

@@ -1,9 +1,9 @@
 """What was computed, and where viewers find it. A definition is stored once, however many nights use it."""
 
+import datetime as dt
 import hashlib
 import re
 from dataclasses import dataclass, field, fields
-from datetime import datetime
 from enum import StrEnum
 from itertools import zip_longest
 from typing import Any
@@ -108,7 +108,7 @@ class Placement(Place):
     TABLE = "placements"
     STAMP = "recorded_at"
     entity: str
-    recorded_at: datetime
+    recorded_at: dt.datetime
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -121,3 +121,15 @@ class PublishedDashboard(Record):
     """When it was published, as the workspace writes it."""
     name: str
     definition: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TableDefinition(Record):
+    """A declared table's SQL, from the first night that had it."""
+
+    TABLE = "table_definitions"
+    STAMP = "recorded_at"
+    date: dt.date
+    table: str
+    sql: str
+    recorded_at: dt.datetime

@@ -1,6 +1,7 @@
 """An incident is failed results that share a cause, followed until it ends."""
 
 import datetime as dt
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -10,7 +11,14 @@ from dashboard_monitor.model.records import Record
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.project.rules import Severity
 
+CHECK, HOLD, LAST_MILE = "CHECK", "HOLD", "LAST_MILE"
+"""The types of the gate's incidents and their symptoms."""
 MOST_DETAILS = 50
+NOT_JUDGED = "It has not been seen to be back: it had no rows, was held or was not computed, or too little was due."
+STEADY_NIGHTS = 3
+"""After so many at one level, a change may be the new normal."""
+
+_LARGEST_RATIO = 100
 
 
 class Watcher(StrEnum):
@@ -36,6 +44,7 @@ class EndingKind(StrEnum):
     RELEASED = "released"
     SUPPRESSED = "suppressed"
     ACCEPTED = "accepted"
+    ONE_OFF = "one_off"
     RETIRED = "retired"
     RECOVERED = "recovered"
 
@@ -46,7 +55,25 @@ class Ending:
     sentence: str
 
 
-RECOVERED = Ending(EndingKind.RECOVERED, "It has recovered.")
+@dataclass(frozen=True)
+class Sighting:
+    """How a symptom looked on one night."""
+
+    night: dt.date
+    message: str
+    name: str | None = None
+    value: float | None = None
+    display: str | None = None
+    expected: float | None = None
+    expected_display: str | None = None
+
+    @property
+    def move(self) -> float:
+        """The logarithm of the value over what was expected, so that a half and a double are alike in size."""
+        if not self.expected:
+            return 0
+        ratio = (self.value or 0) / self.expected
+        return math.log(min(max(ratio, 1 / _LARGEST_RATIO), _LARGEST_RATIO))
 
 
 @dataclass(frozen=True)
@@ -57,12 +84,22 @@ class Symptom:
     """A flag's type, or a word like it for what is no flag."""
     series: Series
     check: str | None = None
+    only_informs: bool = False
+    """Such a symptom keeps no other's incident open."""
     dashboard: str | None = field(default=None, compare=False)
     severity: Severity = field(default=Severity.HIGH, compare=False)
     last_failed: dt.date = field(default=dt.date.min, compare=False)
     rule: str | None = field(default=None, compare=False)
     """The rule that it last broke."""
+    reads: tuple[str, ...] = field(default=(), compare=False)
+    first: Sighting | None = field(default=None, compare=False)
+    last: Sighting | None = field(default=None, compare=False)
     ending: Ending | None = field(default=None, compare=False)
+
+    @property
+    def measured(self) -> Series:
+        """Each check on a table has series of its own."""
+        return self.series.at("check", self.check) if self.type == CHECK else self.series
 
 
 class Party(NamedTuple):
@@ -89,7 +126,7 @@ class Incident(Record):
     """False for a backfilled night, of which nobody is told."""
     severity: Severity
     urgency: int = 0
-    """Rises as a hold nears its deadline, which is news even when the severity can rise no further."""
+    """Rises as a hold nears its deadline or a value leaps further off, which is news whatever the severity."""
     symptoms: tuple[Symptom, ...] = ()
     origins: tuple[str, ...] = ()
     flags: int = 0
@@ -98,12 +135,16 @@ class Incident(Record):
     """False when it stays open only because its symptoms could not be judged."""
     ending: Ending | None = None
 
-    # What people are told. The type, dashboard, message and cause are those of the result that tells most.
+    # What people are told. The type, dashboard, message and cause are those of the result that opened it.
     type: str
     dashboard: str | None = None
     message: str
     cause: str = ""
+    latest: str = ""
+    """What was last found, if that is not its message."""
     customers_see: str = ""
+    next_step: str = ""
+    steady_nights: int = 0
     details: tuple[str, ...] = ()
     """The worst of its other findings."""
     findings: int = 1
@@ -116,6 +157,11 @@ class Incident(Record):
     @property
     def open_symptoms(self) -> list[Symptom]:
         return [symptom for symptom in self.symptoms if symptom.ending is None]
+
+    @property
+    def main_symptoms(self) -> list[Symptom]:
+        """Those that decide when and how it ends."""
+        return [symptom for symptom in self.symptoms if not symptom.only_informs] or list(self.symptoms)
 
     @property
     def headline(self) -> str:

@@ -2,18 +2,19 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import count
 from typing import ClassVar, NamedTuple, Protocol
 
-from dashboard_monitor.model.incidents import Ending, EndingKind, Incident, IncidentState, Symptom, Watcher
+from dashboard_monitor.model.incidents import Ending, EndingKind, Incident, IncidentState, Sighting, Symptom, Watcher
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.project.rules import Severity
 
 _RELAPSE = timedelta(days=3)
 """A symptom that comes back this soon, while its incident is still open, is the same trouble and not news."""
+_LEAP = 0.2
 
 
 class Witness(Protocol):
@@ -82,10 +83,11 @@ class Lifecycle:
         return next(name for name in names if name not in taken)
 
     def _row(self, name: str, before: Incident | None, failures: Sequence[Result]) -> Incident:
-        failing = {self._symptom(failure) for failure in sorted(failures, key=lambda each: -each.severity.rank)}
+        known = {symptom: symptom for symptom in (before.symptoms if before else ())}
+        failing = {self._symptom(each, known) for each in sorted(failures, key=lambda each: -each.severity.rank)}
         others = [
             replace(symptom, ending=symptom.ending or self.witness.ending(symptom))
-            for symptom in (before.symptoms if before else ())
+            for symptom in known
             if symptom not in failing
         ]
         row = replace(
@@ -96,20 +98,40 @@ class Lifecycle:
             origins=tuple(sorted({*(before.origins if before else ()), *(o for f in failures for o in f.origins)})),
             flags=len(failures),
         )
-        if not row.open_symptoms:
-            return replace(row, state=IncidentState.RESOLVED, evaluated=True, ending=_ending_of(row.symptoms))
-        row = replace(
-            row,
-            state=IncidentState.OPENED if row.opened == self.night else IncidentState.CONTINUING,
-            severity=max((symptom.severity for symptom in row.open_symptoms), key=lambda severity: severity.rank),
-            evaluated=bool(failures),
+        row = settled(
+            replace(row, state=IncidentState.OPENED if row.opened == self.night else IncidentState.CONTINUING)
         )
-        return self.witness.describe(row, failures) if failures else row
-
-    def _symptom(self, failure: Result) -> Symptom:
-        symptom = self.witness.symptom(failure)
+        if not row.is_open:
+            return row
+        if failing.isdisjoint(row.main_symptoms):
+            return replace(row, evaluated=False)
+        row = self.witness.describe(replace(row, evaluated=True), failures)
+        if before is None or row.opened == self.night:
+            return row
+        is_worse = any(_has_leapt(known[symptom], symptom) for symptom in failing if symptom in known)
+        latest = "" if row.message == before.message else row.headline
         return replace(
-            symptom, dashboard=failure.dashboard, severity=failure.severity, last_failed=failure.date, rule=failure.rule
+            row,
+            dashboard=before.dashboard,
+            message=before.message,
+            cause=row.cause if not latest else before.cause,
+            latest=latest,
+            urgency=row.urgency + is_worse,
+        )
+
+    def _symptom(self, failure: Result, known: Mapping[Symptom, Symptom]) -> Symptom:
+        symptom, shown = self.witness.symptom(failure), ("name", "value", "display", "expected", "expected_display")
+        sighting = Sighting(failure.date, failure.message, **{name: getattr(failure, name) for name in shown})
+        first = known[symptom].first if symptom in known else None
+        return replace(
+            symptom,
+            dashboard=failure.dashboard,
+            severity=failure.severity,
+            last_failed=failure.date,
+            rule=failure.rule,
+            reads=failure.reads,
+            first=first if first and first.night < failure.date else sighting,
+            last=sighting,
         )
 
     def _opening(self, name: str, failure: Result) -> Incident:
@@ -137,9 +159,30 @@ def changed(before: Iterable[Incident], rows: Iterable[Incident]) -> list[Incide
     ]
 
 
-def _ending_of(symptoms: Iterable[Symptom]) -> Ending | None:
-    endings = [symptom.ending for symptom in symptoms if symptom.ending]
-    return min(endings, key=lambda ending: list(EndingKind).index(ending.kind), default=None)
+def settled(incident: Incident) -> Incident:
+    """Resolved if its symptoms have ended, and otherwise as severe as the worst that has not."""
+    if any(symptom.ending is None for symptom in incident.main_symptoms):
+        severities = (symptom.severity for symptom in incident.open_symptoms)
+        return replace(incident, severity=max(severities, key=lambda severity: severity.rank))
+    return replace(incident, state=IncidentState.RESOLVED, evaluated=True, ending=_ending_of(incident))
+
+
+def _ending_of(incident: Incident) -> Ending:
+    """A sentence for each way in which its symptoms ended, about the one in its title wherever that can be."""
+    by_kind: dict[EndingKind, str] = {}
+    for symptom in sorted(incident.main_symptoms, key=lambda s: not (s.first and s.first.message == incident.message)):
+        assert symptom.ending
+        by_kind.setdefault(symptom.ending.kind, symptom.ending.sentence)
+    kinds = [kind for kind in EndingKind if kind in by_kind]
+    return Ending(kinds[0], " ".join(by_kind[kind] for kind in kinds))
+
+
+def _has_leapt(before: Symptom, now: Symptom) -> bool:
+    """A second fault in a series that is already wrong must be told, even if the first was acknowledged."""
+    if now.only_informs or not (before.last and now.last):
+        return False
+    was, move = before.last.move, now.last.move
+    return abs(move) > _LEAP and (abs(move) > 2 * abs(was) + _LEAP or move * was < 0)
 
 
 def _by_origin(failures: Iterable[Result]) -> list[tuple[set[str], list[Result]]]:

@@ -24,6 +24,15 @@ class Period(NamedTuple):
     other_terms: str | None = None
     """What else confines it in time."""
 
+    @property
+    def in_words(self) -> str:
+        first, last = self.first_day, self.last_day
+        if first and last and first >= last:
+            days = str(first) if first == last else "no day at all"
+        else:
+            days = f"{first or 'every day up'} to {last or 'today'}"
+        return f"{days}, under a further condition on time" if self.other_terms else days
+
 
 UNKNOWN_PERIOD = Period()
 
@@ -36,7 +45,7 @@ class Standing(StrEnum):
     UNDATED = "undated"
     """Reconstructed from rows that do not end at the clock, so it is the backfill day's value."""
     HELD = "held"
-    """Computed over a table that the gate was holding, or over rows that it stopped."""
+    """Computed over a table that the gate was holding, or over rows that failed the check that measured them."""
 
     @property
     def is_evidence(self) -> bool:
@@ -127,7 +136,7 @@ def observations_of(result: Result, measured: Mapping[str, float | str]) -> Iter
             seen_at=result.found_at,
             series=result.series._replace(measure=name).at("check", result.rule),
             definition=Definition(tables=(result.table or "",)),
-            standing=Standing.HELD if result.shuts_gate else Standing.OBSERVED,
+            standing=Standing.HELD if result.tripped else Standing.OBSERVED,
             value=None if isinstance(value, str) else value,
             text=value if isinstance(value, str) else None,
         )

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from dashboard_monitor.model.definitions import Place
+from dashboard_monitor.model.incidents import Ending
 from dashboard_monitor.model.records import Record, utc_now
-from dashboard_monitor.model.runs import Outcome, Stage
+from dashboard_monitor.model.runs import TRIPPED, Outcome, Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.values import Plain
 from dashboard_monitor.project.rules import FlagType, Severity, Watch
@@ -33,6 +34,10 @@ class Subject(Place):
     column: str | None = None
     slice_column: str | None = None
     slice: str | None = None
+    name: str | None = None
+    """The series, in words."""
+    reads: tuple[str, ...] = ()
+    """The columns that it is made of, with `*` if it grows with the number of rows."""
 
     @property
     def parameter_set(self) -> str | None:
@@ -77,11 +82,21 @@ class Result(Subject):
     learning: bool = False
     """The series has too little history for a band, so a wide threshold stood in."""
 
+    # Where it stands in a run of nights on which its series was wrong.
+    since: dt.date | None = None
+    """The first of those nights."""
+    baseline: float | None = None
+    """What the series should have shown, which later nights learn from in place of its value."""
+    steady_nights: int = 0
+    """For how many nights it has been wrong by about as much."""
+    ending: Ending | None = None
+    """For a pass that is no recovery, what it is."""
+
     # The evidence of a check.
     version: str | None = None
-    """A fingerprint of the rows that it saw."""
+    """A fingerprint of the rows that it saw. For an edit or a changed column, what there was before."""
     fingerprint: str | None = None
-    """Of the check itself, so that a pass does not outlive an edit."""
+    """Of the check or rule itself, so that a pass does not outlive an edit."""
     offending_rows: int | None = None
     checked_rows: int | None = None
     threshold: str | None = None
@@ -103,7 +118,7 @@ class Result(Subject):
 
     @property
     def tripped(self) -> bool:
-        return self.outcome in (Outcome.FAILED, Outcome.ERROR)
+        return self.outcome in TRIPPED
 
     @property
     def shuts_gate(self) -> bool:
@@ -113,6 +128,11 @@ class Result(Subject):
     def is_failure(self) -> bool:
         """More than a warning."""
         return self.outcome is Outcome.ERROR or (self.blocking and self.tripped)
+
+    @property
+    def check_origin(self) -> str:
+        """Of a check that warns, and of the flags that it may have caused."""
+        return f"check {self.table} {self.rule}"
 
     @property
     def headline(self) -> str:

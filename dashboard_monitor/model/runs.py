@@ -14,6 +14,9 @@ class Outcome(StrEnum):
     NOT_EVALUATED = "not_evaluated"
 
 
+TRIPPED = (Outcome.FAILED, Outcome.ERROR)
+
+
 class Stage(StrEnum):
     """What makes observations and results. The monitor job's stages are named for the views that show their rows."""
 

@@ -11,7 +11,8 @@ from dashboard_monitor.detect.causes.explaining import explained
 from dashboard_monitor.detect.detectors import DETECTORS, Detector, detect
 from dashboard_monitor.detect.detectors.moves import still_learning
 from dashboard_monitor.detect.edits import Rerun
-from dashboard_monitor.detect.failures import dashboards_in, failure_flags
+from dashboard_monitor.detect.failures import Coverage, dashboards_in, failure_flags
+from dashboard_monitor.detect.lapses import Lapses
 from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.detect.witness import DetectionWitness
@@ -19,9 +20,9 @@ from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import InputError, MonitorError
 from dashboard_monitor.ledger.incidents import incidents_on, incidents_to_advance
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.nights import last_evaluated
+from dashboard_monitor.ledger.nights import last_collected, last_evaluated
 from dashboard_monitor.lineage.graph import Lineage, recorded_lineage
-from dashboard_monitor.model.incidents import Incident
+from dashboard_monitor.model.incidents import Incident, Symptom
 from dashboard_monitor.model.lifecycle import Lifecycle
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.records import utc_now
@@ -32,6 +33,7 @@ from dashboard_monitor.night.calendar import Nights, batches
 from dashboard_monitor.night.collection import Reporter, StageReport, unwatched
 from dashboard_monitor.night.history import HistoryReader, read_coverage, rerun, rulebook_of, rules_in_force
 from dashboard_monitor.night.retention import forget_old_nights
+from dashboard_monitor.night.table_edits import track_table_edits
 from dashboard_monitor.night.workspace_flags import workspace_flags
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType
@@ -69,19 +71,27 @@ class _Detection:
     def run(self) -> list[Result]:
         """Returns the flags."""
         incidents = self._inherited()
-        self._examine({symptom.series for incident in incidents for symptom in incident.open_symptoms})
+        reader = HistoryReader(self._ledger, self._days[0], self._days[-1])
+        self._examine(reader, {symptom.series for incident in incidents for symptom in incident.open_symptoms})
         flags: list[Result] = []
+        passes: list[Result] = []
         rows: list[Incident] = []
         for day in self._days:
-            results = self._results[day] + list(map(self._rulebook.suppressed, self._other_flags(day)))
-            witness = DetectionWitness(self._project, self._rulebook, self._coverage[day], results)
+            others = self._other_results(day, [each for incident in incidents for each in incident.open_symptoms])
+            results = self._results[day] + [
+                self._rulebook.suppressed(each) if each.tripped else each for each in others
+            ]
+            witness = DetectionWitness(self._project, self._rulebook, self._coverage[day], results, reader.accepted)
             failures = [each for each in results if each.tripped and not each.suppressed]
             step = Lifecycle(witness, day, self._now, self._observed).advance(incidents, failures)
             flags += [*step.failures, *(each for each in results if each.suppressed)]
-            rows += (incidents := step.incidents)
+            passes += (each for each in results if each.since and not each.tripped)
+            rows += step.incidents
+            incidents = [each for each in step.incidents if each.is_open]
         flags = [replace(flag, found_at=self._now) for flag in flags]
         self._ledger.replace(Learning, self._days, self._learning)
-        self._ledger.append([*flags, *rows, *map(self._run_of, self._days)])
+        passes = [replace(each, found_at=self._now) for each in passes]
+        self._ledger.append([*flags, *passes, *rows, *map(self._run_of, self._days)])
         return flags
 
     def _inherited(self) -> list[Incident]:
@@ -91,13 +101,13 @@ class _Detection:
         last = last_evaluated(self._ledger, self._days[0] - timedelta(days=1))
         return [each for each in incidents_on(self._ledger, last) if not each.observed] if last else []
 
-    def _examine(self, watched: set[Series]) -> None:
-        reader = HistoryReader(self._ledger, self._days[0], self._days[-1])
+    def _examine(self, reader: HistoryReader, watched: set[Series]) -> None:
         nights, detectors = self._nights(reader), (*DETECTORS, *self._own_detectors())
         for entities in dashboards_in(self._coverage[day] for day in self._days).values():
             history = reader.read(entities)
             for examination in (Examination(night, history, watched) for night in nights if history.nights[night.date]):
                 results = explained(examination, detect(examination, detectors))
+                history.record(examination.night.date, results)
                 watched.update(each.series for each in results)
                 self._results[examination.night.date] += results
                 self._learning += still_learning(examination)
@@ -111,6 +121,7 @@ class _Detection:
             Result, ["date", "entity", "rule"], self._days[0], self._days[-1], stage=Stage.GATE
         )
         again = _rerun_on(self._project)
+        edits = track_table_edits(self._ledger, lineage.tables, self._days[0]) if self._observed else []
         return [
             Night(
                 date=day,
@@ -121,6 +132,7 @@ class _Detection:
                 history_of=reader.of_tiles,
                 failed_checks=[each for each in checks if each.date == day and each.tripped],
                 rerun=again,
+                table_edits=edits,
             )
             for day in self._days
         ]
@@ -150,10 +162,13 @@ class _Detection:
 
         return guarded
 
-    def _other_flags(self, day: date) -> Iterator[Result]:
+    def _other_results(self, day: date, still_open: Sequence[Symptom]) -> Iterator[Result]:
         yield from failure_flags(self._coverage[day], self._rulebook)
         if self._observed:
             yield from workspace_flags(self._project, day)
+            last = last_collected(self._ledger, day - timedelta(days=1))
+            before = read_coverage(self._ledger, last, last)[last] if last else Coverage(day)
+            yield from Lapses(self._rulebook, self._coverage[day], before, still_open).results()
 
     def _run_of(self, day: date) -> StageRun:
         """A night on which every collector crashed does not count as observed, so that it can be backfilled."""

@@ -89,7 +89,7 @@ def backtest_edit(
             before, after = (Examination(side[day], history) for side in sides)
             after.judgement.forecast_as(before.judgement)
             for found, examination in zip(flags, (before, after), strict=True):
-                found += (flag for flag in detect(examination) if flag.rule in names)
+                found += (flag for flag in detect(examination) if flag.tripped and flag.rule in names)
     return Backtest(sorted(judged), worst_first(flags[0]), waiting), Backtest(
         sorted(judged), worst_first(flags[1]), waiting
     )

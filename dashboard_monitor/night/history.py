@@ -1,5 +1,6 @@
 """Stored history, read back a dashboard at a time and put before the detectors."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import date, timedelta
 from functools import cache, partial
@@ -9,12 +10,13 @@ from dashboard_monitor.detect.failures import Coverage
 from dashboard_monitor.detect.history import NIGHTS_READ, History
 from dashboard_monitor.detect.profiles import METRICS_READ
 from dashboard_monitor.detect.rulebook import Rulebook
+from dashboard_monitor.ledger.acceptances import standing_acceptances
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import failures_between, latest_runs
 from dashboard_monitor.ledger.rules import current_rules, seed_rules
 from dashboard_monitor.ledger.suppressions import current_suppressions
-from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import COLLECTORS, Stage
 from dashboard_monitor.model.series import VALUE
 from dashboard_monitor.model.values import as_number
@@ -69,7 +71,10 @@ class HistoryReader:
             last,
             unrecorded,
         )
-        self._accepted = ledger.select(Acceptance)
+        self.accepted = standing_acceptances(ledger)
+        self._results: dict[str, list[Result]] = defaultdict(list)
+        for result in ledger.current(Result, self._since, last, stage=Stage.FLAGS):
+            self._results[result.series.entity].append(result)
         self.of_tiles = cache(partial(self.read, stages=[Stage.KPIS]))
 
     def read(self, entities: Collection[str], stages: Collection[Stage] = COLLECTORS) -> History:
@@ -82,7 +87,9 @@ class HistoryReader:
             for each in self._unrecorded or ()
             if each.series.entity in entities and each.series.measure in _MEASURES_READ
         )
-        return History(self._since, self._last, found, [each for each in self._accepted if each.entity in entities])
+        results = (result for entity in entities for result in self._results.get(entity, ()))
+        accepted = [each for each in self.accepted if each.series.entity in entities]
+        return History(self._since, self._last, found, results, accepted)
 
 
 def rerun(old: Observation, runner: Runner) -> float | None:

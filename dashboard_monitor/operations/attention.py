@@ -8,7 +8,6 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from dashboard_monitor.alerts.gate_witness import LAST_MILE
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.hold_status import Urgency, current_holds, quarantines
 from dashboard_monitor.ledger.holds import held_tables, last_gated_night, published_tables
@@ -24,7 +23,7 @@ from dashboard_monitor.ledger.nights import (
     tiles_between,
 )
 from dashboard_monitor.lineage.graph import Lineage
-from dashboard_monitor.model.incidents import Incident, IncidentState, Watcher
+from dashboard_monitor.model.incidents import LAST_MILE, Incident, IncidentState, Watcher
 from dashboard_monitor.model.observations import Standing
 from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
 from dashboard_monitor.model.wording import counted, elapsed, spelled

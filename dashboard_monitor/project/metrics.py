@@ -25,6 +25,8 @@ class Metric(Strict):
     """A query on gold for the number that the tiles should show."""
     tolerance: WrittenTolerance = Tolerance()
     """How far a tile may be from the reference."""
+    windows_may_differ: bool = False
+    """Tiles under one title may cover different days, and are then not compared."""
 
     @model_validator(mode="after")
     def _names_some_tile(self) -> Self:

@@ -1,6 +1,7 @@
 """The shape of `rules/alert_rules.yaml`, and of a suppression."""
 
 import datetime as dt
+import hashlib
 from calendar import monthrange
 from collections import Counter
 from collections.abc import Iterable
@@ -107,6 +108,16 @@ class Rule(Strict):
     @property
     def is_range(self) -> bool:
         return self.min is not None or self.max is not None
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes only with an edit to its limits."""
+        limits = self.model_dump_json(include={"name", "threshold", "band", "min", "max"}, exclude_defaults=True)
+        return hashlib.sha256(limits.encode()).hexdigest()[:16]
+
+    def raised(self, fingerprint: str | None) -> bool:
+        """Whether a flag came from these limits. One of format 1 does not say, and is taken to have."""
+        return fingerprint in (None, self.fingerprint)
 
     @model_validator(mode="before")
     @classmethod

@@ -91,6 +91,13 @@ def describe_edit(found: Sequence[Difference]) -> str:
     return "; ".join(each.as_edit() for each in found) or "the SQL that it compiles to changed"
 
 
+def describe_rewrite(old: str, new: str) -> str:
+    """What changed in a query. Empty if only its comments, spacing or letter case did."""
+    return "; ".join(
+        each._replace(part="").as_edit().strip() for each in list(_rewritten_clauses(old, new))[:_MOST_EDITS]
+    )
+
+
 def _only_in(mine: list[str], theirs: list[str]) -> str:
     known = set(map(_gist, theirs))
     return " AND ".join(condition for condition in mine if _gist(condition) not in known)

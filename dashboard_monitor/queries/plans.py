@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from dashboard_monitor.queries.aggregates import aggregates_in
 from dashboard_monitor.queries.sources import Source, depends_on_viewer
-from dashboard_monitor.sql import clock
+from dashboard_monitor.sql.bounds import bounds_aggregate, bounds_rows
 from dashboard_monitor.sql.syntax import function_name, parse, show
 
 
@@ -54,7 +54,9 @@ class Plan:
 
     @cached_property
     def ends_at_clock(self) -> bool:
-        return self.source.ends_at_clock or any(map(clock.ends_at_clock, self._trees))
+        aggregates = aggregates_in(self.value)
+        is_bounded = (self.where and bounds_rows(self.where)) or (aggregates and all(map(bounds_aggregate, aggregates)))
+        return self.source.ends_at_clock or bool(is_bounded)
 
     @property
     def picks(self) -> str:

@@ -10,6 +10,7 @@ from sqlglot import exp
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Session
 from dashboard_monitor.queries.scripts import reduce_script
 from dashboard_monitor.sql import clock
+from dashboard_monitor.sql.bounds import ends_at_clock
 from dashboard_monitor.sql.names import Namespace, stored_tables, table_name
 from dashboard_monitor.sql.syntax import function_name, parse, quote_name, quote_text, spelling
 
@@ -78,7 +79,7 @@ def compile_source(script: str, namespace: Namespace) -> Source:
         else frozenset(),
         is_ordered=_ordered_query(tree) is not None,
         order_by=_order_by(tree),
-        ends_at_clock=clock.ends_at_clock(tree),
+        ends_at_clock=ends_at_clock(tree),
         depends_on_viewer=depends_on_viewer(tree),
     )
 

@@ -123,29 +123,7 @@ def _readings(sql: str) -> list[_Reading]:
     return found
 
 
-def ends_at_clock(tree: exp.Expr) -> bool:
-    """Whether a condition keeps rows from after the clock out, so that setting it back shows the past."""
-    return any(
-        _bounds_rows(lesser, greater)
-        for node in tree.find_all(exp.Between, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.EQ)
-        if not node.find_ancestor(exp.Not)
-        for lesser, greater in _orderings(node)
-    )
-
-
-def _orderings(comparison: exp.Expr) -> list[tuple[exp.Expr, exp.Expr]]:
-    """The pairs that a comparison requires to be in order."""
-    left, right = comparison.this, comparison.args.get("high") or comparison.expression
-    if isinstance(comparison, exp.EQ):
-        return [(left, right), (right, left)]
-    return [(right, left)] if isinstance(comparison, exp.GT | exp.GTE) else [(left, right)]
-
-
-def _bounds_rows(lesser: exp.Expr, greater: exp.Expr) -> bool:
-    return lesser.find(exp.Column) is not None and not _reads_clock(lesser) and _reads_clock(greater)
-
-
-def _reads_clock(tree: exp.Expr) -> bool:
+def reads_clock(tree: exp.Expr) -> bool:
     return any(
         isinstance(node, exp.CurrentDate | exp.CurrentTimestamp)
         or function_name(node) in _MARKERS

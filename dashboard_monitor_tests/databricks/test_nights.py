@@ -2,10 +2,10 @@ from datetime import UTC, date, datetime, timedelta
 
 import dagster as dg
 import pytest
-from dashboard_monitor.dashboard_monitor.night.workspace_flags import workspace_flags
 
 from dashboard_monitor import build_definitions
 from dashboard_monitor.dashboards.loading import load_dashboards
+from dashboard_monitor.night.workspace_flags import workspace_flags
 from dashboard_monitor_tests.builders import board, data, tile
 
 from .stand_in.server import CLIENT_ID, CLIENT_SECRET, TOKEN

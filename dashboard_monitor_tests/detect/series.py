@@ -68,17 +68,18 @@ def sliced(form="sum", **states):
     return [*totals, *rows]
 
 
-def examine(rows, night=None, **settings):
+def examine(rows, night=None, earlier=(), **settings):
     """`settings` are the keys of alert_rules.yaml, so the built-in rules apply by default."""
     night, given = night or max(row.date for row in rows), AlertRules.model_validate(settings) if settings else BUILT_IN
     first = night - timedelta(days=NIGHTS_READ)
     rulebook = Rulebook(given.rules, calendar=given.calendar)
-    history = History(first, night, [row for row in rows if first <= row.date <= night])
+    history = History(first, night, [row for row in rows if first <= row.date <= night], earlier)
     clock = datetime(night.year, night.month, night.day, tzinfo=UTC)
     return Examination(Night(night, clock, rulebook, Lineage({}), [], lambda tiles: history), history)
 
 
 def flags(rows, night=None, **settings):
+    """Of one night, as if nothing had been flagged before."""
     examination = examine(rows, night, **settings)
     return explained(examination, detect(examination))
 
@@ -87,6 +88,21 @@ def alerts(rows, night=None, **settings):
     return [flag for flag in flags(rows, night, **settings) if flag.severity != "info"]
 
 
+def lived(rows, since=0, **settings):
+    """The results of each night in turn, passes that end an episode included."""
+    found = []
+    for n in range(since, (max(row.date for row in rows) - MONDAY).days + 1):
+        examination = examine(rows, day(n), found, **settings)
+        found += (each for each in explained(examination, detect(examination)) if each.tripped or each.since)
+    return found
+
+
 def alert_nights(rows, since=0, **settings):
-    last = (max(row.date for row in rows) - MONDAY).days
-    return [n for n in range(since, last + 1) if alerts(rows, day(n), **settings)]
+    loud = (each for each in lived(rows, since, **settings) if each.tripped and each.severity != "info")
+    return sorted({(each.date - MONDAY).days for each in loud})
+
+
+def recoveries(rows, since=0, **settings):
+    return [
+        (each.date - MONDAY).days for each in lived(rows, since, **settings) if not each.tripped and not each.ending
+    ]

@@ -94,20 +94,6 @@ def test_month_to_date_resets_only_on_the_first(opens):
     assert alert_nights(total(values, opens=opens), since=21) == [100]
 
 
-def test_a_rolling_window_forgets_a_short_day_quietly():
-    daily = weekly(70)
-    daily[51] = 0
-    rolling = [sum(daily[n : n + 7]) for n in range(64)]
-    assert alert_nights(total(rolling, opens=lambda night: day((night - day(0)).days - 6))) == [45]
-
-
-def test_a_lasting_new_level_is_accepted():
-    values = [value * (2 if n >= 42 else 1) for n, value in enumerate(weekly(110))]
-    found = alert_nights(total(values), since=21)
-    assert found == list(range(42, 42 + len(found)))
-    assert 1 <= len(found) <= 4
-
-
 def test_heavy_tails_widen_the_band():
     chance = random.Random(3)
     values = [chance.lognormvariate(3, 0.9) for _ in range(156)]

@@ -16,7 +16,9 @@ def monitor(monitor):
     return monitor
 
 
-def test_tiles_are_compared_only_over_the_same_days(monitor):
+def test_tiles_whose_windows_may_differ_are_compared_only_over_the_same_days(monitor):
+    metric = {"titles": ["Billed", "Revenue"], "windows_may_differ": True}
+    monitor.folder.rules("metrics", {"metrics": {"billed": metric}})
     days = param("days", between("now-1d/d", "now-1d/d"))
     everything = "SELECT * FROM gold.daily"
     wheres = {
@@ -82,6 +84,7 @@ def test_a_binding_governs_a_tile_whatever_its_title(monitor):
 
 
 def test_namesakes_over_one_table_inform_and_are_offered(monitor):
+    monitor.folder.rules("metrics", {"metrics": {}})
     monitor.spoil("CREATE TABLE gold.other AS SELECT * FROM gold.daily")
     datasets = [data(YESTERDAY), data(YESTERDAY.replace("gold.daily", "gold.other"), name="other")]
     tiles = tile("COUNT(1)", "a", title="Claims"), tile("COUNT(1) + 9", "b", title="claims")
@@ -89,3 +92,38 @@ def test_namesakes_over_one_table_inform_and_are_offered(monitor):
     assert [(flag.widget, flag.severity) for flag in monitor.next()] == [("b", "info")]
     (offer,) = suggested_metrics(monitor.folder.project, monitor.folder.ledger)
     assert (offer.yaml, len(offer.tiles)) == ('  claims: {titles: ["Claims"]}', 2)
+
+
+def test_one_title_over_two_windows_is_a_disagreement_that_names_both(monitor):
+    week = data("SELECT * FROM gold.daily WHERE day BETWEEN current_date() - 7 AND current_date() - 1")
+    monitor.folder.dashboard(board(week, BILLED, tile("SUM(amount)", "weekly", title="Revenue")), "finance")
+    (flag,) = (flag for flag in monitor.next() if flag.title == "Billed")
+    assert flag.type == "CONSISTENCY" and "2026-03-04 to 2026-03-10" in flag.cause and "covers" in flag.cause
+
+
+@pytest.mark.parametrize(
+    ("formula", "agrees"),
+    [
+        ("ROUND(SUM(amount) / 29999, 1)", True),
+        ("ROUND(SUM(amount) / 29999)", True),
+        ("COALESCE(ROUND(SUM(amount) * 0, 4), 0)", False),
+        ("ROUND(SUM(amount) / 290000, 2) * 10", True),
+        ("ROUND(SUM(amount) / 240000, 2) * 10", False),
+        ("SUM(ROUND(amount) * 0)", False),
+        ("SUM(amount) * 0 + LENGTH('ROUND(') * 0", False),
+    ],
+)
+def test_only_a_formulas_own_rounding_is_allowed_for(monitor, formula, agrees):
+    monitor.show(tile("SUM(amount) / 29999", "exact", title="Billed"), tile(formula, "rounded", title="Revenue"))
+    assert (monitor.next() == []) == agrees
+
+
+def test_a_disagreement_cannot_be_accepted_and_is_retired_with_its_other_tile(monitor):
+    monitor.show(BILLED, tile("SUM(amount) + 500", "more", title="Revenue"))
+    (flag,) = monitor.next()
+    for name in (flag.incident, flag.widget):
+        refused = monitor.folder("accept", name, "--reason", "Fine")
+        assert refused.code == 2 and "It ends when they agree" in " ".join(refused.err.split())
+    monitor.show(BILLED if flag.widget == "billed" else tile("SUM(amount) + 500", "more", title="Revenue"))
+    monitor.next()
+    assert [incident.ending.kind for incident in monitor.incidents] == ["retired"]

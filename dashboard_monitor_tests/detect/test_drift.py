@@ -62,4 +62,8 @@ def test_columns_that_come_go_or_change_type(monitor):
         ("info", "The column d.payer is new, of type string."),
         ("high", "The column d.n changed type from bigint to string."),
     }
-    assert monitor.next() == []
+    assert {flag.column for flag in monitor.next()} == {"memo", "n"}
+    monitor.spoil("ALTER TABLE gold.daily ALTER n TYPE BIGINT")
+    (flag,) = (flag for flag in monitor.next() if flag.severity == "high")
+    assert monitor.folder("accept", flag.incident, "--reason", "Nobody read it").code == 0
+    assert (flag.column, monitor.again(), monitor.next()) == ("memo", [], [])

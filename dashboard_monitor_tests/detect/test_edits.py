@@ -69,13 +69,13 @@ def test_a_governed_edit_is_a_flag_until_it_is_accepted(monitor):
 
     monitor.show(DENIED)
     assert {flag.type for flag in monitor.next()} == {"ANOMALY", "DRIFT"}
-    assert [flag.watch for flag in monitor.next()] == ["definition"]
+    assert {flag.type for flag in monitor.next()} == {"ANOMALY", "DRIFT"}
     assert folder("accept", "Billed", "--reason", " ").code == 2
     assert folder("accept", "Bilked", "--reason", "typo").code == 2
     (accepted,) = folder("accept", "Billed", "--reason", "Denials only", "--by", "finance", "--json").json
     assert (accepted["since"], accepted["author"]) == ("2026-03-12", "finance")
+    assert [incident.ending.kind for incident in monitor.incidents] == ["accepted"]
     assert monitor.next() == []
-    assert [incident.state for incident in monitor.incidents] == ["resolved"]
     assert "Billed (2 of 10 nights)" in folder("incidents").err
 
     monitor.show(BILLED)

@@ -16,7 +16,7 @@ def test_history_is_replayed_without_the_warehouse(monitor):
     (project.root / "warehouse.duckdb").unlink()
     recorded, rules = monitor.folder.flags(), {rule.name: rule for rule in project.seed_rules}
 
-    assert backtest(project, ledger, rules["night-over-night"]).alert_nights == [spike, spike + timedelta(days=1)]
+    assert backtest(project, ledger, rules["night-over-night"]).alert_nights == [spike]
     assert backtest(project, ledger, Rule(name="wide", type="ANOMALY", threshold=30)).alert_nights == []
     replayed = backtest(project, ledger, rules["slice-band"])
     (flag,) = (flag for flag in recorded if flag.rule == "slice-band")

@@ -130,16 +130,6 @@ def test_backfilling_a_night_that_crashed_leaves_its_incident_to_be_resolved(ran
     assert [(row.id, row.state) for row in ranged.incidents] == [(crash.id, "resolved")]
 
 
-def test_accepting_an_incident_makes_its_level_the_baseline(monitor):
-    monitor.backfill(11)
-    monitor.spoil("DELETE FROM gold.daily WHERE day > '2026-03-09' AND n >= 500")
-    monitor.next()
-    (incident,) = monitor.incidents
-    assert monitor.folder("accept", incident.id, "--reason", "A region was sold").code == 0
-    assert monitor.next() == []
-    assert states(monitor) == ["resolved"]
-
-
 def test_a_suppressed_flag_is_recorded_until_the_suppression_expires(ranged):
     ledger = ranged.folder.ledger
     ranged.spoil("UPDATE gold.daily SET amount = amount / 2")

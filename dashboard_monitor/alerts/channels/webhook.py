@@ -33,7 +33,19 @@ class WebhookChannel(Webhook, Channel):
 
 def _incident(entry: Entry) -> dict[str, Any]:
     alert = entry.notice.alert
-    shown = {"id", "severity", "title", "cause", "customers_see", "findings", "links"}
+    shown = {
+        "id",
+        "severity",
+        "title",
+        "since",
+        "latest",
+        "cause",
+        "customers_see",
+        "next_step",
+        "ending",
+        "findings",
+        "links",
+    }
     return alert.model_dump(mode="json", include=shown) | {
         "event": entry.notice.kind,
         "owners": alert.owners,

@@ -27,6 +27,8 @@ def file_alerts(
     found: Iterable[Alert],
     now: datetime,
     acknowledged: Mapping[str, Severity] | None = None,
+    *,
+    remind: bool = True,
 ) -> None:
     """Note how these incidents stand, and add the notices that this calls for. Others are left as they are."""
     tracked = {each.alert.id: each for each in _tracked(connection)}
@@ -39,7 +41,7 @@ def file_alerts(
         elif before and alert.as_of >= before.alert.as_of:
             (_resolve if alert.is_over else _keep)(connection, before, alert, now)
     _acknowledge(connection, _tracked(connection), acknowledged or {})
-    _add(connection, _due(connection, routing, now), now)
+    _add(connection, [due for due in _due(connection, routing, now) if remind or due[-1] is Kind.OPENED], now)
 
 
 def route_due(outbox: Outbox, routing: Routing, acknowledged: Acknowledged, now: datetime) -> None:

@@ -110,8 +110,11 @@ def _decisions(visit: Visit) -> Iterator[Entry]:
         url = f"/incidents/{ack.incident}"
         yield Entry(ack.made_at, ack.author, "Acknowledged", "incident", ack.incident, [ack.reason], url)
     for change in ledger.select(Acceptance):
-        name = f"{change.dashboard}/{change.widget or change.dataset}"
-        details = [change.reason, f"The baseline restarts on {change.since}."]
-        yield Entry(change.made_at, change.author, "Accepted", "a change to", name, details)
+        name, deed = (
+            f"{change.dashboard}/{change.widget or change.dataset}",
+            "Took back" if change.undone else "Accepted",
+        )
+        name = name if change.widget or change.dataset else change.name
+        yield Entry(change.made_at, change.author, deed, "a change to", name, [change.reason, change.in_words])
     for hold in ledger.select(HoldEvent, change=HoldChange.RELEASED):
         yield Entry(hold.recorded_at, hold.person or "", "Released", "table", hold.table, [hold.reason])

@@ -2,29 +2,32 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import timedelta
+from datetime import date, timedelta
 
 from fastapi import APIRouter, HTTPException, Response
 
 from dashboard_monitor.alerts.outbox.queue import notices_of
 from dashboard_monitor.alerts.outbox.store import has_outbox
-from dashboard_monitor.alerts.tracking import catch_up
+from dashboard_monitor.alerts.tracking import ask_for_a_report, catch_up
 from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.evidence import FlagEvidence
 from dashboard_monitor.app.forms import Form, Posted, typed
 from dashboard_monitor.app.rendering import done, link, paged
 from dashboard_monitor.detect.rulebook import slice_name
-from dashboard_monitor.errors import MonitorError
+from dashboard_monitor.errors import InputError, MonitorError
+from dashboard_monitor.ledger.acceptances import standing_acceptances
 from dashboard_monitor.ledger.incidents import (
     UnknownIncidentError,
     acknowledge,
     find_incident,
+    incident_nights,
     open_incidents,
 )
 from dashboard_monitor.model.decisions import Acceptance, Acknowledgement
 from dashboard_monitor.model.incidents import Incident, IncidentState
 from dashboard_monitor.model.results import Result, worst_first
-from dashboard_monitor.night.accepting import accept_incident, why_not_acceptable
+from dashboard_monitor.model.wording import listed
+from dashboard_monitor.night.accepting import accept_incident, acceptable, name_of, undo_acceptance
 from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS, series_of
 
 router = APIRouter(prefix="/incidents")
@@ -44,24 +47,42 @@ def incidents(visit: Visiting, resolved: bool = False, page: int = 1) -> Respons
 
 
 @router.get("/{name}")
-def incident(visit: Visiting, name: str, flag: int = 0, page: int = 1) -> Response:
-    return _page(visit, name, Form(), flag, page)
+def incident(visit: Visiting, name: str, flag: int = 0, page: int = 1, night: date | None = None) -> Response:
+    return _page(visit, name, Form(), flag, page, night)
 
 
 @router.post("/{name}")
 def answer(visit: Visiting, name: str, form: Posted) -> Response:
     _find(visit, name)
-    if form["action"] not in ("acknowledge", "accept"):
-        raise HTTPException(400, "An incident can be acknowledged or accepted.")
+    if form["action"] not in ("acknowledge", "accept", "one-off", "undo"):
+        raise HTTPException(400, "An incident can be acknowledged or accepted, and an acceptance undone.")
     form.require("reason")
     if not form.errors:
         with form.attempt():
-            if form["action"] == "accept":
-                accept_incident(visit.ledger, name, author=visit.person, reason=form["reason"])
-                return done(f"/incidents/{name}", "Accepted as deliberate. Its baselines restart on the next run.")
-            acknowledge(visit.ledger, name, author=visit.person, reason=form["reason"])
-            return done(f"/incidents/{name}", "Acknowledged, until it resolves or gets worse.")
+            return done(f"/incidents/{name}", _act(visit, name, form))
     return _page(visit, name, form)
+
+
+def _act(visit: Visit, name: str, form: Form) -> str:
+    """Returns what to tell the person."""
+    action, signed = form["action"], {"author": visit.person, "reason": form["reason"]}
+    if action == "acknowledge":
+        acknowledge(visit.ledger, name, **signed)
+        return "Acknowledged, until it resolves or gets worse."
+    if action == "undo":
+        undo_acceptance(visit.ledger, name, **signed)
+        return "Taken back. Whatever is still off its earlier baseline will be flagged again by the next run."
+    only = [form["only"]] if form["only"] else []
+    made = accept_incident(visit.ledger, name, one_off=action == "one-off", only=only, **signed)
+    ask_for_a_report(visit.project)
+    return f"Accepted as {'a one-off' if action == 'one-off' else 'the new normal'}: {listed([m.name for m in made])}."
+
+
+def _acceptable(visit: Visit, incident: Incident, *, one_off: bool) -> list[str]:
+    try:
+        return sorted(set(map(name_of, acceptable(visit.ledger, incident, one_off=one_off))))
+    except InputError:
+        return []
 
 
 def _find(visit: Visit, name: str) -> Incident:
@@ -74,12 +95,12 @@ def _find(visit: Visit, name: str) -> Incident:
         raise HTTPException(404, f"There is no incident {name}.") from None
 
 
-def _page(visit: Visit, name: str, form: Form, chosen: int = 0, page: int = 1) -> Response:
+def _page(visit: Visit, name: str, form: Form, chosen: int = 0, page: int = 1, night: date | None = None) -> Response:
     ledger, latest = visit.ledger, _find(visit, name)
     every_flag = ledger.select(Result, latest.opened, latest.date, incident=name)
-    last_flagged = max(((flag.date, flag.found_at) for flag in every_flag), default=None)
+    last_flagged = max(((flag.date, flag.found_at) for flag in every_flag if night in (None, flag.date)), default=None)
     flags = worst_first(flag for flag in every_flag if (flag.date, flag.found_at) == last_flagged)
-    flags.sort(key=lambda flag: flag.message != latest.message)
+    flags.sort(key=lambda flag: latest.message != flag.message and latest.latest != flag.headline)
     chosen, evidence = chosen if 0 <= chosen < len(flags) else 0, None
     if flags:
         flagged = {flag.date for flag in every_flag if series_of(flag) == series_of(flags[chosen])}
@@ -98,7 +119,10 @@ def _page(visit: Visit, name: str, form: Form, chosen: int = 0, page: int = 1) -
         evidence=evidence,
         acknowledgements=acknowledgements,
         acceptances=_acceptances(visit, latest),
-        can_accept=why_not_acceptable(latest) is None,
+        can_accept=bool(_acceptable(visit, latest, one_off=False)),
+        series=_acceptable(visit, latest, one_off=True),
+        nights=incident_nights(ledger, name)[::-1],
+        night=last_flagged and last_flagged[0],
         notices=notices,
         outbox_problem=outbox_problem,
         has_outbox=has_outbox(visit.project),
@@ -109,9 +133,9 @@ def _page(visit: Visit, name: str, form: Form, chosen: int = 0, page: int = 1) -
 
 def _acceptances(visit: Visit, incident: Incident) -> Sequence[Acceptance]:
     """One for each time that someone accepted it."""
-    accepted = visit.ledger.select(Acceptance, entity={symptom.series.entity for symptom in incident.symptoms})
-    made = {(each.author, each.reason): each for each in accepted if incident.opened <= each.since <= incident.date}
-    return sorted(made.values(), key=lambda each: each.made_at)
+    entities = {symptom.series.entity for symptom in incident.symptoms}
+    accepted = standing_acceptances(visit.ledger, entity=entities)
+    return list({each.made_at: each for each in accepted if incident.opened <= each.until <= incident.date}.values())
 
 
 def _suppression_link(flag: Result) -> str:

@@ -7,9 +7,11 @@ from fastapi import APIRouter, Response
 from dashboard_monitor.app.context import Visiting
 from dashboard_monitor.app.rendering import paged
 from dashboard_monitor.detect.metrics import comparable
+from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.night.hindsight import governed_metrics, suggested_metrics
+from dashboard_monitor.project.metrics import GovernedMetrics
 from dashboard_monitor.project.rules import FlagType
 
 router = APIRouter()
@@ -28,18 +30,20 @@ def metrics(visit: Visiting, page: int = 1) -> Response:
         definitions=project.metrics,
         disagreeing=disagreeing,
         states={
-            name: "disagree" if any(tile.series in disagreeing for tile in tiles) else _unflagged(tiles)
+            name: "disagree"
+            if any(tile.series in disagreeing for tile in tiles)
+            else _unflagged(tiles, project.metrics)
             for name, tiles in governed.items()
         },
         listing=paged(suggested_metrics(project, ledger), page, 20),
     )
 
 
-def _unflagged(tiles: Sequence[Observation]) -> str:
+def _unflagged(tiles: Sequence[Observation], metrics: GovernedMetrics) -> str:
     """Having no flag is not agreement: the tiles may not have been compared, or the rule may be off."""
     if not tiles or not all(tile.is_evidence for tile in tiles):
         return "not_evaluated"
-    if not (groups := comparable(tiles)):
+    if not (groups := comparable(tiles, Rulebook((), metrics))):
         return "nothing_to_compare"
     is_same = all(
         tile.value == alike[0].value or tile.display == alike[0].display for alike in groups for tile in alike

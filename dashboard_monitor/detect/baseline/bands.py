@@ -16,6 +16,7 @@ from dashboard_monitor.detect.baseline.arrays import (
     median,
     ranked,
 )
+from dashboard_monitor.detect.baseline.faults import Faults
 from dashboard_monitor.detect.baseline.forecasts import Forecast, forecast
 from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 from dashboard_monitor.detect.baseline.peers import company_moves
@@ -32,6 +33,8 @@ _LEAST_SHARE_OF_A_RUNNING_TOTAL = 0.0005
 _MOST_NOISE_FROM_PEERS = 4
 _STAND_IN_SIGMAS = 4
 _FREAK = 10
+_WORTH_A_SECOND_LOOK = 0.001
+_NIGHTS_TO_SHOW_GROWTH = 3
 
 
 @dataclass(frozen=True)
@@ -50,24 +53,40 @@ class Expectation:
     chance: Floats
     small_rate: Floats
     """The usual value of a small rate, and NaN for any other series."""
+    taught: Floats
+    """The earlier nights, mended."""
     fortnight: Floats
+    """Of those, the last two weeks' that were sound."""
+    surprises: Floats
     scale: Floats
     least_move: Floats
     nights: Ints
     learning: Mask
     accumulates: Mask
+    rolls: Mask
     in_points: Mask
+
+    # For a series that was wrong on earlier nights.
+    is_faulty: Mask
+    """It has not been seen to be back."""
+    fault_gap: Floats
+    """How far off it would be tonight if its fault went on."""
+    settled_gap: Floats
+    """For a total of many days, how far off it would be if its fault had stopped and nothing had been made up."""
+    is_quiet_day: Mask
+    least_reach: Floats
+    """That of its last band, where too few sound nights remain to learn another from."""
 
     def limits(self, band: Band) -> tuple[Floats, Floats, Floats]:
         """What is expected, and the lowest and highest values that pass. NaN where the band has no opinion."""
-        floor = np.fmax(np.fmax(self.scale * band.min_percent / 100, band.min_absolute), self.least_move)
+        floor = self.floor(band)
         if band.method == "plain":
             centre = np.where(self.learning | self.accumulates, np.nan, mean(self.fortnight))
             squares = np.nansum((self.fortnight - centre[:, None]) ** 2, axis=1)
             reach = np.fmax(band.width * np.sqrt(divide(squares, np.maximum(count(self.fortnight) - 1.0, 0))), floor)
             return centre, centre - reach, centre + reach
 
-        below, above = np.fmax(self.spread.reach(band.width), band.width * self.least_sigma)
+        below, above = np.fmax(self.spread.reach(band.width), np.fmax(band.width * self.least_sigma, self.least_reach))
         # A small rate that is never steady strays by multiples of itself.
         unsteadiness = np.fmin(divide(self.spread.sigma, self.small_rate), _MOST_UNSTEADINESS)
         above = np.fmax(above, self.small_rate * np.expm1(np.fmin(band.width, 4) * unsteadiness))
@@ -79,25 +98,44 @@ class Expectation:
         centre = np.where(is_explained, self.expected, self.own)
         return centre, centre - below, centre + above
 
+    def floor(self, band: Band) -> Floats:
+        return np.fmax(np.fmax(self.scale * band.min_percent / 100, band.min_absolute), self.least_move)
 
-def expect(panel: Panel, special: Mask, nights_to_learn: int = NIGHTS_TO_LEARN) -> Expectation:
-    """The panel's last night, from those before it. A series learns nothing from its `special` nights."""
+    def lingers(self, band: Band) -> Mask:
+        """Nearer to its fault than to its baseline. Noise would otherwise carry a lasting fault into the band."""
+        gap = (self.value - self.own) * np.sign(self.fault_gap)
+        return np.asarray(self.is_faulty & (gap > np.fmax(np.abs(self.fault_gap) / 2, self.floor(band))))
+
+    def has_resumed(self, band: Band) -> Mask:
+        """A total that grows as usual again, and is still off only by too little of itself to matter."""
+        _, low, high = self.limits(band)
+        gap = self.value - self.own
+        is_in_step = np.abs(gap - self.settled_gap) < np.fmin(high - low, self.scale) / 2
+        return np.asarray(self.is_faulty & is_in_step & (np.abs(gap) < np.abs(self.own) * band.min_percent / 100))
+
+
+def expect(panel: Panel, special: Mask, faults: Faults, nights_to_learn: int = NIGHTS_TO_LEARN) -> Expectation:
+    """The last night of a mended panel, from those before it. A series learns nothing from its `special` nights."""
     nights = count(np.where(special[:, :-1], np.nan, panel.values[:, :-1]))
     panel = panel.forgetting(_freaks(panel))
-    found, value = forecast(panel, special), panel.values[:, -1]
+    found, value = forecast(panel, special, faults), panel.values[:, -1]
     taught = np.where(special[:, :-1], np.nan, panel.values[:, :-1])
     adds_up, usual = panel.is_form(Form.COUNT, Form.SUM), median(np.abs(taught))
-    is_running = found.accumulates & adds_up
-    learning = (nights < nights_to_learn) | np.isnan(found.expected) | (count(found.errors) < 3)
+    is_running = (found.accumulates & adds_up) | found.rolls
+    has_few_errors = (count(found.errors) < 3) & np.isnan(faults.reach)
+    learning = (nights < nights_to_learn) | np.isnan(found.expected) | has_few_errors | faults.was_learning
     # "Last month" holds still for weeks, and that says nothing about the next month.
     learning |= found.starts_afresh & ~found.accumulates
 
     learned = np.column_stack([found.expected, found.alternatives])
-    options = np.where(learning[:, None], _while_learning(panel, taught, found), learned)
+    guesses = _while_learning(panel, taught, found)
+    guesses = np.pad(guesses, ((0, 0), (0, learned.shape[1] - guesses.shape[1])), constant_values=np.nan)
+    options = np.where(learning[:, None], guesses, learned)
     options[(options < 0) & ~(taught < 0).any(axis=1, keepdims=True)] = 0
     own = options[:, 0]
     factor, with_company = company_moves(panel, own, adds_up, np.where(is_running & ~learning, own - found.scale, 0))
-    expected = _nearest(np.column_stack([options, with_company]), value)
+    options = np.column_stack([options, with_company])
+    expected = _nearest(np.column_stack([options, _before_the_trouble(panel, special, faults, options)]), value)
 
     in_points = panel.in_points
     # A null rate that is always 0 is steady, where a total that is mostly 0 is sparse.
@@ -110,6 +148,10 @@ def expect(panel: Panel, special: Mask, nights_to_learn: int = NIGHTS_TO_LEARN) 
     # A rhythm is never kept exactly: a series that swings through the week also shifts how it swings.
     by_rhythm = np.fmin(_SHARE_OF_A_SWING * found.swing, _MOST_FOR_A_SWING) * found.scale
     rounding = np.abs(expected) * np.where(is_running, _LEAST_SHARE_OF_A_RUNNING_TOTAL, 1e-9)
+    is_summed = is_running & ~learning
+    last_gap = np.where(found.starts_afresh, 0, faults.last_gap)
+    # A night on which nothing is due cannot show that growth has resumed, and a rolling window hides which those are.
+    shown_gap = np.where(found.rolls | found.is_quiet_day, faults.gaps[:, -_NIGHTS_TO_SHOW_GROWTH], last_gap)
     return Expectation(
         value=value,
         previous=last_known(panel.values[:, :-1])[0],
@@ -119,14 +161,35 @@ def expect(panel: Panel, special: Mask, nights_to_learn: int = NIGHTS_TO_LEARN) 
         least_sigma=np.fmax(by_chance, by_rhythm),
         chance=by_chance,
         small_rate=np.where(shares(panel, taught, usual) < _SMALL_RATE, usual, np.nan),
-        fortnight=taught[:, -2 * WEEK :],
-        scale=np.where(is_running & ~learning, found.scale, np.abs(expected)),
+        taught=taught,
+        fortnight=np.where(faults.spoilt[:, :-1], np.nan, taught)[:, -2 * WEEK :],
+        surprises=found.surprises,
+        scale=np.where(is_summed, found.scale, np.abs(expected)),
         least_move=np.fmax(median(panel.least_moves[:, :-1]), rounding),
         nights=nights,
         learning=learning,
         accumulates=found.accumulates,
+        rolls=found.rolls,
         in_points=in_points,
+        is_faulty=faults.is_open,
+        fault_gap=np.where(is_summed, last_gap, faults.gap_tonight(own, in_points)),
+        settled_gap=np.where(is_summed & (shown_gap != 0), shown_gap, np.nan),
+        is_quiet_day=found.is_quiet_day,
+        least_reach=np.where(count(found.errors) < 2 * WEEK, faults.reach * np.abs(own), np.nan),
     )
+
+
+def _before_the_trouble(panel: Panel, special: Mask, faults: Faults, options: Floats) -> Floats:
+    """A fault also moves series that it does not move far enough to flag. Their return is no news."""
+    value, before = panel.values[:, -1], np.full(len(panel.series), np.nan)
+    if not faults.troubled[-2 * WEEK :].any():
+        return before
+    is_surprising = np.abs(value - _nearest(options, value)) > np.abs(value) * _WORTH_A_SECOND_LOOK
+    if (rows := np.flatnonzero(is_surprising & ~faults.is_open)).size:
+        calm = panel.only(rows)
+        calm = calm.forgetting(np.broadcast_to(faults.troubled, calm.seen.shape))
+        before[rows] = forecast(calm, special[rows], Faults.none(calm)).expected
+    return before
 
 
 def _freaks(panel: Panel) -> Mask:

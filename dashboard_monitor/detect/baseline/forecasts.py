@@ -21,6 +21,7 @@ from dashboard_monitor.detect.baseline.arrays import (
     trimmed_mean,
     windows,
 )
+from dashboard_monitor.detect.baseline.faults import Faults
 from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 from dashboard_monitor.model.definitions import Form
 
@@ -28,6 +29,8 @@ from dashboard_monitor.model.definitions import Form
 _HANDICAPS = np.array([1.0, 1.05, 1.3, 1.35])[:, None]
 _WANDERING = 2
 _FEWEST_ERRORS = 5
+_LEAST_TREND = 0.4
+_NIGHTS_THAT_DOUBLE_THE_VARIANCE = 20
 
 
 @dataclass(frozen=True)
@@ -36,74 +39,104 @@ class Forecast:
     alternatives: Floats
     """Other values that would be no surprise tonight, such as a return to normal after a spike."""
     errors: Floats
-    """On each earlier night, scaled to what is expected tonight."""
+    """On each earlier night that was sound, scaled to what is expected tonight."""
+    surprises: Floats
+    """How far each night's step, tonight's included, was from what was due."""
     scale: Floats
-    """What a move is a percentage of: the value or, for a running total, a night's step."""
+    """What a move is a percentage of: the value or, for a total of many days, one day's worth."""
+    is_quiet_day: Mask
+    """Little is due on this weekday."""
     swing: Floats
     """How much it varies with the weekday, as a share of its level."""
     accumulates: Mask
+    rolls: Mask
+    """A total over a window that moves with the clock."""
     starts_afresh: Mask
     """Tonight begins a period that the last value was no part of."""
 
 
-def forecast(panel: Panel, special: Mask) -> Forecast:
-    """The panel's last night is forecast from the others. `special` nights teach nothing."""
+def forecast(panel: Panel, special: Mask, faults: Faults) -> Forecast:
+    """The last night of a mended panel is forecast from the others. `special` nights teach nothing."""
     values, adds_up = panel.values[:, :-1], panel.is_form(Form.COUNT, Form.SUM)
-    restarts = _restarts(panel, adds_up)
-    before = np.pad(values, ((0, 0), (1, 0)), constant_values=np.nan)
-    before[restarts & adds_up[:, None]] = 0
-    steps = np.where(special[:, :-1], np.nan, values - before[:, :-1])
+    restarts, spoilt = _restarts(panel, adds_up), faults.spoilt[:, :-1]
+    steps = np.where(special, np.nan, _steps(panel.values, restarts & adds_up[:, None]))[:, :-1]
     levels = np.where(special[:, :-1], np.nan, values)
+    # The step back from a fault is no more usual than the fault.
+    rejoins = np.pad(spoilt, ((0, 0), (1, 0)))[:, :-1] & ~spoilt
+    taught_steps = np.where(rejoins, np.nan, steps)
 
-    methods = [method(taught) for taught in (levels, steps) for method in (_steady, _weekly)]
+    methods = [method(taught) for taught in (levels, taught_steps) for method in (_steady, _weekly)]
     predictions, factors = (np.stack(found) for found in zip(*methods, strict=True))
-    # A median trails a trend by a steady amount.
-    lag = median(divide(levels - predictions[:2, :, :-1], factors[:2, :, :-1])[..., -3 * WEEK :], least=WEEK)
+    lag = _lag(divide(levels - predictions[:2, :, :-1], factors[:2, :, :-1]), faults)
     predictions[:2] += known_or(lag, 0)[..., None] * factors[:2]
-    errors = np.stack([levels, levels, steps, steps]) - predictions[..., :-1]
+    errors = np.stack([levels, levels, taught_steps, taught_steps]) - predictions[..., :-1]
     losses = known_or(_loss(errors), np.inf) * _HANDICAPS
-    accumulates = _accumulates(panel)
-    losses[:2, accumulates & np.isfinite(losses[2])] = np.inf
+    accumulates, rolls = _accumulates(panel), _rolls(panel) & adds_up
+    losses[:2, (accumulates | rolls) & np.isfinite(losses[2])] = np.inf
     best, each = np.argmin(np.where(np.isnan(predictions[..., -1]), np.inf, losses), axis=0), np.arange(len(values))
     prediction, factor, error, by_step = predictions[best, each], factors[best, each], errors[best, each], best >= 2
 
     tonight = prediction[:, -1]
     start, missed = _starting_point(values, prediction, restarts & adds_up[:, None])
     expected = np.where(by_step, start + tonight, tonight)
+    starts_afresh = (restarts[:, ::-1] & (np.arange(restarts.shape[1]) <= missed[:, None])).any(axis=1)
     noise = np.where(factor > 1, factor, np.sqrt(np.maximum(factor, 0.04)))
-    stretch = noise[:, -1] * np.where(by_step, np.sqrt(1 + missed), 1)
+    # The longer that a baseline is carried forward, the less sure it is.
+    carried = np.where(starts_afresh, 0, faults.current.sum(axis=1))
+    doubt = np.where(by_step, missed + carried, (carried / _NIGHTS_THAT_DOUBLE_THE_VARIANCE) ** 2)
+    stretch = noise[:, -1] * np.sqrt(1 + doubt)
 
     # A spike leaves a snapshot on the next night, and a rolling window when the window has passed it.
     span = known_or(panel.spans[:, -1], WEEK).astype(int)
-    echoes = [
-        error[:, -1],
-        np.where(accumulates | (span > error.shape[1]), np.nan, ranked(error, error.shape[1] - span)),
-    ]
+    surprises = _steps(faults.actual, restarts & adds_up[:, None]) - prediction
+    leaving = np.where(accumulates | (span > error.shape[1]), np.nan, ranked(surprises, error.shape[1] - span))
+    # Rows that a fault kept back may be made up for during the week after it.
+    arrears = last_known(np.where(rejoins, steps - prediction[:, :-1], np.nan)[:, -WEEK:])[0]
+    stays_off = np.where(faults.is_one_off & ~starts_afresh, faults.last_gap, 0)
+    shifts = [-error[:, -1], -leaving, -arrears, stays_off, stays_off - leaving]
     rhythm = np.where((by_step & ~accumulates)[:, None], factors[1], factor)
     long_run = median(divide(levels, rhythm[:, :-1])[:, -4 * WEEK :]) * rhythm[:, -1]
     wanders = accumulates | (losses[:2].min(axis=0) > _WANDERING * losses[2:].min(axis=0))
     wanders |= np.abs(lag[np.argmin(losses[:2], axis=0), each]) > losses[:2].min(axis=0)
     alternatives = [
-        *(np.where(by_step, expected - echo, np.nan) for echo in echoes),
+        *(np.where(by_step, expected + shift, np.nan) for shift in shifts),
         np.where(wanders, np.nan, long_run),
         # Until the rhythm is known, last week's value is as good a guess.
-        np.where(count(values) < 3 * WEEK, values[:, -WEEK], np.nan),
+        np.where((count(values) < 3 * WEEK) & ~(accumulates | rolls), values[:, -WEEK], np.nan),
     ]
+    rolls &= by_step
     return Forecast(
         expected=expected,
         alternatives=np.stack(alternatives, axis=1),
-        errors=error / noise[:, :-1] * stretch[:, None],
-        scale=np.abs(np.where(accumulates & adds_up & by_step, tonight, expected)),
+        errors=np.where(spoilt, np.nan, error) / noise[:, :-1] * stretch[:, None],
+        surprises=surprises,
+        scale=np.abs(np.where(accumulates & adds_up & by_step, tonight, expected / np.where(rolls, span, 1))),
+        is_quiet_day=(by_step == accumulates) & (np.abs(tonight) <= np.abs(mean(prediction[:, -WEEK:])) / 2),
         swing=rhythm[:, -WEEK:].std(axis=1),
         accumulates=accumulates,
-        starts_afresh=restarts[:, -1] | (restarts[:, ::-1] & (np.arange(restarts.shape[1]) <= missed[:, None])).any(1),
+        rolls=rolls,
+        starts_afresh=np.asarray(starts_afresh),
     )
+
+
+def _steps(values: Floats, restarts: Mask) -> Floats:
+    before = np.pad(values, ((0, 0), (1, 0)), constant_values=np.nan)[:, :-1]
+    return values - np.where(restarts, 0, before)
+
+
+def _lag(misses: Floats, faults: Faults) -> Floats:
+    """A median trails a trend by a steady amount. One that may be noise is not carried through a fault."""
+    lag = median(misses[..., -3 * WEEK :], least=WEEK)
+    scatter = median(np.abs(np.where(faults.spoilt[:, :-1], np.nan, misses) - lag[..., None]))
+    return np.where(faults.is_open & (np.abs(lag) < _LEAST_TREND * scatter), 0, lag)
 
 
 def _steady(series: Floats) -> tuple[Floats, Floats]:
     """For each night and then tonight: the median of the week before, and a weekday factor of 1."""
     level = median(windows(series, WEEK, 0, WEEK))
-    return np.column_stack([level[:, :-1], known_or(level[:, -1], last_known(series)[0])]), np.ones_like(level)
+    known_first = np.argsort(np.isnan(series[:, ::-1]), axis=1, kind="stable")[:, :WEEK]
+    last_week_known = median(np.take_along_axis(series[:, ::-1], known_first, axis=1))
+    return np.column_stack([level[:, :-1], known_or(level[:, -1], last_week_known)]), np.ones_like(level)
 
 
 def _weekly(series: Floats) -> tuple[Floats, Floats]:
@@ -160,6 +193,11 @@ def _accumulates(panel: Panel) -> Mask:
     rising = (steps > 0).sum(axis=1) >= np.maximum(0.6 * count(steps), 2)
     seldom_falls = (steps < 0).sum(axis=1) <= 0.1 * count(steps)
     return np.asarray(np.where(count(widening) > 0, median(widening) == 1, rising & seldom_falls))
+
+
+def _rolls(panel: Panel) -> Mask:
+    moves = median(np.diff(panel.first_days, axis=1)) == 1
+    return np.asarray(moves & (median(np.diff(panel.spans, axis=1)) == 0) & (panel.spans[:, -1] >= WEEK))
 
 
 def _restarts(panel: Panel, adds_up: Mask) -> Mask:

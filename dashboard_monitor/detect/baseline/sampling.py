@@ -17,9 +17,10 @@ def chance(panel: Panel, taught: Floats, expected: Floats, found: Forecast, sigm
     weight, is_count = panel.weights[:, -1], panel.is_form(Form.COUNT)
     usual_weight = median(panel.weights[:, -1 - 2 * WEEK : -1])
     # Where a table has one row for each slice, a slice's row count says nothing of how thin it is.
-    is_sample = panel.is_slice & (is_count | _varies(panel.weights) | is_sliver(panel, usual_weight))
+    is_sample = panel.is_slice & (is_count | _varies(panel.weights[:, :-1]) | is_sliver(panel, usual_weight))
 
-    size = np.where(found.accumulates, found.scale, np.abs(expected))
+    # A rolling window's step is one day in and one day out.
+    size = np.select([found.accumulates, found.rolls], [found.scale, 2 * found.scale], np.abs(expected))
     per_row = np.where(is_count, 1, median(np.abs(divide(panel.values[:, :-1], panel.weights[:, :-1]))))
     # Half of Poisson's: rows that are scheduled or contracted are steadier than rows that arrive at random.
     of_a_total = np.fmax(np.sqrt(size * per_row) / 2, per_row)

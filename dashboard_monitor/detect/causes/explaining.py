@@ -3,20 +3,24 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from functools import cached_property
 
 from dashboard_monitor.detect.baseline.arrays import known, known_or, last_known, median
 from dashboard_monitor.detect.baseline.panel import WEEK
 from dashboard_monitor.detect.causes.slices import SliceMove, explain_by_slices
-from dashboard_monitor.detect.edits import edit_origin
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.rulebook import slice_name
+from dashboard_monitor.detect.units import movement_of
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.series import Series
-from dashboard_monitor.model.wording import listed, movement
-from dashboard_monitor.project.rules import Watch
+from dashboard_monitor.model.wording import listed
+from dashboard_monitor.project.rules import Severity, Watch
+from dashboard_monitor.sql.bounds import typed_ends
+from dashboard_monitor.sql.syntax import parse
 
+_ON_ITS_FIRST_NIGHT = "On its first night: "
 _HINTS = {
     Watch.NULL_RATE: "A source stopped or started filling the column, or a join's matches changed.",
     Watch.MEAN: "Look for a change of units, a default value or a few extreme rows.",
@@ -39,19 +43,39 @@ class _Inquiry:
     drift: Sequence[Result]
 
     def explain(self, flag: Result) -> Result:
+        episode = self.examination.episodes.open(flag.type, flag.series) if flag.type and flag.since else None
+        if episode and not self._was_just_edited(flag):
+            # Slices and statistics soon follow a lasting fault, so its first night tells most of why.
+            last = episode.flags[-1]
+            is_first = last.date == episode.flags[0].date and not last.cause.startswith(_ON_ITS_FIRST_NIGHT)
+            cause, origins = f"{_ON_ITS_FIRST_NIGHT if is_first else ''}{last.cause}", last.origins
+            if origins:
+                return replace(flag, cause=flag.cause or cause, origins=origins)
         cause, origins = self._of_a_dataset(flag) if flag.widget is None else self._of_a_tile(flag)
         return replace(flag, cause=flag.cause or cause, origins=origins)
+
+    def _was_just_edited(self, flag: Result) -> bool:
+        tile = self.examination.tonight.tiles.get(flag.series.total)
+        earlier = self.examination.history.earlier_tiles(tile) if tile else []
+        return bool(tile and earlier and earlier[0].definition.fingerprint != tile.definition.fingerprint)
 
     def _of_a_tile(self, flag: Result) -> tuple[str, tuple[str, ...]]:
         night, total = self.examination.night, flag.series.total
         tile, edit = self.examination.tonight.tiles[total], self.examination.edits.get(total)
         expected, anatomy = None if flag.slice_column else flag.expected, tile.definition.anatomy
         if edit and edit.is_to_blame(expected):
-            return edit.account(expected), edit_origin(tile.definition)
-        if self.examination.history.earlier_tiles(tile):
-            opening = edit.account(expected) if edit else "Its definition is unchanged, so the data moved."
-        else:
-            opening = "It has no earlier night to compare with."
+            return edit.account(expected), edit.origins
+        earlier = self.examination.history.earlier_tiles(tile)
+        since = min(flag.since or flag.date, earlier[0].date + timedelta(days=1) if earlier else flag.date)
+        if expired := _expired_date(tile, since):
+            return expired, (f"date {tile.dashboard}/{tile.definition.dataset}", *night.origins(tile.definition))
+        opening = night.upstream_edits(tile.definition.tables, since)
+        if edit or not opening:
+            unchanged = "Its definition is unchanged, so the data moved."
+            own = (
+                edit.account(expected) if edit else unchanged if earlier else "It has no earlier night to compare with."
+            )
+            opening = " ".join(filter(None, [opening, own]))
         rule = night.rulebook.named(flag.rule)
         sentences = [
             opening,
@@ -66,7 +90,7 @@ class _Inquiry:
     def _of_a_dataset(self, flag: Result) -> tuple[str, tuple[str, ...]]:
         for edit in self.examination.edits.values():
             if edit.new.definition.dataset == edit.old.definition.dataset == flag.dataset and edit.is_in_dataset:
-                return f"The dataset was edited after {edit.old.date}: {edit.description}.", edit_origin(flag)
+                return f"The dataset was edited after {edit.old.date}: {edit.description}.", edit.origins
         night, definition = (
             self.examination.night,
             self.examination.tonight.profiles[flag.series.entity].row_count.definition,
@@ -77,7 +101,8 @@ class _Inquiry:
         )
         sentences = [
             f"The rows come from {listed(definition.tables)}." if definition.tables else None,
-            _HINTS.get(flag.watch or Watch.ROW_COUNT, volume),
+            night.upstream_edits(definition.tables, flag.since or flag.date)
+            or _HINTS.get(flag.watch or Watch.ROW_COUNT, volume),
             self._related(flag, []),
             night.upstream_failures(definition.tables),
         ]
@@ -88,6 +113,7 @@ class _Inquiry:
         related = [
             f"{other.message[0].lower()}{other.message[1:].split('. ')[0].rstrip('.')}"
             for other in self.drift
+            if other.severity is not Severity.INFO or flag.severity is Severity.INFO
             if other is not flag and other.dataset == flag.dataset and (other.column and other.column.lower()) in wanted
         ]
         return f"Related drift: {'; '.join(related[:3])}." if related else None
@@ -95,7 +121,11 @@ class _Inquiry:
     def _against_the_total(self, tile: Observation) -> str:
         judgement = self.examination.judgement
         expected = known(judgement.expectation.own[judgement.panel.rows[tile.series]])
-        total = "" if expected is None else f", {movement(expected, tile.value)} the expected {tile.show(expected)}"
+        total = (
+            ""
+            if expected is None
+            else f", {movement_of(tile, expected, tile.value)} the expected {tile.show(expected)}"
+        )
         return f"The slice broke from its own baseline; the total is {tile.display}{total}."
 
     def _within_the_total(self, tile: Observation, by_band: bool) -> str | None:
@@ -123,3 +153,14 @@ class _Inquiry:
         for rows in panel.slicings:
             slicings[panel.series[rows[0]].total].append(rows)
         return slicings
+
+
+def _expired_date(tile: Observation, since: date) -> str | None:
+    """A date that someone typed as the end of its rows, and that the clock has lately passed."""
+    ends = typed_ends(parse(tile.definition.statement)) if tile.definition.statement else []
+    passed = [end for end in ends if since - timedelta(days=WEEK + 1) <= end <= tile.date]
+    if not passed:
+        return None
+    return (
+        f"Its rows stop at {max(passed)}, a date that is typed into its dataset or a filter's default, and has passed."
+    )

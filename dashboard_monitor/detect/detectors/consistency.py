@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
-from dashboard_monitor.detect.edits import compare, edit_origin, recent_edit
+from dashboard_monitor.detect.edits import compare, recent_edit
 from dashboard_monitor.detect.metrics import comparable, families, short_tables
 from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.rulebook import raised_by
 from dashboard_monitor.detect.units import gap, in_units_of
+from dashboard_monitor.model.incidents import Ending, EndingKind
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.series import Series
@@ -21,13 +23,18 @@ _SAME = 1e-6
 
 def disagreements(examination: Examination) -> Iterator[Result]:
     """A tile may disagree with one on any dashboard."""
-    flags = examination.night.once(_compare_every_metric)
+    found = examination.night.once(_compare_every_metric)
     for series, tile in examination.tonight.tiles.items():
-        if flag := flags.get(series):
+        if flag := found.flags.get(series):
             yield flag
-        elif series in flags and series in examination.watched:
-            message = f"{tile.name} is {tile.display}, and agrees with the other tiles."
-            yield examination.result(tile, FlagType.CONSISTENCY, passed=True, message=message)
+        elif series in examination.watched and series not in found.undecided:
+            message, ending = f"{tile.name} is {tile.display}, and agrees with the other tiles.", None
+            if series not in found.agreeing:
+                sentence = (
+                    f"Retired: {tile.name} is {tile.display}, and is compared with nothing that it disagreed with."
+                )
+                ending = Ending(EndingKind.RETIRED, sentence)
+            yield examination.result(tile, FlagType.CONSISTENCY, passed=True, message=message, ending=ending)
 
 
 def unreconciled_slices(examination: Examination) -> Iterator[Result]:
@@ -52,15 +59,31 @@ def unreconciled_slices(examination: Examination) -> Iterator[Result]:
         )
 
 
-def _compare_every_metric(night: Night) -> dict[Series, Result | None]:
-    """Each tile that was compared, with its flag if it is an odd one out."""
-    found: dict[Series, Result | None] = {}
-    if any(rule.type is FlagType.CONSISTENCY for rule in night.rulebook.raising):
-        for group in (group for family in families(night.tiles, night.rulebook) for group in comparable(family)):
-            found |= dict.fromkeys(tile.series for tile in group)
-            if len({tile.value for tile in group}) > 1:
-                found |= {flag.series: flag for flag in _Comparison(night, group).odd_ones_out()}
+@dataclass
+class _Comparisons:
+    flags: dict[Series, Result] = field(default_factory=dict)
+    agreeing: set[Series] = field(default_factory=set)
+    undecided: set[Series] = field(default_factory=set)
+    """It is blank, or a tile of its metric is no evidence tonight, or still differs from it."""
+
+
+def _compare_every_metric(night: Night) -> _Comparisons:
+    found = _Comparisons()
+    if not any(rule.type is FlagType.CONSISTENCY for rule in night.rulebook.raising):
+        return found
+    for family in families(night.tiles, night.rulebook):
+        judged = [tile for tile in family if tile.is_evidence]
+        found.undecided.update(tile.series for tile in judged if tile.value is None or len(judged) < len(family))
+        for group in comparable(judged, night.rulebook):
+            flags = list(_Comparison(night, group).odd_ones_out()) if len({t.value for t in group}) > 1 else []
+            found.flags = {flag.series: flag for flag in flags} | found.flags
+            (found.undecided if flags and _all_differ(group) else found.agreeing).update(t.series for t in group)
     return found
+
+
+def _all_differ(group: Sequence[Observation]) -> bool:
+    """Then the one that the others were compared with has nothing that bears it out."""
+    return len({tile.value for tile in group}) == len(group)
 
 
 class _Comparison:
@@ -105,19 +128,24 @@ class _Comparison:
         return bool(self._rules[candidate.series]), dissent, is_edited, candidate.value is None, moved
 
     def _cause(self, tile: Observation, reference: Observation) -> str:
+        windows = None
+        if tile.period != reference.period:
+            windows = f"It covers {tile.period.in_words}, and the other {reference.period.in_words}."
         if edit := self._edits[tile.series]:
-            return edit.account(in_units_of(tile, reference))
+            return " ".join(filter(None, [windows, edit.account(in_units_of(tile, reference))]))
         contrasts = "; ".join(found.as_contrast() for found in compare(tile, reference))
         sentences = [
+            windows,
             f"They differ: {contrasts}." if contrasts else "Their definitions match, so the query is not repeatable.",
             self._night.upstream_failures([*tile.definition.tables, *reference.definition.tables]),
             None if self._subjects[tile.series].metric else "If they are one metric, govern it in rules/metrics.yaml.",
+            windows and "If that is meant, retitle one, or set `windows_may_differ` for the metric.",
         ]
         return " ".join(filter(None, sentences))
 
     def _origins(self, tile: Observation, reference: Observation) -> tuple[str, ...]:
-        if edited := next((one for one in (tile, reference) if self._edits[one.series]), None):
-            return edit_origin(edited.definition)
+        if edit := self._edits[tile.series] or self._edits[reference.series]:
+            return edit.origins
         mine, theirs = self._previous[tile.series], self._previous[reference.series]
         if mine and theirs and gap(theirs, mine) < _SAME:  # they agreed until the data moved
             return self._night.origins(tile.definition)

@@ -3,43 +3,58 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dashboard_monitor.detect.edits import Edit, edit_origin
+from dashboard_monitor.detect.edits import Edit
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.rulebook import raised_by
 from dashboard_monitor.errors import MonitorError
+from dashboard_monitor.model.incidents import Ending, EndingKind
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.project.rules import FlagType, Watch
 
 
 def governed_edits(examination: Examination) -> Iterator[Result]:
-    """It stays a flag until the edit is accepted or undone, or no night in the baseline knew another definition."""
-    rulebook = examination.night.rulebook
+    """It stays a flag until the edit is accepted or undone."""
+    rulebook, history = examination.night.rulebook, examination.history
     for tile in examination.tonight.tiles.values():
-        earlier = examination.history.earlier_tiles(tile)
-        oldest = (earlier[-1] if earlier else tile).definition.fingerprint
-        if oldest == tile.definition.fingerprint:
-            if tile.series in examination.watched:
+        earlier, episode = history.earlier_tiles(tile), examination.episodes.open(FlagType.DRIFT, tile.series)
+        version = episode.flags[-1].version if episode else (earlier[-1] if earlier else tile).definition.fingerprint
+        since = episode.since if episode else None
+        if version == tile.definition.fingerprint:
+            if tile.series in examination.followed:
+                message = f"{tile.name} is as it was defined, and shows {tile.display}."
+                yield examination.result(tile, FlagType.DRIFT, passed=True, message=message, since=since)
+            continue
+        agreed = next((past for past in earlier if past.definition.fingerprint == version), None)
+        # Retitling a tile in the same edit does not take it out of governance.
+        metric = rulebook.metric_of(tile.definition) or rulebook.metric_of((agreed or tile).definition)
+        subject = replace(rulebook.subject(FlagType.DRIFT, tile), watch=Watch.DEFINITION, metric=metric)
+        if not (metric and (rules := rulebook.applying_to(subject))):
+            if tile.series in examination.followed:
+                ending = Ending(EndingKind.RETIRED, f"Retired: no rule now watches the definition of {tile.name}.")
                 yield examination.result(
-                    tile, FlagType.DRIFT, passed=True, message=f"{tile.name} is as it was defined."
+                    tile, FlagType.DRIFT, passed=True, message=ending.sentence, since=since, ending=ending
                 )
             continue
-        agreed = next(past for past in earlier if past.definition.fingerprint == oldest)
-        # Retitling a tile in the same edit does not take it out of governance.
-        metric = rulebook.metric_of(tile.definition) or rulebook.metric_of(agreed.definition)
-        subject = replace(rulebook.subject(FlagType.DRIFT, tile), watch=Watch.DEFINITION, metric=metric)
-        if metric and (rules := rulebook.applying_to(subject)):
-            edit = Edit(agreed, tile, examination.night.rerun)
-            old = None if isinstance(edit.old_value_today, MonitorError) else edit.old_value_today
-            yield subject.result(
-                date=tile.date,
-                **raised_by(rules),
-                value=tile.value,
-                expected=old,
-                previous=earlier[0].value,
-                display=tile.display,
-                expected_display=None if old is None else agreed.show(old),
-                message=f"{tile.name} shows the governed metric {metric}, and was edited.",
-                cause=f"{edit.account()} If that was deliberate, record it with `dashboard-monitor accept`.",
-                origins=edit_origin(subject),
-                sql=tile.sql,
-            )
+        flag = subject.result(
+            date=tile.date,
+            **raised_by(rules),
+            value=tile.value,
+            previous=earlier[0].value if earlier else None,
+            display=tile.display,
+            message=f"{tile.name} shows the governed metric {metric}, and was edited.",
+            since=since or tile.date,
+            version=version,
+            sql=tile.sql,
+        )
+        yield _with_its_edit(flag, Edit(agreed, tile, examination.night.rerun)) if agreed else flag
+
+
+def _with_its_edit(flag: Result, edit: Edit) -> Result:
+    old = None if isinstance(edit.old_value_today, MonitorError) else edit.old_value_today
+    return replace(
+        flag,
+        expected=old,
+        expected_display=None if old is None else edit.old.show(old),
+        cause=f"{edit.account()} If that was deliberate, record it with `dashboard-monitor accept`.",
+        origins=edit.origins,
+    )

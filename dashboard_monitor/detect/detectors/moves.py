@@ -1,46 +1,42 @@
 """ANOMALY, SLICE_DEVIATION and measured DRIFT: a flag for each series that breaks a rule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from itertools import takewhile
 
 import numpy as np
 
 from dashboard_monitor.detect.baseline.arrays import known
 from dashboard_monitor.detect.baseline.bands import NIGHTS_TO_LEARN
+from dashboard_monitor.detect.detectors.move_words import MoveWords
 from dashboard_monitor.detect.night import Examination
-from dashboard_monitor.detect.profiles import show_statistic
-from dashboard_monitor.detect.rulebook import raised_by, slice_name, worst
-from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.detect.rulebook import raised_by, worst
+from dashboard_monitor.model.incidents import Ending, EndingKind
+from dashboard_monitor.model.observations import Standing
 from dashboard_monitor.model.results import Learning, Result, Subject
 from dashboard_monitor.model.runs import Outcome
-from dashboard_monitor.model.wording import movement
-from dashboard_monitor.project.rules import Rule, Watch
-from dashboard_monitor.queries.anatomy import slice_statement_of, source_of
-from dashboard_monitor.sql.syntax import quote_name, quote_text
+from dashboard_monitor.project.rules import Rule, Severity
 
-_MEASURES = {
-    Watch.ROW_COUNT: ("The row count of {dataset}", "COUNT(*)"),
-    Watch.NULL_RATE: ("The null rate of {dataset}.{column}", "100 * COUNT_IF({missing}) / COUNT(*)"),
-    Watch.MEAN: ("The mean of {dataset}.{column}", "AVG({column}) FILTER (WHERE NOT ({missing}))"),
-    Watch.SKEWNESS: ("The skewness of {dataset}.{column}", "SKEWNESS({column}) FILTER (WHERE NOT ({missing}))"),
-    Watch.CATEGORY_MIX: (
-        "The share of {slice} in {dataset}.{column}",
-        "100 * COUNT_IF(CAST({column} AS STRING) = {slice}) / COUNT({column})",
-    ),
-}
+_STEADY_NIGHTS_TO_ADOPT, _NIGHTS_TO_ADOPT = 21, 42
+"""When a backfill takes a lasting change as the new normal, as nobody is there to accept it."""
 
 
 def moves(examination: Examination) -> Iterator[Result]:
     judgement = examination.judgement
-    watched = {judgement.panel.rows[series] for series in examination.watched if series in judgement.panel.rows}
+    watched = {judgement.panel.rows[series] for series in examination.followed if series in judgement.panel.rows}
     for row in sorted(judgement.suspects() | watched):
         if (subject := judgement.subject(row)) is None:
             continue
         move, applying = _Move(examination, row, subject), judgement.rulebook.applying_to(subject)
-        if broken := [rule for rule in applying if judgement.limits(rule).broken[row]]:
-            yield move.flag(broken)
-        elif applying and move.was_measured:
-            message = f"{move.name} is {move.show(move.value)}."
-            yield subject.result(date=examination.night.date, outcome=Outcome.PASSED, value=move.value, message=message)
+        flag = move.flag(broken) if (broken := [r for r in applying if judgement.limits(r).broken[row]]) else None
+        if flag and flag.since and move.is_adopted(flag):
+            yield move.adoption(flag)
+            continue
+        if flag:
+            yield flag
+        if row in watched and not (flag and flag.since) and move.shows_an_end(applying, broken):
+            yield move.end(applying)
 
 
 def still_learning(examination: Examination) -> Iterator[Learning]:
@@ -61,112 +57,109 @@ def still_learning(examination: Examination) -> Iterator[Learning]:
                 dataset=None if subject.widget else subject.dataset,
                 slice_column=subject.slice_column,
                 slice=subject.slice,
-                name=_Move(examination, row, subject).name if subject.widget else f"The dataset {subject.dataset}",
+                name=(subject.widget and subject.name) or f"The dataset {subject.dataset}",
                 nights=int(found.nights[row]),
                 nights_needed=NIGHTS_TO_LEARN,
             )
 
 
 class _Move:
-    """One series tonight, in words."""
+    """What is to be recorded of one series tonight."""
 
     def __init__(self, examination: Examination, row: int, subject: Subject) -> None:
-        self._examination, self._judgement, self._row, self._subject = examination, examination.judgement, row, subject
-        self._panel, self._found = self._judgement.panel, self._judgement.expectation
-        self._tile = examination.tonight.tiles.get(subject.series.total)
-        self.value = None if self._panel.blank[row, -1] else known(self._found.value[row])
-
-    @property
-    def was_measured(self) -> bool:
-        """A blank, or a slice that sent no rows, shows nothing to be right."""
-        return self.value is not None and not self._panel.absent[self._row, -1]
-
-    @property
-    def name(self) -> str:
-        subject = self._subject
-        if self._tile is None:
-            template = _MEASURES[subject.watch or Watch.ROW_COUNT][0]
-            return template.format(dataset=subject.dataset, column=subject.column, slice=subject.slice)
-        return self._tile.name + (
-            f" for {subject.slice_column} {slice_name(subject.slice)}" if subject.slice_column else ""
-        )
-
-    def show(self, number: float | None) -> str:
-        return self._tile.show(number) if self._tile else show_statistic(number, self._subject.watch)
+        self._night, self._judgement, self._row = examination.night.date, examination.judgement, row
+        self._subject, self._words = subject, MoveWords(examination, row, subject)
+        self._found, self._episode = self._judgement.expectation, self._judgement.episode(row)
+        self._is_backfilled = self._words.observation.standing is Standing.RECONSTRUCTED
 
     def flag(self, broken: list[Rule]) -> Result:
-        row, found = self._row, self._found
-        excuse = self._judgement.excuse(row, self._subject)
-        standing = [rule for rule in broken if not (excuse and rule.band)]
+        row, words = self._row, self._words
+        declared = self._judgement.excuse(row, self._subject)
+        one_off = self._judgement.episodes.one_off(self._subject.series, self._night)
+        standing = [rule for rule in broken if not (one_off or (declared and rule.band))]
         rule = worst(standing or broken)
         assert rule is not None
-        limits, learning = self._judgement.limits(rule), bool(rule.band and found.learning[row])
+        limits, learning = self._judgement.limits(rule), bool(rule.band and self._found.learning[row])
         expected, low, high = (known(numbers[row]) for numbers in (limits.expected, limits.low, limits.high))
-        sentences = [
-            f"{self.name} {self._state(rule, expected, low, high)}.",
-            self._step(expected) if rule.band else None,
-            f"It is still learning ({self._progress()}), so a wide threshold stood in." if learning else None,
-            f"This is declared as {excuse.name}." if excuse and not standing else None,
-        ]
-        return self._subject.result(
-            date=self._examination.night.date,
+        excuse = "accepted as a one-off" if one_off else f"declared as {declared.name}" if declared else None
+        flag = self._subject.result(
+            date=self._night,
             **raised_by(standing or broken, only_informs=not standing),
-            value=self.value,
+            value=words.value,
             expected=expected,
-            previous=known(found.previous[row]),
+            previous=words.previous,
             low=low,
             high=high,
-            display=self.show(self.value),
-            expected_display=self.show(expected),
+            display=words.show(words.value),
+            expected_display=words.show(expected),
             learning=learning,
-            message=" ".join(filter(None, sentences)),
-            sql=self._tile_sql(self._tile) if self._tile else self._statistic_sql(),
+            message=" ".join([words.what_is_wrong(rule, limits), *([] if standing else [f"This is {excuse}."])]),
+            sql=words.sql,
+        )
+        if flag.severity is Severity.INFO and not one_off:
+            return flag
+        drift = 0 if limits.drift_nights is None else int(limits.drift_nights[row])
+        since = self._episode.since if self._episode else self._night - timedelta(days=max(drift - 1, 0))
+        flag = replace(flag, since=since, baseline=expected if drift else known(self._found.own[row]))
+        return replace(flag, steady_nights=self._steady_nights(flag))
+
+    def is_adopted(self, flag: Result) -> bool:
+        """A range is never adopted, as it does not depend on the baseline."""
+        rule, nights = self._judgement.rulebook.named(flag.rule), len(self._episode.flags) if self._episode else 0
+        has_lasted = flag.steady_nights > _STEADY_NIGHTS_TO_ADOPT or nights >= _NIGHTS_TO_ADOPT
+        return self._is_backfilled and has_lasted and not (rule and rule.is_range)
+
+    def adoption(self, flag: Result) -> Result:
+        sentence = f"Accepted as the new normal by a backfill: {flag.name} is {flag.display}, since {flag.since}."
+        ending = Ending(EndingKind.ACCEPTED, sentence)
+        return replace(flag, outcome=Outcome.PASSED, message=sentence, ending=ending, blocking=False)
+
+    def shows_an_end(self, applying: Sequence[Rule], broken: Sequence[Rule]) -> bool:
+        """A blank, a slice with no rows, an excuse, and a night on which a fault would not show are no evidence."""
+        if not applying:
+            return True
+        is_excused = any(rule.severity is not Severity.INFO for rule in broken)
+        if self._words.value is None or self._judgement.panel.absent[self._row, -1] or is_excused:
+            return False
+        if not (self._found.is_quiet_day[self._row] and (rule := self._unchanged_rule(applying))):
+            return True
+        limits = self._judgement.limits(rule)
+        return not abs(self._found.fault_gap[self._row]) <= (limits.high - limits.low)[self._row] / 2
+
+    def end(self, applying: Sequence[Rule]) -> Result:
+        words, last = self._words, self._episode.flags[-1] if self._episode else None
+        state, ending = f"{self._subject.name} is {words.show(words.value)}", None
+        if not applying:
+            ending = Ending(EndingKind.RETIRED, f"Retired: no rule applies to it now. {state}.")
+        elif last and not self._unchanged_rule(applying) and not _lets_pass(last, words.value):
+            ending = Ending(EndingKind.RETIRED, f"Retired: its rule, {last.rule}, was changed or removed. {state}.")
+        return self._subject.result(
+            date=self._night,
+            outcome=Outcome.PASSED,
+            value=words.value,
+            display=words.show(words.value),
+            message=" ".join(filter(None, [f"{state}.", words.shortfall(applying)])),
+            since=self._episode.since if self._episode else None,
+            ending=ending,
         )
 
-    def _state(self, rule: Rule, expected: float | None, low: float | None, high: float | None) -> str:
-        if self._panel.absent[self._row, -1]:
-            return f"has no rows, where {self.show(expected)} was expected"
-        if rule.is_range:
-            ends = (("at least", low), ("at most", high))
-            bounds = " and ".join(f"{words} {self.show(end)}" for words, end in ends if end is not None)
-            before = "" if expected is None else f"; it was {self.show(expected)}"
-            return f"is {self.show(self.value)}, but must be {bounds}{before}"
-        if rule.band:
-            yardstick = "its 14-night average of" if rule.band.method == "plain" else "the expected"
-        else:
-            yardstick = "its 7-night average of" if self._subject.slice_column else "its last value of"
-        gap = "against" if self._found.in_points[self._row] else movement(expected, self.value)
-        return f"is {self.show(self.value)}, {gap} {yardstick} {self.show(expected)}"
+    def _unchanged_rule(self, applying: Sequence[Rule]) -> Rule | None:
+        """The one that its episode last broke."""
+        last = self._episode.flags[-1] if self._episode else None
+        return next((r for r in applying if last and r.name == last.rule and r.raised(last.fingerprint)), None)
 
-    def _step(self, expected: float | None) -> str | None:
-        previous, is_total = known(self._found.previous[self._row]), self._panel.forms[self._row].adds_up
-        if (
-            is_total
-            and self._found.accumulates[self._row]
-            and previous
-            and self.value
-            and expected
-            and expected > previous
-        ):
-            moved, due = self.show(self.value - previous), self.show(expected - previous)
-            return f"This running total moved by {moved}, not by {due}."
-        return None
+    def _steady_nights(self, tonight: Result) -> int:
+        if not (tonight.value and tonight.baseline):
+            return 0
+        ratio, reach = tonight.value / tonight.baseline, ((tonight.high or 0) - (tonight.low or 0)) / 2
+        leeway = max(abs(reach / tonight.baseline) * max(abs(ratio), 1), 1e-9)
 
-    def _progress(self) -> str:
-        nights = self._found.nights[self._row]
-        return f"{nights} of {NIGHTS_TO_LEARN} nights" if nights < NIGHTS_TO_LEARN else "no comparable history"
+        def is_alike(flag: Result) -> bool:
+            return bool(flag.value and flag.baseline and abs(flag.value / flag.baseline - ratio) <= leeway)
 
-    def _tile_sql(self, tile: Observation) -> str | None:
-        column, anatomy, statement = self._subject.slice_column, tile.definition.anatomy, tile.definition.statement
-        if not (column and anatomy and statement):
-            return tile.sql
-        narrowed = slice_statement_of(anatomy, statement, column, self._subject.slice)
-        return source_of(anatomy, narrowed).runnable(narrowed, self._examination.night.viewed_at)
+        return 1 + len(list(takewhile(is_alike, reversed(self._episode.flags if self._episode else []))))
 
-    def _statistic_sql(self) -> str | None:
-        subject = self._subject
-        profile, column = self._examination.tonight.profiles[subject.series.entity], quote_name(subject.column or "")
-        is_float = subject.column in profile.columns and profile.columns[subject.column].type in ("float", "double")
-        missing = f"{column} IS NULL" + (f" OR ISNAN({column})" if is_float else "")
-        select = _MEASURES[subject.watch or Watch.ROW_COUNT][1]
-        return profile.statement(select.format(column=column, missing=missing, slice=quote_text(subject.slice or "")))
+
+def _lets_pass(flag: Result, value: float | None) -> bool:
+    """Whether the limits that a flag broke would have."""
+    return value is not None and (flag.low is None or flag.low <= value) and (flag.high is None or value <= flag.high)

@@ -4,7 +4,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from dashboard_monitor.sql.clock import ends_at_clock, pin, resolve
+from dashboard_monitor.sql.bounds import ends_at_clock
+from dashboard_monitor.sql.clock import pin, resolve
 from dashboard_monitor.sql.syntax import parse
 
 NEW_YORK = ZoneInfo("America/New_York")

@@ -16,6 +16,6 @@ def copy(connection: Connection) -> None:
         new.append(observations.definitions(old, stage))
         observations.copy(old, stage)
     ended = {(run.date, run.stage): run.ran_at for run in sorted(runs, key=lambda run: run.ran_at)}
-    flags = list(results.flags(old, ended))
+    flags = incidents.with_episodes(old, list(results.flags(old, ended)))
     new.append([*flags, *results.failures(old, ended), *results.checks(old), *results.last_mile(old)])
     new.append([*incidents.incidents(old, flags, runs), *incidents.acceptances(old)])

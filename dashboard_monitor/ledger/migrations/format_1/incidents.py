@@ -8,14 +8,16 @@ from datetime import datetime, timedelta
 
 from dashboard_monitor.ledger.migrations.format_1.results import flagged_series
 from dashboard_monitor.ledger.migrations.format_1.tables import OldLedger, OldRow, series_of
-from dashboard_monitor.model.decisions import Acceptance
+from dashboard_monitor.model.decisions import EVERY_MEASURE, Acceptance
 from dashboard_monitor.model.incidents import Ending, EndingKind, Incident, IncidentState, Party, Symptom, Watcher
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage, StageRun
-from dashboard_monitor.project.rules import Severity
+from dashboard_monitor.model.series import Series
+from dashboard_monitor.project.rules import FlagType, Severity
 
 _SUBJECT = ("type", "dashboard", "page", "widget", "parameter_set", "dataset", "column")
 _UNKNOWN_ENDING = Ending(EndingKind.RETIRED, "It ended before endings were recorded.")
+_MOVES = (FlagType.ANOMALY, FlagType.SLICE_DEVIATION, FlagType.DRIFT)
 _TICK = timedelta(microseconds=1)
 
 
@@ -69,10 +71,29 @@ def _symptoms(subject: OldRow, incident: OldRow, flags: Sequence[Result]) -> lis
     night = max((flag.date for flag in own), default=incident["date"])
     found = {flag.series: flag.severity for flag in own if flag.date == night}
     return [
-        Symptom(subject["type"], series, None, subject["dashboard"], severity, night)
+        Symptom(subject["type"], series, None, severity is Severity.INFO, subject["dashboard"], severity, night)
         for series, severity in (found or {flagged_series(subject): incident["severity"]}).items()
     ]
 
 
+def with_episodes(old: OldLedger, flags: Sequence[Result]) -> list[Result]:
+    """The series of an incident that is still open are frozen from the night on which each was first flagged."""
+    rows = old.rows("incidents")
+    last = max((row["date"] for row in rows), default=None)
+    still_open = {row["id"] for row in rows if row["date"] == last and row["state"] != IncidentState.RESOLVED}
+    firsts: dict[Series, Result] = {}
+
+    def frozen(flag: Result) -> Result:
+        is_a_move = flag.type in _MOVES and not (flag.watch and flag.watch.is_event)
+        if flag.incident not in still_open or flag.severity is Severity.INFO or not is_a_move:
+            return flag
+        return replace(flag, since=firsts.setdefault(flag.series, flag).date, baseline=flag.expected)
+
+    return [frozen(flag) for flag in sorted(flags, key=lambda flag: flag.date)]
+
+
 def acceptances(old: OldLedger) -> Iterator[Acceptance]:
-    return (Acceptance(**row, entity=series_of(row).entity) for row in old.rows("accepted_changes"))
+    return (
+        Acceptance(**row, series=Series(series_of(row).entity, measure=EVERY_MEASURE), until=row["since"])
+        for row in old.rows("accepted_changes")
+    )

@@ -5,6 +5,7 @@ the ids that people were given, and reach the ledger from there.
 """
 
 import json
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -42,6 +43,10 @@ def upgrade(op: Operations) -> None:
     op.create_index("ix_alerts_incident", "alerts", ["incident"])
     # An event's id has changed, so those that the last reading saw are known by their time.
     connection.execute(sa.update(_marks).where(_marks.c.name == "read checks").values(name="emitted until"))
+    # Format 1 told whatever it saw, and what it missed is not told late.
+    if connection.execute(sa.select(_marks)).first():
+        now = datetime.now(UTC).replace(tzinfo=None).isoformat()
+        connection.execute(sa.insert(_marks).values(name="reported until", value=now))
     connection.execute(sa.delete(_marks).where(_marks.c.name.like("read %")))
 
 

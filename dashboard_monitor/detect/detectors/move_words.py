@@ -1,0 +1,112 @@
+"""One series tonight, in words and as SQL that reproduces it."""
+
+from collections.abc import Sequence
+
+from dashboard_monitor.detect.baseline.arrays import known, last_known
+from dashboard_monitor.detect.baseline.bands import NIGHTS_TO_LEARN
+from dashboard_monitor.detect.limits import Limits
+from dashboard_monitor.detect.night import Examination
+from dashboard_monitor.detect.profiles import show_statistic
+from dashboard_monitor.detect.units import movement_of
+from dashboard_monitor.model.results import Subject
+from dashboard_monitor.model.wording import movement
+from dashboard_monitor.project.rules import Rule, Watch
+from dashboard_monitor.queries.anatomy import slice_statement_of, source_of
+from dashboard_monitor.sql.syntax import quote_name, quote_text
+
+_STATISTICS = {
+    Watch.ROW_COUNT: "COUNT(*)",
+    Watch.NULL_RATE: "100 * COUNT_IF({missing}) / COUNT(*)",
+    Watch.MEAN: "AVG({column}) FILTER (WHERE NOT ({missing}))",
+    Watch.SKEWNESS: "SKEWNESS({column}) FILTER (WHERE NOT ({missing}))",
+    Watch.CATEGORY_MIX: "100 * COUNT_IF(CAST({column} AS STRING) = {slice}) / COUNT({column})",
+}
+
+
+class MoveWords:
+    def __init__(self, examination: Examination, row: int, subject: Subject) -> None:
+        self._examination, self._row, self._subject = examination, row, subject
+        self._panel, self._found = examination.judgement.panel, examination.judgement.expectation
+        self._tile = examination.tonight.tiles.get(subject.series.total)
+        self.observation = self._tile or examination.tonight.profiles[subject.series.entity].row_count
+        self.value = None if self._panel.blank[row, -1] else known(self._found.value[row])
+        self.previous = known(last_known(examination.judgement.faults.actual[[row], :-1])[0][0])
+
+    def show(self, number: float | None) -> str:
+        return self._tile.show(number) if self._tile else show_statistic(number, self._subject.watch)
+
+    def what_is_wrong(self, rule: Rule, limits: Limits) -> str:
+        row, found = self._row, self._found
+        expected, drift = known(limits.expected[row]), 0 if limits.drift_nights is None else limits.drift_nights[row]
+        sentences = [f"{self._subject.name} {self._state(rule, limits)}."]
+        if drift:
+            sentences.append(f"It has got there gradually, over {'' if found.rolls[row] else 'up to '}{drift} nights.")
+        elif rule.band and found.learning[row]:
+            nights = found.nights[row]
+            progress = f"{nights} of {NIGHTS_TO_LEARN} nights" if nights < NIGHTS_TO_LEARN else "no comparable history"
+            sentences.append(f"It is still learning ({progress}), so a wide threshold stood in.")
+        elif rule.band and (step := self._step(expected)):
+            sentences.append(step)
+        return " ".join(sentences)
+
+    def shortfall(self, rules: Sequence[Rule]) -> str | None:
+        """For a total that grows as usual again, what was never made up."""
+        found, row = self._found, self._row
+        for band in (rule.band for rule in rules if rule.band and rule.band.method != "plain"):
+            gap = found.value[row] - found.own[row]
+            if found.has_resumed(band)[row] and abs(gap) > found.floor(band)[row]:
+                side = "too high" if gap > 0 else "short"
+                return f"It grows as usual again, but is still about {self.show(float(abs(gap)))} {side}."
+        return None
+
+    @property
+    def sql(self) -> str | None:
+        return self._tile_sql() if self._tile else self._statistic_sql()
+
+    def _state(self, rule: Rule, limits: Limits) -> str:
+        expected, low, high = (known(numbers[self._row]) for numbers in (limits.expected, limits.low, limits.high))
+        if self._panel.absent[self._row, -1]:
+            return f"has no rows, where {self.show(expected)} was expected"
+        if rule.is_range:
+            ends = (("at least", low), ("at most", high))
+            bounds = " and ".join(f"{words} {self.show(end)}" for words, end in ends if end is not None)
+            before = "" if self.previous is None else f"; it was {self.show(self.previous)}"
+            return f"is {self.show(self.value)}, but must be {bounds}{before}"
+        if self.value is None:
+            return "is blank" + ("" if expected is None else f", where {self.show(expected)} was expected")
+        if rule.band and rule.band.method == "plain":
+            yardstick = "its 14-night average of"
+        elif rule.band or self._found.is_faulty[self._row]:
+            yardstick = "the expected"
+        else:
+            yardstick = "its 7-night average of" if self._subject.slice_column else "its last value of"
+        if self._tile:
+            gap = movement_of(self._tile, expected, self.value)
+        else:
+            gap = "against" if self._found.in_points[self._row] else movement(expected, self.value)
+        return f"is {self.show(self.value)}, {gap} {yardstick} {self.show(expected)}"
+
+    def _step(self, expected: float | None) -> str | None:
+        found, row = self._found, self._row
+        start = known(found.previous[row])
+        is_running = self._panel.forms[row].adds_up and found.accumulates[row]
+        if not (is_running and start and self.previous and self.value and expected and expected > start):
+            return None
+        moved, due = self.show(self.value - self.previous), self.show(expected - start)
+        return f"This running total moved by {moved}, {'where it was due' if found.is_faulty[row] else 'not by'} {due}."
+
+    def _tile_sql(self) -> str | None:
+        tile, column = self.observation, self._subject.slice_column
+        anatomy, statement = tile.definition.anatomy, tile.definition.statement
+        if not (column and anatomy and statement):
+            return tile.sql
+        narrowed = slice_statement_of(anatomy, statement, column, self._subject.slice)
+        return source_of(anatomy, narrowed).runnable(narrowed, self._examination.night.viewed_at)
+
+    def _statistic_sql(self) -> str | None:
+        subject = self._subject
+        profile, column = self._examination.tonight.profiles[subject.series.entity], quote_name(subject.column or "")
+        is_float = subject.column in profile.columns and profile.columns[subject.column].type in ("float", "double")
+        missing = f"{column} IS NULL" + (f" OR ISNAN({column})" if is_float else "")
+        select = _STATISTICS[subject.watch or Watch.ROW_COUNT]
+        return profile.statement(select.format(column=column, missing=missing, slice=quote_text(subject.slice or "")))

@@ -1,0 +1,114 @@
+"""An episode is a run of nights on which one series was wrong. It lasts until the series is seen to be back."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+import numpy as np
+
+from dashboard_monitor.detect.baseline.faults import Faults
+from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, Panel
+from dashboard_monitor.model.decisions import Acceptance
+from dashboard_monitor.model.incidents import EndingKind
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.series import Series
+from dashboard_monitor.project.rules import FlagType
+
+_LONGEST_FIRST_RHYTHM = timedelta(days=5)
+
+
+@dataclass
+class Episode:
+    since: date
+    flags: list[Result] = field(default_factory=list)
+    until: date | None = None
+    """Its last night, once it has ended."""
+    is_one_off: bool = False
+
+    @property
+    def was_a_rhythm(self) -> bool:
+        """A series' first weekend, or first week, looks like a fault. It must be learned from all the same."""
+        return self.until is not None and self.until - self.since < _LONGEST_FIRST_RHYTHM and self.flags[0].learning
+
+
+class Episodes:
+    """As they stand before one night is judged."""
+
+    def __init__(self, night: date, results: Iterable[Result], accepted: Sequence[Acceptance]) -> None:
+        """`results` are those of earlier nights that have a `since`, oldest first."""
+        self._night, self._accepted = night, [each for each in accepted if each.since <= night]
+        self._by_series: dict[tuple[FlagType | None, Series], dict[date, Episode]] = defaultdict(dict)
+        self._new_levels: dict[Series, date] = {}
+        for result in results:
+            self._add(result)
+
+    def open(self, kind: FlagType, series: Series) -> Episode | None:
+        episodes = self._by_series.get((kind, series), {}).values()
+        return next((each for each in reversed(episodes) if each.until is None), None)
+
+    @property
+    def open_series(self) -> set[Series]:
+        return {series for kind, series in self._by_series if kind and self.open(kind, series)}
+
+    def restart(self, series: Series) -> date:
+        """The night on which its baseline starts."""
+        accepted = (each.since for each in self._accepted if not each.one_off and each.covers(series))
+        by_backfill = (self._new_levels.get(each, date.min) for each in (series, series.total))
+        return max([*accepted, *by_backfill])
+
+    @property
+    def has_restarts(self) -> bool:
+        return bool(self._accepted or self._new_levels)
+
+    def one_off(self, series: Series, night: date) -> Acceptance | None:
+        covering = (each for each in self._accepted if each.one_off and each.since <= night <= each.until)
+        return next((each for each in covering if each.covers(series)), None)
+
+    def faults(self, panel: Panel) -> Faults:
+        faults = Faults.none(panel)
+        for (kind, series), episodes in self._by_series.items():
+            if kind is not flag_type(series) or (row := panel.rows.get(series)) is None:
+                continue
+            restart = self.restart(series)
+            for episode in episodes.values():
+                if not episode.was_a_rhythm and episode.flags[-1].date >= restart:
+                    self._mark(faults, row, episode, panel.first)
+        faults.troubled[:] = faults.spoilt.any(axis=0)
+        return faults
+
+    def _add(self, result: Result) -> None:
+        assert result.since
+        episodes = self._by_series[result.type, result.series]
+        if not result.tripped:
+            if result.ending and result.ending.kind is EndingKind.ACCEPTED:
+                episodes.pop(result.since, None)
+                self._new_levels[result.series] = result.since
+            elif result.since in episodes:
+                episodes[result.since].until = result.date - timedelta(days=1)
+            return
+        accepted = [each for each in self._accepted if result.date <= each.until and each.covers(result.series)]
+        if all(each.one_off for each in accepted):
+            episode = episodes.setdefault(result.since, Episode(result.since))
+            episode.flags.append(result)
+            episode.is_one_off, episode.until = bool(accepted), result.date if accepted else None
+
+    def _mark(self, faults: Faults, row: int, episode: Episode, first: date) -> None:
+        end = (episode.until - first).days + 1 if episode.until else LOOKBACK_NIGHTS
+        faults.spoilt[row, max((episode.since - first).days, 0) : max(end, 0)] = True
+        for flag in episode.flags:
+            if flag.date >= first and flag.baseline is not None:
+                faults.stand_ins[row, (flag.date - first).days] = flag.baseline
+        last = episode.flags[-1]
+        faults.is_open[row], faults.is_one_off[row] = episode.until is None, episode.is_one_off
+        faults.was_learning[row] = episode.until is None and last.learning
+        has_band = last.low is not None and last.high is not None and not last.learning
+        width = (last.high or 0) - (last.low or 0)
+        faults.reach[row] = width / 2 / abs(last.baseline) if has_band and last.baseline else np.nan
+
+
+def flag_type(series: Series) -> FlagType:
+    """Of the flag that a move in it raises."""
+    if series.is_slice:
+        return FlagType.SLICE_DEVIATION
+    return FlagType.ANOMALY if series.is_of_a_widget else FlagType.DRIFT
