@@ -8,14 +8,15 @@ from datetime import date, timedelta
 import numpy as np
 
 from dashboard_monitor.detect.baseline.faults import Faults
-from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, Panel
+from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Panel
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.incidents import EndingKind
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.project.rules import FlagType
 
-_LONGEST_FIRST_RHYTHM = timedelta(days=5)
+FIRST_WEEKDAYS = 5
+_A_LONG_WEEKEND = 3
 
 
 @dataclass
@@ -27,9 +28,10 @@ class Episode:
     is_one_off: bool = False
 
     @property
-    def was_a_rhythm(self) -> bool:
-        """A series' first weekend, or first week, looks like a fault. It must be learned from all the same."""
-        return self.until is not None and self.until - self.since < _LONGEST_FIRST_RHYTHM and self.flags[0].learning
+    def may_be_a_rhythm(self) -> bool:
+        """It was brief, and is over. A band ignores such nights unless they recur, and then it must learn them."""
+        longest = FIRST_WEEKDAYS if self.flags[0].learning else _A_LONG_WEEKEND
+        return self.until is not None and (self.until - self.since).days < longest and not self.is_one_off
 
 
 class Episodes:
@@ -65,14 +67,15 @@ class Episodes:
         covering = (each for each in self._accepted if each.one_off and each.since <= night <= each.until)
         return next((each for each in covering if each.covers(series)), None)
 
-    def faults(self, panel: Panel) -> Faults:
+    def faults(self, panel: Panel, *, for_a_band: bool) -> Faults:
         faults = Faults.none(panel)
         for (kind, series), episodes in self._by_series.items():
             if kind is not flag_type(series) or (row := panel.rows.get(series)) is None:
                 continue
-            restart = self.restart(series)
-            for episode in episodes.values():
-                if not episode.was_a_rhythm and episode.flags[-1].date >= restart:
+            for episode in (each for each in episodes.values() if each.flags[-1].date >= self.restart(series)):
+                if episode.until and (self._night - episode.until).days <= WEEK:
+                    faults.aftermath[row, max((episode.since - panel.first).days, 0) : -1] = True
+                if not (for_a_band and episode.may_be_a_rhythm):
                     self._mark(faults, row, episode, panel.first)
         faults.troubled[:] = faults.spoilt.any(axis=0)
         return faults

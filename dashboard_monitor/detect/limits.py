@@ -41,9 +41,9 @@ class Judgement:
         self._limits: dict[str, Limits] = {}
         self._twin: Judgement | None = None
         self.episodes = history.episodes(night)
-        seen = self._since_accepted(history.panel.until(night))
-        self.faults = self.episodes.faults(seen)
-        self.panel = seen.mended(self.faults.spoilt, self.faults.stand_ins)
+        self._seen = self._since_accepted(history.panel.until(night))
+        self.faults = self.episodes.faults(self._seen, for_a_band=True)
+        self.panel = self._seen.mended(self.faults.spoilt, self.faults.stand_ins)
 
     def forecast_as(self, other: "Judgement") -> None:
         """Share the work with a judgement of the same night under other rules."""
@@ -137,11 +137,16 @@ class Judgement:
             low, high = (np.full_like(found.value, np.nan if end is None else end) for end in (rule.min, rule.max))
             return found.previous, low, high, blank[:, -1] & ~self.panel.is_slice
         is_slice = rule.type is FlagType.SLICE_DEVIATION
-        expected = known_or(mean(self.panel.values[:, -1 - WEEK : -1]), found.previous) if is_slice else found.previous
+        expected = known_or(mean(self._sound[:, -1 - WEEK : -1]), found.previous) if is_slice else found.previous
         # Rounding error must not push a move of exactly the threshold over it.
         reach = rule.threshold * np.where(found.in_points, 1, np.abs(expected) / 100) + 1e-9 * np.abs(expected)
         went_blank = blank[:, -1] & ~blank[:, -2] | self.panel.absent[:, -1] & ~self.panel.absent[:, -2]
         return expected, expected - reach, expected + reach, went_blank & ~np.isnan(expected)
+
+    @cached_property
+    def _sound(self) -> Floats:
+        faults = self.episodes.faults(self._seen, for_a_band=False)
+        return self._seen.mended(faults.spoilt, faults.stand_ins).values
 
     @cached_property
     def _gone(self) -> Mask:

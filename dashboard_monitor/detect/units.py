@@ -8,7 +8,7 @@ from dashboard_monitor.model.wording import movement, percent_from
 from dashboard_monitor.queries.rounding import rounding_unit
 
 _SAYS_PERCENT = re.compile(r"%|\b(pct|percent|percentage)\b", re.IGNORECASE)
-_SAYS_RATE = re.compile(r"\b(rate|share)\b", re.IGNORECASE)
+_SAYS_RATE = re.compile(r"(\b|_)(rate|share)(\b|_)", re.IGNORECASE)
 
 
 def gap(reference: Observation, tile: Observation) -> float:

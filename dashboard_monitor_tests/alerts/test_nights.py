@@ -25,7 +25,7 @@ def test_a_flag_is_told_once_with_its_numbers_owner_and_links(lake, desk, servic
     (request,) = hook.requests
     told = next(each for each in request.json["incidents"] if "Billed" in each["title"])
     assert "$3,000" in told["title"] and "$1,000" in told["title"] and told["cause"]
-    assert (told["owners"], told["customers_see"]) == (["claims-team"], "Billed at $3,000, which is not held")
+    assert (told["owners"], told["customers_see"]) == (["claims-team"], "Billed at $3,000.")
     dashboard, run, app = (link["url"] for link in told["links"])
     assert (dashboard, run[:-36], app) == (
         "http://127.0.0.1/d",
@@ -65,7 +65,7 @@ def test_a_hold_can_be_acknowledged_and_its_release_is_not_called_a_recovery(lak
     assert lake("ack", incident, "--reason", "Looking.").code == 0
     assert [(each["subject"], each["acknowledged"]) for each in concerns(lake, "open")] == [(incident, True)]
     assert lake("release", "gold.claims", "--by", "on-call", "--reason", "Known twin.").code == 0
-    assert hook.accepted[-1].json["incidents"][0]["cause"] == "It was released by on-call: Known twin."
+    assert hook.accepted[-1].json["incidents"][0]["cause"] == "Released by on-call: Known twin."
 
 
 def test_every_slice_that_is_off_is_named_with_its_own_numbers(lake, desk, service):
@@ -92,7 +92,10 @@ def test_a_page_that_is_then_suppressed_is_still_resolved(lake, desk, service):
     trigger, resolve = (request.json for request in pager.requests)
     assert (trigger["event_action"], resolve["event_action"]) == ("trigger", "resolve")
     assert trigger["dedup_key"] == resolve["dedup_key"]
-    assert hook.accepted[-1].json["incidents"][0]["cause"] == "It is still flagged, but is now suppressed by repricing."
+    assert (
+        hook.accepted[-1].json["incidents"][0]["cause"]
+        == "Suppressed by repricing. Billed is $3,000, and still flagged. It was $3,000 on 2026-03-14."
+    )
 
 
 def test_a_failed_send_exits_1_and_waits_in_plain_sight(lake, desk, service):
@@ -178,7 +181,7 @@ def test_a_quarantine_names_its_slices_and_a_warning_is_its_own_alert(lake, desk
     (request,) = hook.requests
     assert {each["customers_see"]: each["owners"] for each in request.json["incidents"]} == {
         "gold.claims with the last good rows of state = TX": [],
-        "this data, as a warning holds nothing": ["loaders"],
+        "whatever reads silver.claims, as a warning holds nothing": ["loaders"],
     }
 
 

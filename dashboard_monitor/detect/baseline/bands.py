@@ -69,6 +69,7 @@ class Expectation:
     # For a series that was wrong on earlier nights.
     is_faulty: Mask
     """It has not been seen to be back."""
+    resting: Floats
     fault_gap: Floats
     """How far off it would be tonight if its fault went on."""
     settled_gap: Floats
@@ -99,11 +100,12 @@ class Expectation:
         return centre, centre - below, centre + above
 
     def floor(self, band: Band) -> Floats:
-        return np.fmax(np.fmax(self.scale * band.min_percent / 100, band.min_absolute), self.least_move)
+        days = np.where(self.rolls, 2, 1)  # one enters and one leaves
+        return np.fmax(np.fmax(days * self.scale * band.min_percent / 100, band.min_absolute), self.least_move)
 
     def lingers(self, band: Band) -> Mask:
         """Nearer to its fault than to its baseline. Noise would otherwise carry a lasting fault into the band."""
-        gap = (self.value - self.own) * np.sign(self.fault_gap)
+        gap = np.fmin(*((self.value - sound) * np.sign(self.fault_gap) for sound in (self.own, self.resting)))
         return np.asarray(self.is_faulty & (gap > np.fmax(np.abs(self.fault_gap) / 2, self.floor(band))))
 
     def has_resumed(self, band: Band) -> Mask:
@@ -172,6 +174,7 @@ def expect(panel: Panel, special: Mask, faults: Faults, nights_to_learn: int = N
         rolls=found.rolls,
         in_points=in_points,
         is_faulty=faults.is_open,
+        resting=found.resting,
         fault_gap=np.where(is_summed, last_gap, faults.gap_tonight(own, in_points)),
         settled_gap=np.where(is_summed & (shown_gap != 0), shown_gap, np.nan),
         is_quiet_day=found.is_quiet_day,

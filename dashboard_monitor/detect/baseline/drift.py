@@ -11,8 +11,10 @@ from dashboard_monitor.project.rules import Band
 
 _HORIZONS_IN_WEEKS = (4, 2)
 _FEWEST_WEEKS = 3
-_FLOORS = 2
+_FLOORS = 2.5
 """A slow move must be this many times the band's `min_percent`."""
+_MOST_NOISE = 0.15
+"""A series whose nights differ by more than this share of it has spells, which are no drift."""
 _MOST_NIGHTS_SILENT = 4
 
 
@@ -37,7 +39,7 @@ def drift_of(panel: Panel, found: Expectation, band: Band) -> Drift:
     for silent in range(_MOST_NIGHTS_SILENT, 1, -1):
         lost = -found.surprises[:, -silent:]
         noise = np.fmax(found.spread.sigma, found.chance) * np.sqrt(silent)
-        has_stopped = (lost.min(axis=1) > found.scale / 2) & (lost.sum(axis=1) > band.width / 2 * noise)
+        has_stopped = (lost.min(axis=1) > 0.6 * found.scale) & (lost.sum(axis=1) > band.width / 2 * noise)
         moved = np.flatnonzero(is_judged & found.rolls & has_stopped & (nights == 0))
         nights[moved], expected[moved] = silent, (found.value + lost.sum(axis=1))[moved]
     return Drift(nights, expected)
@@ -67,4 +69,4 @@ def _level_before(taught: Floats, value: Floats, sigma: Floats, weeks: int, band
     week_gap, gap = levels[:, -1] - due, logs[:, -1, -1] - due
     has_moved = (np.abs(week_gap) > reach) & (gap * np.sign(week_gap) > reach)
     has_moved &= (count(earlier) >= _FEWEST_WEEKS) & (np.abs(value - expected) > band.min_absolute)
-    return np.where(has_moved, expected, np.nan)
+    return np.where(has_moved & ~(sigma > _MOST_NOISE * expected), expected, np.nan)

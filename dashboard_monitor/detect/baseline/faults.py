@@ -16,6 +16,8 @@ class Faults:
     spoilt: Mask
     stand_ins: Floats
     """What a spoilt night should have shown."""
+    aftermath: Mask
+    """The nights since the start of a fault that ended within the last week."""
     troubled: Mask
     """One for each night: whether any of the series was flagged."""
 
@@ -33,6 +35,7 @@ class Faults:
             actual=panel.values,
             spoilt=np.zeros_like(panel.seen),
             stand_ins=np.full_like(panel.values, np.nan),
+            aftermath=np.zeros_like(panel.seen),
             troubled=np.zeros(nights, dtype=bool),
             is_open=np.zeros(rows, dtype=bool),
             is_one_off=np.zeros(rows, dtype=bool),

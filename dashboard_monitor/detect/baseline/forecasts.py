@@ -38,6 +38,8 @@ class Forecast:
     expected: Floats
     alternatives: Floats
     """Other values that would be no surprise tonight, such as a return to normal after a spike."""
+    resting: Floats
+    """Where a rolling total that has been wrong should come to rest."""
     errors: Floats
     """On each earlier night that was sound, scaled to what is expected tonight."""
     surprises: Floats
@@ -71,6 +73,7 @@ def forecast(panel: Panel, special: Mask, faults: Faults) -> Forecast:
     predictions[:2] += known_or(lag, 0)[..., None] * factors[:2]
     errors = np.stack([levels, levels, taught_steps, taught_steps]) - predictions[..., :-1]
     losses = known_or(_loss(errors), np.inf) * _HANDICAPS
+    trends = np.abs(lag[0]) > losses[0]
     accumulates, rolls = _accumulates(panel), _rolls(panel) & adds_up
     losses[:2, (accumulates | rolls) & np.isfinite(losses[2])] = np.inf
     best, each = np.argmin(np.where(np.isnan(predictions[..., -1]), np.inf, losses), axis=0), np.arange(len(values))
@@ -91,14 +94,18 @@ def forecast(panel: Panel, special: Mask, faults: Faults) -> Forecast:
     surprises = _steps(faults.actual, restarts & adds_up[:, None]) - prediction
     leaving = np.where(accumulates | (span > error.shape[1]), np.nan, ranked(surprises, error.shape[1] - span))
     # Rows that a fault kept back may be made up for during the week after it.
-    arrears = last_known(np.where(rejoins, steps - prediction[:, :-1], np.nan)[:, -WEEK:])[0]
+    arrears = np.nansum(np.where(faults.aftermath, surprises, 0), axis=1)
     stays_off = np.where(faults.is_one_off & ~starts_afresh, faults.last_gap, 0)
-    shifts = [-error[:, -1], -leaving, -arrears, stays_off, stays_off - leaving]
+    shifts = [-np.where(spoilt[:, -1], 0, error[:, -1]), -leaving, -arrears, stays_off, stays_off - leaving]
     rhythm = np.where((by_step & ~accumulates)[:, None], factors[1], factor)
     long_run = median(divide(levels, rhythm[:, :-1])[:, -4 * WEEK :]) * rhythm[:, -1]
     wanders = accumulates | (losses[:2].min(axis=0) > _WANDERING * losses[2:].min(axis=0))
     wanders |= np.abs(lag[np.argmin(losses[:2], axis=0), each]) > losses[:2].min(axis=0)
+    # A window's last sound value may have held an odd day, which has since left it.
+    sound = np.where(spoilt, np.nan, levels)[:, -5 * WEEK :]
+    resting = np.where(rolls & ~trends & (faults.is_open | faults.aftermath.any(axis=1)), median(sound), np.nan)
     alternatives = [
+        resting,
         *(np.where(by_step, expected + shift, np.nan) for shift in shifts),
         np.where(wanders, np.nan, long_run),
         # Until the rhythm is known, last week's value is as good a guess.
@@ -109,6 +116,7 @@ def forecast(panel: Panel, special: Mask, faults: Faults) -> Forecast:
         expected=expected,
         alternatives=np.stack(alternatives, axis=1),
         errors=np.where(spoilt, np.nan, error) / noise[:, :-1] * stretch[:, None],
+        resting=resting,
         surprises=surprises,
         scale=np.abs(np.where(accumulates & adds_up & by_step, tonight, expected / np.where(rolls, span, 1))),
         is_quiet_day=(by_step == accumulates) & (np.abs(tonight) <= np.abs(mean(prediction[:, -WEEK:])) / 2),

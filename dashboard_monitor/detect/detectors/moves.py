@@ -10,6 +10,7 @@ import numpy as np
 from dashboard_monitor.detect.baseline.arrays import known
 from dashboard_monitor.detect.baseline.bands import NIGHTS_TO_LEARN
 from dashboard_monitor.detect.detectors.move_words import MoveWords
+from dashboard_monitor.detect.episodes import FIRST_WEEKDAYS
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.rulebook import raised_by, worst
 from dashboard_monitor.model.incidents import Ending, EndingKind
@@ -107,6 +108,7 @@ class _Move:
         """A range is never adopted, as it does not depend on the baseline."""
         rule, nights = self._judgement.rulebook.named(flag.rule), len(self._episode.flags) if self._episode else 0
         has_lasted = flag.steady_nights > _STEADY_NIGHTS_TO_ADOPT or nights >= _NIGHTS_TO_ADOPT
+        has_lasted |= flag.learning and nights >= FIRST_WEEKDAYS  # its baseline was hardly one
         return self._is_backfilled and has_lasted and not (rule and rule.is_range)
 
     def adoption(self, flag: Result) -> Result:
