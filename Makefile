@@ -6,10 +6,12 @@ DEMO := dashboard-monitor-demo
 COMPILED_SQLGLOT := 30.35.0
 WITH_COMPILED := PYTHONPATH="$(CURDIR)/.venv-sqlglot" $(BIN)/python
 PARSING_TESTS := sql spark_sql dashboards collect engines gate/test_tile_gate.py
+# dbt-core 1.12 has a dependency whose install downloads a program from outside the package index.
+DBT := dbt-core==1.11.17 dbt-duckdb==1.12.0 dagster-dbt==0.29.27
 
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: demo dev test test-compiled test-databricks lint bench spark-answers schemas pins
+.PHONY: demo dev test test-compiled test-databricks test-dbt lint bench spark-answers schemas pins
 
 demo: $(INSTALLED)
 	$(BIN)/dashboard-monitor demo --dir $(DEMO)
@@ -30,6 +32,10 @@ test-compiled: $(INSTALLED) .venv-sqlglot/installed
 test-databricks: .venv-databricks/installed .venv-sail/installed
 	.venv-databricks/bin/mypy --cache-dir .mypy_cache/databricks
 	.venv-databricks/bin/pytest -n 2 --dist worksteal dashboard_monitor_tests/databricks
+
+# The manual's recipes, with real dbt in the same environment as the product.
+test-dbt: .venv-dbt/installed
+	.venv-dbt/bin/pytest dashboard_monitor_tests/dbt
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -73,6 +79,13 @@ $(INSTALLED): pyproject.toml constraints.txt
 .venv-databricks/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-databricks
 	.venv-databricks/bin/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev,databricks]'
+	touch $@
+
+# dbt and dagster-dbt need older versions of two pinned packages.
+.venv-dbt/installed: pyproject.toml constraints.txt Makefile
+	$(PYTHON) -m venv .venv-dbt
+	grep -Ev '^(pathspec|sqlglot)==' constraints.txt > .venv-dbt/constraints.txt
+	.venv-dbt/bin/pip install --quiet --no-compile --constraint .venv-dbt/constraints.txt --editable . pytest $(DBT)
 	touch $@
 
 # pysail needs an older Spark client than the Spark that answers queries.

@@ -50,13 +50,19 @@ def require_pass(project_dir: Path | str, table: str, night: date | None = None)
         raise HeldError("; ".join(failures))
 
 
-def publish_staged(project_dir: Path | str, staged: Mapping[str, str], night: date | None = None) -> None:
+def publish_staged(project_dir: Path | str, staged: Mapping[str, str] | None = None, night: date | None = None) -> None:
     """Audit staged tables, tile gate included, and publish them together, or raise HeldError and publish none.
 
-    publish_staged(".", {"gold.totals": "staging.totals"})
+        publish_staged(".", {"gold.totals": "staging.totals"})
+
+    Without `staged`, it takes every model that dbt staged, and publishes those that pass before it raises.
     """
-    from dashboard_monitor.gate.external import publish_tables
+    from dashboard_monitor.gate.external import publish_models, publish_tables
     from dashboard_monitor.project.folder import load_project
 
     project = load_project(project_dir)
-    publish_tables(project, staged, night or project.settings.last_closed_night())
+    night = night or project.settings.last_closed_night()
+    if staged is not None:
+        publish_tables(project, staged, night)
+    elif held := publish_models(project, (), night)[1]:
+        raise HeldError("; ".join(map(str, held)))

@@ -32,36 +32,57 @@ def gate(
 
     loaded = load_project(project)
     results = check_table(loaded, table, _night(loaded, day), staged=staged, daily=daily)
+    _say_limits(loaded)
     _print_results(results, as_json)
     finish(failed=any(result.tripped if daily else result.is_failure for result in results))
 
 
 def publish(
-    tables: Annotated[list[str], typer.Argument(metavar="TABLE...", help="Several are published together.")],
-    staged: Annotated[list[str], typer.Option("--from", metavar="STAGED", help="The new rows, once for each table.")],
+    tables: Annotated[
+        list[str] | None, typer.Argument(metavar="[TABLE]...", help="By default, every model that dbt staged.")
+    ] = None,
+    staged: Annotated[
+        list[str] | None, typer.Option("--from", metavar="STAGED", help="The new rows, once for each table.")
+    ] = None,
     project: ProjectFolder = Path(),
     day: NightOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Audit a table that another tool staged, tile gate included, and publish it if it passes."""
-    from dashboard_monitor.gate.external import publish_tables
+    from dashboard_monitor.gate.external import publish_models, publish_tables
     from dashboard_monitor.ledger.nights import gate_results
     from dashboard_monitor.ledger.opening import project_ledger
     from dashboard_monitor.model.records import utc_now
 
-    if len(set(map(str.lower, tables))) != len(staged) or len(tables) != len(staged):
+    tables = tables or []
+    if staged and not len(set(map(str.lower, tables))) == len(tables) == len(staged):
         raise InputError("name each table once, and give a --from for each in the same order")
     loaded, started = load_project(project), utc_now()
-    night, published = _night(loaded, day), []
+    night = _night(loaded, day)
+    held: list[HeldError]
     try:
-        published = publish_tables(loaded, dict(zip(tables, staged, strict=True)), night)
-    except HeldError as held:
-        complain(str(held))
+        if staged:
+            published, held = publish_tables(loaded, dict(zip(tables, staged, strict=True)), night), []
+        else:
+            published, held = publish_models(loaded, tables, night)
+    except HeldError as error:
+        published, held = [], [error]
+    _say_limits(loaded)
+    for refusal in held:
+        complain(str(refusal))
     results = [each for each in gate_results(project_ledger(loaded), night) if each.found_at >= started]
     _print_results(results, as_json)
     for each in published:
         complain(f"{each.table} was published for {night}.")
-    finish(failed=not published or any(result.is_failure for result in results))
+    finish(failed=bool(held) or any(result.is_failure for result in results))
+
+
+def _say_limits(project: Project) -> None:
+    from dashboard_monitor.operations.limits import gate_limits
+
+    for limit in gate_limits(project):
+        if limit.kind != "bypass":  # a publish refuses for those of its own tables
+            complain(limit.message)
 
 
 def _night(project: Project, day: datetime | None) -> date:

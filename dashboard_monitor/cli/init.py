@@ -15,16 +15,24 @@ def init(
     files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="Dashboards to copy into it.")] = None,
     duckdb: DuckDB = None,
     var: Variables = None,
+    dbt: Annotated[
+        Path | None, typer.Option("--dbt", metavar="MANIFEST", help="Take tables and checks from dbt.")
+    ] = None,
 ) -> None:
     """Start a project, proposing slice columns, metrics to govern and, given a warehouse, checks."""
     from dashboard_monitor.operations.init.scaffold import start_project
 
-    started = start_project(folder, files or [], duckdb, assignments(var))
+    started = start_project(folder, files or [], duckdb, assignments(var), dbt)
     counters = sum(len(dashboard.widgets) for dashboard in started.dashboards)
     say(f"Started {folder}. Dashboards: {len(started.dashboards)}. Counters: {counters}.")
     proposed = {"Slice by": started.slice_by, "Govern": list(started.metrics), "Check": list(started.tables)}
     for what, names in proposed.items():
         say(f"  {what}: {', '.join(names) or 'nothing found'}")
+    if dbt:
+        checks = sum(len(table.checks) for table in started.dbt.tables.values())
+        say(f"From dbt. Tables: {len(started.dbt.tables)}. Checks: {checks}. To publish: {len(started.dbt.staged)}.")
+        for left_out in started.dbt.left_out:
+            say(f"  {left_out}")
     if not files:
         say(f"Put exported dashboards in {folder / 'dashboards'}, named *.lvdash.json.")
     if not duckdb:

@@ -1,6 +1,6 @@
 """All that the monitor asks of an engine: single Databricks SQL statements, with no state between them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -56,6 +56,27 @@ class Session:
 DEFAULT_SESSION = Session()
 
 
+@dataclass(frozen=True)
+class View:
+    reads: tuple[str, ...] = ()
+    """The tables and views that its definition names, in lower case."""
+    unknown: str | None = None
+    """Why it may read others too."""
+
+
+class Views(Protocol):
+    """A view is written in its engine's own SQL, so only the engine can read or rewrite one."""
+
+    def find(self, name: str) -> View | None:
+        """None for a table, and for a name that means nothing."""
+
+    def copy(self, name: str, target: str, copies: Mapping[str, str]) -> None:
+        """Make a new view, `target`, that is `name` over `copies` in place of what they stand for."""
+
+    def drop(self, name: str) -> None:
+        """Does nothing if there is no such view."""
+
+
 class Warehouse(Protocol):
     """Reads. Safe to call from several threads.
 
@@ -66,6 +87,9 @@ class Warehouse(Protocol):
     @property
     def concurrency(self) -> int:
         """How many statements are worth running at once."""
+
+    @property
+    def views(self) -> Views: ...
 
     def query(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Row]:
         """Values are None, bool, int, float, Decimal, str, date, or datetime (naive, in the session's zone)."""

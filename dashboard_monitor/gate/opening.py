@@ -1,17 +1,23 @@
 """A project's gate, fitted to its dashboards."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
+from pathlib import Path
 
 from dashboard_monitor.dashboards.loading import load_dashboards
-from dashboard_monitor.engines.opening import writing
+from dashboard_monitor.dashboards.model import Dashboard, default_sources
+from dashboard_monitor.engines.interface import Warehouse
+from dashboard_monitor.engines.opening import reading, writing
 from dashboard_monitor.gate.gate import Gate
-from dashboard_monitor.gate.order import grouped
+from dashboard_monitor.gate.order import grouped, named_by_checks
+from dashboard_monitor.gate.redirect import StagedViews
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.lineage.graph import Lineage, project_lineage
-from dashboard_monitor.lineage.tables import Medallion
+from dashboard_monitor.lineage.tables import Medallion, declared_name, declared_tables, seen_through
+from dashboard_monitor.lineage.views import known_views, read_views
 from dashboard_monitor.project.folder import Project
+from dashboard_monitor.queries.sources import Source
 
 
 def grouped_tables(project: Project, lineage: Lineage) -> Medallion:
@@ -22,8 +28,42 @@ def grouped_tables(project: Project, lineage: Lineage) -> Medallion:
     return grouped(project, lineage.tables, lineage.joins().values())
 
 
+def refresh_views(project: Project, dashboards: Iterable[Dashboard]) -> None:
+    """Bring what lineage knows of views up to date."""
+    engine = project.settings.warehouse.engine
+    if isinstance(engine, Path) and not project.path(engine).exists():  # the first load makes it
+        return
+    with reading(project) as warehouse:
+        _read_views(project, dashboards, warehouse)
+
+
+def _read_views(
+    project: Project, dashboards: Iterable[Dashboard], warehouse: Warehouse, more: Iterable[str] = ()
+) -> None:
+    tables, sources = declared_tables(project), default_sources(dashboards, project.settings).values()
+    names = set(tables).union(
+        more,
+        *(table.upstream for table in tables.values()),
+        *named_by_checks(project, tables).values(),
+        *(source.tables for source in sources if isinstance(source, Source)),
+    )
+    # The gate writes these itself, so they are tables, and asking would cost a statement each.
+    built = {name for name, table in tables.items() if table.is_built}
+    read_views(project, warehouse, names, lambda name: declared_name(tables, name) in built)
+
+
 @contextmanager
-def open_gate(project: Project, night: date, medallion: Medallion | None = None) -> Iterator[Gate]:
-    medallion = medallion or grouped_tables(project, project_lineage(project, load_dashboards(project).readable))
+def open_gate(
+    project: Project, night: date, medallion: Medallion | None = None, *, staged: Iterable[str] = ()
+) -> Iterator[Gate]:
+    """A caller that has its own `medallion` has also refreshed the views, once for all its steps.
+
+    `staged` names where another tool put its rows, which may be views too.
+    """
+    dashboards = [] if medallion else load_dashboards(project).readable
     with writing(project) as warehouse:
-        yield Gate(project, medallion, project_ledger(project), warehouse, night)
+        if not medallion:
+            _read_views(project, dashboards, warehouse, staged)
+            medallion = grouped_tables(project, project_lineage(project, dashboards))
+        views = StagedViews(warehouse, known_views(project), project.settings.staging_schema)
+        yield Gate(project, seen_through(medallion, views.known), project_ledger(project), views, warehouse, night)

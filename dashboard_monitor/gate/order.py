@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.checks import read_checks
-from dashboard_monitor.lineage.graph import reachable
-from dashboard_monitor.lineage.tables import Medallion, MedallionTable, declared_name
+from dashboard_monitor.lineage.graph import Lineage
+from dashboard_monitor.lineage.paths import reachable
+from dashboard_monitor.lineage.tables import Medallion, MedallionTable
+from dashboard_monitor.lineage.views import known_views
 from dashboard_monitor.project.folder import Project
 
 
@@ -25,13 +27,18 @@ class Step(NamedTuple):
     """For a publish, the first of the tables that go together."""
 
 
+def named_by_checks(project: Project, medallion: Medallion) -> dict[str, set[str]]:
+    """The tables and views that each table's checks name."""
+    return {
+        name: {table.lower() for check in checks for table in check.other_tables(project.settings.variables)}
+        for name, checks in read_checks(project, medallion.values()).items()
+    }
+
+
 def checked_against(project: Project, medallion: Medallion) -> dict[str, set[str]]:
-    """The other tables that each table's checks read."""
-    against = {}
-    for name, checks in read_checks(project, medallion.values()).items():
-        read = [table.lower() for check in checks for table in check.other_tables(project.settings.variables)]
-        against[name] = {declared_name(medallion, table) for table in read} - {name}
-    return against
+    """The other tables that each table's checks read, themselves or through views."""
+    lineage = Lineage(medallion, known_views(project))
+    return {name: lineage.read_by(named) - {name} for name, named in named_by_checks(project, medallion).items()}
 
 
 def grouped(project: Project, medallion: Medallion, joins: Iterable[Collection[str]]) -> Medallion:

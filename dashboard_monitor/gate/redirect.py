@@ -1,51 +1,81 @@
-"""Reading staged copies under the names of the tables that they would become."""
+"""Reading staged copies under the names of the tables that they would become, even through views."""
 
-from collections.abc import Mapping
+import re
+import secrets
+import threading
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from sqlglot import exp
+from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session, View, Views, WritableWarehouse
+from dashboard_monitor.errors import QueryError
+from dashboard_monitor.sql.names import stored_tables, table_name
+from dashboard_monitor.sql.redirect import copy_of, redirect
+from dashboard_monitor.sql.syntax import parse
 
-from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session, Warehouse
-from dashboard_monitor.sql.names import quote_dotted, same_table, stored_tables, table_name
-from dashboard_monitor.sql.syntax import Replacement, parse, quote_name, splice
 
+class StagedViews:
+    """A view over a staged table gets a copy in the staging schema, which reads the staged rows.
 
-def redirect(sql: str, copies: Mapping[str, str]) -> str:
-    if not any(name.rpartition(".")[2] in sql.lower() for name in copies):
-        return sql
+    The copy stays until a later run makes another, so that the SQL in a result can be run again.
+    """
 
-    def copy_of(name: str) -> str | None:
-        return copies.get(name) or next((copy for table, copy in copies.items() if same_table(table, name)), None)
+    def __init__(self, warehouse: WritableWarehouse, known: Mapping[str, View], schema: str) -> None:
+        self.known = known
+        self._warehouse, self._schema = warehouse, schema
+        self._made: dict[tuple[str, frozenset[tuple[str, str]]], str] = {}
+        self._turn = threading.Lock()
 
-    tree, edits = parse(sql), []
-    columns = list(tree.find_all(exp.Column))
-    qualifiers = {part.name.lower() for column in columns for part in column.parts[:-1]}
-    for table in stored_tables(tree):
-        if copy := copy_of(table_name(table)):
-            alias = f" AS {quote_name(table.name)}" if not table.alias and table.name.lower() in qualifiers else ""
-            edits.append(
-                Replacement(table.parts[0].meta["start"], table.parts[-1].meta["end"], quote_dotted(copy) + alias)
-            )
-    for column in columns:
-        # gold.claims.amount becomes claims.amount
-        if column.db and copy_of(".".join(part.name for part in column.parts[:-1]).lower()):
-            edits.append(Replacement(column.parts[0].meta["start"], column.parts[-2].meta["start"] - 1, ""))
-    return splice(sql, edits)
+    def redirect(self, sql: str, copies: Mapping[str, str]) -> str:
+        if copies and any(name.rpartition(".")[2] in sql.lower() for name in self.known):
+            with self._turn:
+                copies = {**self._copies_for(map(table_name, stored_tables(parse(sql))), copies, ()), **copies}
+        return redirect(sql, copies)
+
+    def _copies_for(self, names: Iterable[str], copies: Mapping[str, str], within: tuple[str, ...]) -> dict[str, str]:
+        """What to read in place of each of these that is staged, or is a view over something that is."""
+        found = {}
+        for name in names:
+            if copy := copy_of(name, copies):
+                found[name] = copy
+            elif name in self.known and name not in within:
+                under = self._copies_for(self.known[name].reads, copies, (*within, name))
+                found |= {name: self._copy(name, under)} if under else {}
+        return found
+
+    def _copy(self, name: str, copies: Mapping[str, str]) -> str:
+        key = name, frozenset(copies.items())
+        if key not in self._made:
+            stem = re.sub(r"\W", "_", name.replace(".", "__"), flags=re.ASCII) + "__view_"
+            target = f"{self._schema}.{stem}{secrets.token_hex(4)}"
+            try:
+                for old in self._warehouse.list_tables(self._schema):
+                    if re.fullmatch(stem + "[0-9a-f]{8}", old) and f"{self._schema}.{old}" not in self._made.values():
+                        self._warehouse.views.drop(f"{self._schema}.{old}")
+                self._warehouse.views.copy(name, target, copies)
+            except QueryError as error:
+                raise QueryError(f"the view {name} fails on the staged rows: {error}") from error
+            self._made[key] = target
+        return self._made[key]
 
 
 @dataclass(frozen=True)
 class Redirected:
     """A warehouse as it would be once the copies were published."""
 
-    warehouse: Warehouse
+    warehouse: WritableWarehouse
+    staged_views: StagedViews
     copies: Mapping[str, str]
 
     @property
     def concurrency(self) -> int:
         return self.warehouse.concurrency
 
+    @property
+    def views(self) -> Views:
+        return self.warehouse.views
+
     def query(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Row]:
-        return self.warehouse.query(redirect(sql, self.copies), session)
+        return self.warehouse.query(self.staged_views.redirect(sql, self.copies), session)
 
     def describe(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Column]:
-        return self.warehouse.describe(redirect(sql, self.copies), session)
+        return self.warehouse.describe(self.staged_views.redirect(sql, self.copies), session)

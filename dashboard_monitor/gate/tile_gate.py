@@ -14,6 +14,7 @@ from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.objections import AuditRecord
 from dashboard_monitor.gate.redirect import Redirected
 from dashboard_monitor.ledger.holds import in_force
+from dashboard_monitor.model.definitions import Definition
 from dashboard_monitor.model.formats import display
 from dashboard_monitor.model.gate import Build, Publication
 from dashboard_monitor.model.results import Result
@@ -55,23 +56,27 @@ class _Harm:
     why: str
     severity: Severity = Severity.CRITICAL
     sql: str | None = None
+    outcome: Outcome = Outcome.FAILED
 
     def __str__(self) -> str:
         change = f" would go from {self.before} to {self.after}" if self.before and self.after else ""
-        return f"{self.tile} on {self.dashboard}{change}: {self.why}"
+        place = " on ".join(filter(None, [self.tile, self.dashboard]))
+        return f"{place}{change}: {self.why}" if place else self.why
 
 
 def judge_tiles(gate: Gate, builds: list[Build]) -> list[Result]:
     dashboards, names = load_dashboards(gate.project), [build.table for build in builds]
-    view = Redirected(gate.warehouse, _about_to_go(gate) | {build.table: build.written_to for build in builds})
+    view = Redirected(gate.warehouse, gate.views, _about_to_go(gate) | {b.table: b.written_to for b in builds})
     after = _show(gate, dashboards.readable, Runner(view, gate.project.settings.viewed_at(gate.night)), names)
     flags = blocking_flags(gate.project, gate.ledger, view, gate.night)
+    unjudged = [_unjudged(gate, dashboards, each) for each in flags if each.outcome is Outcome.ERROR]
+    flags = [each for each in flags if each.outcome is not Outcome.ERROR]
     harms: list[_Harm] = []
     if flags or not all(shown.computes for shown in after.values()):
         before = _before(gate, dashboards.readable, names)
         harms += _broken(before, after)
         harms += (_flagged(gate, dashboards.readable, flag, before, after) for flag in flags)
-    return [_result(gate, build, dashboards, list(after.values()), harms) for build in builds]
+    return [_result(gate, build, dashboards, list(after.values()), harms + unjudged) for build in builds]
 
 
 def _about_to_go(gate: Gate) -> dict[str, str]:
@@ -132,6 +137,28 @@ def _flagged(
     return _Harm(tables, flag.dashboard, subject, old, new, why, flag.severity, flag.sql)
 
 
+def _unjudged(gate: Gate, dashboards: Dashboards, error: Result) -> _Harm:
+    """It stands against whatever its place reads, and where that cannot be told, against all that it may read."""
+    sources = default_sources(dashboards.readable, gate.project.settings)
+    reads = {place: source.tables for place, source in sources.items() if isinstance(source, Source)}
+    if error.dashboard is None:
+        tables = set[str]().union(*reads.values(), *(_last_read(gate, name) for name in dashboards.problems))
+    elif (place := (error.dashboard, error.dataset or "")) in reads:
+        tables = set(reads[place])
+    else:
+        tables = _last_read(gate, error.dashboard)
+    subject = error.title or (error.dataset and f"The dataset {error.dataset}")
+    why = f"the blocking rule {error.rule} cannot be evaluated: {error.message}"
+    blamed = gate.medallion if gate.lineage.unknown(tables) else tables
+    return _Harm(blamed, error.dashboard, subject, None, None, why, error.severity, outcome=Outcome.ERROR)
+
+
+def _last_read(gate: Gate, dashboard: str) -> set[str]:
+    """The tables that it has been seen to read, or all of them if it never was."""
+    seen = gate.ledger.select(Definition, dashboard=dashboard)
+    return {table for definition in seen for table in definition.tables} or set(gate.medallion)
+
+
 def _result(gate: Gate, build: Build, dashboards: Dashboards, shown: list[_Shown], harms: list[_Harm]) -> Result:
     own = [each for each in shown if _reads(gate, each.tile.tables, [build.table])]
     harms = [harm for harm in harms if _reads(gate, harm.tables, [build.table])]
@@ -141,12 +168,16 @@ def _result(gate: Gate, build: Build, dashboards: Dashboards, shown: list[_Shown
     ]
     if harms:
         more = [f"and {len(harms) - _MOST_TOLD} more"] if harms[_MOST_TOLD:] else []
-        outcome, notes = Outcome.FAILED, [*map(str, harms[:_MOST_TOLD]), *more]
+        outcome, notes = harms[0].outcome, [*map(str, harms[:_MOST_TOLD]), *more]
     else:
-        outcome = Outcome.PASSED if working and not dashboards.problems else Outcome.NOT_EVALUATED
-        notes = [counted(working, "tile computes", "tiles compute") if own else "no tile reads it"]
+        sources = default_sources(dashboards.readable, gate.project.settings).values()
+        unknown = gate.lineage.unknown(name for each in sources if isinstance(each, Source) for name in each.tables)
+        outcome = Outcome.PASSED if working and not dashboards.problems and not unknown else Outcome.NOT_EVALUATED
+        nothing = "no tile is known to read it" if unknown else "no tile reads it"
+        notes = [counted(working, "tile computes", "tiles compute") if own else nothing]
         notes += [counted(len(own) - working, "was already broken", "were already broken")] * (working < len(own))
         notes += [f"{name} could not be read" for name in dashboards.problems]
+        notes += [f"the lineage of {name} is not known" for name in unknown]
         rows = [{"dashboard": each.tile.widget.dashboard, "tile": each.tile.name, "after": str(each)} for each in own]
     return gate.result(
         build.table,

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from dashboard_monitor.dashboards.model import Dashboard
+from dashboard_monitor.engines.interface import View
+from dashboard_monitor.lineage.paths import reachable
 from dashboard_monitor.lineage.tables import Medallion, declared_name, load_medallion
+from dashboard_monitor.lineage.views import known_views
 from dashboard_monitor.model.definitions import Definition, Place
 from dashboard_monitor.project.folder import Project
-
-T = TypeVar("T")
 
 
 class NodeKind(StrEnum):
@@ -28,21 +29,35 @@ class Node(NamedTuple):
 
 
 class Lineage:
-    """A table has the name that the project declares it by, however SQL spells it."""
+    """A table has the name that the project declares it by, however SQL spells it.
 
-    def __init__(self, tables: Medallion) -> None:
+    A view counts as a table, and whatever reads one also reads all that is under it.
+    """
+
+    def __init__(self, tables: Medallion, views: Mapping[str, View] | None = None) -> None:
         self.tables = tables
+        self.views = {
+            declared_name(tables, name): View(tuple(declared_name(tables, each) for each in view.reads), view.unknown)
+            for name, view in (views or {}).items()
+        }
+        self.named: dict[str, set[str]] = defaultdict(set)
+        """The tables and views that each dashboard's own SQL names."""
+        self._under = {name: view.reads for name, view in self.views.items()}
         self._inputs: dict[Node, set[Node]] = defaultdict(set)
         self._readers: dict[Node, set[Node]] = defaultdict(set)
         self._nodes: dict[str, Node] = {}
         for name, table in tables.items():
             files = [Node(NodeKind.FILES, (table.spec.files,))] if table.spec.files else []
             self._link([*files, *map(self._table, table.upstream)], self._table(name))
+        for name, reads in self._under.items():
+            self._link(list(map(self._table, reads)), self._table(name))
 
     def add(self, place: Place, tables: Iterable[str] = ()) -> None:
         """A dataset that reads these tables, or a widget that reads them besides its dataset's."""
-        name = place.dashboard or ""
-        dataset, inputs = Node(NodeKind.DATASET, (name, place.dataset or "")), list(map(self._table, tables))
+        name, named = place.dashboard or "", {self._table(each).path[0] for each in tables}
+        self.named[name] |= named
+        dataset = Node(NodeKind.DATASET, (name, place.dataset or ""))
+        inputs = list(map(self._table, self.read_by(named)))
         if place.widget is None:
             node = dataset
         else:
@@ -53,14 +68,19 @@ class Lineage:
 
     def read_by(self, names: Iterable[str]) -> set[str]:
         """The tables whose rows SQL with these names in it would read."""
-        return {self._table(name).path[0] for name in names}
+        return reachable(self._under, *(self._table(name).path[0] for name in names))
+
+    def unknown(self, names: Iterable[str]) -> dict[str, str]:
+        """Of those, the views that may read more than is known, and why."""
+        read = sorted(self.read_by(names) & self.views.keys())
+        return {name: why for name in read if (why := self.views[name].unknown)}
 
     def behind(self, names: Iterable[str]) -> set[str]:
         """Those, and every table that they are built from."""
         return _names(NodeKind.TABLE, reachable(self._inputs, *map(self._table, names)))
 
     def tables_of(self, dashboard: str, dataset: str | None = None) -> set[str]:
-        """Those that a dashboard, or one of its datasets, reads itself."""
+        """Those that a dashboard, or one of its datasets, reads itself or through views."""
         node = (
             Node(NodeKind.DASHBOARD, (dashboard,)) if dataset is None else Node(NodeKind.DATASET, (dashboard, dataset))
         )
@@ -91,8 +111,8 @@ class Lineage:
 
 
 def project_lineage(project: Project, dashboards: Iterable[Dashboard]) -> Lineage:
-    """As the dashboards are defined now."""
-    lineage = Lineage(load_medallion(project))
+    """As the dashboards are defined now, and the views were when last seen."""
+    lineage = Lineage(load_medallion(project), known_views(project))
     for dashboard in dashboards:
         for name in dashboard.datasets:
             source = dashboard.source(name, project.settings)
@@ -104,20 +124,10 @@ def project_lineage(project: Project, dashboards: Iterable[Dashboard]) -> Lineag
 
 def recorded_lineage(project: Project, definitions: Iterable[Definition]) -> Lineage:
     """As a night found the dashboards, which needs no workspace."""
-    lineage = Lineage(load_medallion(project))
+    lineage = Lineage(load_medallion(project), known_views(project))
     for definition in definitions:
         lineage.add(definition, definition.tables)
     return lineage
-
-
-def reachable(edges: Mapping[T, Collection[T]], *starts: T) -> set[T]:
-    """The starts included."""
-    found, frontier = set(starts), list(starts)
-    while frontier:
-        fresh = set(edges.get(frontier.pop(), ())) - found
-        found |= fresh
-        frontier += fresh
-    return found
 
 
 def _names(kind: NodeKind, nodes: Iterable[Node]) -> set[str]:

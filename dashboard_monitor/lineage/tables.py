@@ -1,11 +1,14 @@
 """A project's tables, each with its layer, its SQL and the tables that it is built from."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
 
+from dashboard_monitor.engines.interface import View
 from dashboard_monitor.errors import InputError, QueryError
+from dashboard_monitor.lineage.paths import reachable
+from dashboard_monitor.lineage.views import known_views
 from dashboard_monitor.project.folder import SETTINGS_FILE, Project
 from dashboard_monitor.project.tables import Layer, Table, layer_in_name
 from dashboard_monitor.project.yaml_files import suggest
@@ -22,7 +25,7 @@ class MedallionTable:
     spec: Table
     sql: str | None
     upstream: tuple[str, ...]
-    """As declared, where the project declares them."""
+    """As declared, where the project declares them. It includes what `seen_through` adds."""
     together: tuple[str, ...]
     """The tables that it is published with, itself included."""
 
@@ -60,12 +63,38 @@ def find_table(medallion: Medallion, name: str) -> MedallionTable:
 
 def load_medallion(project: Project) -> Medallion:
     """Every table comes after those that it is built from."""
+    return seen_through(declared_tables(project), known_views(project))
+
+
+def declared_tables(project: Project) -> Medallion:
+    """Each with only the sources that its entry names."""
     tables = {}
     for name, spec in project.settings.tables.items():
         try:
             tables[name] = _table(project, name, spec)
         except (QueryError, InputError) as error:
             raise InputError(f"{project.root / SETTINGS_FILE}: tables.{name}: {error}") from error
+    return tables
+
+
+def seen_through(medallion: Medallion, views: Mapping[str, View]) -> Medallion:
+    """Add to each table's sources whatever lies behind a view, or behind another tool's table that is not gold.
+
+    Bad rows pass through those with no step of the gate's to stop them.
+    """
+    passes = {
+        name: set(table.upstream)
+        for name, table in medallion.items()
+        if not table.is_built and table.layer is not Layer.GOLD
+    }
+    for name, view in views.items():
+        passes.setdefault(declared_name(medallion, name), set()).update(
+            declared_name(medallion, each) for each in view.reads
+        )
+    tables = {}
+    for name, table in medallion.items():
+        behind = reachable(passes, name, *table.upstream) - {name}
+        tables[name] = replace(table, upstream=tuple(sorted({*table.upstream, *behind})))
     try:
         order = list(TopologicalSorter({name: table.upstream for name, table in tables.items()}).static_order())
     except CycleError as error:

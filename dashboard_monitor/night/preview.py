@@ -17,6 +17,7 @@ from dashboard_monitor.model.results import Result, worst_first
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.night.collection import identify
 from dashboard_monitor.night.history import HistoryReader, rerun, rulebook_of, rules_in_force, stages_judged_by
+from dashboard_monitor.night.unjudged import Evidence
 from dashboard_monitor.project.folder import Project
 
 
@@ -24,6 +25,7 @@ def blocking_flags(project: Project, ledger: Ledger, warehouse: Warehouse, night
     """The promoted rules that the data in `warehouse` breaks. With none promoted, it reads no data.
 
     A flag's `previous` is its value on the last published night, as held nights are no evidence.
+    Wherever such a rule cannot be evaluated, there is a result whose outcome is an error.
     """
     rules = rules_in_force(project, ledger)
     rulebook = replace(rulebook_of(project, ledger, rules), only={rule.name for rule in rules if rule.blocking})
@@ -33,15 +35,17 @@ def blocking_flags(project: Project, ledger: Ledger, warehouse: Warehouse, night
     dashboards = load_dashboards(project)
     lineage = project_lineage(project, dashboards.readable)
     collectors = Collectors(project.settings, dashboards.readable, identify(ledger, dashboards), lineage, runner)
-    tiles = [row for row in collectors.kpis(night) if isinstance(row, Observation)]
-    others = (row for stage in stages - {Stage.KPIS} for row in collectors.collect(stage, night, tiles))
-    observations = [*tiles, *(row for row in others if isinstance(row, Observation))]
+    collected = list(collectors.kpis(night))
+    tiles = [row for row in collected if isinstance(row, Observation)]
+    collected += [row for stage in stages - {Stage.KPIS} for row in collectors.collect(stage, night, tiles)]
+    observations = [row for row in collected if isinstance(row, Observation)]
 
     reader = HistoryReader(ledger, night, night, observations)
     tonight = Night(
         night, runner.now, rulebook, lineage, tiles, reader.of_tiles, rerun=lambda old, _: rerun(old, runner)
     )
-    flags = []
+    evidence = Evidence(night, rulebook, collected, dashboards.problems, project.settings.slice_by, lineage, ledger)
+    flags = list(map(rulebook.suppressed, evidence.unjudged()))
     for entities in dashboards_in([Coverage(night, tiles=observations)]).values():
         flags += detect(Examination(tonight, reader.read(entities, stages)))
     return worst_first(flag for flag in flags if flag.blocking and not flag.suppressed)

@@ -10,6 +10,7 @@ from dashboard_monitor.alerts.telemetry.sinks import sink_faults
 from dashboard_monitor.alerts.tracking import catch_up
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
 from dashboard_monitor.errors import MonitorError
+from dashboard_monitor.gate.opening import refresh_views
 from dashboard_monitor.ledger.changes import differences_from_file
 from dashboard_monitor.ledger.holds import published_tables
 from dashboard_monitor.ledger.ledger import Ledger
@@ -17,23 +18,34 @@ from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.model.series import DEFAULT_CONTEXT
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.operations.attention import Attention, Concern
+from dashboard_monitor.operations.limits import gate_limits
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Severity
 from dashboard_monitor.project.yaml_files import suggest
 
 
 def status(project: Project, ledger: Ledger) -> list[Concern]:
-    """Most pressing first. It reads the ledger, the outbox and the dashboards' definitions, and none of the data."""
+    """Most pressing first. It reads the ledger, the outbox and definitions, and none of the data."""
     catch_up(project, ledger)
     dashboards = load_dashboards(project)
+    unread = list(_refresh_views(project, dashboards))
     lineage = project_lineage(project, dashboards.readable)
     found = [
         *Attention(project, ledger, lineage).concerns(),
+        *unread,
+        *gate_limits(project),
         *_rules(project, ledger),
         *_delivery(project),
         *_unprotected(project, dashboards, lineage, published_tables(ledger)),
     ]
-    return sorted(found, key=lambda concern: concern.kind in ("learning", "unprotected"))
+    return sorted(found, key=lambda each: (each.kind in ("learning", "unprotected", "dbt_test"), each.kind != "bypass"))
+
+
+def _refresh_views(project: Project, dashboards: Dashboards) -> Iterator[Concern]:
+    try:
+        refresh_views(project, dashboards.readable)
+    except MonitorError as error:
+        yield Concern("lineage", "views", f"They are as the last run saw them, as they cannot be read now: {error}")
 
 
 def _delivery(project: Project) -> Iterator[Concern]:
@@ -83,6 +95,7 @@ def _unprotected(
     project: Project, dashboards: Dashboards, lineage: Lineage, published: Collection[str]
 ) -> Iterator[Concern]:
     gated = {name for name, table in lineage.tables.items() if table.is_staged or name in published}
+    seen_through = {name for name, view in lineage.views.items() if view.reads and not view.unknown}
     names = [dashboard.name for dashboard in dashboards.readable]
     for name, problem in dashboards.problems.items():
         yield Concern("unprotected", name, f"It cannot be read: {problem}", details={"dashboard": name})
@@ -90,7 +103,7 @@ def _unprotected(
         yield Concern("unprotected", name, f"It has a service level, but is no dashboard; {suggest(name, names)}")
     for dashboard in dashboards.readable:
         for tile in (tile for tile in dashboard.tiles(project.settings) if tile.context == DEFAULT_CONTEXT):
-            exposed = sorted(lineage.read_by(tile.tables) - gated)
+            exposed = sorted(lineage.read_by(tile.tables) - gated - seen_through)
             if exposed or isinstance(tile.plan, Exception):
                 why = (
                     f"reads {', '.join(exposed)}, which no gate publishes"

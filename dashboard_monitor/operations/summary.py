@@ -1,8 +1,10 @@
 """What a run came to, read back from the ledger."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
+from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.replay import unfinished_tables
 from dashboard_monitor.ledger.holds import held_tables
 from dashboard_monitor.ledger.ledger import Ledger
@@ -19,6 +21,7 @@ from dashboard_monitor.model.results import Result, worst_first
 from dashboard_monitor.model.runs import Outcome, Stage, StageRun
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.hindsight import learning_remark
+from dashboard_monitor.operations.limits import gate_limits
 from dashboard_monitor.project.folder import Project
 
 
@@ -52,6 +55,10 @@ def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
         remarks += [f"{table} was not published: its run stopped, or it has a later night." for table in skipped]
         remarks += [result.headline for result in last_mile]
         tripped = bool(last_mile) or any(result.is_failure for result in checks)
+        with suppress(InputError):  # the collectors have reported it
+            limits = list(gate_limits(project))
+            remarks += [limit.message for limit in limits]
+            tripped |= any(limit.kind == "bypass" for limit in limits)
     else:
         remarks.append("This was a backfill: no table was published.")
         if kept := {run.date for run in runs if run.observed}:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 
 import dagster as dg
@@ -27,8 +27,10 @@ from dashboard_monitor.orchestration.naming import (
     NIGHT_TAG,
     PUBLISH_JOB,
     REPLAY_JOB,
+    VIEWS_TAG,
 )
 from dashboard_monitor.orchestration.runs import machinery_failure
+from dashboard_monitor.orchestration.views import views_are_fresh
 from dashboard_monitor.project.folder import Project
 
 _QUEUE_MINUTES = 30
@@ -40,6 +42,7 @@ class Launcher:
     definitions: dg.Definitions
     instance: dg.DagsterInstance
     verbose: bool
+    tags: dict[str, str] = field(default_factory=dict)
 
     def run(self, first: date, last: date, *, backfill: bool) -> tuple[Nights, bool]:
         """The nights as they were run, and whether every step passed."""
@@ -83,7 +86,7 @@ class Launcher:
         return self.definitions.resolve_job_def(job).execute_in_process(
             run_config={"loggers": {"console": {"config": {"log_level": "DEBUG" if self.verbose else "CRITICAL"}}}},
             instance=self.instance,
-            tags=tags | {COMMAND_TAG: str(self.project.root)},
+            tags=self.tags | tags | {COMMAND_TAG: str(self.project.root)},
             partition_key=partition,
             raise_on_error=False,
         )
@@ -103,11 +106,13 @@ def launcher(
         raise InputError(f"{last} is after the project's end_date, {end}")
     if project.settings.live_dashboards:
         load_dashboards(project)  # the definitions are built from what was last seen of them
+    # On DuckDB, reading views costs so little that the definitions and each job do it for themselves.
+    tags = {VIEWS_TAG: "true"} if project.settings.warehouse.databricks and views_are_fresh(project) else {}
     definitions, environment = project_definitions(project, (first, last), progress), dagster_environment(project)
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = environment["DAGSTER_DISABLE_TELEMETRY"]
     with _turn(project), dg.DagsterInstance.from_config(environment["DAGSTER_HOME"]) as instance:
         _close_killed_runs(project, instance)
-        yield Launcher(project, definitions, instance, verbose)
+        yield Launcher(project, definitions, instance, verbose, tags)
 
 
 def _turn(project: Project) -> AbstractContextManager[object]:

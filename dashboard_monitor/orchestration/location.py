@@ -26,6 +26,7 @@ from dashboard_monitor.orchestration.naming import (
 )
 from dashboard_monitor.orchestration.resources import platform_of
 from dashboard_monitor.orchestration.table_assets import TableAssets
+from dashboard_monitor.orchestration.views import views_are_fresh
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.settings import Settings
 
@@ -37,6 +38,8 @@ def project_definitions(
 ) -> dg.Definitions:
     """`covering` stretches the partitions of a project without dates of its own over the nights asked for."""
     settings, dashboards = project.settings, load_dashboards(project, offline=True).readable
+    if settings.warehouse.duckdb:  # loading the code location must never start a SQL warehouse
+        views_are_fresh(project)
     lineage = project_lineage(project, dashboards)
     tables = TableAssets(project, grouped_tables(project, lineage))
     table_assets, checks, daily_checks = list(tables.assets()), tables.checks(), tables.daily_checks()

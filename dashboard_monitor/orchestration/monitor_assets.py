@@ -5,11 +5,13 @@ that does not block, and the flags' own check turns the run red once detection h
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
 import dagster as dg
 
+from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import failures_between
 from dashboard_monitor.ledger.opening import project_ledger
@@ -22,6 +24,7 @@ from dashboard_monitor.orchestration.dashboard_assets import materializations
 from dashboard_monitor.orchestration.metadata import failure_metadata, stage_metadata
 from dashboard_monitor.orchestration.naming import stage_key
 from dashboard_monitor.orchestration.runs import claim_run, is_backfill
+from dashboard_monitor.orchestration.views import refresh_views_once
 from dashboard_monitor.project.folder import Project, load_project
 
 COMPLETE_CHECK = "everything_computed"
@@ -64,6 +67,8 @@ def monitor_assets(
         def run_stage(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
             project = load_project(root)  # afresh, so that an edit needs no reload
             claim_run(project, context.instance, context.run)
+            with suppress(MonitorError):  # the collectors meet the same fault, and record it
+                refresh_views_once(project, context)
             ledger = project_ledger(project)
             nights = _nights(context, ledger)
             report = _run(stage, project, ledger, nights, progress)

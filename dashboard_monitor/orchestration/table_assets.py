@@ -21,6 +21,7 @@ from dashboard_monitor.orchestration.metadata import sql_block, table
 from dashboard_monitor.orchestration.naming import audited_key, table_key
 from dashboard_monitor.orchestration.runs import settled_night
 from dashboard_monitor.orchestration.table_checks import as_it_stands, check_result, check_step
+from dashboard_monitor.orchestration.views import refresh_views_once
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.sql.names import quote_dotted
 
@@ -68,6 +69,7 @@ class TableAssets:
         ]
 
     def _gate(self, context: dg.AssetExecutionContext) -> AbstractContextManager[Gate]:
+        refresh_views_once(self._project, context)
         return open_gate(self._project, settled_night(self._project, context.instance, context.run), self._medallion)
 
     def _spec(self, entry: MedallionTable, deps: list[dg.AssetKey]) -> dg.AssetSpec:

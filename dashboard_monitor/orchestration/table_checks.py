@@ -14,6 +14,7 @@ from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.orchestration.metadata import sql_block, table
 from dashboard_monitor.orchestration.naming import LATE_TAG
 from dashboard_monitor.orchestration.runs import settled_night
+from dashboard_monitor.orchestration.views import refresh_views_once
 from dashboard_monitor.project.folder import Project
 
 Audit = Callable[[Gate, MedallionTable, Collection[str]], list[Result]]
@@ -47,6 +48,7 @@ def check_step(
 
     @dg.multi_asset_check(name=f"{name}__{key.to_python_identifier()}", specs=specs, can_subset=True, op_tags=op_tags)
     def run_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        refresh_views_once(project, context)
         with open_gate(project, settled_night(project, context.instance, context.run), medallion) as gate:
             results = audit(gate, entry, {selected.name for selected in context.selected_asset_check_keys})
         if any(result.is_late for result in results):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.project.dbt.declared import Declared
 from dashboard_monitor.project.extensions import Extensions
 from dashboard_monitor.project.metrics import GovernedMetrics, Metrics
 from dashboard_monitor.project.routing import Routing
@@ -24,6 +25,8 @@ class Project:
     seed_rules: tuple[Rule, ...]
     metrics: GovernedMetrics
     routing: Routing = field(default_factory=Routing)
+    dbt: Declared = field(default_factory=Declared)
+    """Its tables are also in `settings`."""
 
     @property
     def name(self) -> str:
@@ -52,7 +55,17 @@ def load_project(folder: Path | str) -> Project:
         seed_rules=read_yaml(_rules_file(root, "alert_rules.yaml"), AlertRules).rules,
         metrics=GovernedMetrics(read_yaml(_rules_file(root, "metrics.yaml"), Metrics).metrics),
     )
+    if project.settings.dbt:
+        project = _with_dbt(project, project.path(project.settings.dbt.manifest))
     return replace(project, routing=read_yaml(_rules_file(root, "routing.yaml"), Routing, context=project.extensions))
+
+
+def _with_dbt(project: Project, manifest: Path) -> Project:
+    from dashboard_monitor.project.dbt.models import read_dbt  # it imports sqlglot, which is slow to start
+
+    dbt = read_dbt(manifest, project.settings.warehouse)
+    settings = project.settings.model_copy(update={"tables": dbt.under(project.settings.tables)})
+    return replace(project, settings=settings, dbt=dbt)
 
 
 def _rules_file(root: Path, name: str) -> Path:

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, PositiveInt, model_validator
 
 from dashboard_monitor.project.channels import Reporting
 from dashboard_monitor.project.connections import Connections
+from dashboard_monitor.project.dbt.declared import DbtSettings
 from dashboard_monitor.project.gating import Gating
 from dashboard_monitor.project.tables import Names
 from dashboard_monitor.project.yaml_files import Strict
@@ -56,6 +57,7 @@ class Settings(Connections, Deployment, Gating, Reporting):
 
     extensions: Names = ()
     """Python files that add kinds of check, detectors or channels."""
+    dbt: DbtSettings | None = None
     slice_by: Names = ()
     max_slices: PositiveInt = 200
     profile: ProfileSettings = ProfileSettings()

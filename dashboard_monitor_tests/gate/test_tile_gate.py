@@ -1,5 +1,5 @@
-from dashboard_monitor.gate.redirect import redirect
 from dashboard_monitor.operations.status import status
+from dashboard_monitor.sql.redirect import redirect
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import BETTER, BETTER_TOTALS, CLAIMS, GOOD, GOOD_TOTALS, MONDAY, TUESDAY
 

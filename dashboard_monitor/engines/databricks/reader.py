@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from zoneinfo import ZoneInfo
 
 from dashboard_monitor.engines.databricks.statements import Statements
+from dashboard_monitor.engines.databricks.views import DatabricksViews
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session
 from dashboard_monitor.errors import EngineError, InputError, QueryError, UnsupportedError
 
@@ -18,6 +19,7 @@ class DatabricksReader:
     def __init__(self, statements: Statements, zone: ZoneInfo) -> None:
         self._statements = statements
         self._zone = zone
+        self.views = DatabricksViews(statements)
 
     @property
     def concurrency(self) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 
 from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, connect
+from dashboard_monitor.engines.duckdb.views import DuckDBViews
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session
 from dashboard_monitor.errors import EngineError, InputError, MonitorError, QueryError, TimedOutError, UnsupportedError
 from dashboard_monitor.spark_sql import Translation, translate
@@ -58,6 +59,7 @@ class DuckDBReader:
         """Forget whatever was learned of the tables' columns."""
         catalog = cache(partial(Catalog, self.cursor, HOME_CATALOG))
         self._translate = lru_cache(_TRANSLATIONS_KEPT)(lambda sql, context: translate(sql, context, catalog()))
+        self.views = DuckDBViews(self.cursor, self.tables_changed)
 
     @contextmanager
     def cursor(self, session: Session = DEFAULT_SESSION) -> Iterator[duckdb.DuckDBPyConnection]:

@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,12 @@ from dashboard_monitor.dashboards.loading import file_name, name_of_file, read_f
 from dashboard_monitor.dashboards.model import Dashboard, default_sources
 from dashboard_monitor.engines.duckdb.reader import open_reader
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.lineage.tables import declared_name
 from dashboard_monitor.operations.init import proposals
 from dashboard_monitor.operations.schemas import write_schemas
+from dashboard_monitor.project.connections import WarehouseSettings
+from dashboard_monitor.project.dbt.declared import Declared
+from dashboard_monitor.project.dbt.models import read_dbt
 from dashboard_monitor.project.folder import SETTINGS_FILE
 from dashboard_monitor.project.settings import Deployment
 from dashboard_monitor.queries.sources import Source
@@ -29,16 +33,22 @@ class Started:
     slice_by: list[str]
     metrics: dict[str, dict[str, Any]]
     tables: dict[str, dict[str, Any]]
+    dbt: Declared = field(default_factory=Declared)
 
 
-def start_project(folder: Path, files: Sequence[Path], duckdb: Path | None, variables: Mapping[str, str]) -> Started:
+def start_project(
+    folder: Path, files: Sequence[Path], duckdb: Path | None, variables: Mapping[str, str], manifest: Path | None = None
+) -> Started:
     if (folder / SETTINGS_FILE).exists():
         raise InputError(f"{folder} is already a project: it has a {SETTINGS_FILE}")
     copies = _destinations(folder / "dashboards", files)
     started = _propose([read_file(file, variables) for file in files], duckdb, Deployment(variables=dict(variables)))
+    if manifest:
+        started = _with_dbt(started, read_dbt(manifest, WarehouseSettings(duckdb=duckdb or Path())))
     settings = {
         "warehouse": {"duckdb": os.path.relpath(duckdb.resolve(), folder.resolve()) if duckdb else "warehouse.duckdb"},
         "dashboards": [f"dashboards/{file_name('*')}"],
+        "dbt": manifest and {"manifest": os.path.relpath(manifest.resolve(), folder.resolve())},
         "variables": dict(variables),
         "slice_by": started.slice_by,
         "tables": started.tables,
@@ -58,6 +68,12 @@ def start_project(folder: Path, files: Sequence[Path], duckdb: Path | None, vari
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from error
     return started
+
+
+def _with_dbt(started: Started, dbt: Declared) -> Started:
+    """The manifest is read on every run, so its tables are not copied, and need no proposals."""
+    own = {name: entry for name, entry in started.tables.items() if declared_name(dbt.tables, name) not in dbt.tables}
+    return replace(started, tables=own, dbt=dbt)
 
 
 def _destinations(folder: Path, files: Sequence[Path]) -> dict[Path, Path]:

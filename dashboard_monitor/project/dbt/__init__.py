@@ -1,0 +1,1 @@
+"""A dbt project's models and tests, as tables and checks."""

@@ -1,0 +1,141 @@
+"""The recipes in docs/dbt.md, as they are printed there, on real dbt."""
+
+import os
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import dagster as dg
+import pytest
+
+from dashboard_monitor_tests.builders import board, data, tile
+from dashboard_monitor_tests.conftest import Folder
+
+PAGE = (Path(__file__).parents[2] / "docs" / "dbt.md").read_text("utf-8")
+ENVIRONMENT = {
+    "DO_NOT_TRACK": "1",
+    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+}
+
+
+def block(language, containing=""):
+    (found,) = (b for b in re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL) if containing in b)
+    return found
+
+
+FILES = {
+    "dbt_project.yml": "name: analytics\nprofile: analytics\nflags: {send_anonymous_usage_stats: false}\n"
+    + block("yml"),
+    "profiles.yml": """
+analytics: {target: dev, outputs: {dev: {type: duckdb, path: "{{ env_var('WAREHOUSE') }}", schema: dbt}}}""",
+    "macros/ref.sql": block("jinja"),
+    "models/claims.sql": "{{ config(materialized='table') }} SELECT * FROM {{ source('raw', 'claims') }}",
+    "models/paid.sql": "{{ config(materialized='ephemeral') }} SELECT * FROM {{ ref('claims') }} WHERE amount > 0",
+    "models/gold/totals.sql": "SELECT state, SUM(amount) AS amount FROM {{ ref('paid') }} GROUP BY state",
+    "models/gold/overall.sql": "SELECT SUM(amount) AS amount FROM {{ ref('totals') }}",
+    "models/report.sql": "SELECT * FROM {{ ref('overall') }}",
+    "tests/no_refunds.sql": "SELECT * FROM {{ ref('totals') }} WHERE amount < 0",
+    "models/schema.yml": """
+sources:
+  - name: raw
+    tables: [{name: claims, columns: [{name: id, data_tests: [unique]}]}]
+models:
+  - name: totals
+    description: Paid by state.
+    config: {meta: {owner: claims-team}}
+    columns:
+      - name: state
+        data_tests:
+          - not_null: {config: {where: '"amount" > 1'}}
+          - accepted_values: {arguments: {values: [TX]}, config: {severity: warn}}
+          - relationships: {arguments: {to: "source('raw', 'claims')", field: state}}
+""",
+}
+
+
+class Team:
+    """A dbt project and a monitor's, side by side."""
+
+    def __init__(self, root, command):
+        self.analytics, self.monitor = root / "analytics", Folder(root / "monitor", command)
+        for name, text in FILES.items():
+            (self.analytics / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.analytics / name).write_text(text)
+        self.monitor.root.mkdir()
+        self.monitor.configure(dbt={"manifest": "../analytics/target/manifest.json"})
+        self.monitor.dashboard(board(data("SELECT * FROM dbt.report"), tile("SUM(amount)")))
+        self.monitor.sql("CREATE SCHEMA raw; CREATE TABLE raw.claims AS SELECT 1 AS id, 'TX' AS state, 100 AS amount")
+
+    def run(self, line):
+        return subprocess.run(shlex.split(line), cwd=self.analytics, capture_output=True, text=True)
+
+    def night(self):
+        """Returns how the publish ended."""
+        build, publish, rest = map(self.run, block("sh", "dbt run").splitlines())
+        assert (build.returncode, rest.returncode) == (0, 0), build.stdout + rest.stdout + publish.stderr
+        return publish
+
+    def load(self, row):
+        self.monitor.sql(f"INSERT INTO raw.claims VALUES {row}")
+
+    @property
+    def shown(self):
+        (row,) = self.monitor("tiles", self.monitor.root / "claims.lvdash.json", "--json").json
+        return row["value"]
+
+
+@pytest.fixture
+def team(tmp_path, command, monkeypatch):
+    for name, value in (ENVIRONMENT | {"WAREHOUSE": str(tmp_path / "monitor" / "warehouse.duckdb")}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+    return Team(tmp_path, command)
+
+
+def test_a_duplicate_load_is_held_and_the_view_shows_the_last_good_number(team, command):
+    team.load("(2, 'CA', 20)")
+    first = team.night()
+    assert first.returncode == 0, first.stderr
+    assert "does not run the dbt test no_refunds: it is a singular test" in first.stderr
+    assert team.shown == 120
+    totals = team.monitor.project.settings.tables["gold.totals"]
+    assert (totals.owner, totals.description, totals.upstream) == ("claims-team", "Paid by state.", ("dbt.claims",))
+    outcomes = {v["check"]: (v["outcome"], v["blocking"]) for v in team.monitor("gate", "gold.totals", "--json").json}
+    assert sorted(outcomes.values()) == [("failed", False), *[("passed", True)] * 3]
+
+    team.load("(2, 'CA', 20)")
+    second = team.night()
+    assert second.returncode == 1 and "source_unique_raw_claims_id on raw.claims failed" in second.stderr
+    assert (team.shown, team.monitor.sql("FROM dbt_staged.overall")) == (120, [(140,)])
+    held = {each["subject"]: each["dashboards"] for each in team.monitor("status", "--json").json if "due" in each}
+    assert held == {"gold.totals": [], "gold.overall": ["claims"]}
+
+    started = command("init", "fresh", "--dbt", "analytics/target/manifest.json")
+    assert "Tables: 5. Checks: 4. To publish: 2." in started.out and "no_refunds" in started.out
+    assert Folder(Path("fresh"), command).project.dbt.staged["gold.totals"] == "dbt_staged.totals"
+
+
+def test_without_the_macro_the_way_round_the_gate_is_named(team):
+    shutil.rmtree(team.analytics / "macros")
+    assert team.run("dbt run").returncode == 0
+    finished = team.monitor("publish")
+    assert finished.code == 1 and "claims -> dbt.report -> dbt_staged.overall" in finished.err
+    assert team.monitor("status", "--json").json[0]["kind"] == "bypass"
+
+
+def test_the_same_under_dagster_dbt(team):
+    assert team.run("dbt parse").returncode == 0
+    Path("definitions.py").write_text(block("python"))
+    job = runpy.run_path("definitions.py")["defs"].resolve_implicit_global_asset_job_def()
+    with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
+        assert job.execute_in_process(instance=instance).success
+        assert team.shown == 100
+        team.load("(1, 'TX', 100)")
+        (failure,) = job.execute_in_process(instance=instance, raise_on_error=False).get_step_failure_events()
+    assert failure.step_key == "published" and "are held" in failure.step_failure_data.error.cause.message
+    assert (team.shown, team.monitor.sql("FROM dbt_staged.overall")) == (100, [(200,)])
