@@ -34,8 +34,9 @@ test-databricks: .venv-databricks/installed .venv-sail/installed
 	.venv-databricks/bin/pytest -n 2 --dist worksteal dashboard_monitor_tests/databricks
 
 # The manual's recipes, with real dbt in the same environment as the product.
+# They start dbt many times, so it keeps its bytecode.
 test-dbt: .venv-dbt/installed
-	.venv-dbt/bin/pytest dashboard_monitor_tests/dbt
+	PYTHONDONTWRITEBYTECODE= .venv-dbt/bin/pytest dashboard_monitor_tests/dbt
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

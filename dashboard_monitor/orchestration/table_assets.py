@@ -96,7 +96,7 @@ class TableAssets:
         )
         def build_table(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
             with self._gate(context) as gate:
-                built = build(gate, entry)
+                built = build(gate, gate.medallion[entry.name])  # with the views as they are now
                 ((rows,),) = gate.warehouse.query(f"SELECT COUNT(*) FROM {quote_dotted(built.written_to)}")
             return dg.MaterializeResult(
                 data_version=dg.DataVersion(built.version),

@@ -2,8 +2,10 @@
 
 import pytest
 
+from dashboard_monitor.gate.building import build
+from dashboard_monitor.gate.tile_gate import judge_tiles
 from dashboard_monitor_tests.builders import board, data, tile
-from dashboard_monitor_tests.gate.conftest import BETTER, GOOD, MONDAY, TUESDAY
+from dashboard_monitor_tests.gate.conftest import GOOD, MONDAY, TUESDAY
 
 CAP = {"name": "cap", "type": "ANOMALY", "max": 100, "blocking": True}
 NULLS = {"name": "cap", "type": "DRIFT", "watch": "null_rate", "max": 50, "blocking": True}
@@ -22,22 +24,24 @@ def lake(lake):
 
 def held_under(lake, *rules):
     lake.folder.rules("alert_rules", {"rules": list(rules)})
-    held = lake.night(TUESDAY, BETTER)
+    with lake.gate(TUESDAY) as gate:
+        results = judge_tiles(gate, [build(gate, table) for table in gate.medallion.values()])
+    held = {each.table: each.message for each in results if each.shuts_gate}
     assert all("the blocking rule cap cannot be evaluated" in why for why in held.values())
     return sorted(held)
 
 
-def test_an_unreadable_dashboard_holds_what_it_read_if_the_rule_covered_it(lake):
+@pytest.mark.parametrize(("widget", "held"), [("Paid", ["gold.a"]), ("Rows", [])])
+def test_an_unreadable_dashboard_holds_what_it_read_if_the_rule_covered_it(lake, widget, held):
     assert lake.folder("run", "--date", MONDAY).code == 0
     (lake.folder.root / "claims.lvdash.json").write_text("{")
-    assert held_under(lake, CAP | {"scope": {"widget": "Paid"}}) == ["gold.a"]
-    assert held_under(lake, CAP | {"scope": {"widget": "Rows"}}) == []
+    assert held_under(lake, CAP | {"scope": {"widget": widget}}) == held
 
 
-def test_one_that_was_never_seen_could_read_anything(lake):
+@pytest.mark.parametrize(("scope", "held"), [({}, ["gold.a", "gold.b", "gold.c"]), ({"dashboard": "claims"}, [])])
+def test_one_that_was_never_seen_could_read_anything(lake, scope, held):
     (lake.folder.root / "new.lvdash.json").write_text("{")
-    assert held_under(lake, CAP) == ["gold.a", "gold.b", "gold.c"]
-    assert held_under(lake, CAP | {"scope": {"dashboard": "claims"}}) == []
+    assert held_under(lake, CAP | {"scope": scope}) == held
 
 
 @pytest.mark.parametrize(
@@ -53,9 +57,16 @@ def test_a_scope_that_matches_nothing_holds_what_dashboards_read(lake, rule, sco
     assert held_under(lake, rule | {"scope": scope}) == held
 
 
+def test_the_hold_and_status_name_the_rule(lake):
+    lake.folder.rules("alert_rules", {"rules": [CAP | {"scope": {"widget": "Renamed"}}]})
+    assert sorted(lake.night(MONDAY)) == ["gold.a", "gold.b"]
+    said = "rule cap cannot be evaluated: its scope (widget: Renamed) matches no tile or dataset"
+    assert any(said in each["message"] for each in lake.folder("status", "--json").json if each["kind"] == "held")
+
+
 def test_a_failed_query_holds_only_under_a_rule_that_needs_it(lake):
     lake.folder.dashboard(board(data("SELECT *, CAST(state AS INT) AS code FROM gold.a"), tile("SUM(amount)")))
-    assert held_under(lake, CAP) == []
+    assert held_under(lake, CAP | {"name": "on tiles"}) == []
     assert held_under(lake, NULLS) == ["gold.a"]
 
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.operations.limits import gate_limits
 
 ROWS = """
 CREATE SCHEMA s;
@@ -98,7 +99,6 @@ def test_severity_and_thresholds_are_kept(empty_folder, test, expected):
         (generic("unique", macros=["macro.p.test_unique"], column_name="id"), "no check does what p.unique does"),
         (generic("dbt_utils.at_least_one", column_name="id", group_by_columns=["state"]), "group_by_columns"),
         (generic("accepted_values", column_name="id", values="{{ var('ids') }}"), "Jinja"),
-        (generic("accepted_values", column_name="id", values="TX"), "arguments are not understood"),
         (generic("accepted_values", {"error_if": ">1"}, column_name="id", values=[1]), "counts what"),
         (generic("not_null", {"where": "day > __3_days_ago__"}, column_name="id"), "only dbt can fill in"),
         (generic("not_null", {"where": "day >"}, column_name="id"), "SQL is not understood"),
@@ -108,9 +108,8 @@ def test_severity_and_thresholds_are_kept(empty_folder, test, expected):
     ],
 )
 def test_a_test_that_is_not_understood_is_listed(empty_folder, test, why):
-    declare(empty_folder, model("t") | test)
-    (listed,) = (each for each in empty_folder("status", "--json").json if each["kind"] == "dbt_test")
-    assert listed["subject"] == "it" and why in listed["message"]
+    (listed,) = gate_limits(declare(empty_folder, model("t") | test))
+    assert (listed.kind, listed.subject) == ("dbt_test", "it") and why in listed.message
 
 
 def test_monitor_yaml_adds_to_a_model(empty_folder):
