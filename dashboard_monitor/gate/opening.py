@@ -1,12 +1,12 @@
 """A project's gate, fitted to its dashboards."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
 from dashboard_monitor.dashboards.loading import load_dashboards
-from dashboard_monitor.dashboards.model import Dashboard, default_sources
+from dashboard_monitor.dashboards.model import Dashboard, compile_tiles, default_sources
 from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.engines.opening import reading, writing
 from dashboard_monitor.gate.gate import Gate
@@ -28,24 +28,27 @@ def grouped_tables(project: Project, lineage: Lineage) -> Medallion:
     return grouped(project, lineage.tables, lineage.joins().values())
 
 
-def refresh_views(project: Project, dashboards: Iterable[Dashboard]) -> None:
+def refresh_views(project: Project, dashboards: Sequence[Dashboard]) -> None:
     """Bring what lineage knows of views up to date."""
     engine = project.settings.warehouse.engine
-    if isinstance(engine, Path) and not project.path(engine).exists():  # the first load makes it
-        return
+    if isinstance(engine, Path) and not (project.path(engine).exists() and project.path(engine).stat().st_size):
+        return  # the first load has yet to make it
     with reading(project) as warehouse:
         _read_views(project, dashboards, warehouse)
 
 
 def _read_views(
-    project: Project, dashboards: Iterable[Dashboard], warehouse: Warehouse, more: Iterable[str] = ()
+    project: Project, dashboards: Sequence[Dashboard], warehouse: Warehouse, more: Iterable[str] = ()
 ) -> None:
-    tables, sources = declared_tables(project), default_sources(dashboards, project.settings).values()
+    settings, tables = project.settings, declared_tables(project)
+    sources = default_sources(dashboards, settings).values()
     names = set(tables).union(
         more,
         *(table.upstream for table in tables.values()),
         *named_by_checks(project, tables).values(),
         *(source.tables for source in sources if isinstance(source, Source)),
+        # A parameter can choose the table, through IDENTIFIER().
+        *(tile.tables for tile in compile_tiles(dashboards if settings.parameter_sets else (), settings)),
     )
     # The gate writes these itself, so they are tables, and asking would cost a statement each.
     built = {name for name, table in tables.items() if table.is_built}

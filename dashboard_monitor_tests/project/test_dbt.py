@@ -6,6 +6,7 @@ import pytest
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.operations.limits import gate_limits
+from dashboard_monitor_tests.builders import board, data, tile
 
 ROWS = """
 CREATE SCHEMA s;
@@ -126,6 +127,15 @@ def test_one_groups_hold_stops_no_other_and_half_a_group_is_refused(empty_folder
     assert "publish them together" in empty_folder("publish", "gold.u", "--from", "s.u").err
     assert empty_folder("publish", "gold.u").code == empty_folder("publish").code == 1
     assert empty_folder.sql("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'gold'") == [("p",)]
+
+
+def test_a_night_fails_while_a_dashboard_reads_a_model_built_from_staged_rows(empty_folder):
+    empty_folder.sql(ROWS)
+    declare(empty_folder, model("t", meta={"publish_to": "gold"}) | model("p", "t"))
+    empty_folder.sql("CREATE SCHEMA gold; CREATE TABLE gold.t AS FROM s.t")
+    empty_folder.dashboard(board(data("SELECT * FROM s.p"), tile("COUNT(1)")))
+    finished = empty_folder("run", "--date", "2026-03-02")
+    assert finished.code == 1 and "claims -> s.p -> s.t" in finished.err
 
 
 def test_a_manifest_that_cannot_protect_is_refused(empty_folder):

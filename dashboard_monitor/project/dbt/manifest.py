@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from dashboard_monitor.errors import InputError
 
@@ -30,7 +30,7 @@ class Dependencies(BaseModel):
 class GenericTest(BaseModel):
     name: str
     namespace: str | None = None
-    arguments: dict[str, Any] = Field({}, alias="kwargs")
+    arguments: dict[str, Any] = Field({}, validation_alias=AliasPath("kwargs"))
 
 
 class Node(BaseModel):
