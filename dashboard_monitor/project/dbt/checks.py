@@ -204,7 +204,8 @@ def checks_for(test: Node, tested: Tested) -> list[Entry]:
     def check(name: str, allowed: int, **options: object) -> Entry:
         if allowed and generic.name not in _COUNT_AS_DBT_DOES:
             raise NotUnderstoodError("its warn_if or error_if counts what the check does not")
-        shown = {"name": name, "description": test.description or None, "tags": test.tags}
+        rule = f"The dbt test {kind} finds no rows." if "sql" in entry else None
+        shown = {"name": name, "description": test.description or rule, "tags": test.tags}
         return entry | shown | options | ({"tolerance": allowed} if allowed else {})
 
     warns = _allowed(config.warn_if)
