@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from dashboard_monitor.engines.interface import Session, WritableWarehouse
 from dashboard_monitor.errors import HeldError
-from dashboard_monitor.gate.redirect import redirect
+from dashboard_monitor.gate.redirect import StagedViews
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.lineage.tables import Medallion, MedallionTable, night_sql
@@ -28,13 +28,14 @@ class Gate:
     project: Project
     medallion: Medallion
     ledger: Ledger
+    views: StagedViews
     warehouse: WritableWarehouse
     night: date
 
     @cached_property
     def lineage(self) -> Lineage:
-        """Of the tables alone."""
-        return Lineage(self.medallion)
+        """Of the tables and views alone."""
+        return Lineage(self.medallion, self.views.known)
 
     def ancestors(self, names: Collection[str]) -> list[str]:
         """The declared tables that these are built from, however indirectly, sources first."""
@@ -53,7 +54,7 @@ class Gate:
         """A project's SQL as it runs tonight, reading `copies` in place of the tables that they stand for."""
         settings = self.project.settings
         source = night_sql(fill(sql, settings.variables), self.night, since)
-        return source.pin(redirect(source.sql, copies), settings.viewed_at(self.night)), source.session
+        return source.pin(self.views.redirect(source.sql, copies), settings.viewed_at(self.night)), source.session
 
     def builds(self, names: Collection[str]) -> dict[str, Build]:
         """Tonight's latest build of each table that has one."""
