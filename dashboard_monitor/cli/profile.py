@@ -51,7 +51,7 @@ def _print_profile(title: str, measurements: list[Measurement]) -> None:
     lines = []
     for column in columns:
         metrics = {measurement.metric: measurement for measurement in column}
-        values = [display(metrics[name].value) if name in metrics else "" for name in numbers]
+        values = [metrics[name].label or display(metrics[name].value) if name in metrics else "" for name in numbers]
         commonest = metrics["top_1"].label if "top_1" in metrics else ""
         alerts = ", ".join(name.removeprefix("alert_") for name in metrics if name.startswith("alert_"))
         lines.append([column[0].column, metrics["type"].label, *values, commonest, alerts])

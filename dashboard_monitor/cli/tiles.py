@@ -38,6 +38,8 @@ def tiles(
         raise InputError("--sql only compiles, so it takes no --duckdb")
     bench = workbench(duckdb, project, now, var)
     settings, dashboards = bench.project.settings, bench.read(files)
+    if secret := next(filter(settings.profile.hidden.covers, slice_by or ()), None):
+        raise InputError(f"{secret} is in profile.hide_values, so it cannot be in --slice-by")
     readings: dict[Tile, Reading | QueryError] = {}
     slices: dict[Tile, list[Slicing] | QueryError] = {}
     if sql:
@@ -47,7 +49,14 @@ def tiles(
             compiled = compile_tiles(dashboards, settings, runner.describe)
             readings = collect_kpis(compiled, runner)
             totals = {tile: reading.parts for tile, reading in readings.items() if isinstance(reading, Reading)}
-            slices = collect_slices(list(totals), runner, slice_by or settings.slice_by, settings.max_slices, totals)
+            slices = collect_slices(
+                list(totals),
+                runner,
+                slice_by or settings.slice_by,
+                settings.max_slices,
+                totals,
+                settings.profile.hidden,
+            )
     rows = [_tile_row(tile, readings.get(tile, tile.plan), slices.get(tile, []), bench.now) for tile in compiled]
     if not rows:
         complain("These dashboards have no counters.")

@@ -4,16 +4,18 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any, NamedTuple
 
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.engines.interface import Column
+from dashboard_monitor.engines.interface import Column, Kind
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.model.values import as_number, as_text
 from dashboard_monitor.project.settings import ProfileAlerts, ProfileSettings
-from dashboard_monitor.queries.profiling import PERCENTILES, is_category, is_number, profile_statements
+from dashboard_monitor.queries.profiling import PERCENTILES, ProfileStatements, is_category, profile_statements
 from dashboard_monitor.queries.sources import Source
+
+_EXACT_IN_A_DOUBLE = 2**53
 
 
 class Measurement(NamedTuple):
@@ -33,6 +35,8 @@ class _Found:
     """What the warehouse said of one column."""
 
     summary: dict[str, Any] = field(default_factory=dict)
+    origin: int = 0
+    """What its mean and percentiles are measured from."""
     distinct: int = 0
     commonest: int = 0
     information: float = 0.0
@@ -60,13 +64,22 @@ def _profile(source: Source, runner: Runner, settings: ProfileSettings) -> Itera
         return
     is_wide = len(columns) > settings.wide_columns
     bins = None if is_wide else settings.histogram_bins
-    listed = frozenset(index for index, column in enumerate(columns) if _lists_values(column, settings))
-    statements = profile_statements(source, columns, listed, settings.top_k, bins)
-
+    secret = settings.hidden.through(source.sql)
+    hidden = frozenset(index for index, column in enumerate(columns) if secret.covers(column.name, column.type))
+    compile_from = partial(profile_statements, source, columns, hidden, settings.top_k, bins)
     found: dict[int | None, _Found] = defaultdict(_Found)
-    (summary,) = runner.query(source, statements.summary)
-    for (index, metric), value in zip(statements.summary_layout, summary, strict=True):
-        found[index].summary[metric] = value
+
+    def summarize(statements: ProfileStatements) -> ProfileStatements:
+        (summary,) = runner.query(source, statements.summary)
+        for (index, metric), value in zip(statements.summary_layout, summary, strict=True):
+            found[index].summary[metric] = value
+        return statements
+
+    statements = summarize(compile_from())
+    for index, column in enumerate(columns):
+        found[index].origin = _origin(column, found[index].summary)
+    if origins := tuple((index, found[index].origin) for index in range(len(columns)) if found[index].origin):
+        statements = summarize(compile_from(origins))
     for index, kind, first, second, label, information in runner.query(source, statements.frequencies):
         if kind == "spread":
             found[index].distinct, found[index].commonest, found[index].information = first, second, information
@@ -89,9 +102,13 @@ def _profile(source: Source, runner: Runner, settings: ProfileSettings) -> Itera
         yield from (Measurement(column.name, *metric) for metric in metrics)
 
 
-def _lists_values(column: Column, settings: ProfileSettings) -> bool:
-    hidden = any(fnmatchcase(column.name.lower(), pattern.lower()) for pattern in settings.hide_values)
-    return is_category(column) and settings.top_k > 0 and not hidden
+def _origin(column: Column, summary: dict[str, Any]) -> int:
+    """The least of whole numbers that are all so large that a double would round them, and otherwise zero."""
+    low, high = summary.get("min"), summary.get("max")
+    is_whole = column.kind is Kind.EXACT and ("," not in column.type or column.type.endswith(",0)"))
+    if not is_whole or low is None or high is None or max(-int(low), int(high)) < _EXACT_IN_A_DOUBLE:
+        return 0
+    return int(low) if int(high) - int(low) < _EXACT_IN_A_DOUBLE else 0
 
 
 _Metric = tuple[str, float | None, str | None]
@@ -103,26 +120,38 @@ def _metrics(column: Column, found: _Found, rows: int, bins: int | None) -> Iter
     yield "null_pct", 100 * (rows - present) / rows if rows else None, None
     yield "distinct_count", found.distinct, None
     yield "distinct_pct", 100 * found.distinct / rows if rows else None, None
-    if is_number(column):
-        for metric in ("mean", "stddev", "min", "max", "skewness", "kurtosis"):
-            yield metric, as_number(found.summary[metric]), None
+    if "mean" in found.summary:
+        yield _located("mean", found.summary["mean"], found.origin)
+        yield "stddev", as_number(found.summary["stddev"]), None
+        yield from (_located(metric, found.summary[metric]) for metric in ("min", "max"))
+        yield from ((metric, as_number(found.summary[metric]), None) for metric in ("skewness", "kurtosis"))
         for percent, value in zip(PERCENTILES, found.summary["percentiles"] or [None] * len(PERCENTILES), strict=True):
-            yield f"p{percent}", as_number(value), None
+            yield _located(f"p{percent}", value, found.origin)
         if bins and found.bins:
             yield from _histogram(found, bins)
     elif is_category(column):
         entropy = math.log2(present) - found.information / present if found.distinct > 1 else 0.0
         yield "entropy", entropy if present else None, None
         yield from ((f"top_{place}", *found.top[place]) for place in sorted(found.top))
-    else:
+    elif "earliest" in found.summary:
         yield from ((metric, None, as_text(found.summary[metric])) for metric in ("earliest", "latest"))
+
+
+def _located(metric: str, value: Any, origin: int = 0) -> _Metric:
+    """A whole number that a double would round stays whole. The ledger's values are doubles, so it is the label too."""
+    if origin or (value is not None and not isinstance(value, float) and abs(value) >= _EXACT_IN_A_DOUBLE):
+        whole = origin + round(value)
+        return metric, whole, str(whole)
+    return metric, as_number(value), None
 
 
 def _histogram(found: _Found, bins: int) -> Iterator[_Metric]:
     low, high = found.summary["min"], found.summary["max"]
+    low, high = (0, int(high) - found.origin) if found.origin else (float(low), float(high))
     width = (high - low) / bins
     for number in range(1, bins + 1 if width else 2):
-        label = f"{low + (number - 1) * width:.10g} to {low + number * width:.10g}"
+        edges = low + (number - 1) * width, low + number * width
+        label = " to ".join(str(found.origin + round(edge)) if found.origin else f"{edge:.10g}" for edge in edges)
         yield f"histogram_{number}", found.bins.get(number, 0), label
 
 

@@ -11,6 +11,7 @@ from dashboard_monitor.dashboards.model import Tile
 from dashboard_monitor.engines.interface import Column, Kind, Row
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.model.values import Plain, plain
+from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
 from dashboard_monitor.queries.measure_slicing import measure_slice_statement
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.slicing import SlicePositions, SliceStatement, outside, rows_shown, slice_statement
@@ -55,7 +56,12 @@ _Fetched = tuple[list[list[_Group]], list[SlicePositions]]
 
 
 def collect_slices(
-    tiles: Sequence[Tile], runner: Runner, slice_by: Sequence[str], cap: int, totals: Mapping[Tile, Mapping[str, Plain]]
+    tiles: Sequence[Tile],
+    runner: Runner,
+    slice_by: Sequence[str],
+    cap: int,
+    totals: Mapping[Tile, Mapping[str, Plain]],
+    hidden: Hidden = NOTHING_HIDDEN,
 ) -> dict[Tile, list[Slicing] | QueryError]:
     """Tiles with nothing to slice are left out. `totals` holds the parts of those whose totals are known."""
     outcomes: dict[Tile, list[Slicing] | QueryError] = {}
@@ -63,7 +69,7 @@ def collect_slices(
     for tile in tiles:
         if slice_by and isinstance(tile.plan, Plan) and tile.plan.parts:
             try:
-                jobs.append(_Job(tile, tile.plan, _keys(tile, tile.plan, runner, slice_by)))
+                jobs.append(_Job(tile, tile.plan, _keys(tile, tile.plan, runner, slice_by, hidden)))
             except QueryError as error:
                 outcomes[tile] = error
 
@@ -88,7 +94,9 @@ def collect_slices(
     return outcomes
 
 
-def _keys(tile: Tile, plan: Plan, runner: Runner, slice_by: Sequence[str]) -> tuple[tuple[str, str], ...]:
+def _keys(
+    tile: Tile, plan: Plan, runner: Runner, slice_by: Sequence[str], hidden: Hidden
+) -> tuple[tuple[str, str], ...]:
     live = {
         column.name.lower(): column.name for column in runner.describe(plan.source) if column.kind is not Kind.OTHER
     }
@@ -98,6 +106,9 @@ def _keys(tile: Tile, plan: Plan, runner: Runner, slice_by: Sequence[str]) -> tu
             keys.setdefault(name.lower(), (name, show(calculated)))
         elif name.lower() in live:
             keys.setdefault(name.lower(), (name, quote_name(live[name.lower()])))
+    hidden = hidden.through(plan.source.sql)
+    if secret := next((name for name, sql in keys.values() if hidden.is_in(sql)), None):
+        raise QueryError(f"{secret} is made from a column in profile.hide_values, so it cannot be in slice_by")
     return tuple(keys.values())
 
 

@@ -17,6 +17,7 @@ from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.lineage.tables import Medallion, declared_name, load_medallion
 from dashboard_monitor.model.runs import Outcome, StageRun
 from dashboard_monitor.project.folder import Project
+from dashboard_monitor.project.tables import Layer
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.names import quote_dotted
 
@@ -50,7 +51,19 @@ def examine(project: Project) -> list[Diagnosis]:
         diagnoses.append(Diagnosis("dashboards", Outcome.ERROR, str(error)))
     if databricks:
         diagnoses += workspace_doctor.rights(databricks, _needs(project, project_lineage(project, dashboards.readable)))
+        if copied := _copied(medallion):
+            diagnoses.append(workspace_doctor.policies(databricks, copied))
     return diagnoses
+
+
+def _copied(medallion: Medallion) -> set[str]:
+    """The sources of what the gate builds, and the tables whose own rows it keeps or saves for a rollback."""
+    sources = {name for table in medallion.values() if table.sql for name in table.upstream}
+    return sources | {
+        name
+        for name, table in medallion.items()
+        if table.is_staged or table.spec.incremental or table.layer is Layer.GOLD
+    }
 
 
 def _needs(project: Project, lineage: Lineage) -> Needs:

@@ -1,5 +1,6 @@
 """The tables that a project declares, and their checks."""
 
+import codecs
 import re
 from datetime import timedelta
 from decimal import Decimal
@@ -13,6 +14,8 @@ from dashboard_monitor.project.rules import Severity
 from dashboard_monitor.project.yaml_files import Strict
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days"}
+_COLUMN_TYPES = ("string", "boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "date", "timestamp")
+_TYPE_SPELLINGS = {"integer": "int", "long": "bigint", "real": "float", "varchar": "string", "char": "string"}
 
 
 class Layer(StrEnum):
@@ -111,12 +114,36 @@ class CheckEntry(CheckOptions):
         return None
 
 
+def _with_tabs(delimiter: str) -> str:
+    return delimiter.replace("\\t", "\t")
+
+
+def _encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError(f"{name!r} is not an encoding, such as utf-8, utf-16 or cp1252") from None
+
+
+def _column_type(written: str) -> str:
+    name = written.lower().replace(" ", "")
+    if found := re.fullmatch(r"(?:decimal|numeric)\((\d+)(?:,(\d+))?\)", name):
+        precision, scale = int(found[1]), int(found[2] or 0)
+        if max(scale, 1) <= precision <= 38:
+            return f"decimal({precision},{scale})"
+    name = _TYPE_SPELLINGS.get(re.sub(r"(?<=char)\(\d+\)", "", name), name)
+    if name not in _COLUMN_TYPES:
+        raise ValueError(f"{written!r} is not decimal(p,s) or one of {', '.join(_COLUMN_TYPES)}")
+    return name
+
+
 class Csv(Strict):
     """How to read what a CSV file leaves open."""
 
-    delimiter: str | None = None
+    delimiter: Annotated[str, Field(pattern=r'^[^"\r\n]+$'), AfterValidator(_with_tabs)] | None = None
     skip_rows: NonNegativeInt | None = None
-    encoding: str | None = None
+    skip_footer: NonNegativeInt | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     decimal: Literal[".", ","] | None = None
     dates: Literal["day_first", "month_first"] | None = None
     text: Names = ()
@@ -136,6 +163,10 @@ class Table(Strict):
     sql_file: Path | None = None
     files: str | None = None
     csv: Csv = Csv()
+    columns: dict[str, Annotated[str, AfterValidator(_column_type)]] = {}
+    """The types of its files' columns. One that is left out keeps the type that it was first loaded with."""
+    optional_columns: Names = ()
+    """Columns that some of its files may lack."""
     upstream: Annotated[tuple[TableName, ...], BeforeValidator(_listed)] = ()
     """What it is built from, where no SQL here says so."""
     incremental: Incremental | None = None
@@ -147,11 +178,16 @@ class Table(Strict):
     def _has_one_source(self) -> Self:
         if len(self.model_fields_set & {"sql", "sql_file", "files"}) > 1:
             raise ValueError("give only one of sql, sql_file and files")
-        if self.files is None and "csv" in self.model_fields_set:
-            raise ValueError("csv says how to read files, and there are none")
+        if self.files is None and (given := self.model_fields_set & {"csv", "columns", "optional_columns"}):
+            raise ValueError(f"{min(given)} says how to read files, and there are none")
         if self.files is not None and self.incremental:
             raise ValueError("files are loaded whole: put incremental on a table that is built from this one")
         return self
+
+    @property
+    def declared_types(self) -> dict[str, str]:
+        """By column, in lower case."""
+        return {name.lower(): of for name, of in (dict.fromkeys(self.csv.text, "string") | self.columns).items()}
 
 
 def layer_in_name(table: str) -> Layer | None:

@@ -1,6 +1,6 @@
 """The three statements that profile a dataset, whatever its width."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,8 +14,6 @@ MAX_LABEL_LENGTH = 200
 _MOMENTS = {
     "mean": "AVG",
     "stddev": "STDDEV_SAMP",
-    "min": "MIN",
-    "max": "MAX",
     "skewness": "SKEWNESS",
     "kurtosis": "KURTOSIS",
 }
@@ -46,21 +44,33 @@ def is_category(column: Column) -> bool:
 
 @lru_cache(maxsize=1024)
 def profile_statements(
-    source: Source, columns: tuple[Column, ...], listed: frozenset[int], top_k: int, bins: int | None
+    source: Source,
+    columns: tuple[Column, ...],
+    hidden: frozenset[int],
+    top_k: int,
+    bins: int | None,
+    origins: tuple[tuple[int, int], ...] = (),
 ) -> ProfileStatements:
-    """Only the `listed` columns' commonest values leave the warehouse. Without `bins` there are no histograms."""
+    """Of the `hidden` columns only counts leave the warehouse. Without `bins` there are no histograms.
+
+    `origins` are column numbers, each with a whole number to measure from, for values too large for a double.
+    """
+    shown = [index for index in range(len(columns)) if index not in hidden]
+    listed = frozenset(index for index in shown if top_k and is_category(columns[index]))
+    numbers = {index: _finite(index, columns[index]) for index in shown if is_number(columns[index])}
+    numbers |= {index: f"CAST(CAST(v{index} AS DECIMAL(38, 0)) - {origin}BD AS DOUBLE)" for index, origin in origins}
     cleaned = ", ".join(f"{_cleaned(column)} AS v{index}" for index, column in enumerate(columns))
     steps = {"__values": f"SELECT {cleaned} FROM {source.relation}"}
-    summary = {(None, "row_count"): "COUNT(*)"} | {
-        (index, metric): sql for index, column in enumerate(columns) for metric, sql in _summary(index, column).items()
-    }
+    summary: dict[tuple[int | None, str], str] = {(None, "row_count"): "COUNT(*)"}
+    summary |= {(index, "present"): f"COUNT(v{index})" for index in range(len(columns))}
+    summary |= {(i, metric): sql for i in shown for metric, sql in _summary(i, columns[i], numbers.get(i)).items()}
     counted = [
         range(len(columns))[start : start + _MOST_GROUPING_SETS]
         for start in range(0, len(columns), _MOST_GROUPING_SETS)
     ]
-    counts = "\nUNION ALL\n".join(_counts(indexes, columns, listed) for indexes in counted)
+    counts = "\nUNION ALL\n".join(_counts(indexes, numbers, listed) for indexes in counted)
     outputs = [_SPREAD, *([_TOP.format(top_k=top_k, length=MAX_LABEL_LENGTH)] if listed else [])]
-    outputs += [_HISTOGRAM.format(bins=bins)] if bins and any(map(is_number, columns)) else []
+    outputs += [_HISTOGRAM.format(bins=bins)] if bins and numbers else []
     return ProfileStatements(
         source.statement(f"SELECT {', '.join(summary.values())} FROM __values", **steps),
         list(summary),
@@ -89,18 +99,22 @@ def _finite(index: int, column: Column) -> str:
     )
 
 
-def _summary(index: int, column: Column) -> dict[str, str]:
-    metrics = {"present": f"COUNT(v{index})"}
-    if is_number(column):
-        number, fractions = _finite(index, column), ", ".join(str(p / 100) for p in PERCENTILES)
-        metrics |= {metric: f"{function}({number})" for metric, function in _MOMENTS.items()}
-        metrics["percentiles"] = f"PERCENTILE({number}, ARRAY({fractions}))"
-    elif not is_category(column):
-        metrics |= {"earliest": f"MIN(v{index})", "latest": f"MAX(v{index})"}
-    return metrics
+def _summary(index: int, column: Column, number: str | None) -> dict[str, str]:
+    if number is None:
+        return {} if is_category(column) else {"earliest": f"MIN(v{index})", "latest": f"MAX(v{index})"}
+    fractions, exact = (
+        ", ".join(str(p / 100) for p in PERCENTILES),
+        f"v{index}" if column.kind is Kind.EXACT else number,
+    )
+    metrics = {metric: f"{function}({number})" for metric, function in _MOMENTS.items()}
+    return metrics | {
+        "min": f"MIN({exact})",
+        "max": f"MAX({exact})",
+        "percentiles": f"PERCENTILE({number}, ARRAY({fractions}))",
+    }
 
 
-def _counts(indexes: Sequence[int], columns: Sequence[Column], listed: frozenset[int]) -> str:
+def _counts(indexes: Sequence[int], numbers: Mapping[int, str], listed: frozenset[int]) -> str:
     """How often each value of each column occurs. Missing values get no column number."""
 
     def own(outputs: dict[int, str], sql_type: str) -> str:
@@ -111,7 +125,7 @@ def _counts(indexes: Sequence[int], columns: Sequence[Column], listed: frozenset
     return (
         f"SELECT {own({i: str(i) for i in indexes}, 'INT')} AS col,"
         f" {own({i: f'CAST(v{i} AS STRING)' for i in indexes if i in listed}, 'STRING')} AS label,"
-        f" {own({i: _finite(i, columns[i]) for i in indexes if is_number(columns[i])}, 'DOUBLE')} AS num,"
+        f" {own({i: numbers[i] for i in indexes if i in numbers}, 'DOUBLE')} AS num,"
         f" COUNT(*) AS n FROM __values GROUP BY GROUPING SETS ({', '.join(f'(v{i})' for i in indexes)})"
     )
 

@@ -114,3 +114,11 @@ def test_parameters_are_bound_and_a_broken_dataset_costs_only_itself(folder):
     done = folder("profile", folder.dashboard(board(datasets)), "--json")
     whole = {(row["dataset"], row["metric"]): row["value"] for row in done.json if row["scope"] == "dataset"}
     assert (done.code, whole["d", "row_count"], whole["bad", "error"]) == (1, 3, None)
+
+
+def test_large_whole_numbers_stay_exact(profile):
+    least = 2**60 + 1
+    found = profile(f"SELECT {least} + 2 * range AS id FROM range(3)")["id"]
+    assert [found[metric] for metric in ("min", "p50", "mean", "max")] == [least, least + 2, least + 2, least + 4]
+    assert (found["stddev"], found["histogram_1"], found["histogram_10"]) == (2, 1, 1)
+    assert profile(f"SELECT unnest([1, {least}]) AS id", "label")["id"]["max"] == str(least)

@@ -1,10 +1,10 @@
-import gzip
+from datetime import date, datetime
+from decimal import Decimal
 
-import pandas as pd
 import pytest
 
-from dashboard_monitor.engines.duckdb.files import engine
-from dashboard_monitor.engines.interface import Copy, CsvLayout
+from dashboard_monitor.engines.interface import Copy
+from dashboard_monitor.engines.opening import writing
 from dashboard_monitor.errors import QueryError
 
 
@@ -71,16 +71,24 @@ def test_listing_and_dropping(workspace, warehouse):
     assert warehouse.list_tables("staging") == []
 
 
-def test_files_load_through_a_volume_that_is_left_empty(workspace, warehouse, tmp_path):
-    (tmp_path / "_a.csv").write_text('code;the note\n007;"say ""hi"";\nbye"\n')
-    (tmp_path / "b.csv.gz").write_bytes(gzip.compress(b"code;the note\n1.0;\n"))
+def test_files_load_through_a_volume_that_is_left_empty(workspace, remote, warehouse):
+    (remote.root / "_a.csv").write_text('code;the note;n;at\n007;"say ""hi"";\nbye";1,50;2026-03-01 09:00\n')
+    (remote.root / "b.csv").write_text("code,the note,n,at\n8,,2.25,2026-03-01T09:00+01:00\n")
+    remote.configure(tables={"bronze.t": {"files": "*.csv"}})
     workspace.server.fault("drop", "PUT ")
-    warehouse.load_table("bronze.t", [tmp_path / "_a.csv", tmp_path / "b.csv.gz"], CsvLayout(delimiter=";"))
-    assert held(warehouse, "bronze.t") == [("007", 'say "hi";\nbye'), ("1.0", None)]
+    remote.publish(date(2026, 3, 1))
+    assert held(warehouse, "bronze.t") == [
+        ("007", 'say "hi";\nbye', Decimal("1.50"), datetime(2026, 3, 1, 9)),
+        ("8", None, Decimal("2.25"), datetime(2026, 3, 1, 8)),
+    ]
+    assert warehouse.describe("SELECT at FROM bronze.t")[0].type == "timestamp"
     assert workspace.warehouse.sent("columnMapping")
-    engine().from_df(pd.DataFrame({"n": [1, 2]})).write_parquet(str(tmp_path / "c.parquet"))
-    warehouse.load_table("bronze.u", [tmp_path / "c.parquet"], CsvLayout())
-    assert held(warehouse, "bronze.u") == [(1,), (2,)]
     assert not list(workspace.engines.folder.glob("Volumes/*/*/*/*"))
-    with pytest.raises(QueryError, match="must all be"):
-        warehouse.load_table("bronze.u", [tmp_path / "c.parquet", tmp_path / "_a.csv"], CsvLayout())
+
+
+def test_an_error_quotes_no_hidden_value(workspace, remote):
+    workspace.table("silver.t", "SELECT 'ann@example.com' AS email")
+    remote.configure(profile={"hide_values": ["email"]})
+    with writing(remote.project) as warehouse, pytest.raises(QueryError, match="CAST_INVALID_INPUT") as raised:
+        warehouse.query("SELECT CAST(email AS INT) FROM silver.t")
+    assert "ann@" not in str(raised.value)

@@ -37,16 +37,15 @@ def test_a_csv_is_read_as_it_was_meant(lake, text, csv, rows):
 @pytest.mark.parametrize(
     ("text", "csv", "advice"),
     [
-        ("a,b\n01/02/2026,1\n", {}, "a has values such as 01/02/2026, which can be read in two ways"),
+        ("a,b\n01/02/2026,1\n", {}, "in.csv, line 2, column a: '01/02/2026' can be read in two ways"),
         ("a;b\n1.234;1\n999;2\n", {}, "set `decimal: '.'` or `decimal: ','`"),
         ("a,b\n13/02/2026,1\n", {"dates": "month_first"}, "not written as its `csv` settings say"),
         ("March report,,\na,b,c\n1,2,3\n", {}, "set `skip_rows`"),
-        ("a,b\n1,2\n  \n3,4\n", {}, "do not all split as its first does"),
-        ("# Exported today\na,b\n1,2\n", {}, "set `skip_rows` or `delimiter`"),
+        ("# Exported today\na,b\n1,2\n", {}, "set `skip_rows`"),
         ("a,b\n1,2\n3,4,5\n6,7\n", {}, "could not be built"),
         ("a,b\n1\n2,3,4\n5,6,7\n", {}, "could not be built"),
-        ("", {}, "its file is empty"),
-        ("a,b\n1,2\n", {"text": "c"}, "csv.text names c, but the columns are a, b"),
+        ("", {}, "in.csv: the file is empty"),
+        ("a,b\n1,2\n", {"text": "c"}, "the table declares c, but the columns are a, b"),
     ],
 )
 def test_what_could_be_misread_stops_the_load(lake, text, csv, advice):

@@ -57,6 +57,17 @@ def test_answer_is_sparks(readers, case):
         assert [column.name for column in columns] == expected["names"]
 
 
+def test_stored_instants_give_the_answers_that_wall_clocks_do(tmp_path):
+    (zone, *_) = sorted({case.timezone for case in CASES} - {"UTC"})
+    with connect(load_tables(tmp_path / "t.duckdb", zone), write=True) as connection:
+        connection.execute(f"SET TimeZone = '{zone}'; ALTER TABLE t ALTER ts TYPE TIMESTAMPTZ")
+        connection.execute('ALTER TABLE many ALTER "at" TYPE TIMESTAMPTZ')
+        reader = DuckDBReader(connection, zone)
+        for case in CASES:
+            if case.timezone == zone and not case.refused and "rows" in (expected := ANSWERS[case.key]):
+                assert as_json(reader.query(case.sql, Session(case.ansi_mode))) == roughly(expected["rows"]), case.place
+
+
 @pytest.mark.parametrize("case", [case for case in CASES if case.refused], ids=lambda case: case.place)
 def test_refusal(readers, case):
     with pytest.raises(UnsupportedError):

@@ -1,12 +1,13 @@
 """The checks of `doctor` that are about a Databricks workspace."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from dashboard_monitor.engines.databricks.grants import Grants
+from dashboard_monitor.engines.databricks.policies import EXEMPTING, policies_on
 from dashboard_monitor.engines.databricks.workspace import asking, host_of, workspace_client
 from dashboard_monitor.engines.diagnosis import Diagnosis, Needs, attempt
-from dashboard_monitor.errors import EngineError
+from dashboard_monitor.errors import EngineError, MonitorError
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.project.connections import DatabricksSettings
 
@@ -41,6 +42,18 @@ def rights(settings: DatabricksSettings, needs: Needs) -> Iterator[Diagnosis]:
         yield Diagnosis("grants", Outcome.FAILED, "Unity Catalog privileges are lacking", "\n".join(lacking))
     else:
         yield Diagnosis("grants", Outcome.PASSED, "no Unity Catalog privilege is lacking")
+
+
+def policies(settings: DatabricksSettings, copied: Collection[str]) -> Diagnosis:
+    """`copied` are the tables whose rows the gate reads in order to store them."""
+    try:
+        found = policies_on(settings, copied)
+    except MonitorError as error:
+        return Diagnosis("policies", Outcome.ERROR, str(error))
+    if found:
+        effect = "the gate holds any build, quarantine or publish that would store rows read from there"
+        return Diagnosis("policies", Outcome.FAILED, f"{'; '.join(found)}: {effect}", EXEMPTING)
+    return Diagnosis("policies", Outcome.PASSED, "the gate copies no rows through a row filter or a column mask")
 
 
 def _warehouse(settings: DatabricksSettings) -> str:

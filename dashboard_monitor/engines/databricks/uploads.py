@@ -8,22 +8,9 @@ from uuid import uuid4
 from dashboard_monitor.engines.databricks.quoting import dotted
 from dashboard_monitor.engines.databricks.statements import Statements
 from dashboard_monitor.engines.databricks.workspace import asking, workspace_client
-from dashboard_monitor.errors import EngineError, QueryError
+from dashboard_monitor.errors import EngineError
 
 VOLUME = "dashboard_monitor_uploads"
-
-_FORMATS = {
-    **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),
-    ".parquet": "parquet",
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
-}
-
-
-def file_format(files: Sequence[Path]) -> str:
-    first, *others = {_FORMATS.get(Path(file.name.lower().removesuffix(".gz")).suffix) for file in files}
-    if others or first is None:
-        raise QueryError(f"the files must all be CSV, Parquet or JSON, and end in one of {', '.join(_FORMATS)}")
-    return first
 
 
 @contextmanager
@@ -35,7 +22,7 @@ def uploaded(statements: Statements, schema: str, files: Sequence[Path]) -> Iter
     try:
         for number, file in enumerate(files):
             # Numbered, as two may share a name, and Spark skips one that starts with a dot or an underscore.
-            path = f"{folder}/{number}{'.gz' if file.suffix.lower() == '.gz' else ''}"
+            path = f"{folder}/{number}"
             with asking(f"uploading {file}"), file.open("rb") as content:
                 api.upload(path, content, overwrite=True)
             sent.append(path)

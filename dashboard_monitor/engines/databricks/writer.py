@@ -1,24 +1,29 @@
 """Writing Delta tables. Each write is one commit that replaces rows, so sending it twice changes nothing."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from dashboard_monitor.engines.databricks.policies import EXEMPTING, policies_on
 from dashboard_monitor.engines.databricks.quoting import dotted, identifier, literal
 from dashboard_monitor.engines.databricks.reader import DatabricksReader
 from dashboard_monitor.engines.databricks.statements import NoSuchTableError
-from dashboard_monitor.engines.databricks.uploads import file_format, uploaded
-from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Copy, CsvLayout, Kind, Session
+from dashboard_monitor.engines.databricks.uploads import uploaded
+from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Copy, Kind, Session
 from dashboard_monitor.errors import QueryError
+from dashboard_monitor.sql.names import stored_tables, table_name
+from dashboard_monitor.sql.syntax import parse
 
 _NOT_IN_PARQUET_NAMES = frozenset(" ,;{}()\n\t=")
 _COLUMN_MAPPING = " TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"
-# Text as it is, quoted as RFC 4180 has it, and a ragged row is an error.
-_CSV = {"header": "true", "inferColumnTypes": "false", "multiLine": "true", "escape": '"', "mode": "FAILFAST"}
 
 
 class DatabricksWriter(DatabricksReader):
     def replace_table(self, table: str, sql: str, session: Session = DEFAULT_SESSION) -> None:
+        self._refuse_policies(map(table_name, stored_tables(parse(sql))))
+        self._replace(table, sql, session)
+
+    def _replace(self, table: str, sql: str, session: Session = DEFAULT_SESSION) -> None:
         columns = self.describe(sql, session)
         if columns == self._columns(table):
             # Unlike replacing the table, this keeps its comments, constraints and clustering too.
@@ -28,20 +33,16 @@ class DatabricksWriter(DatabricksReader):
         create = f"CREATE OR REPLACE TABLE {dotted(table)} USING DELTA{mapping} AS {sql}"
         self._statements.create(self._schema_of(table), create)
 
-    def load_table(self, table: str, files: Sequence[Path], layout: CsvLayout) -> None:
-        options = {"format": file_format(files), "schemaEvolutionMode": "none"}
-        if options["format"] == "csv":
-            delimiter = layout.delimiter or ("\t" if ".tsv" in files[0].name.lower() else None)
-            given = {"sep": delimiter, "skipRows": layout.skip_rows, "encoding": layout.encoding}
-            options |= _CSV | {name: str(value) for name, value in given.items() if value is not None}
-        arguments = ", ".join(f"{name} => {literal(value)}" for name, value in options.items())
+    def load_table(self, table: str, files: Sequence[Path]) -> None:
         with uploaded(self._statements, self._schema_of(table), files) as folder:
-            self.replace_table(table, f"SELECT * FROM read_files({literal(folder)}, {arguments})")
+            rows = f"read_files({literal(folder)}, format => 'parquet', schemaEvolutionMode => 'none')"
+            self._replace(table, f"SELECT * FROM {rows}")
 
     def copy_tables(self, copies: Sequence[Copy]) -> None:
+        self._refuse_policies(copy.source for copy in copies)
         for copy in copies:
             if copy.where is None:
-                self.replace_table(copy.target, f"SELECT * FROM {dotted(copy.source)}")
+                self._replace(copy.target, f"SELECT * FROM {dotted(copy.source)}")
             else:
                 self._replace_where(copy)
 
@@ -62,6 +63,11 @@ class DatabricksWriter(DatabricksReader):
         hashed = f"xxhash64({', '.join(map(_hashable, columns))})"
         content = self.query(f"SELECT count(*), sum(CAST({hashed} AS DECIMAL(28, 0))) FROM {dotted(table)}")
         return hashlib.sha256(repr(([(c.name, c.type) for c in columns], content)).encode()).hexdigest()[:16]
+
+    def _refuse_policies(self, sources: Iterable[str]) -> None:
+        """Every write of rows that were read from a table passes here."""
+        if found := policies_on(self._statements.settings, sources):
+            raise QueryError(f"{'; '.join(found)}, so what the monitor reads there must not be stored. {EXEMPTING}")
 
     def _replace_where(self, copy: Copy) -> None:
         columns = self._columns(copy.target)

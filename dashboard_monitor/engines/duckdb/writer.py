@@ -3,23 +3,18 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from glob import escape
 from pathlib import Path
 
 from sqlglot import exp
 
 from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, connect
 from dashboard_monitor.engines.duckdb.reader import TIMEOUT_SECONDS, DuckDBReader
-from dashboard_monitor.engines.interface import DEFAULT_SESSION, Copy, CsvLayout, Session
+from dashboard_monitor.engines.interface import DEFAULT_SESSION, Copy, Session
 from dashboard_monitor.errors import QueryError
+from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
+from dashboard_monitor.spark_sql.values import quote
 
-_CSV = "read_csv($files, union_by_name = true, header = true, all_varchar = true, comment = ''{})"
-# Left alone, the JSON reader guesses whether 01-02-2026 is in January or in February.
-_JSON = "read_json($files, union_by_name = true, sample_size = -1, dateformat = 'iso', timestampformat = 'iso')"
-_READERS = {
-    **dict.fromkeys((".csv", ".tsv", ".txt"), _CSV),
-    ".parquet": "read_parquet($files, union_by_name = true)",
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), _JSON),
-}
 _TABLES = "SELECT lower(table_name) FROM information_schema.tables WHERE table_catalog = ? AND lower(table_schema) = ?"
 
 
@@ -27,19 +22,9 @@ class DuckDBWriter(DuckDBReader):
     def replace_table(self, table: str, sql: str, session: Session = DEFAULT_SESSION) -> None:
         self._write(self._creation(table, self.translate(sql, session)), session)
 
-    def load_table(self, table: str, files: Sequence[Path], layout: CsvLayout) -> None:
-        readers = {_READERS.get(Path(file.name.lower().removesuffix(".gz")).suffix) for file in files}
-        reader = readers.pop()
-        if readers or reader is None:
-            raise QueryError(f"the files must all be CSV, Parquet or JSON, and end in one of {', '.join(_READERS)}")
-        # Left to choose where the header is, the reader skips any rows above an uneven one.
-        given = {"delim": layout.delimiter, "skip": layout.skip_rows or 0, "encoding": layout.encoding}
-        options = {name: value for name, value in given.items() if value is not None and reader is _CSV}
-        rows = reader.format("".join(f", {name} = ${name}" for name in options))
-        schema, create = self._creation(table, f"SELECT * FROM {rows}")
-        with self.cursor() as cursor:
-            cursor.execute(schema).execute(create, {"files": [str(file) for file in files], **options})
-        self.tables_changed()
+    def load_table(self, table: str, files: Sequence[Path]) -> None:
+        paths = ", ".join(quote(escape(str(file))) for file in files)
+        self._write(self._creation(table, f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"))
 
     def copy_tables(self, copies: Sequence[Copy]) -> None:
         self._write([statement for copy in copies for statement in self._copying(copy)])
@@ -104,8 +89,13 @@ def _quoted(parts: Sequence[str], dialect: str = "duckdb") -> str:
 
 @contextmanager
 def open_writer(
-    path: Path, *, attach: Mapping[str, Path] | None = None, timezone: str = "UTC", timeout: float = TIMEOUT_SECONDS
+    path: Path,
+    *,
+    attach: Mapping[str, Path] | None = None,
+    timezone: str = "UTC",
+    timeout: float = TIMEOUT_SECONDS,
+    hidden: Hidden = NOTHING_HIDDEN,
 ) -> Iterator[DuckDBWriter]:
     """Nobody else can read or write the warehouse meanwhile."""
     with connect(path, write=True, attach=attach) as connection:
-        yield DuckDBWriter(connection, timezone, timeout)
+        yield DuckDBWriter(connection, timezone, timeout, hidden)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from fnmatch import fnmatchcase
+from decimal import Decimal
 from itertools import chain
 
 from dashboard_monitor.engines.interface import Column, Row
@@ -15,7 +15,8 @@ from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.model.observations import observations_of
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
-from dashboard_monitor.model.values import plain
+from dashboard_monitor.model.values import as_text, plain
+from dashboard_monitor.project.hiding import MASK, Hidden, without
 
 
 def outcome_of(passed: bool) -> Outcome:
@@ -32,6 +33,8 @@ class TableUnderCheck:
     scanned: Mapping[str, int] = field(default_factory=dict)
     """What the shared scan found, by aggregate. It is empty if that scan failed."""
     _measured: dict[tuple[str | None, datetime], Mapping[str, float | str]] = field(default_factory=dict)
+    _secrets: set[str] = field(default_factory=set)
+    """The hidden values that its queries have returned, which `result` masks wherever a check has put them."""
 
     @property
     def now(self) -> datetime:
@@ -43,14 +46,23 @@ class TableUnderCheck:
         return self.gate.prepare(sql, self.copies)[0]
 
     def query(self, sql: str) -> list[Row]:
-        return self.gate.warehouse.query(*self.gate.prepare(sql, self.copies))
+        prepared, session = self.gate.prepare(sql, self.copies)
+        rows = self.gate.warehouse.query(prepared, session)
+        if rows and self._hidden.patterns:
+            places = self._hidden.positions(prepared, lambda: [each.name for each in self.describe(sql)])
+            self._secrets.update(text for row in rows for place in places for text in _spellings(row[place]))
+        return rows
 
     def describe(self, sql: str) -> list[Column]:
         return self.gate.warehouse.describe(*self.gate.prepare(sql, self.copies))
 
     def hides(self, column: str) -> bool:
         """Its values must not be shown or recorded."""
-        return any(fnmatchcase(column.lower(), each.lower()) for each in self.gate.project.settings.profile.hide_values)
+        return self._hidden.covers(column)
+
+    @property
+    def _hidden(self) -> Hidden:
+        return self.gate.project.settings.profile.hidden
 
     def baseline(self, check: Check) -> Baseline:
         return Baseline(self.gate.ledger, self.gate.night, self.name, check.name, check.blocking)
@@ -72,6 +84,10 @@ class TableUnderCheck:
         outcome, shown = Outcome(outcome), sql or _sql_if_any(check)
         with suppress(QueryError):
             shown = self.prepared(shown)
+        hidden = self._hidden.through(shown)
+        is_secret = {name: hidden.covers(name) for row in sample for name in row}
+        cells = (value for row in sample for name, value in row.items() if is_secret[name] or hidden.is_inside(value))
+        secrets = {*self._secrets, *(text for value in cells for text in _spellings(value))}
         result = self.gate.result(
             self.name,
             version=self.version,
@@ -81,21 +97,36 @@ class TableUnderCheck:
             severity=check.severity,
             owner=check.owner,
             outcome=outcome,
-            message=message,
+            message=without(message, secrets),
             offending_rows=offending_rows,
             checked_rows=checked_rows,
             threshold=threshold,
-            sample=tuple({name: plain(value) for name, value in row.items()} for row in sample),
+            sample=tuple(
+                {
+                    name: MASK if is_secret[name] or hidden.is_inside(value) else plain(value)
+                    for name, value in row.items()
+                }
+                for row in sample
+            ),
             is_late=check.awaits_input and outcome is Outcome.FAILED,
             sql=shown,
         )
-        self._measured[result.rule, result.found_at] = measured or {}
+        self._measured[result.rule, result.found_at] = {
+            label: value for label, value in (measured or {}).items() if without(label, secrets) == label
+        }
         return result
 
     def record(self, results: Sequence[Result]) -> None:
         """Put these results in the ledger, with what their checks measured."""
         measurements = (observations_of(each, self._measured.get((each.rule, each.found_at), {})) for each in results)
         self.gate.ledger.append([*chain(*measurements), *results])
+
+
+def _spellings(value: object) -> set[str]:
+    """The ways in which a message may write it."""
+    if value is None or isinstance(value, bool) or value == MASK:
+        return set()
+    return {str(value), as_text(value) or "", *([f"{value:,}"] if isinstance(value, int | float | Decimal) else [])}
 
 
 def _sql_if_any(check: Check) -> str:

@@ -178,6 +178,8 @@ class Access:
         self.user = USER
         self.grants = {"main": ["ALL_PRIVILEGES"]}
         self.owners = {}
+        self.details = {}
+        """More of what the catalog says of a table, such as its row filter."""
 
     @route("GET", "/api/2.0/preview/scim/v2/Me")
     def _me(self, request):
@@ -185,9 +187,9 @@ class Access:
 
     @route("GET", "/api/2.1/unity-catalog/(?:catalogs|schemas|tables)/([\\w.]+)")
     def _securable(self, request, name):
-        if not self._engines.exists(name):
+        if not (self._engines.exists(name) or name in self.details):
             raise ApiError(404, f"{name} does not exist.")
-        return {"full_name": name, "owner": self.owners.get(name, "admins")}
+        return {"full_name": name, "owner": self.owners.get(name, "admins"), **self.details.get(name, {})}
 
     @route("GET", "/api/2.1/unity-catalog/effective-permissions/\\w+/([\\w.]+)")
     def _effective(self, request, name):

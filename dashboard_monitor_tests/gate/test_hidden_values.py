@@ -1,0 +1,69 @@
+import pytest
+
+from dashboard_monitor.errors import InputError
+from dashboard_monitor.project.hiding import Hidden
+from dashboard_monitor_tests.builders import board, data, tile
+from dashboard_monitor_tests.gate.conftest import MONDAY
+
+HIDE = {"hide_values": ["email", "born", "ssn"]}
+SECRETS = ("ann@", "1961-07", "111223333", "111,223,333")
+PEOPLE = "(1, 'ann@x.example', DATE '1961-07-05', 111223333, {'email': 'ann@x.example'})"
+
+
+@pytest.fixture
+def people(lake):
+    lake.load("silver.t", PEOPLE, "id, email, born, ssn, contact")
+    return lake
+
+
+def leaks(text):
+    return [secret for secret in SECRETS if secret in text]
+
+
+def test_no_check_or_error_records_a_hidden_value(people):
+    checks = [
+        {"freshness": {"column": "born", "within": "1d"}},
+        {"distribution": {"column": "ssn"}},
+        {"sql": "SELECT id, lower(email) AS address, contact FROM silver.t", "name": "renamed"},
+        {"sql": "SELECT * FROM silver.t WHERE ssn * ssn > id", "name": "overflow"},
+    ]
+    people.declare({"silver.t": {"checks": checks}}, profile=HIDE)
+    printed = people.folder("gate", "silver.t", "--date", MONDAY, "--json")
+    assert {row["check"]: row["outcome"] for row in printed.json}["overflow"] == "error"
+    assert list(people.verdict(MONDAY, "renamed").sample) == [{"id": 1, "address": "(hidden)", "contact": "(hidden)"}]
+    stored = [people.folder.query_ledger(f"FROM {table}") for table in ("results", "observations")]
+    assert leaks(printed.out + printed.err + str(stored)) == []
+
+
+def test_a_profile_has_only_counts_of_a_hidden_column(people):
+    people.declare({}, profile=HIDE)
+    dashboard = people.folder.dashboard(board(data("SELECT *, ssn + 0 AS number FROM silver.t")))
+    rows = people.folder("profile", dashboard, "--json").json
+    for column in ("email", "born", "ssn", "number", "contact"):
+        metrics = {row["metric"] for row in rows if row["column"] == column}
+        assert metrics - {"entropy"} == {"type", "null_pct", "distinct_count", "distinct_pct"}
+
+
+def test_a_hidden_column_is_no_slice(people):
+    dashboard = board(data("SELECT id, email, lower(email) AS address FROM silver.t"), tile("COUNT(*)"))
+    people.declare({}, profile=HIDE)
+    (row,) = people.folder.tiles(dashboard, "--slice-by", "address").values()
+    assert (row["slices"], "hide_values" in row["slices_error"]) == ({}, True)
+    assert people.folder("tiles", people.folder.dashboard(dashboard), "--slice-by", "EMAIL").code == 2
+    for settings in ({"tables": {}, "slice_by": "email"}, {"tables": {"gold.t": {"quarantine_by": "email"}}}):
+        people.declare(**settings, profile=HIDE)
+        with pytest.raises(InputError, match=r"email is in profile\.hide_values"):
+            people.folder.publish(MONDAY)
+
+
+@pytest.mark.parametrize(
+    ("message", "masked"),
+    [
+        ("Could not convert string 'O'Neil, Ann' to INT32", "Could not convert string (hidden) to INT32"),
+        ("The value 1961-07-05 can't be cast", "The value (hidden) can't be cast"),
+        ('invalid date: "ann@x.exa', "invalid date: (hidden)"),
+        ("`gold`.`t2` cannot be found", "`gold`.`t2` cannot be found"),
+    ],
+)
+def test_an_engines_message_loses_its_values(message, masked):
+    assert (Hidden(("email",)).error(message), Hidden().error(message)) == (masked, message)
