@@ -55,7 +55,7 @@ def test_each_file_is_read_as_it_was_saved(load, later):
         ("2,Albany, NY,4,", "line 2: it has 5 fields"),
         ('2,"a\nb",4,2026-03-02\n\n3,c,4,2026-02-30', "line 5, column day: '2026-02-30' is not a valid date"),
         ('2,"Reno,4,2026-03-02\n3,c,4,2026-03-02', "line 2: its quotes do not pair up"),
-        ("2,Reno,$4,2026-03-02", "line 2, column amount: '$4' is not a valid decimal"),
+        ("2,Reno,$4,2026-03-02", "line 2, column amount: '$4' has a currency sign"),
         ("2,Reno,4,03/02/2026", "line 2, column day: '03/02/2026' can be read in two ways"),
         ("2,Reno,4,2026-03-02\n,Total,4,", "line 3: it looks like a row of totals"),
         ("id,city,amount,day", "line 2: it repeats the header"),

@@ -67,3 +67,11 @@ def test_a_hidden_column_is_no_slice(people):
 )
 def test_an_engines_message_loses_its_values(message, masked):
     assert (Hidden(("email",)).error(message), Hidden().error(message)) == (masked, message)
+
+
+def test_a_failed_build_leaves_no_hidden_value_in_dagsters_store(people):
+    people.declare({"gold.t": {"sql": "SELECT ssn * ssn AS n FROM silver.t"}}, profile=HIDE)
+    done = people.folder("run", "--date", MONDAY)
+    kept = [file.read_bytes().decode("latin-1") for file in people.folder.root.glob(".monitor/**/*") if file.is_file()]
+    assert "gold.t could not be built" in "".join(kept)
+    assert leaks("".join([*kept, done.out, done.err])) == []

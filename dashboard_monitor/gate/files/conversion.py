@@ -113,6 +113,9 @@ class Conversion:
                 return f"CAST({slot} AS VARCHAR)"
             return f"nfc_normalize(NULLIF({trimmed(slot)}, ''))" if staging.format == CSV else f"nfc_normalize({slot})"
         standard = f"SELECT *, {self._standard(column)} AS s FROM values_{slot} WHERE v NOT NULL"
+        if family == NUMBER and (money := next((each for each in self._tallies[column] if each.is_money), None)):
+            fix = "remove it, or declare the column a string under the table's `columns`"
+            raise self._refusal(column, money.file, money.line, money.example, f"has a currency sign: {fix}")
         staging.db.execute(f"CREATE TABLE standard_{slot} AS {standard}")
         of_type, value, fits = self._cast(column)
         misfits = f"SELECT file, line, v FROM standard_{slot} WHERE ({fits} AND {value} NOT NULL) IS NOT TRUE"
