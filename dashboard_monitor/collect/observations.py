@@ -113,7 +113,14 @@ class Collectors:
         totals = {tile: by_series[series] for tile in self._tiles if (series := self._series(tile)) in by_series}
         working = [tile for tile in self._tiles if tile not in totals or totals[tile].status == "ok"]
         parts = {tile: total.parts for tile, total in totals.items()}
-        outcomes = collect_slices(working, self._on(night), self.settings.slice_by, self.settings.max_slices, parts)
+        outcomes = collect_slices(
+            working,
+            self._on(night),
+            self.settings.slice_by,
+            self.settings.max_slices,
+            parts,
+            self.settings.profile.hidden,
+        )
         for tile, slicings in outcomes.items():
             series = self._series(tile)
             if isinstance(slicings, QueryError):

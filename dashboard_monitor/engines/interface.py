@@ -108,15 +108,6 @@ class Copy:
     """If given, only the rows that meet this condition are replaced. Both tables then have the same columns."""
 
 
-@dataclass(frozen=True)
-class CsvLayout:
-    """None leaves the choice to the engine's reader."""
-
-    delimiter: str | None = None
-    skip_rows: int | None = None
-    encoding: str | None = None
-
-
 class WritableWarehouse(Warehouse, Protocol):
     """What the gate needs besides. Tables are named `schema.table` or `catalog.schema.table`, unquoted.
 
@@ -126,8 +117,8 @@ class WritableWarehouse(Warehouse, Protocol):
     def replace_table(self, table: str, sql: str, session: Session = DEFAULT_SESSION) -> None:
         """Make `table` hold a query's rows."""
 
-    def load_table(self, table: str, files: Sequence[Path], layout: CsvLayout) -> None:
-        """Make `table` hold the rows of CSV, Parquet or JSON files. A CSV has a header, and loads as text."""
+    def load_table(self, table: str, files: Sequence[Path]) -> None:
+        """Make `table` hold the rows of Parquet files that all have the same columns."""
 
     def copy_tables(self, copies: Sequence[Copy]) -> None:
         """In one transaction if the engine has them. Otherwise in order, and the gate undoes a partial result."""

@@ -42,7 +42,7 @@ def _on_databricks(project: Project, settings: DatabricksSettings, purpose: str)
     from dashboard_monitor.engines.databricks.refreshes import WorkspaceWarehouse
     from dashboard_monitor.engines.databricks.statements import Statements
 
-    statements = Statements(settings, purpose)
+    statements = Statements(settings, purpose, project.settings.profile.hidden)
     with statements.cancelling_on_signals():
         yield WorkspaceWarehouse(statements, project)
 
@@ -50,4 +50,5 @@ def _on_databricks(project: Project, settings: DatabricksSettings, purpose: str)
 def _duckdb_options(project: Project) -> dict[str, Any]:
     warehouse = project.settings.warehouse
     attach = {catalog: project.path(file) for catalog, file in warehouse.attach.items()}
-    return {"attach": attach, "timezone": project.settings.timezone.key, "timeout": warehouse.timeout_seconds}
+    zone, hidden = project.settings.timezone.key, project.settings.profile.hidden
+    return {"attach": attach, "timezone": zone, "timeout": warehouse.timeout_seconds, "hidden": hidden}

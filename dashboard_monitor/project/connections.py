@@ -34,6 +34,8 @@ class DatabricksSettings(Strict):
     """How long it may run before it counts as hanging."""
     refresh_job: PositiveInt | None = None
     """The id of a job to start once gold has been published."""
+    exempt_from_policies: tuple[str, ...] = ()
+    """Globs of tables whose row filters and column masks hide nothing from the monitor's principal."""
 
     @property
     def jobs(self) -> list[int]:

@@ -10,6 +10,7 @@ from dashboard_monitor.project.channels import Reporting
 from dashboard_monitor.project.connections import Connections
 from dashboard_monitor.project.dbt.declared import DbtSettings
 from dashboard_monitor.project.gating import Gating
+from dashboard_monitor.project.hiding import Hidden
 from dashboard_monitor.project.tables import Names
 from dashboard_monitor.project.yaml_files import Strict
 
@@ -29,6 +30,10 @@ class ProfileSettings(Strict):
     histogram_bins: PositiveInt = 10
     wide_columns: PositiveInt = 60
     alerts: ProfileAlerts = ProfileAlerts()
+
+    @property
+    def hidden(self) -> Hidden:
+        return Hidden(self.hide_values)
 
 
 ParameterValue = bool | date | datetime | str
@@ -72,6 +77,14 @@ class Settings(Connections, Deployment, Gating, Reporting):
     def _dates_are_in_order(self) -> Self:
         if self.start_date and self.end_date and self.end_date < self.start_date:
             raise ValueError("end_date is before start_date")
+        return self
+
+    @model_validator(mode="after")
+    def _slices_are_not_hidden(self) -> Self:
+        """A slice is known by its value, in every flag and alert."""
+        for column in (*self.slice_by, *(name for table in self.tables.values() for name in table.quarantine_by)):
+            if self.profile.hidden.covers(column):
+                raise ValueError(f"{column} is in profile.hide_values, so it cannot be in slice_by or quarantine_by")
         return self
 
     def viewed_at(self, night: date) -> datetime:

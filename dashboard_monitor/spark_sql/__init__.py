@@ -16,7 +16,7 @@ from .datatypes import Type, quote_name
 from .parsing import parse_query
 from .rendering import to_json, to_text
 from .scope import Relation, Scope
-from .values import Context, Value, listed
+from .values import Context, Value, listed, typed
 
 _FETCHED_AS_TEXT = ("months", "micros", "interval", "binary", "variant")
 
@@ -51,15 +51,19 @@ def _stored(value: Value) -> str:
 
 
 def _to_fetch(relation: Relation, scope: Scope) -> str:
-    if not any(of.holds(*_FETCHED_AS_TEXT) for _, of in relation.columns):
+    if not any(of.holds(*_FETCHED_AS_TEXT) or _may_be_instants(of, scope.context) for _, of in relation.columns):
         return relation.sql
     source = scope.source(relation)
     return f"SELECT {listed(_fetched(each.value, scope.context) for each in source.fields)} FROM {source.sql}"
 
 
+def _may_be_instants(of: Type, context: Context) -> bool:
+    return of.holds("timestamp") and context.timezone != "UTC"
+
+
 def _fetched(value: Value, context: Context) -> str:
     if not value.type.holds(*_FETCHED_AS_TEXT):
-        return value.sql
+        return typed(value, value.type).sql if _may_be_instants(value.type, context) else value.sql
     if value.type.children or value.type.kind == "variant":
         return to_json(value, context)
     return f"to_base64({value})" if value.type.kind == "binary" else to_text(value)

@@ -37,6 +37,7 @@ class StoredColumn:
     type: Type
     sql: str
     """Reads the column as `type` is held."""
+    is_instant: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,9 @@ def _column(name: str, stored: DuckDBPyType) -> StoredColumn:
     seen = _type(stored)
     # The cursor's TimeZone is the session's, so the cast takes TIMESTAMPTZ to the right wall clock.
     same = str(stored) == seen.duckdb or stored.id == "integer"
-    return StoredColumn(name, seen, sql if same else f"CAST({sql} AS {seen.duckdb})")
+    return StoredColumn(
+        name, seen, sql if same else f"CAST({sql} AS {seen.duckdb})", stored.id == "timestamp with time zone"
+    )
 
 
 def _type(stored: DuckDBPyType) -> Type:

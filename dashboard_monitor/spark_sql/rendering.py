@@ -6,7 +6,7 @@ from dashboard_monitor.errors import UnsupportedError
 
 from .datatypes import MICROS_IN, MONTHS_IN, Type
 from .values import Context, Value, fields_of, fill, listed, quote
-from .zones import to_micros
+from .zones import on_the_wall, to_micros
 
 _SHORTEST = "CAST(abs($0) AS VARCHAR)"
 _DIGITS = f"trim(replace(split_part({_SHORTEST}, 'e', 1), '.', ''), '0')"
@@ -33,6 +33,8 @@ def to_text(value: Value) -> str:
             return f"replace(CAST({value} AS VARCHAR), '.', '0.')"
         case "interval":
             raise UnsupportedError("showing the result of make_interval() is not supported")
+        case "timestamp":
+            return f"CAST({on_the_wall(value)} AS VARCHAR)"
         case "binary":
             return f"decode({value})"
         case "variant":
@@ -79,7 +81,7 @@ def utc_offset(wall_clock: str, zone: str, separator: str, zero: str | None = No
     zero = zero or f"+00{separator}00"
     if zone == "UTC":
         return quote(zero)
-    minutes = f"((epoch_us({wall_clock}) - {to_micros(wall_clock, zone)}) // 60000000)"
+    minutes = f"((epoch_us({on_the_wall(wall_clock)}) - {to_micros(wall_clock, zone)}) // 60000000)"
     signed = f"printf('%s%02d{separator}%02d', if($0 < 0, '-', '+'), abs($0) // 60, abs($0) % 60)"
     return fill(f"if($0 = 0, {quote(zero)}, {signed})", minutes)
 

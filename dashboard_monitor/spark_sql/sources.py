@@ -8,6 +8,7 @@ from sqlglot import exp
 from dashboard_monitor.errors import QueryError
 
 from .calls import generate, identifier_parts
+from .datatypes import quote_name
 from .functions.predicates import condition
 from .parsing import expect_only, unsupported
 from .pivots import pivot, unpivot
@@ -65,7 +66,10 @@ def _table(node: exp.Table, scope: Scope) -> Source:
     if len(name) == 1 and name[0] in scope.ctes:
         return _aliased(scope.ctes[name[0]], node, scope, name)
     table = scope.catalog.table(parts)
-    sql = f"SELECT {listed(column.sql for column in table.columns)} FROM {table.sql}"
+    # Where clocks go back, two instants share a wall clock, so a column of instants stays one.
+    has_one_clock = scope.context.timezone == "UTC"
+    columns = (quote_name(each.name) if each.is_instant and not has_one_clock else each.sql for each in table.columns)
+    sql = f"SELECT {listed(columns)} FROM {table.sql}"
     return _aliased(Relation(sql, [(column.name, column.type) for column in table.columns]), node, scope, name)
 
 

@@ -1,4 +1,4 @@
-"""Between wall clocks, which is how timestamps are held, and instants."""
+"""Between wall clocks and instants. A timestamp is held as a wall clock, unless it comes from a TIMESTAMPTZ column."""
 
 import re
 from zoneinfo import ZoneInfo
@@ -37,15 +37,21 @@ def _fixed_offset(zone: str) -> int:
     return int(f"{found[1]}{int(found[2]) * 60 + int(found[3])}") * 60_000_000 if found else 0
 
 
-def to_micros(wall_clock: object, zone: str) -> str:
+def on_the_wall(moment: object) -> str:
+    """The session's wall clock, whichever way a timestamp is held."""
+    return f"CAST({moment} AS TIMESTAMP)"
+
+
+def to_micros(moment: object, zone: str) -> str:
     """Microseconds since the epoch. Of an hour that happens twice, Java takes the first and DuckDB the second."""
     if zone == "UTC":
-        return f"epoch_us({wall_clock})"
+        return f"epoch_us({moment})"
     if offset := _fixed_offset(zone):
-        return f"(epoch_us({wall_clock}) - {offset})"
-    later = f"epoch_us(timezone({quote(zone)}, $0))"
+        return f"(epoch_us({on_the_wall(moment)}) - {offset})"
+    later = f"epoch_us(timezone({quote(zone)}, {on_the_wall('$0')}))"
     earlier = f"{later} - 3600000000"
-    return fill(f"(CASE WHEN {from_micros(earlier, zone)} = $0 THEN {earlier} ELSE {later} END)", wall_clock)
+    instant = "WHEN typeof($0) = 'TIMESTAMP WITH TIME ZONE' THEN epoch_us($0)"
+    return fill(f"(CASE {instant} WHEN {from_micros(earlier, zone)} = $0 THEN {earlier} ELSE {later} END)", moment)
 
 
 def from_micros(micros: object, zone: str) -> str:
@@ -61,4 +67,4 @@ def existing(moment: Value, context: Context) -> Value:
     if moment.type.kind != "timestamp" or context.timezone == "UTC":
         return moment
     zone = quote(context.timezone)
-    return Value(f"timezone({zone}, timezone({zone}, {moment}))", moment.type)
+    return Value(f"timezone({zone}, timezone({zone}, {on_the_wall(moment)}))", moment.type)

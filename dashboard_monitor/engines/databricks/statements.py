@@ -21,6 +21,7 @@ from dashboard_monitor.engines.databricks.workspace import PRODUCT, asking, work
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import EngineError, MonitorError, QueryError, TimedOutError, UnsupportedError
 from dashboard_monitor.project.connections import DatabricksSettings
+from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
 
 # Inline results fail at 25 MiB. Asking for less gets a truncated one instead, which can be told from a failure.
 _BYTE_LIMITS = {Disposition.INLINE: 20 * 2**20, Disposition.EXTERNAL_LINKS: 2**30}
@@ -48,8 +49,9 @@ class _ConflictError(EngineError):
 class Statements:
     """Safe to call from several threads. The SDK resends a request whose reply was lost, so any may run twice."""
 
-    def __init__(self, settings: DatabricksSettings, purpose: str) -> None:
+    def __init__(self, settings: DatabricksSettings, purpose: str, hidden: Hidden = NOTHING_HIDDEN) -> None:
         self.settings = settings
+        self._hidden = hidden
         self._tag = f"/* {json.dumps({**settings.tags, 'app': PRODUCT, 'purpose': purpose})} */\n"
         self._interrupted = False
 
@@ -69,7 +71,7 @@ class Statements:
                     break
         else:
             raise QueryError("the result is too large: the warehouse truncated it")
-        return _typed(response, texts, zone)
+        return _typed(response, texts, zone, self._hidden)
 
     def create(self, schema: str, sql: str) -> None:
         """Run a statement that makes something in `schema`. Only a missing schema takes the right to create one."""
@@ -131,7 +133,7 @@ class Statements:
                 api.cancel_execution(statement)
             raise
         if state is not StatementState.SUCCEEDED:
-            raise _failure(response)
+            raise _failure(response, self._hidden)
         return response
 
     def _stop_if_interrupted(self) -> None:
@@ -161,7 +163,7 @@ def _state(response: StatementResponse) -> StatementState | None:
     return response.status.state if response.status else None
 
 
-def _failure(response: StatementResponse) -> MonitorError:
+def _failure(response: StatementResponse, hidden: Hidden) -> MonitorError:
     state, error = _state(response), response.status.error if response.status else None
     # What follows is the statement again, its plan or a stack trace.
     message = re.split(r" ?SQLSTATE: |\n== SQL|\n\s+at ", (error and error.message) or "no reason was given")[0]
@@ -173,7 +175,7 @@ def _failure(response: StatementResponse) -> MonitorError:
         return EngineError(f"the warehouse failed: {message}")
     if _CONFLICT.search(message):
         return _ConflictError(f"other writers kept getting to the table first: {message}")
-    return NoSuchTableError(message) if _NOT_FOUND.search(message) else QueryError(message)
+    return NoSuchTableError(message) if _NOT_FOUND.search(message) else QueryError(hidden.error(message))
 
 
 @retry(stop=stop_after_attempt(4), wait=wait_random_exponential(0.5), reraise=True)
@@ -187,7 +189,7 @@ def _download(link: str, headers: dict[str, str] | None) -> list[list[Any]]:
         raise EngineError(f"a large result could not be fetched from cloud storage: {type(error).__name__}") from None
 
 
-def _typed(response: StatementResponse, texts: list[list[Any]], zone: tzinfo) -> list[Row]:
+def _typed(response: StatementResponse, texts: list[list[Any]], zone: tzinfo, hidden: Hidden) -> list[Row]:
     manifest = response.manifest
     if manifest and manifest.total_row_count not in (None, len(texts)):
         raise EngineError(f"the warehouse promised {manifest.total_row_count} rows and sent {len(texts)}")
@@ -196,4 +198,5 @@ def _typed(response: StatementResponse, texts: list[list[Any]], zone: tzinfo) ->
     try:
         return [tuple(decode(text) for decode, text in zip(decoders, row, strict=True)) for row in texts]
     except (ArithmeticError, KeyError, TypeError, ValueError) as error:
-        raise UnsupportedError(f"the warehouse sent a value that is not understood: {error}") from error
+        reason = hidden.error(str(error))
+        raise UnsupportedError(f"the warehouse sent a value that is not understood: {reason}") from None

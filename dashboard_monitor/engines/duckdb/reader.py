@@ -13,6 +13,7 @@ from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, connect
 from dashboard_monitor.engines.duckdb.views import DuckDBViews
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session
 from dashboard_monitor.errors import EngineError, InputError, MonitorError, QueryError, TimedOutError, UnsupportedError
+from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
 from dashboard_monitor.spark_sql import Translation, translate
 from dashboard_monitor.spark_sql.catalog import Catalog
 from dashboard_monitor.spark_sql.date_literals import lift, restore
@@ -24,6 +25,7 @@ TIMEOUT_SECONDS = 1800.0
 _TRANSLATIONS_KEPT = 512
 _ENGINE_FAULTS = (duckdb.FatalException, duckdb.IOException, duckdb.OutOfMemoryException, duckdb.ConnectionException)
 _LIMITS = (duckdb.NotImplementedException, duckdb.InternalException, duckdb.PermissionException, duckdb.ParserException)
+_ABOUT_THE_SQL = (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException)
 _BAD_VALUES = (duckdb.ConversionException, duckdb.OutOfRangeException)
 
 
@@ -31,8 +33,13 @@ class DuckDBReader:
     concurrency = 2
 
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, timezone: str = "UTC", timeout: float = TIMEOUT_SECONDS
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        timezone: str = "UTC",
+        timeout: float = TIMEOUT_SECONDS,
+        hidden: Hidden = NOTHING_HIDDEN,
     ) -> None:
+        self._hidden = hidden
         self._connection = connection
         self._timezone = timezone
         self._timeout = timeout
@@ -78,7 +85,7 @@ class DuckDBReader:
             limit = f"{self._timeout:g} s (warehouse.timeout_seconds)"
             raise TimedOutError(f"the statement was cancelled after {limit}") from error
         except duckdb.Error as error:
-            raise _explained(error, context) from error
+            raise _explained(error, context, self._hidden) from None  # the cause quotes rows, and Dagster stores it
 
     def _context(self, session: Session) -> Context:
         return Context(ansi=session.ansi_mode is not False, timezone=zone_name(session.timezone or self._timezone))
@@ -92,13 +99,14 @@ class DuckDBReader:
             raise
 
 
-def _explained(error: duckdb.Error, context: Context) -> MonitorError:
+def _explained(error: duckdb.Error, context: Context, hidden: Hidden) -> MonitorError:
     if raised := FAILURE.search(str(error)):
         return (QueryError if raised[1] == "invalid" else UnsupportedError)(raised[2])
     line = re.sub(rf'^[\w ]+ Error: |"?{HOME_CATALOG}"?\.?', "", str(error).partition("\n")[0])
     if isinstance(error, _ENGINE_FAULTS):
         return EngineError(line)
-    message = "division by zero" if "ivision by zero" in line else line[:200]
+    shown = line if isinstance(error, _ABOUT_THE_SQL) else hidden.error(line)
+    message = "division by zero" if "ivision by zero" in line else shown[:200]
     # Spark has more digits to work with than DuckDB, and outside ANSI mode it wraps where DuckDB fails.
     overflows = isinstance(error, _BAD_VALUES) and (not context.ansi or re.search(r"INT128|of DECIMAL\(38\)", line))
     if overflows or isinstance(error, _LIMITS):
@@ -108,13 +116,18 @@ def _explained(error: duckdb.Error, context: Context) -> MonitorError:
 
 @contextmanager
 def open_reader(
-    path: Path, *, attach: Mapping[str, Path] | None = None, timezone: str = "UTC", timeout: float = TIMEOUT_SECONDS
+    path: Path,
+    *,
+    attach: Mapping[str, Path] | None = None,
+    timezone: str = "UTC",
+    timeout: float = TIMEOUT_SECONDS,
+    hidden: Hidden = NOTHING_HIDDEN,
 ) -> Iterator[DuckDBReader]:
     """A connection for dashboards' SQL: it cannot write, read other files or reach the network."""
     if not path.is_file():
         raise InputError(f"{path}: no such DuckDB file")
     with connect(path, write=False, attach=attach) as connection:
-        reader = DuckDBReader(connection, timezone, timeout)
+        reader = DuckDBReader(connection, timezone, timeout, hidden)
         connection.execute(
             """DETACH memory;
             SET enable_external_access = false;

@@ -34,7 +34,11 @@ class Distribution(Check):
         (described,) = table.describe(f"SELECT {column} FROM ({self.sql})")
         is_number = described.kind in (Kind.EXACT, Kind.FLOAT)
         value = f"NANVL(CAST({column} AS DOUBLE), NULL)" if is_number else column
-        points = [f"APPROX_PERCENTILE({value}, {at})" for at in _PERCENTILES.values()] if is_number else []
+        points = (
+            [f"APPROX_PERCENTILE({value}, {at})" for at in _PERCENTILES.values()]
+            if is_number and not table.hides(name)
+            else []
+        )
         sql = f"SELECT {', '.join(['COUNT(*)', f'COUNT({value})', *points])} FROM ({self.sql})"
         ((count, present, *found),) = table.query(sql)
         if not count:

@@ -30,7 +30,7 @@ from ..values import (
     quote,
     typed,
 )
-from ..zones import existing, from_micros, to_micros
+from ..zones import existing, from_micros, on_the_wall, to_micros
 from .registry import call, define, define_templates
 from .time_arithmetic import add_interval
 
@@ -113,6 +113,11 @@ def _truncate(levels: dict[str, str], result: Type, moment: Value, unit: Value) 
 
 @define("date_trunc(string, timestamp)")
 def _date_trunc(context: Context, unit: Value, moment: Value) -> Value:
+    if context.timezone != "UTC" and str(unit.constant).lower() in ("hour", "minute", "second"):
+        # Stepping back from the moment keeps the two hours apart that share a wall clock.
+        wall = on_the_wall("$0")
+        past = f"epoch_us({wall}) - epoch_us(date_trunc({quote(unit.constant.lower())}, {wall}))"
+        return Value(fill(f"($0 - to_microseconds({past}))", moment), TIMESTAMP)
     return _truncate(_TIME_LEVELS, TIMESTAMP, moment, unit)
 
 
@@ -174,7 +179,7 @@ def _timestampadd(context: Context, name: Value, count: Value, start: Value) -> 
 @define("timestampdiff(string!, timestamp, timestamp)")
 def _timestampdiff(context: Context, name: Value, start: Value, end: Value) -> Value:
     """Whole units between two wall clocks."""
-    unit = _unit(name)
+    unit, start, end = _unit(name), typed(start, TIMESTAMP), typed(end, TIMESTAMP)
     if unit in _MICROS:
         return Value(f"((epoch_us({end}) - epoch_us({start})) // {_MICROS[unit]})", BIGINT)
     # Java first pulls the end's date back to the last whole day, and then counts months between the dates.

@@ -18,7 +18,7 @@ from ..datatypes import (
     interval,
 )
 from ..values import Context, Value, fill, refuse, typed
-from ..zones import existing, from_micros, to_micros
+from ..zones import existing, from_micros, on_the_wall, to_micros
 
 _DAY = MICROS_IN["day"]
 
@@ -52,7 +52,8 @@ def _shift(operator: str, context: Context, left: Value, right: Value) -> Value 
         return Value(f"({left} {operator} {right})", left.type)
     if operator == "-" and all(each.is_datetime or each in (STRING, VOID) for each in (a, b)):
         moment = common_type([each for each in (a, b) if each.is_datetime], context)
-        elapsed = f"(epoch_us({cast(left, moment, context)}) - epoch_us({cast(right, moment, context)}))"
+        end, start = (on_the_wall(cast(each, moment, context)) for each in (left, right))
+        elapsed = f"(epoch_us({end}) - epoch_us({start}))"
         return Value(elapsed, interval("day", "day") if moment == DATE else DAY_TO_SECOND)
     return None
 
@@ -75,7 +76,8 @@ def add_interval(context: Context, moment: Value, span: Value) -> Value:
     if result != TIMESTAMP or context.timezone == "UTC":
         return Value(f"({moment} + to_microseconds({span}))", result)
     # Whole days keep the time of day across a change of clocks. The rest is elapsed time.
-    day = to_micros(f"($0 + to_microseconds($1 // {_DAY} * {_DAY}))", context.timezone)
+    later = to_micros(f"({on_the_wall('$0')} + to_microseconds($1 // {_DAY} * {_DAY}))", context.timezone)
+    day = f"if($1 // {_DAY} = 0, {to_micros('$0', context.timezone)}, {later})"
     return Value(fill(from_micros(f"{day} + $1 % {_DAY}", context.timezone), moment, span), result)
 
 
