@@ -62,7 +62,7 @@ def release(
     try:
         published = release_hold(loaded, table, author or getpass.getuser(), reason, discard=discard)
     except HeldError as held:
-        complain(f"The failures on record were waived, but there is another. {held}")
+        complain(f"Nothing was released, as this was not among the failures on record. {held}")
         _print_publications([], "", as_json)
         finish(failed=True)
     _print_publications(published, "{table} was released and published for {date}.", as_json)

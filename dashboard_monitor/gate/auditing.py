@@ -1,18 +1,20 @@
 """Checking a table, and acting on what the checks find."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from dashboard_monitor.errors import HeldError
 from dashboard_monitor.gate.checks import Check, TableUnderCheck, checks_on_load
 from dashboard_monitor.gate.evaluation import judge
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.holds import hold
-from dashboard_monitor.gate.objections import AuditRecord, unwaived
+from dashboard_monitor.gate.objections import AuditRecord
 from dashboard_monitor.gate.order import held_with
 from dashboard_monitor.gate.quarantine import quarantine
 from dashboard_monitor.gate.swapping import settle
+from dashboard_monitor.gate.waivers import Waivers
 from dashboard_monitor.lineage.tables import MedallionTable
-from dashboard_monitor.model.gate import Build, Waiver
+from dashboard_monitor.model.gate import Build
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.project.tables import Layer
 
@@ -29,7 +31,7 @@ def audit(
     gate: Gate, table: MedallionTable, only: Collection[str] | None = None, build: Build | None = None
 ) -> list[Result]:
     """Check tonight's load. A failure quarantines its slices or else holds whatever depends on the table."""
-    settle(gate)  # or a night that stops at this check would leave half a publish standing
+    publications = settle(gate)  # or a night that stops at this check would leave half a publish standing
     build = build or (gate.builds([table.name]).get(table.name) if table.is_staged or table.spec.incremental else None)
     if table.is_staged and build is None:
         raise HeldError(f"{table.name} has not been staged for {gate.night}, so there is nothing to check")
@@ -43,10 +45,26 @@ def audit(
         results = quarantine(under_check, staged, checks, results) or results
     under_check.record(results)
     if objections := [result for result in results if result.shuts_gate]:
-        waivers = gate.ledger.select(Waiver, gate.night, gate.night)
-        stopped = [*([table.name] if staged else []), *held_with(gate.medallion, table.name)]
-        hold(gate, [name for name in stopped if unwaived(objections, waivers, [name])], objections)
+        stopped, is_released = _stopped(gate, table, staged, objections, Waivers(gate, publications))
+        hold(gate, stopped, objections)
+        if is_released and not stopped:
+            # As warnings, they let the orchestrator go on to the tables that are built from the released ones.
+            return [replace(result, blocking=False) if result.shuts_gate else result for result in results]
     return results
+
+
+def _stopped(
+    gate: Gate, table: MedallionTable, staged: Build | None, objections: Sequence[Result], waivers: Waivers
+) -> tuple[list[str], bool]:
+    """The tables that these failures hold, and whether any was released from them. They reach no further than that."""
+    if staged and not waivers.unwaived(objections, table.name, staged.version):
+        return [], True
+    behind = held_with(gate.medallion, table.name)
+    if staged:
+        return [table.name, *behind], False
+    released = {name for name in behind if not waivers.unwaived(objections, name)}
+    rest = {name: each for name, each in gate.medallion.items() if name not in released}
+    return held_with(rest, table.name), bool(released)
 
 
 def check_sources(gate: Gate, names: Collection[str]) -> None:

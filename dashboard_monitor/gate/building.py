@@ -1,20 +1,22 @@
 """Writing tonight's rows: in place for bronze and silver, and to a staged copy for gold."""
 
 from collections.abc import Mapping
-from datetime import date, timedelta
 
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Session
 from dashboard_monitor.errors import HeldError, QueryError
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.holds import hold, lift, objection
+from dashboard_monitor.gate.incremental import ALL_TIME, late_rows, window, window_start
 from dashboard_monitor.gate.loading import load_files
 from dashboard_monitor.gate.order import held_with
 from dashboard_monitor.gate.swapping import settle
 from dashboard_monitor.ledger.holds import in_force
 from dashboard_monitor.lineage.tables import MedallionTable
-from dashboard_monitor.model.gate import Build, Publication
+from dashboard_monitor.model.gate import Build
 from dashboard_monitor.model.records import utc_now
-from dashboard_monitor.project.tables import Incremental, Layer
+from dashboard_monitor.model.results import BUILD, Result
+from dashboard_monitor.model.runs import Outcome, Stage
+from dashboard_monitor.project.tables import Layer
 from dashboard_monitor.sql.names import quote_dotted
 from dashboard_monitor.sql.syntax import quote_name
 
@@ -31,13 +33,28 @@ def build(gate: Gate, table: MedallionTable, staged_by_others: str | None = None
         built = _write(gate, table, sql, gate.new_copy(table.name) if is_staged else table.name)
     except QueryError as error:
         reason = f"{table.name} could not be built: {error}"
+        gate.ledger.append([_build_result(gate, table, Outcome.ERROR, reason)])
         itself = [] if table.layer is Layer.BRONZE else [table.name]
         hold(gate, [*itself, *held_with(gate.medallion, table.name)], [objection(gate, table.name, reason)])
         raise HeldError(reason) from error
-    gate.ledger.append([built])
+    results = []
+    if last_build_failed(gate, table):
+        results.append(_build_result(gate, table, Outcome.PASSED, f"{table.name} was built"))
+    if sql and table.spec.incremental and built.window:
+        results.append(late_rows(gate, built, table.spec.incremental, sql, gate.staged_beside(table)))
+    gate.ledger.append([built, *results])
     if not is_staged:
         lift(gate, [table.name])
     return built
+
+
+def last_build_failed(gate: Gate, table: MedallionTable) -> bool:
+    return any(each.tripped for each in gate.ledger.latest(Result, [], stage=Stage.GATE, table=table.name, rule=BUILD))
+
+
+def _build_result(gate: Gate, table: MedallionTable, outcome: Outcome, message: str) -> Result:
+    """A failure is recorded, and so is the build that mends it."""
+    return objection(gate, table.name, message, rule=BUILD, outcome=outcome, owner=table.spec.owner)
 
 
 def input_versions(gate: Gate, table: MedallionTable, copies: Mapping[str, str]) -> dict[str, str | None]:
@@ -47,16 +64,16 @@ def input_versions(gate: Gate, table: MedallionTable, copies: Mapping[str, str])
 
 def _write(gate: Gate, table: MedallionTable, sql: str | None, target: str) -> Build:
     warehouse, copies = gate.warehouse, gate.staged_beside(table)
-    inputs, base, window = input_versions(gate, table, copies), None, None
+    inputs, base, days = input_versions(gate, table, copies), None, None
     if sql is None:
         load_files(gate, table, target)
     elif table.spec.incremental and (base := warehouse.version(table.name)):
-        since = _window_start(gate, table, table.spec.incremental)
-        window = _window(table.spec.incremental, since, gate.night)
+        since = window_start(gate, table, table.spec.incremental, sql, copies)
+        days = window(table.spec.incremental, since, gate.night)
         rows, session = gate.prepare(sql, copies, since)
-        warehouse.replace_table(target, spliced(gate, table.name, rows, window, session), session)
+        warehouse.replace_table(target, spliced(gate, table.name, rows, days, session), session)
     else:
-        warehouse.replace_table(target, *gate.prepare(sql, copies, date(1900, 1, 1)))
+        warehouse.replace_table(target, *gate.prepare(sql, copies, ALL_TIME))
     if changed := [name for name, now in input_versions(gate, table, copies).items() if now != inputs[name]]:
         raise QueryError(f"{changed[0]} changed while it was being read")
     if (version := warehouse.version(target)) is None:
@@ -68,28 +85,9 @@ def _write(gate: Gate, table: MedallionTable, sql: str | None, target: str) -> B
         version=version,
         inputs=inputs,
         base=base,
-        window=window,
+        window=days,
         built_at=utc_now(),
     )
-
-
-def _window_start(gate: Gate, table: MedallionTable, incremental: Incremental) -> date:
-    """It reaches back over nights that were missed, held, rolled back or partly quarantined."""
-    start, yesterday = gate.night - timedelta(days=incremental.days - 1), gate.night - timedelta(days=1)
-    if table.is_built and not table.is_staged:
-        loaded = [each.date for each in gate.ledger.select(Build, None, yesterday, table=table.name)]
-    else:
-        publications = gate.ledger.select(Publication, None, yesterday, table=table.name)
-        nightly = (in_force(p for p in publications if p.date == day) for day in {p.date for p in publications})
-        last = [each for found in nightly for each in found.values()]
-        loaded = [each.date for each in last if not each.is_rollback and not each.quarantined]
-    return min(start, max(loaded) + timedelta(days=1)) if loaded else start
-
-
-def _window(incremental: Incremental, since: date, night: date) -> str:
-    """Rows with no date belong to every window, or they would never be loaded or checked."""
-    column = quote_name(incremental.column)
-    return f"({column} IS NULL OR ({column} >= DATE '{since}' AND {column} < DATE '{night + timedelta(days=1)}'))"
 
 
 def spliced(gate: Gate, table: str, rows: str, condition: str, session: Session = DEFAULT_SESSION) -> str:

@@ -41,11 +41,23 @@ def _shared_scan(table: TableUnderCheck, checks: Sequence[Check]) -> dict[str, i
     return {}
 
 
+def _judged_nothing(table: TableUnderCheck, check: Check) -> bool:
+    if not check.options.where or check.counts_rows:
+        return False
+    count = table.scanned.get(check.count_in_scope)
+    if count is None:
+        ((count,),) = table.query(f"SELECT {check.count_in_scope} FROM {check.relation}")
+    return not count
+
+
 def _run(table: TableUnderCheck, check: Check) -> Result:
     try:
         result = check.run(table)
         if not isinstance(result, Result):
             raise TypeError(f"run must return table.result(...), not {result!r}")
+        if result.outcome is Outcome.PASSED and _judged_nothing(table, check):
+            message = f"no row meets its condition, {check.options.where}"
+            return replace(result, outcome=Outcome.NOT_EVALUATED, message=message, checked_rows=0)
     except QueryError as error:
         return table.result(check, Outcome.ERROR, str(error))
     except Exception as error:

@@ -14,7 +14,7 @@ from dashboard_monitor.gate.redirect import redirect
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.lineage.tables import Medallion, MedallionTable, night_sql
-from dashboard_monitor.model.gate import Build
+from dashboard_monitor.model.gate import Build, Waiver
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
@@ -30,6 +30,8 @@ class Gate:
     ledger: Ledger
     warehouse: WritableWarehouse
     night: date
+    waiving: tuple[Waiver, ...] = ()
+    """Those of a release that is under way. They are recorded only if it publishes."""
 
     @cached_property
     def lineage(self) -> Lineage:

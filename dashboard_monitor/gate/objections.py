@@ -1,6 +1,6 @@
 """Why staged rows may not be published. Only the ledger's evidence counts, never what an orchestrator ran."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -8,14 +8,9 @@ from dashboard_monitor.gate.checks import checks_on_load
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.holds import objection
 from dashboard_monitor.ledger.holds import open_holds
-from dashboard_monitor.model.gate import Build, HoldEvent, Progress, Publication, Waiver
+from dashboard_monitor.model.gate import Build, HoldEvent, Progress, Publication
 from dashboard_monitor.model.results import ROLLED_BACK, Result
 from dashboard_monitor.model.runs import Stage
-
-
-def unwaived(objections: Iterable[Result], waivers: Iterable[Waiver], tables: Collection[str]) -> list[Result]:
-    waived = {(w.failed_table, w.failed_version, w.failed_check) for w in waivers if w.table in tables}
-    return [each for each in objections if (each.table, each.version, each.rule) not in waived]
 
 
 class AuditRecord:
@@ -33,16 +28,15 @@ class AuditRecord:
     def _holds(self) -> dict[str, list[HoldEvent]]:
         return open_holds(self._gate.medallion, self._gate.ledger)
 
-    def objections(self, names: Collection[str]) -> Iterator[Result]:
-        """To publishing these tables together."""
-        for name in names:
-            build = self.builds.get(name)
-            if build is None or build.written_to == name:
-                yield objection(self._gate, name, f"{name} has not been staged for {self._gate.night}")
-                continue
-            yield from self.failures(name, build.version)
-            yield from self._rollbacks(build)
-            yield from self._of_inputs(build, names)
+    def objections(self, name: str, together: Collection[str]) -> Iterator[Result]:
+        """To publishing a table, as one of these."""
+        build = self.builds.get(name)
+        if build is None or build.written_to == name:
+            yield objection(self._gate, name, f"{name} has not been staged for {self._gate.night}")
+            return
+        yield from self.failures(name, build.version)
+        yield from self._rollbacks(build)
+        yield from self._of_inputs(build, together)
 
     def failures(self, name: str, version: str | None) -> Iterator[Result]:
         for check in checks_on_load(self._gate.project, self._gate.medallion[name]):
@@ -82,5 +76,8 @@ class AuditRecord:
 
 
 def rollback_objection(gate: Gate, rollback: Publication, version: str | None) -> Result:
-    reason = f"{rollback.author} rolled {rollback.table} back: {rollback.reason}"
+    deed = (
+        "rolled {} back" if rollback.progress is Progress.DONE else "began to roll {} back, and may not have finished"
+    )
+    reason = f"{rollback.author} {deed.format(rollback.table)}: {rollback.reason}"
     return objection(gate, rollback.table, reason, rule=ROLLED_BACK, version=version, owner=rollback.author)

@@ -8,12 +8,13 @@ from dashboard_monitor.engines.interface import Copy
 from dashboard_monitor.errors import HeldError, InputError, QueryError
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.holds import hold, lift, objection
-from dashboard_monitor.gate.objections import AuditRecord, rollback_objection, unwaived
+from dashboard_monitor.gate.objections import AuditRecord, rollback_objection
 from dashboard_monitor.gate.order import held_with
 from dashboard_monitor.gate.swapping import settle, swap
 from dashboard_monitor.gate.tile_gate import judge_tiles
+from dashboard_monitor.gate.waivers import Waivers
 from dashboard_monitor.ledger.holds import in_force
-from dashboard_monitor.model.gate import Build, Progress, Publication, Waiver
+from dashboard_monitor.model.gate import Build, Progress, Publication
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.sql.names import quote_dotted
@@ -33,14 +34,24 @@ def publish(gate: Gate, names: Sequence[str]) -> tuple[list[Publication], list[R
     """
     gate.refuse_the_past(names)
     publications = settle(gate)
-    record, waivers = AuditRecord(gate, publications), gate.ledger.select(Waiver, gate.night, gate.night, table=names)
-    objections, tiles = unwaived(record.objections(names), waivers, names), []
+    record, waivers = AuditRecord(gate, publications), Waivers(gate, publications)
+    versions = {name: build.version for name, build in record.builds.items()}
+    objections = [
+        each for name in names for each in waivers.unwaived(record.objections(name, names), name, versions.get(name))
+    ]
+    tiles: list[Result] = []
     if not objections:
         builds = [record.builds[name] for name in names]
         tiles = judge_tiles(gate, builds)
         gate.ledger.append(tiles)
         live = {name: gate.warehouse.version(name) for name in names}
-        objections = unwaived((result for result in tiles if result.shuts_gate), waivers, names)
+        objections = [
+            each
+            for build in builds
+            for each in waivers.unwaived(
+                (tile for tile in tiles if tile.shuts_gate and tile.table == build.table), build.table, build.version
+            )
+        ]
         objections += [each for build in builds for each in _changes_since(gate, build, live[build.table])]
     if not objections:
         try:
@@ -59,14 +70,18 @@ def _changes_since(gate: Gate, build: Build, live: str | None) -> Iterator[Resul
 
 
 def _expose(
-    gate: Gate, builds: list[Build], live: dict[str, str | None], last: dict[str, Publication], waivers: list[Waiver]
+    gate: Gate, builds: list[Build], live: dict[str, str | None], last: dict[str, Publication], waivers: Waivers
 ) -> list[Publication]:
-    now, waiver = utc_now(), max(waivers, key=lambda each: each.granted_at, default=None)
-    author, reason = (waiver.author, waiver.reason) if waiver else (None, None)
-    begun = [_publication(gate, build, live[build.table], last.get(build.table), now) for build in builds]
+    now, begun = utc_now(), []
+    for build in builds:
+        each = _publication(gate, build, live[build.table], last.get(build.table), now)
+        waiver = max(waivers.of(build.table, build.version), key=lambda each: each.granted_at, default=None)
+        begun.append(replace(each, author=waiver.author, reason=waiver.reason) if waiver else each)
     windows = {build.table: build.window for build in builds if build.window and _has_same_columns(gate, build)}
-    done = swap(gate, [replace(each, author=author, reason=reason) for each in begun], windows)
-    lift(gate, list(live), *filter(None, (author, reason)))
+    gate.ledger.append(gate.waiving)
+    done = swap(gate, begun, windows)
+    signed = next(((each.author, each.reason) for each in done if each.author), ())
+    lift(gate, list(live), *filter(None, signed))
     return done
 
 
@@ -130,7 +145,13 @@ def rollback(gate: Gate, name: str, author: str, reason: str) -> list[Publicatio
                 published_at=now,
             )
         )
+    # Held first, so that a kill cannot leave them rolled back with nothing to show for it.
+    _hold_back(gate, begun)
     done = swap(gate, begun, {})
-    for each in done:
-        hold(replace(gate, night=each.date), [each.table], [rollback_objection(gate, each, each.previous_version)])
+    _hold_back(gate, done)
     return done
+
+
+def _hold_back(gate: Gate, rollbacks: Sequence[Publication]) -> None:
+    for each in rollbacks:
+        hold(replace(gate, night=each.date), [each.table], [rollback_objection(gate, each, each.previous_version)])

@@ -1,6 +1,6 @@
 """Keeping the last good rows of the slices that failed, so that the rest of a table can be published."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -51,11 +51,13 @@ def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Result], fail
     if not gate.warehouse.query(f"{loaded} WHERE {sound} AND {build.window or 'TRUE'} LIMIT 1"):
         return []
     copy, base = gate.new_copy(name), gate.warehouse.version(name)
+    if _may_be_misfiled(table, build, blamed, is_published=base is not None):
+        return []
     gate.warehouse.replace_table(copy, spliced(gate, name, loaded, sound) if base else f"{loaded} WHERE {sound}")
     mended = replace(table, copies={**table.copies, name: copy})
     in_slices = partial(_within, slices=slices)
-    rechecks = [check.for_mended_rows(in_slices, failed=check in failed) for check in first]
-    second = dict(zip(first, judge(mended, rechecks), strict=True))
+    rechecks = {check: check.for_mended_rows(in_slices) for check in first}
+    second = dict(zip(first, judge(mended, list(rechecks.values())), strict=True))
     version = second[failed[0]].version
     if version is None or any(result.shuts_gate for result in second.values()):
         return []
@@ -72,12 +74,56 @@ def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Result], fail
         [replace(build, written_to=copy, version=version, base=base, quarantined=tuple(labels), built_at=utc_now())]
     )
     note = f"; the last good rows stay for {'; '.join(map(spelled, labels))}, and the bad ones are in {aside}"
-    return [
-        replace(result, version=version, quarantined_in=aside, message=result.message + note)
-        if check in failed
-        else replace(result, version=version)
-        for check, result in first.items()
-    ]
+    for check, recheck in rechecks.items():
+        if check in failed:
+            result = first[check]
+            second[check] = replace(result, version=version, quarantined_in=aside, message=result.message + note)
+        elif recheck is not check:
+            second[check] = _of_the_rest(check, second[check])
+    return list(second.values())
+
+
+def _of_the_rest(check: Check, result: Result) -> Result:
+    """Passing on the sound slices is no pass for the table."""
+    result = replace(result, fingerprint=check.fingerprint)
+    if result.tripped:
+        return result
+    message = "the quarantined slices have older rows, and were left out; nothing is wrong in the others"
+    return replace(result, outcome=Outcome.NOT_EVALUATED, message=message)
+
+
+def _may_be_misfiled(
+    table: TableUnderCheck, build: Build, blamed: Mapping[Check, Sequence[Row]], *, is_published: bool
+) -> bool:
+    """Whether rows that would be set aside may belong to a slice that would be published, and so be short of them."""
+    warehouse, columns = table.gate.warehouse, table.gate.medallion[table.name].spec.quarantine_by
+    slices = sorted({each for found in blamed.values() for each in found}, key=str)
+    live, loaded, failing = quote_dotted(table.name), quote_dotted(build.written_to), _within(columns, slices)
+    known = warehouse.query(f"SELECT DISTINCT {_labels(columns)} FROM {live} WHERE {failing}") if is_published else []
+    new = set(slices).difference(known)
+    if any(
+        check.doubts_slice(dict(zip(map(str.lower, columns), each, strict=True)), is_new=each in new)
+        for check, found in blamed.items()
+        for each in found
+    ):
+        return True
+    if not is_published:
+        return False
+    old_sound, new_sound, aside = (
+        f"{live} WHERE NOT {failing}",
+        f"{loaded} WHERE NOT {failing}",
+        f"{loaded} WHERE {failing}",
+    )
+    signs = []
+    if new:  # one slice has come as another has gone
+        signs.append(f"SELECT {_labels(columns)} FROM {old_sound} EXCEPT SELECT {_labels(columns)} FROM {new_sound}")
+    if key := ", ".join(map(quote_name, next(iter(blamed)).table_key)):  # a published row has moved into a failed slice
+        signs.append(f"SELECT {key} FROM {old_sound} INTERSECT SELECT {key} FROM {aside}")
+    return any(warehouse.query(f"SELECT * FROM ({sign}) LIMIT 1") for sign in signs)
+
+
+def _labels(columns: Sequence[str]) -> str:
+    return ", ".join(f"CAST({quote_name(column)} AS STRING) AS label_{n}" for n, column in enumerate(columns))
 
 
 def _slices(table: TableUnderCheck, check: Check, columns: Sequence[str]) -> list[Row]:
@@ -85,8 +131,7 @@ def _slices(table: TableUnderCheck, check: Check, columns: Sequence[str]) -> lis
     sql = check.offenders_by(columns)
     if sql is None:
         return []
-    labels = ", ".join(f"CAST({quote_name(column)} AS STRING)" for column in columns)
-    return table.query(f"SELECT DISTINCT {labels} FROM (\n{table.prepared(sql)}\n) LIMIT {MOST_SLICES + 1}")
+    return table.query(f"SELECT DISTINCT {_labels(columns)} FROM (\n{table.prepared(sql)}\n) LIMIT {MOST_SLICES + 1}")
 
 
 def _within(columns: Sequence[str], slices: Sequence[Row]) -> str:

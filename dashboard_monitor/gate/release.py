@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.auditing import audit, inspect
-from dashboard_monitor.gate.building import build, input_versions
+from dashboard_monitor.gate.building import build, input_versions, last_build_failed
 from dashboard_monitor.gate.checks import TILE_GATE, checks_on_load
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.holds import lift
@@ -21,7 +21,7 @@ from dashboard_monitor.lineage.tables import MedallionTable, find_table
 from dashboard_monitor.model.decisions import require_signature
 from dashboard_monitor.model.gate import Publication, Waiver
 from dashboard_monitor.model.records import utc_now
-from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.results import BUILD, Result
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.tables import Layer
 
@@ -49,7 +49,8 @@ def _deciding(project: Project, author: str, reason: str) -> AbstractContextMana
 def _release(gate: Gate, name: str, author: str, reason: str, *, discard: bool = False) -> list[Publication]:
     """Publish a held table in spite of the failures now on record, or with `discard` just close its hold.
 
-    A failure that nobody has seen yet, in a step that the hold had kept from running, still raises HeldError.
+    A failure that nobody has seen yet, in a step that the hold had kept from running, still raises HeldError,
+    and then nothing is waived.
     """
     holds = open_holds(gate.medallion, gate.ledger)
     if name not in holds:
@@ -57,7 +58,7 @@ def _release(gate: Gate, name: str, author: str, reason: str, *, discard: bool =
     last, table = holds[name][-1], gate.medallion[name]
     beside = [n for n, stops in holds.items() if stops[-1].recorded_at == last.recorded_at]
     names = table.together if table.is_built else tuple(n for n in beside if not gate.medallion[n].is_built)
-    gate = replace(gate, night=last.date).as_one_group(names)
+    gate = replace(gate, night=max(stop.date for stop in holds[name])).as_one_group(names)
     if discard:
         lift(gate, names, author, reason)
         return []
@@ -66,7 +67,7 @@ def _release(gate: Gate, name: str, author: str, reason: str, *, discard: bool =
     behind = [gate.medallion[each] for each in gate.ancestors(names) if each in holds]
     if first := next((each.name for each in behind if each.is_staged or not each.is_built), None):
         raise InputError(f"{name} is built from {first}, which is held: release that first")
-    _waive(gate, names, author, reason)
+    gate = replace(gate, waiving=_waivers(gate, names, author, reason))
     for each in (*behind, *(gate.medallion[each] for each in names)):
         if each.is_built and (not each.is_staged or _needs_building(gate, each)):
             build(gate, each)
@@ -75,30 +76,30 @@ def _release(gate: Gate, name: str, author: str, reason: str, *, discard: bool =
     return publish(gate, names)[0]
 
 
-def _waive(gate: Gate, names: Collection[str], author: str, reason: str) -> None:
+def _waivers(gate: Gate, names: Collection[str], author: str, reason: str) -> tuple[Waiver, ...]:
     involved, now = {*names, *gate.ancestors(names)}, utc_now()
     seen: list[Result] = [
         result
         for result in gate_results(gate.ledger, gate.night)
         if result.shuts_gate and result.table in involved and (result.rule != TILE_GATE or result.table in names)
     ]
-    seen += AuditRecord(gate, settle(gate)).objections(names)
+    record = AuditRecord(gate, settle(gate))
+    seen += [each for name in names for each in record.objections(name, names)]
     failures = {(each.table, each.version, each.rule) for each in seen if each.table and each.rule}
-    gate.ledger.append(
-        [
-            Waiver(
-                date=gate.night,
-                table=name,
-                failed_table=table,
-                failed_version=version,
-                failed_check=check,
-                author=author,
-                reason=reason,
-                granted_at=now,
-            )
-            for name in names
-            for table, version, check in failures
-        ]
+    return tuple(
+        Waiver(
+            date=gate.night,
+            table=name,
+            failed_table=table,
+            failed_version=version,
+            failed_check=check,
+            author=author,
+            reason=reason,
+            granted_at=now,
+        )
+        for name in names
+        for table, version, check in failures
+        if check != BUILD
     )
 
 
@@ -119,4 +120,6 @@ def _check_again(gate: Gate, names: Collection[str]) -> None:
 def _needs_building(gate: Gate, table: MedallionTable) -> bool:
     """The rows that the owner looked at are the ones to publish, unless their sources have moved on."""
     staged = gate.builds([table.name]).get(table.name)
-    return staged is None or staged.inputs != input_versions(gate, table, gate.staged_beside(table))
+    if staged is None or last_build_failed(gate, table) or gate.warehouse.version(staged.written_to) is None:
+        return True
+    return staged.inputs != input_versions(gate, table, gate.staged_beside(table))

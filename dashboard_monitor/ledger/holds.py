@@ -7,7 +7,7 @@ from datetime import date
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.model.gate import Build, HoldChange, HoldEvent, Progress, Publication
 from dashboard_monitor.model.records import utc_now
-from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.results import BUILD, Result
 from dashboard_monitor.model.runs import Stage
 
 
@@ -39,8 +39,8 @@ def published_tables(ledger: Ledger) -> dict[str, Publication]:
 
 def last_gated_night(ledger: Ledger) -> date | None:
     """Nights run ahead of their time count only if there are no others."""
-    nights = {row.date for row in ledger.latest(Build, ["date"])} | {
-        row.date for row in ledger.latest(HoldEvent, ["date"])
-    }
+    nights = {row.date for row in ledger.latest(Build, ["date"])}
+    nights |= {row.date for row in ledger.latest(HoldEvent, ["date"])}
+    nights |= {row.date for row in ledger.latest(Result, ["date"], stage=Stage.GATE, rule=BUILD)}
     nights = nights or {result.date for result in ledger.latest(Result, ["date"], stage=Stage.GATE)}
     return max({night for night in nights if night <= utc_now().date()} or nights, default=None)

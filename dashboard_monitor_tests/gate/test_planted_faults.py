@@ -5,9 +5,14 @@ from collections import Counter
 from datetime import date, timedelta
 from itertools import cycle, islice
 
+import dagster as dg
 import pytest
 
 from dashboard_monitor.engines.duckdb.files import connect
+from dashboard_monitor.ledger.holds import held_tables
+from dashboard_monitor.orchestration.launch import Launcher
+from dashboard_monitor.orchestration.location import project_definitions
+from dashboard_monitor.orchestration.runs import machinery_failure
 from dashboard_monitor_tests.builders import board, data, tile
 
 LOADS, PROJECTS = 200, 4
@@ -67,8 +72,14 @@ def land(cursor, table, rows, types):
     cursor.execute(f"CREATE OR REPLACE TABLE {table} AS SELECT {columns}", values)
 
 
+@pytest.fixture
+def instance():
+    with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as made:
+        yield made
+
+
 @pytest.mark.parametrize("project", range(PROJECTS))
-def test_no_hard_fault_reaches_gold_and_no_clean_load_is_held(lake, project):
+def test_no_hard_fault_reaches_gold_and_no_clean_load_is_held(lake, instance, project):
     chance, each = random.Random(project), LOADS // PROJECTS
     kinds = [*islice(cycle(FAULTS), project * each, (project + 1) * each), *[None] * (each - 1)]
     chance.shuffle(kinds)
@@ -77,7 +88,9 @@ def test_no_hard_fault_reaches_gold_and_no_clean_load_is_held(lake, project):
     lake.folder.sql("CREATE SCHEMA bronze")
     lake.folder.dashboard(board(data("SELECT * FROM gold.totals"), tile("SUM(amount) / SUM(units)")))
     types = {"id": "INT", "state": "TEXT", "status": "TEXT", "amount": "DOUBLE", "units": "INT", "batch": "INT"}
-    last_good = {}
+    # As under the daemon, the code location is loaded once and serves every night.
+    loaded, ledger, last_good = lake.folder.project, lake.folder.ledger, {}
+    jobs = Launcher(loaded, project_definitions(loaded), instance, False)
     for offset, kind in enumerate([None, *kinds]):
         claims = [
             {
@@ -100,5 +113,7 @@ def test_no_hard_fault_reaches_gold_and_no_clean_load_is_held(lake, project):
         with connect(lake.folder.root / "warehouse.duckdb", write=True) as cursor:
             land(cursor, "bronze.claims", claims, types)
             land(cursor, "bronze.states", states, {"state": "TEXT", "label": "TEXT"})
-        assert ("gold.totals" in lake.night(date(2024, 1, 1) + timedelta(offset))) == bool(kind), (offset, kind)
+        night = date(2024, 1, 1) + timedelta(offset)
+        assert not machinery_failure(jobs.publish(night).get_step_failure_events())
+        assert bool(held_tables(["gold.totals"], ledger, night)) == bool(kind), (offset, kind)
         assert dict(lake.folder.sql("SELECT state, amount FROM gold.totals")) == pytest.approx(last_good)

@@ -55,3 +55,31 @@ def test_otherwise_the_whole_table_is_held(lake, spec, rows):
     lake.night(MONDAY, GOOD)
     assert list(lake.night(TUESDAY, rows)) == ["gold.rows"]
     assert {row[1:] for row in lake.rows("gold.rows")} == set(GOOD_TOTALS)
+
+
+@pytest.mark.parametrize(
+    ("checks", "rows"),
+    [
+        ([{"not_null": "state"}], "(1, NULL, 1), (2, 'TX', 2), (3, 'CA', 9)"),
+        ([{"pattern": {"column": "state", "regex": "[A-Z]+"}}], "(1, 'tx', 1), (2, 'TX', 2), (3, 'CA', 9)"),
+        ([{"sql": "SELECT * FROM gold.rows WHERE state = 'tx'"}], "(1, 'tx', 1), (2, 'TX', 2), (3, 'CA', 9)"),
+        ([{"not_null": "amount"}], "(1, 'tx', NULL), (2, 'tx', 2), (3, 'CA', 9)"),
+        ([UNIQUE, {"not_null": "amount"}], "(1, 'CA', NULL), (2, 'TX', 2), (3, 'CA', 9)"),
+    ],
+    ids=["null", "misspelt", "found by a query", "a whole slice renamed", "a key moved"],
+)
+def test_rows_that_may_have_left_their_slice_hold_the_whole_table(lake, checks, rows):
+    lake.declare({"gold.rows": ROWS | {"checks": checks}})
+    lake.night(MONDAY, "(1, 'TX', 1), (2, 'TX', 2), (3, 'CA', 3)")
+    assert list(lake.night(TUESDAY, rows)) == ["gold.rows"]
+    assert lake.rows("gold.rows") == [(1, "TX", 1), (2, "TX", 2), (3, "CA", 3)]
+
+
+def test_the_verdicts_after_a_quarantine_are_about_the_published_rows(lake):
+    balance = {"balance": {"against": "silver.claims", "by": "state", "sum": "amount"}}
+    lake.declare({"gold.rows": ROWS | {"checks": [{"not_null": ["state", "amount"]}, UNIQUE, balance]}})
+    lake.night(MONDAY, "(1, 'TX', 1), (2, 'CA', 2)")
+    assert lake.night(TUESDAY, "(1, 'TX', NULL), (3, 'TX', 3), (2, 'CA', 9), (4, 'NY', NULL)") == {}
+    assert lake.rows("gold.rows") == [(1, "TX", 1), (2, "CA", 9)]
+    assert lake.verdict(TUESDAY, "unique_id").message == "passed on 2 rows"
+    assert lake.verdict(TUESDAY, "balance_amount_by_state").outcome == "not_evaluated"

@@ -5,7 +5,7 @@ from datetime import date
 from pydantic import Field
 
 from dashboard_monitor.gate.checks.base import CheckSettings
-from dashboard_monitor.gate.checks.literals import literal
+from dashboard_monitor.gate.checks.literals import literal, unless_rounded
 from dashboard_monitor.gate.checks.offenders import RowCheck
 from dashboard_monitor.sql.syntax import quote_name
 
@@ -34,4 +34,5 @@ class AcceptedValues(RowCheck):
     def offends(self) -> str:
         any_text = any(isinstance(value, str) for value in self.settings.values)
         listed = ", ".join(literal(str(value) if any_text else value) for value in self.settings.values)
-        return f"{quote_name(self.settings.column)} NOT IN ({listed})"
+        column = quote_name(self.settings.column)
+        return unless_rounded(f"{column} NOT IN ({listed})", column, () if any_text else self.settings.values)

@@ -34,6 +34,8 @@ class Check(ABC):
     is_declarable: ClassVar[bool] = True
     awaits_input: ClassVar[bool] = False
     """A failure means that the input is late, so the night is worth another try."""
+    counts_rows: ClassVar[bool] = False
+    """Finding no rows is a measurement to it. For any other kind, a `where` that matches none leaves nothing judged."""
 
     settings: Any
     """What is written under the key. A kind annotates this with the type that it is validated as."""
@@ -113,7 +115,16 @@ class Check(ABC):
         """A query for the offenders with these columns, or None if no slice can be blamed for a failure."""
         return None
 
-    def for_mended_rows(self, in_slices: InSlices, *, failed: bool) -> Self:
+    def doubts_slice(self, labels: Mapping[str, str | None], *, is_new: bool) -> bool:
+        """Whether the offenders in a slice may belong to another, which would then be published without them.
+
+        `labels` has each slice column, in lower case, with its value. A new slice has no published rows.
+        """
+        if not self.columns:
+            return is_new
+        return any(column.lower() in labels for column in self.columns)
+
+    def for_mended_rows(self, in_slices: InSlices) -> Self:
         """The check that the table must pass once the quarantined slices have their old rows back."""
         return self
 

@@ -13,6 +13,7 @@ from dashboard_monitor.gate.checks.base import Check
 from dashboard_monitor.gate.checks.kinds import Kinds, declarable_kinds, settings_type
 from dashboard_monitor.gate.checks.not_empty import NotEmpty
 from dashboard_monitor.lineage.tables import MedallionTable
+from dashboard_monitor.model.results import BUILD, LATE_ROWS
 from dashboard_monitor.project.folder import SETTINGS_FILE, Project
 from dashboard_monitor.project.tables import CheckEntry, CheckOptions
 from dashboard_monitor.project.yaml_files import Strict, describe_errors, suggest
@@ -32,7 +33,7 @@ def read_checks(project: Project, tables: Iterable[MedallionTable]) -> dict[str,
             try:
                 check = _read(entry, kinds, table, place)
                 check.other_tables(project.settings.variables)  # so that a fault in it is named with its entry
-                checks.append(_named(check, taken=[TILE_GATE, *(each.name for each in checks)]))
+                checks.append(_named(check, taken=[TILE_GATE, BUILD, LATE_ROWS, *(each.name for each in checks)]))
             except ValidationError as error:
                 faults.append(describe_errors(error))
             except ValueError as error:

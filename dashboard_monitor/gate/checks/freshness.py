@@ -2,14 +2,19 @@
 
 from datetime import date, datetime, time, timedelta
 
+from dashboard_monitor.engines.interface import Kind
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.checks.base import Check, CheckSettings
+from dashboard_monitor.gate.checks.literals import literal
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck, outcome_of
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
-from dashboard_monitor.model.wording import elapsed
+from dashboard_monitor.model.wording import counted, elapsed
 from dashboard_monitor.project.tables import Duration
 from dashboard_monitor.sql.syntax import quote_name
+
+_UNTIL_THE_NEXT_RUN = timedelta(days=1)
+"""A night can be loaded again this long after its clock, so a timestamp up to then is not in the future."""
 
 
 class Freshness(Check):
@@ -32,14 +37,22 @@ class Freshness(Check):
 
     def run(self, table: TableUnderCheck) -> Result:
         column, limit = self.settings.column, elapsed(self.settings.within)
-        sql = f"SELECT MAX({quote_name(column)}) AS newest FROM ({self.sql})"
-        ((newest,),) = table.query(sql)
-        if newest is None:
-            return table.result(self, Outcome.FAILED, f"no row has a {column}", sql=sql, threshold=limit)
-        if not isinstance(newest, date):
+        name = quote_name(column)
+        (described,) = table.describe(f"SELECT {name} FROM ({self.sql})")
+        if described.kind not in (Kind.DATE, Kind.TIMESTAMP):
             raise QueryError(f"{column} is not a date or a timestamp")
+        now = table.now.replace(tzinfo=None)
+        is_future = f"{name} > {literal(now.date() if described.kind is Kind.DATE else now + _UNTIL_THE_NEXT_RUN)}"
+        sql = (
+            f"SELECT MAX(CASE WHEN NOT {is_future} THEN {name} END) AS newest, COUNT_IF({is_future}) AS in_the_future "
+            f"FROM ({self.sql})"
+        )
+        ((newest, ahead),) = table.query(sql)
+        ignored = f"; this leaves out {counted(ahead, 'row')} dated in the future" if ahead else ""
+        if newest is None:
+            return table.result(self, Outcome.FAILED, f"no row has a {column}{ignored}", sql=sql, threshold=limit)
         age = _age(newest, table.now)
-        message = f"the newest {column} is {newest}, {elapsed(age)} old; the limit is {limit}"
+        message = f"the newest {column} is {newest}, {elapsed(age)} old; the limit is {limit}{ignored}"
         return table.result(self, outcome_of(age <= self.settings.within), message, sql=sql, threshold=limit)
 
 

@@ -1,5 +1,6 @@
 """`not_null`: every row has a value in these columns."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import Field
@@ -28,3 +29,6 @@ class NotNull(RowCheck):
     @property
     def offends(self) -> str:
         return " OR ".join(f"{quote_name(column)} IS NULL" for column in self.columns)
+
+    def doubts_slice(self, labels: Mapping[str, str | None], *, is_new: bool) -> bool:
+        return any(labels.get(column.lower(), "") is None for column in self.columns)

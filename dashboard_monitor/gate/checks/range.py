@@ -1,21 +1,31 @@
 """`range`: a column's values lie within bounds."""
 
+import re
 from datetime import date, datetime
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from dashboard_monitor.gate.checks.base import CheckSettings
-from dashboard_monitor.gate.checks.literals import literal
+from dashboard_monitor.gate.checks.literals import literal, unless_rounded
 from dashboard_monitor.gate.checks.offenders import RowCheck
 from dashboard_monitor.sql.syntax import quote_name
+
+
+def _keep_the_time(given: object) -> object:
+    """Left alone, a quoted midnight would be read as a date, which stands for its whole day."""
+    has_time = isinstance(given, str) and re.match(r"\d{4}-\d\d-\d\d[T ]\d", given)
+    return datetime.fromisoformat(str(given)) if has_time else given
+
+
+Bound = Annotated[int | float | date | datetime | Literal[":date"] | None, BeforeValidator(_keep_the_time)]
 
 
 class Range(RowCheck):
     class Settings(CheckSettings):
         column: str
-        min: int | float | date | datetime | Literal[":date"] | None = None
-        max: int | float | date | datetime | Literal[":date"] | None = None
+        min: Bound = None
+        max: Bound = None
 
         @model_validator(mode="after")
         def _has_a_bound(self) -> Self:
@@ -41,14 +51,16 @@ class Range(RowCheck):
     @property
     def offends(self) -> str:
         column, low, high = quote_name(self.settings.column), self.settings.min, self.settings.max
+        # A date stands for the whole of its day.
+        capped = f"CAST({column} AS DATE)" if high == ":date" or type(high) is date else column
         tests = [
-            f"{column} {sign} {bound if bound == ':date' else literal(bound)}"
-            for sign, bound in (("<", low), (">", high))
+            f"{value} {sign} {bound if bound == ':date' else literal(bound)}"
+            for value, sign, bound in ((column, "<", low), (capped, ">", high))
             if bound is not None
         ]
         if high is None and isinstance(low, int | float):
             tests.append(f"ISNAN(CAST({column} AS DOUBLE))")  # which is greater than any number
-        return " OR ".join(tests)
+        return unless_rounded(" OR ".join(tests), column, (low, high))
 
     @property
     def _allowed(self) -> str:

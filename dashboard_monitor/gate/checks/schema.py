@@ -1,18 +1,23 @@
 """`schema`: columns change only by addition, by widening, or as declared."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, NamedTuple
 
+from pydantic import AfterValidator
+
 from dashboard_monitor.gate.checks.base import Check, CheckSettings
+from dashboard_monitor.gate.checks.column_types import column_type, found_type, is_same, widens
 from dashboard_monitor.gate.checks.learned import OR_LEARNED, still_learning
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.project.tables import Names
+from dashboard_monitor.spark_sql.datatypes import Type
 
-_WIDENING = ("tinyint", "smallint", "int", "bigint", "decimal", "float", "double")
-_TYPE_SYNONYMS = {"integer": "int", "long": "bigint", "varchar": "string", "text": "string", "numeric": "decimal"}
+
+def _a_type(text: str) -> str:
+    column_type(text)
+    return text
 
 
 class _Change(NamedTuple):
@@ -24,7 +29,7 @@ class Schema(Check):
     class Settings(CheckSettings):
         """What is not declared is compared with the last columns that passed."""
 
-        columns: dict[str, str] = {}
+        columns: dict[str, Annotated[str, AfterValidator(_a_type)]] = {}
         dropped: Names = ()
 
     key = "schema"
@@ -51,32 +56,21 @@ class Schema(Check):
         return table.result(self, Outcome.PASSED, message, sample=sample, measured=found)
 
     def _changes(self, before: Mapping[str, str], found: Mapping[str, str]) -> Iterator[_Change]:
-        wanted = {name.lower(): _canonical(kind) for name, kind in self.settings.columns.items()}
+        wanted = {name.lower(): kind for name, kind in self.settings.columns.items()}
         dropped = {name.lower() for name in self.settings.dropped}
-        # A file's numbers get whichever type tonight's values need.
-        any_number = self.table.spec.files is not None
         for name in {**before, **wanted, **found}:
             old, new = wanted.get(name, before.get(name)), found.get(name)
             if old is None:
                 yield _Change(f"{name} was added", True)
             elif new is None:
                 yield _Change(f"{name} is gone", name in dropped)
-            elif old not in (new, new.partition("(")[0]):
-                yield _Change(f"{name} went from {old} to {new}", _widens(old, new, any_number=any_number))
-            elif before and before.get(name) != new:
+            elif not is_same(was := found_type(old), now := found_type(new)):
+                yield _Change(f"{name} went from {old} to {new}", self._may_go(was, now, is_declared=name in wanted))
+            elif name in wanted and before and before.get(name) != new:
                 yield _Change(f"{name} is now {new}, as declared", True)
 
-
-def _canonical(kind: str) -> str:
-    name, bracket, rest = kind.lower().replace(" ", "").partition("(")
-    return _TYPE_SYNONYMS.get(name, name) + bracket + rest
-
-
-def _widens(old: str, new: str, *, any_number: bool) -> bool:
-    was, now = old.partition("(")[0], new.partition("(")[0]
-    if was not in _WIDENING or now not in _WIDENING:
-        return False
-    if was == now and not any_number:
-        (digits, scale), (new_digits, new_scale) = ([*map(int, re.findall(r"\d+", each)), 0][:2] for each in (old, new))
-        return new_scale >= scale and new_digits - new_scale >= digits - scale
-    return any_number or _WIDENING.index(now) > _WIDENING.index(was)
+    def _may_go(self, old: Type, new: Type, *, is_declared: bool) -> bool:
+        if new.is_float and (old.kind == "decimal" or (is_declared and old.is_integer)):
+            return False
+        # A file's numbers get whichever type their values need.
+        return widens(old, new) or (self.table.spec.files is not None and old.is_number and new.is_number)

@@ -94,10 +94,12 @@ SELECT {groups}__total AS {_unused("total", keys)}, __expected AS {_unused("expe
 ) WHERE __one_sided OR ISNAN(__rounding) OR __rounding = DOUBLE('Infinity')
   OR NOT (__total <=> __expected OR COALESCE({tolerated} OR {gap} <= __rounding, FALSE))"""
 
-    def for_mended_rows(self, in_slices: InSlices, *, failed: bool) -> Self:
-        """Old rows cannot add up to tonight's source, so a total that failed is judged on the sound slices alone."""
-        if not failed:
-            return replace(self, options=self.options.model_copy(update={"blocking": False}))
+    def doubts_slice(self, labels: Mapping[str, str | None], *, is_new: bool) -> bool:
+        """The slice that a row has left is short of it, and so is blamed too."""
+        return False
+
+    def for_mended_rows(self, in_slices: InSlices) -> Self:
+        """Old rows cannot add up to tonight's source, so a total is judged on the sound slices alone."""
         settings, columns = self.settings, self.table.spec.quarantine_by
         renamed = dict(zip(map(str.lower, settings.by), settings.against_by or settings.by, strict=True))
         their_columns = [renamed.get(column.lower(), column) for column in columns]

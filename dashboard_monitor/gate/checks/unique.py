@@ -1,5 +1,6 @@
 """`unique`: no key repeats."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import Field
@@ -41,6 +42,10 @@ class Unique(OffenderCheck):
     @property
     def whole_rows(self) -> str:
         return f"SELECT * FROM {self.rows} QUALIFY COUNT(*) OVER (PARTITION BY {self._keys}) > 1"
+
+    def doubts_slice(self, labels: Mapping[str, str | None], *, is_new: bool) -> bool:
+        """A key repeats when its rows have lost the part that told them apart."""
+        return is_new and any(labels.get(column.lower(), "") is None for column in self.columns)
 
     @property
     def _keys(self) -> str:

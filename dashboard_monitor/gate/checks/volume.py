@@ -20,6 +20,7 @@ class Volume(Check):
 
     key = "volume"
     settings: Annotated[Settings, OR_LEARNED]
+    counts_rows = True
 
     @property
     def is_learned(self) -> bool:

@@ -1,0 +1,64 @@
+from datetime import timedelta
+
+import pytest
+
+from dashboard_monitor.gate.external import publish_tables
+from dashboard_monitor_tests.gate.conftest import MONDAY, THURSDAY, TUESDAY
+
+DAYS = {
+    "sql": "SELECT * FROM bronze.days WHERE day BETWEEN :since AND :date",
+    "incremental": {"column": "day", "days": 2},
+}
+
+
+def land(lake, *rows):
+    """Each row is its day, counted from Monday, and its number."""
+    lake.load("bronze.days", ", ".join(f"(DATE '{MONDAY + timedelta(day)}', {n})" for day, n in rows), "day, n")
+
+
+def numbers(lake, table="gold.days"):
+    return sorted(n for _, n in lake.rows(table))
+
+
+@pytest.mark.parametrize(("later", "expected"), [([(0, 1), (0, 2), (3, 3)], [1, 2, 3]), ([(2, 2), (3, 3)], [1, 2, 3])])
+def test_a_missed_night_loses_neither_late_rows_nor_days_that_the_source_has_dropped(lake, later, expected):
+    lake.declare({"gold.days": DAYS})
+    land(lake, (0, 1))
+    lake.night(MONDAY)
+    land(lake, *later)
+    assert (lake.night(THURSDAY), numbers(lake)) == ({}, expected)
+    assert lake.verdict(THURSDAY, "late_rows").outcome == "passed"
+
+
+def test_silver_reaches_back_over_a_night_that_failed(lake):
+    lake.declare({"silver.days": DAYS | {"checks": [{"range": {"column": "n", "min": 0}}]}})
+    for night, rows in ((MONDAY, [(0, 1)]), (TUESDAY, [(0, -1), (1, 2)]), (THURSDAY, [(0, 1), (1, 2), (3, 3)])):
+        land(lake, *rows)
+        lake.night(night)
+    assert numbers(lake, "silver.days") == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("sql", "finding"),
+    [
+        (DAYS["sql"], "2 rows arrived outside the window and did not load, the earliest dated 2026-03-04"),
+        ("SELECT day, SUM(n) AS n FROM bronze.days GROUP BY day", "new totals for 1 day arrived outside the window"),
+    ],
+)
+def test_rows_that_arrive_before_the_window_are_a_warning(lake, sql, finding):
+    lake.declare({"gold.days": DAYS | {"sql": sql}})
+    land(lake, (-5, 1), (0, 2))
+    lake.night(MONDAY)
+    land(lake, (-5, 1), (-5, 7), (-5, 7), (0, 2), (1, 3))
+    assert (lake.night(TUESDAY), numbers(lake)) == ({}, [1, 2, 3])
+    verdict = lake.verdict(TUESDAY, "late_rows")
+    assert (verdict.outcome, verdict.is_failure) == ("failed", False)
+    assert verdict.message.startswith(finding)
+
+
+def test_late_rows_are_counted_when_another_tool_stages_them(lake):
+    lake.declare({"gold.days": {"incremental": DAYS["incremental"]}})
+    for night, rows in ((MONDAY, [(0, 1)]), (TUESDAY, [(-5, 7), (0, 1), (1, 2)])):
+        land(lake, *rows)
+        publish_tables(lake.folder.project, {"gold.days": "bronze.days"}, night)
+    assert (numbers(lake), lake.verdict(TUESDAY, "late_rows").offending_rows) == ([1, 2], 1)
