@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.model.gate import Progress, Publication, Waiver
 from dashboard_monitor.model.results import ROLLED_BACK, Result
@@ -59,10 +60,14 @@ def _is_nothing_new(failure: Result, seen: Result) -> bool:
     """The same rows can fail in another way, once the check, a table that it reads or a dashboard has changed."""
     if failure.outcome is not seen.outcome:
         return False
-    if failure.fingerprint and seen.fingerprint:
-        return (failure.fingerprint, failure.offending_rows) == (seen.fingerprint, seen.offending_rows)
-    if not failure.sample:
-        return failure.message == seen.message
-    # The tile gate lists every harm. What a tile showed before changes with the release itself.
-    known = [row | {"before": None} for row in seen.sample]
-    return all(row | {"before": None} in known for row in failure.sample)
+    if failure.rule == TILE_GATE and failure.sample:
+        # It lists every harm. What a tile showed before changes with the release itself.
+        known = [row | {"before": None} for row in seen.sample]
+        return all(row | {"before": None} in known for row in failure.sample)
+    if failure.offending_rows != seen.offending_rows:
+        return False
+    if failure.fingerprint and failure.fingerprint == seen.fingerprint:
+        return True
+    # After an edit or an upgrade, only a finding that was shown in full is known to be the same.
+    is_shown_in_full = (seen.offending_rows or 0) <= len(seen.sample)
+    return is_shown_in_full and (failure.message, failure.sample) == (seen.message, seen.sample)

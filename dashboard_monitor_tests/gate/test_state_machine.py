@@ -39,7 +39,7 @@ FIRST, DAY, WINDOW = date(2024, 1, 1), timedelta(days=1), 2
 GOLD, STATES, CAPS = "gold.rows", ("TX", "CA", "NY"), (100, 1000, 10_000)
 
 FAULTS = st.sampled_from([None, "big", "bigger", "no state", "misspelt", "repeat"])
-KILLS = st.sampled_from([None] * 12 + list(range(1, 13)))
+KILLS = st.sampled_from([None] * 36 + list(range(1, 13)))
 """The write after which the process dies."""
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from ctypes import c_float
 from datetime import date, datetime
+from math import inf
 
 from dashboard_monitor.sql.syntax import quote_text
 
@@ -15,7 +16,8 @@ def literal(value: object) -> str:
 
 def unless_rounded(condition: str, column: str, values: Iterable[object]) -> str:
     """A FLOAT holds 0.3 as 0.30000001, which must still count as the 0.3 that was written."""
-    inexact = [each for each in values if isinstance(each, int | float) and c_float(each).value != each]
+    numbers = [each for each in values if isinstance(each, int | float)]
+    inexact = [each for each in numbers if c_float(each).value not in (each, inf, -inf)]
     if not inexact:
         return condition
     rounded = ", ".join(f"TRY_CAST({literal(each)} AS FLOAT)" for each in inexact)

@@ -1,0 +1,34 @@
+"""The SQL that the gate writes for windows, quarantines and bounds, as Spark runs it."""
+
+from dashboard_monitor.gate.auditing import audit
+from dashboard_monitor.gate.building import build
+from dashboard_monitor.gate.opening import open_gate
+from dashboard_monitor.ledger.nights import gate_results
+from dashboard_monitor_tests.gate.conftest import TUESDAY
+
+
+def test_late_rows_are_counted_and_a_slice_is_quarantined(workspace, remote):
+    table = {
+        "sql": "SELECT id, day, state, MAX(rate) AS rate FROM bronze.rates GROUP BY id, day, state",
+        "incremental": {"column": "day"},
+        "quarantine_by": "state",
+        "checks": [
+            {"unique": "id"},
+            {"range": {"column": "rate", "max": 0.3}},
+            {"freshness": {"column": "day", "within": "1d"}},
+        ],
+    }
+    remote.configure(tables={"gold.rates": table}, ledger="ledger.duckdb")
+    old = "(1, DATE '2026-03-01', 'TX', 0.3F)"
+    new = "(2, DATE '2026-03-01', 'TX', 0.3F), (3, DATE '2026-03-10', 'TX', 0.3F), (4, DATE '2026-03-10', 'CA', 0.4F)"
+    workspace.table("gold.rates", f"SELECT * FROM VALUES {old} AS t(id, day, state, rate)")
+    workspace.table("bronze.rates", f"SELECT * FROM VALUES {old}, {new} AS t(id, day, state, rate)")
+    with open_gate(remote.project, TUESDAY) as gate:
+        build(gate, gate.medallion["gold.rates"])
+        audit(gate, gate.medallion["gold.rates"])
+    found = {each.rule: each for each in gate_results(remote.ledger, TUESDAY)}
+    assert {name: each.offending_rows for name, each in found.items() if each.outcome != "passed"} == {
+        "late_rows": 1,
+        "range_rate": 1,
+    }
+    assert found["range_rate"].quarantined_in
