@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, timedelta
 from itertools import count
+from math import ceil
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -107,12 +108,14 @@ class GateMachine(RuleBasedStateMachine):
         self._land(FIRST, "TX", fault)
         self._run(FIRST, PUBLISH_JOB, None)
 
-    @rule(nights=st.integers(1, 3), state=st.sampled_from(STATES), fault=FAULTS, kill=KILLS)
-    def next_night(self, nights, state, fault, kill):
+    @rule(nights=st.integers(1, 3), state=st.sampled_from(STATES), fault=FAULTS, kill=KILLS, release=st.booleans())
+    def next_night(self, nights, state, fault, kill, release):
         for left in reversed(range(nights)):
             self.night += DAY
             self._land(self.night, state, None if left else fault)
         self._run(self.night, PUBLISH_JOB, kill)
+        if release and self._is_held():  # by chance alone, few holds would be released
+            self.release(discard=False, kill=None)
 
     @rule(age=st.integers(0, 3), state=st.sampled_from(STATES), fault=FAULTS)
     def load(self, age, state, fault):
@@ -295,7 +298,7 @@ def test_gold_holds_only_rows_that_passed_or_were_released_and_loses_none(tmp_pa
             run_state_machine_as_test(
                 seed(batch)(lambda: GateMachine(tmp_path / str(next(numbers)), instance, tally)),
                 settings=settings(
-                    max_examples=min(10, left // STEPS_PER_PROJECT + 1),
+                    max_examples=min(10, ceil(left / STEPS_PER_PROJECT)),
                     stateful_step_count=STEPS_PER_PROJECT,
                     phases=[Phase.generate],
                     database=None,
