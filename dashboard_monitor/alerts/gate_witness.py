@@ -31,12 +31,13 @@ from dashboard_monitor.model.incidents import (
     Watcher,
 )
 from dashboard_monitor.model.observations import Standing
-from dashboard_monitor.model.results import ROLLED_BACK, Result
+from dashboard_monitor.model.results import BUILD, LATE_ROWS, ROLLED_BACK, Result
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.series import DEFAULT_CONTEXT, EntityKind, Series
 from dashboard_monitor.model.wording import spelled
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE, is_configured
 from dashboard_monitor.project.folder import Project
+from dashboard_monitor.project.tables import Layer
 
 LOOK_BACK = timedelta(days=7)
 """A check that last ran longer ago than this opens no incident, though it keeps one open."""
@@ -120,6 +121,8 @@ class GateWitness:
             return Ending(EndingKind.RECOVERED, f"Recovered: {symptom.check} on {name} passed: {result.message}.")
         if made := next((each for each in self._accepted if is_ended_by(each, symptom, result.date)), None):
             return accepted(made, symptom)
+        if result.rule == BUILD:
+            return None  # a release closes the hold, and builds nothing
         is_blamed = any(name in (hold.failed_table, hold.table) for hold in self.holds.values())
         return self._release(name, result.found_at) if result.shuts_gate and not is_blamed else None
 
@@ -195,6 +198,11 @@ class GateWitness:
             return result.dashboard in names and is_configured(self.project, result.dashboard or "", result.rule or "")
         if result.rule == TILE_GATE:
             return result.table in self.project.settings.tables and result.outcome is not Outcome.NOT_EVALUATED
+        table = self.lineage.tables.get(result.table or "")
+        if table and result.rule == BUILD:
+            return table.is_built or table.layer is Layer.GOLD
+        if table and result.rule == LATE_ROWS:
+            return table.spec.incremental is not None
         return self.check_of(result) is not None
 
     @cached_property

@@ -15,6 +15,10 @@ from dashboard_monitor.project.rules import FlagType, Severity, Watch
 
 ROLLED_BACK = "rolled_back"
 """In place of a check's name, for rows that someone took back."""
+BUILD = "table_build"
+"""In place of a check's name, for whether a table could be built or loaded."""
+LATE_ROWS = "late_rows"
+"""In place of a check's name, for the rows that an incremental table's window left out."""
 
 Sample = tuple[dict[str, Plain], ...]
 """A few rows, each by column."""
@@ -139,7 +143,7 @@ class Result(Subject):
         """The message, with where it was found."""
         if self.stage is Stage.LAST_MILE:
             return f"{self.rule} on {self.dashboard}: {self.message}"
-        if self.stage is Stage.GATE and self.rule not in (None, ROLLED_BACK):
+        if self.stage is Stage.GATE and self.rule not in (None, ROLLED_BACK, BUILD):
             verb = "could not run" if self.outcome is Outcome.ERROR else "failed" if self.blocking else "warns"
             return f"{self.rule} on {self.table} {verb}: {self.message}"
         return f"{self.dashboard}: {self.message}" if self.dashboard else self.message

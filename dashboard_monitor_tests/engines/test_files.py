@@ -5,6 +5,7 @@ import pytest
 
 from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor.errors import EngineError
+from dashboard_monitor_tests.builders import board, data, tile
 
 HOLDER = "import duckdb, sys, time; c = duckdb.connect(sys.argv[1]); print(flush=True); input(); time.sleep(0.5)"
 
@@ -30,3 +31,14 @@ def test_no_extension_is_ever_downloaded(tmp_path):
             "SELECT current_setting('autoinstall_known_extensions'), current_setting('autoload_known_extensions')"
         )
         assert connection.execute(settings).fetchall() == [(False, False)]
+
+
+def test_an_empty_file_left_by_a_kill_stops_no_run(empty_folder):
+    (empty_folder.root / "c.csv").write_text("id\n1\n")
+    empty_folder.configure(tables={"bronze.c": {"files": "c.csv"}})
+    empty_folder.dashboard(board(data("SELECT * FROM bronze.c"), tile("SUM(id)")))
+    (empty_folder.root / ".monitor").mkdir()
+    for name in ("warehouse.duckdb", ".monitor/ledger.duckdb"):
+        (empty_folder.root / name).touch()
+    assert empty_folder("run", "--date", "2026-03-14").code == 0
+    assert [kpi.value for kpi in empty_folder.kpis()] == [1]

@@ -1,6 +1,7 @@
 """Taking turns on a DuckDB file."""
 
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -79,10 +80,25 @@ def _attach(connection: duckdb.DuckDBPyConnection, path: Path, catalog: str, *, 
         reraise=True,
     )
     try:
+        if write:
+            _discard_if_empty(path)
         patiently(connection.execute, f"ATTACH {file} AS {name} (TYPE duckdb, READ_ONLY {not write})")
-    except duckdb.Error as error:
+    except (duckdb.Error, OSError) as error:
         reason = f"was still in use after {wait:g} s" if _is_lock_conflict(error) else "cannot be opened"
         raise EngineError(f"{path} {reason}: {error}") from error
+
+
+def is_database(path: Path) -> bool:
+    """A process that is killed while DuckDB makes a file leaves it empty."""
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _discard_if_empty(path: Path) -> None:
+    """After a pause, in case another process is making it now."""
+    if path.is_file() and not is_database(path):
+        time.sleep(1)
+        if not is_database(path):
+            path.unlink(missing_ok=True)
 
 
 def _is_lock_conflict(error: BaseException) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, engine, visit
+from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, engine, is_database, visit
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.engines.store import Columns, Connection, Dialect
 from dashboard_monitor.errors import EngineError, InputError
@@ -47,7 +47,7 @@ class DuckDBStore:
         self._engine = engine()
 
     def might_exist(self) -> bool:
-        return self.path.exists()
+        return is_database(self.path)
 
     @contextmanager
     def connect(self, *, write: bool) -> Iterator[Connection]:
