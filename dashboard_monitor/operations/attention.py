@@ -125,7 +125,8 @@ class Attention:
             if result.tripped:
                 yield Concern("check", table, result.headline, result.owner, details)
             elif result.outcome is Outcome.NOT_EVALUATED and result.rule != TILE_GATE:
-                yield Concern("learning", table, f"{result.rule}: {result.message}", result.owner, details)
+                kind = "learning" if result.message.startswith("still learning") else "not_evaluated"
+                yield Concern(kind, table, f"{result.rule}: {result.message}", result.owner, details)
         for result in last_mile_results(self.ledger, self.night) if self.night else ():
             if result.tripped:
                 name, details = (
