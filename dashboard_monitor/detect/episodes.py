@@ -17,6 +17,7 @@ from dashboard_monitor.project.rules import FlagType
 
 FIRST_WEEKDAYS = 5
 _A_LONG_WEEKEND = 3
+_NIGHTS_TO_SETTLE = 4
 
 
 @dataclass
@@ -77,7 +78,6 @@ class Episodes:
                     faults.aftermath[row, max((episode.since - panel.first).days, 0) : -1] = True
                 if not (for_a_band and episode.may_be_a_rhythm):
                     self._mark(faults, row, episode, panel.first)
-        faults.troubled[:] = faults.spoilt.any(axis=0)
         return faults
 
     def _add(self, result: Result) -> None:
@@ -102,6 +102,8 @@ class Episodes:
         for flag in episode.flags:
             if flag.date >= first and flag.baseline is not None:
                 faults.stand_ins[row, (flag.date - first).days] = flag.baseline
+        if end > LOOKBACK_NIGHTS - _NIGHTS_TO_SETTLE:
+            faults.onsets.add((episode.since - first).days)
         last = episode.flags[-1]
         faults.is_open[row], faults.is_one_off[row] = episode.until is None, episode.is_one_off
         faults.was_learning[row] = episode.until is None and last.learning

@@ -131,3 +131,21 @@ def test_a_backfill_adopts_a_level_that_has_held_for_three_weeks():
 
 def test_a_first_weekend_is_learned_although_it_was_flagged():
     assert alert_nights(total(weekly(30)), **ONLY_BANDS) == [5, 6]
+
+
+def with_another(flagged, other):
+    twin = [replace(row, series=row.series._replace(entity="widget:other")) for row in total(other)]
+    return [*total(flagged), *twin]
+
+
+def test_the_mend_of_a_series_that_the_fault_only_grazed_raises_nothing():
+    fault = range(42, 56)
+    rows = with_another(spoilt(flat(64), fault, 0.5), spoilt([1000] * 64, fault, 0.71))
+    rules = [{"name": "band", "type": "ANOMALY", "band": {"min_percent": 30}}]
+    assert story(rows, rules=rules) == (list(fault), [56])
+
+
+def test_one_series_fault_does_not_blunt_anothers_band():
+    rows = with_another(spoilt(weekly(52), range(42, 52), 0.5), spoilt(weekly(52), [50], 0.85))
+    flags = [each for each in lived(rows, 28, **ONLY_BANDS) if each.series.entity == "widget:other" and each.tripped]
+    assert [flag.date for flag in flags] == [day(50)]

@@ -1,5 +1,6 @@
 """Learned bands: how far each series may stray from what was expected, and what stands in while it learns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,6 @@ _LEAST_SHARE_OF_A_RUNNING_TOTAL = 0.0005
 _MOST_NOISE_FROM_PEERS = 4
 _STAND_IN_SIGMAS = 4
 _FREAK = 10
-_WORTH_A_SECOND_LOOK = 0.001
 _NIGHTS_TO_SHOW_GROWTH = 3
 
 
@@ -136,8 +136,7 @@ def expect(panel: Panel, special: Mask, faults: Faults, nights_to_learn: int = N
     options[(options < 0) & ~(taught < 0).any(axis=1, keepdims=True)] = 0
     own = options[:, 0]
     factor, with_company = company_moves(panel, own, adds_up, np.where(is_running & ~learning, own - found.scale, 0))
-    options = np.column_stack([options, with_company])
-    expected = _nearest(np.column_stack([options, _before_the_trouble(panel, special, faults, options)]), value)
+    expected = _nearest(np.column_stack([options, with_company, *_once_mended(panel, faults, found, own)]), value)
 
     in_points = panel.in_points
     # A null rate that is always 0 is steady, where a total that is mostly 0 is sparse.
@@ -182,17 +181,18 @@ def expect(panel: Panel, special: Mask, faults: Faults, nights_to_learn: int = N
     )
 
 
-def _before_the_trouble(panel: Panel, special: Mask, faults: Faults, options: Floats) -> Floats:
-    """A fault also moves series that it does not move far enough to flag. Their return is no news."""
-    value, before = panel.values[:, -1], np.full(len(panel.series), np.nan)
-    if not faults.troubled[-2 * WEEK :].any():
-        return before
-    is_surprising = np.abs(value - _nearest(options, value)) > np.abs(value) * _WORTH_A_SECOND_LOOK
-    if (rows := np.flatnonzero(is_surprising & ~faults.is_open)).size:
-        calm = panel.only(rows)
-        calm = calm.forgetting(np.broadcast_to(faults.troubled, calm.seen.shape))
-        before[rows] = forecast(calm, special[rows], Faults.none(calm)).expected
-    return before
+def _once_mended(panel: Panel, faults: Faults, found: Forecast, own: Floats) -> Iterator[Floats]:
+    """A fault also moves series that it does not move far enough to flag. They learn it, and their return is no news."""
+    values = panel.values[:, :-1]
+    is_running = found.accumulates & panel.is_form(Form.COUNT, Form.SUM)
+    nightly = np.where(is_running[:, None], np.diff(values, axis=1, prepend=np.nan), values)
+    for onset in (night for night in faults.onsets if WEEK <= night <= values.shape[1] - WEEK // 2):
+        during = nightly[:, onset : onset + WEEK]
+        ratio = median(divide(during, nightly[:, onset - WEEK : onset][:, : during.shape[1]]))
+        same_weekday = values[:, onset - WEEK + (values.shape[1] - onset) % WEEK]
+        level = np.where(ratio > 0, divide(own, ratio), same_weekday)
+        made_up = own + (divide(np.ones_like(own), ratio) - 1) * (np.nansum(nightly[:, onset:], axis=1) + found.scale)
+        yield np.where(faults.is_open, np.nan, np.where(is_running, made_up, level))
 
 
 def _freaks(panel: Panel) -> Mask:

@@ -18,8 +18,8 @@ class Faults:
     """What a spoilt night should have shown."""
     aftermath: Mask
     """The nights since the start of a fault that ended within the last week."""
-    troubled: Mask
-    """One for each night: whether any of the series was flagged."""
+    onsets: set[int]
+    """The nights on which faults began that are still there, or were until lately, in any of the series."""
 
     # Of each series' latest run of spoilt nights.
     is_open: Mask
@@ -30,13 +30,13 @@ class Faults:
 
     @classmethod
     def none(cls, panel: Panel) -> Self:
-        rows, nights = panel.values.shape
+        rows = len(panel.series)
         return cls(
             actual=panel.values,
             spoilt=np.zeros_like(panel.seen),
             stand_ins=np.full_like(panel.values, np.nan),
             aftermath=np.zeros_like(panel.seen),
-            troubled=np.zeros(nights, dtype=bool),
+            onsets=set(),
             is_open=np.zeros(rows, dtype=bool),
             is_one_off=np.zeros(rows, dtype=bool),
             was_learning=np.zeros(rows, dtype=bool),

@@ -94,7 +94,7 @@ def forecast(panel: Panel, special: Mask, faults: Faults) -> Forecast:
     surprises = _steps(faults.actual, restarts & adds_up[:, None]) - prediction
     leaving = np.where(accumulates | (span > error.shape[1]), np.nan, ranked(surprises, error.shape[1] - span))
     # Rows that a fault kept back may be made up for during the week after it.
-    arrears = np.nansum(np.where(faults.aftermath, surprises, 0), axis=1)
+    arrears = np.nansum(np.where(faults.aftermath, surprises, 0), axis=1) * (accumulates | rolls)
     stays_off = np.where(faults.is_one_off & ~starts_afresh, faults.last_gap, 0)
     shifts = [-np.where(spoilt[:, -1], 0, error[:, -1]), -leaving, -arrears, stays_off, stays_off - leaving]
     rhythm = np.where((by_step & ~accumulates)[:, None], factors[1], factor)

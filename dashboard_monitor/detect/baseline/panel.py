@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask
+from dashboard_monitor.detect.baseline.arrays import Floats, Mask
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.observations import UNKNOWN_PERIOD, Period
 from dashboard_monitor.model.series import Series
@@ -76,11 +76,6 @@ class Panel:
         cleared = self.forgetting(spoilt)
         is_known = spoilt & ~np.isnan(stand_ins)
         return replace(cleared, values=np.where(is_known, stand_ins, cleared.values), seen=cleared.seen | is_known)
-
-    def only(self, rows: Ints) -> Self:
-        matrices = {field.name: getattr(self, field.name)[rows] for field in fields(self)[4:]}
-        series, forms = [self.series[row] for row in rows], [self.forms[row] for row in rows]
-        return replace(self, series=series, forms=forms, in_points=self.in_points[rows], **matrices)
 
     def is_form(self, *forms: Form) -> Mask:
         return np.array([form in forms for form in self.forms], dtype=bool)
