@@ -6,43 +6,37 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import ClassVar
 
+from dashboard_monitor.alerts.gate_telling import GateTelling
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
 from dashboard_monitor.detect.witness import accepted, is_ended_by
 from dashboard_monitor.gate.checks import TILE_GATE, Check, read_checks
-from dashboard_monitor.gate.hold_status import Hold, Urgency, current_holds
+from dashboard_monitor.gate.hold_status import Hold, current_holds
 from dashboard_monitor.ledger.acceptances import standing_acceptances
-from dashboard_monitor.ledger.holds import published_tables
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.nights import check_results, tiles_between
+from dashboard_monitor.ledger.nights import check_results
 from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.lineage.tables import load_medallion
 from dashboard_monitor.model.decisions import Acceptance
-from dashboard_monitor.model.gate import HoldChange, HoldEvent, Publication
+from dashboard_monitor.model.gate import HoldChange, HoldEvent
 from dashboard_monitor.model.incidents import (
     CHECK,
     HOLD,
     LAST_MILE,
-    MOST_DETAILS,
     Ending,
     EndingKind,
     Incident,
-    Party,
     Symptom,
     Watcher,
 )
-from dashboard_monitor.model.observations import Standing
 from dashboard_monitor.model.results import BUILD, LATE_ROWS, ROLLED_BACK, Result
 from dashboard_monitor.model.runs import Outcome, Stage
-from dashboard_monitor.model.series import DEFAULT_CONTEXT, EntityKind, Series
-from dashboard_monitor.model.wording import spelled
+from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE, is_configured
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.tables import Layer
 
 LOOK_BACK = timedelta(days=7)
 """A check that last ran longer ago than this opens no incident, though it keeps one open."""
-
-_DEADLINES = {Urgency.WAITING: "It is due", Urgency.AT_RISK: "AT RISK: it is due", Urgency.BREACHED: "OVERDUE since"}
 
 
 @dataclass
@@ -117,6 +111,8 @@ class GateWitness:
         result = self._last_results.get((symptom.series.entity, symptom.check))
         if result is None or not self._is_still_made(result):
             return Ending(EndingKind.RETIRED, f"Retired: the check {symptom.check} on {name} is no longer made.")
+        if result.outcome is Outcome.PASSED and symptom.last and symptom.last.fingerprint != result.fingerprint:
+            return Ending(EndingKind.RETIRED, f"Retired: {symptom.check} on {name} was changed, and now passes.")
         if result.outcome is Outcome.PASSED:
             return Ending(EndingKind.RECOVERED, f"Recovered: {symptom.check} on {name} passed: {result.message}.")
         if made := next((each for each in self._accepted if is_ended_by(each, symptom, result.date)), None):
@@ -127,24 +123,7 @@ class GateWitness:
         return self._release(name, result.found_at) if result.shuts_gate and not is_blamed else None
 
     def describe(self, incident: Incident, failures: Sequence[Result]) -> Incident:
-        holds = [self.holds[each.table or ""] for each in failures if each.rule is None]
-        checks = sorted((each for each in failures if each.rule), key=lambda each: -each.severity.rank)
-        first = min(holds, key=lambda hold: hold.due, default=None)
-        title, *findings = dict.fromkeys(each.headline for each in checks or failures)
-        details = [*findings, *self._held_tiles(holds)]
-        parties = (party for each in checks or failures for party in self._parties(each, first))
-        return replace(
-            incident,
-            type=HOLD if holds else self.symptom(checks[0]).type,
-            urgency=list(Urgency).index(first.urgency) if first else 0,
-            message=title,
-            cause=self._cause(checks[0]) if checks else "",
-            customers_see=self._held_at(holds, first) if first else self._not_held(checks[0]),
-            next_step=_next_step(first) if first else self._after_a_warning(incident, checks[0]),
-            details=tuple(details[:MOST_DETAILS]),
-            findings=1 + len(details),
-            parties=tuple(dict.fromkeys(parties)),
-        )
+        return GateTelling(self).describe(incident, failures)
 
     def _same_load(self, result: Result) -> Iterator[str]:
         if result.stage is Stage.GATE and not result.shuts_gate:
@@ -166,11 +145,6 @@ class GateWitness:
                 for incident in incidents
             )
         )
-
-    def _after_a_warning(self, incident: Incident, result: Result) -> str:
-        if (check := self.check_of(result)) and check.is_learned and check.key != "schema":
-            return f"If it is wrong, mend it. If it is real, `dashboard-monitor accept {incident.id} --reason TEXT`."
-        return "Mend the rows, or the check." if result.stage is Stage.GATE else ""
 
     @cached_property
     def _accepted(self) -> list[Acceptance]:
@@ -227,60 +201,8 @@ class GateWitness:
         is_declared = table in self.project.settings.tables
         return None if is_declared else Ending(EndingKind.RETIRED, f"Retired: {table} is no longer declared.")
 
-    @cached_property
-    def _published(self) -> dict[str, Publication]:
-        return published_tables(self.ledger)
-
-    def _parties(self, failure: Result, hold: Hold | None) -> list[Party]:
-        check, owner = self.check_of(failure), failure.owner or (hold.owner if hold else None)
-        names = self.lineage.dashboards_downstream(failure.table) if failure.table else [failure.dashboard]
-        tags = check.options.tags if check else ()
-        return [Party(owner or self.project.settings.owner_of(name), name, tags) for name in names or [None]]
-
-    def _cause(self, result: Result) -> str:
-        check = self.check_of(result)
-        rule = f"The rule is: {check.description}" if check and result.outcome is Outcome.FAILED else ""
-        return rule + (f" The rows are in {result.quarantined_in}." if result.quarantined_in else "")
-
-    def _held_at(self, holds: Sequence[Hold], first: Hold) -> str:
-        nights = {name: f"at {_day(each.date)}" for name, each in self._published.items()}
-        tables = ", ".join(f"{hold.table} held {nights.get(hold.table, 'as it was')}" for hold in holds)
-        return f"{tables}. {_DEADLINES[first.urgency]} {_day(first.due)} {first.due:%H:%M %Z}."
-
-    def _not_held(self, result: Result) -> str:
-        if result.quarantined_in:
-            published = self._published.get(result.table or "")
-            slices = "; ".join(map(spelled, published.quarantined)) if published else ""
-            return f"{result.table} with the last good rows of {slices or 'the slices that failed'}"
-        if self.ending_of(result):
-            return ""
-        if result.shuts_gate:
-            return f"whatever reads {result.table}, as the gate holds nothing for it"
-        return f"whatever reads {result.table}, as a warning holds nothing" if result.stage is Stage.GATE else ""
-
-    def _held_tiles(self, holds: Sequence[Hold]) -> list[str]:
-        """The viewer's clock has not stopped, so a tile of yesterday's rows may have gone blank."""
-        held = {hold.table for hold in holds}
-        tiles = tiles_between(self.ledger, self.night, self.night, standing=Standing.HELD) if held else []
-        return [
-            f"{tile.dashboard}: {tile.title} shows {tile.display if tile.value is not None or tile.text else 'nothing'}"
-            for tile in sorted(tiles, key=lambda tile: (bool(tile.value), tile.dashboard, tile.title))
-            if tile.series.context == DEFAULT_CONTEXT and held & self.lineage.read_by(tile.definition.tables)
-        ]
-
 
 def _origin(result: Result) -> str:
     if result.stage is Stage.LAST_MILE:
         return f"{'reference' if result.rule == MATCHES_REFERENCE else 'refresh'} {result.dashboard}"
     return f"stop {result.table}" if result.shuts_gate else result.check_origin
-
-
-def _next_step(hold: Hold) -> str:
-    return (
-        "Mend the input, then `dashboard-monitor replay`. "
-        f"If the rows are right, `dashboard-monitor release {hold.table} --reason TEXT`."
-    )
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%B}"

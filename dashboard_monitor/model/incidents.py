@@ -66,6 +66,8 @@ class Sighting:
     display: str | None = None
     expected: float | None = None
     expected_display: str | None = None
+    fingerprint: str | None = None
+    """Of the rule or the check."""
 
     @property
     def move(self) -> float:

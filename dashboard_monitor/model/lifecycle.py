@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import date, datetime, timedelta
 from itertools import count
 from typing import ClassVar, NamedTuple, Protocol
@@ -120,8 +120,8 @@ class Lifecycle:
         )
 
     def _symptom(self, failure: Result, known: Mapping[Symptom, Symptom]) -> Symptom:
-        symptom, shown = self.witness.symptom(failure), ("name", "value", "display", "expected", "expected_display")
-        sighting = Sighting(failure.date, failure.message, **{name: getattr(failure, name) for name in shown})
+        symptom = self.witness.symptom(failure)
+        sighting = Sighting(failure.date, *(getattr(failure, each.name) for each in fields(Sighting)[1:]))
         first = known[symptom].first if symptom in known else None
         return replace(
             symptom,

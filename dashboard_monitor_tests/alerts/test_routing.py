@@ -76,6 +76,15 @@ def test_a_daily_reminder_waits_for_the_nights_digest(desk, service):
     assert len(hook.requests) == 2 and events(hook)[2:] == [("a", "reminder"), ("b", "resolved")]
 
 
+def test_a_level_that_has_been_steady_for_a_week_is_repeated_weekly_with_how_to_accept_it(desk, service):
+    desk.route({"team": (hook := service())})
+    for nights in range(6, 16):
+        desk.tell(alert(steady_nights=nights, next_step=f"Steady for {nights}."))
+        desk.wait(hours=24)
+    said = [each["next_step"] for request in hook.accepted for each in request.json["incidents"]]
+    assert said == ["Steady for 6.", "Steady for 7.", "Steady for 14."]
+
+
 @pytest.fixture
 def pager(desk, service):
     policy = {"high": {"notify": "team", "escalate": {"to": "pager", "after": "30m"}}}

@@ -184,3 +184,14 @@ def test_charts_leave_gaps_and_take_flat_or_empty_series():
     flat = chart([BandedValue(days[0], 0, None, None, None, True)], days, str)
     assert [level.label for level in flat.levels] == ["-1.0", "-0.5", "0.0", "0.5", "1.0"]
     assert flat.flagged == [(100, 50, "2026-03-01: 0")]
+
+
+def test_a_one_off_is_accepted_and_taken_back_and_each_night_keeps_its_evidence(monitor, web):
+    path, first = incident_page(monitor), monitor.night
+    monitor.spoil("UPDATE gold.daily SET amount = amount * 1.4 WHERE TONIGHT")
+    monitor.next()
+    assert "Value 16,800" in words(web.get(path), "evidence")
+    assert "Value 18,000" in words(web.get(f"{path}?night={first}"), "evidence")
+    assert "Accepted as a one-off by" in words(web.post(path, data={"action": "one-off", "reason": "A sale"}))
+    assert "Taken back" in words(web.post(path, data={"action": "undo", "reason": "A bug"}))
+    assert "is not accepted as a one-off" in words(web.get("/history"))

@@ -141,7 +141,7 @@ def test_a_suppressed_flag_is_recorded_until_the_suppression_expires(ranged):
     for suppression in (matching, elsewhere):
         save_suppression(ledger, suppression, author="test", based_on=0)
     assert [(flag.suppressed, flag.suppression, flag.incident) for flag in ranged.next()] == [(True, "migration", None)]
-    assert states(ranged) == ["resolved"]
+    assert states(ranged) == ["resolved"] and "suppressed" in ranged.folder("flags").out
     assert [flag.suppressed for flag in ranged.next()] == [False]
 
 

@@ -182,7 +182,7 @@ def expect(panel: Panel, special: Mask, faults: Faults, nights_to_learn: int = N
 
 
 def _once_mended(panel: Panel, faults: Faults, found: Forecast, own: Floats) -> Iterator[Floats]:
-    """A fault also moves series that it does not move far enough to flag. They learn it, and their return is no news."""
+    """A fault also moves some series too little to flag them. They learn it, and their return is no news."""
     values = panel.values[:, :-1]
     is_running = found.accumulates & panel.is_form(Form.COUNT, Form.SUM)
     nightly = np.where(is_running[:, None], np.diff(values, axis=1, prepend=np.nan), values)
