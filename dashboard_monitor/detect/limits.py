@@ -186,4 +186,8 @@ class Judgement:
         if not self.episodes.has_restarts:
             return panel
         starts = np.array([self.episodes.restart(each).toordinal() for each in panel.series])
+        # A rolling window climbs to a new level for as long as it is wide, and that climb is no trend.
+        rolls = (np.diff(panel.first_days[:, -2:])[:, 0] == 1) & (panel.spans[:, -1] >= WEEK)
+        settled = np.minimum(starts + known_or(panel.spans[:, -1], 1) - 1, self.tonight.date.toordinal() - 1)
+        starts = np.where(rolls, np.maximum(starts, settled), starts)
         return panel.forgetting(np.array([day.toordinal() for day in self._days]) < starts[:, None])

@@ -53,7 +53,7 @@ def flag_owner(project: Project, flag: Result | Party) -> str | None:
 def _telling(flag: Result) -> tuple[object, ...]:
     """The worst severity; then an edit or a whole tile before a dataset or a slice; then the largest move."""
     place = _TELLING_ORDER.index(FlagType.DRAFT if flag.watch is Watch.DEFINITION else flag.type)
-    return -flag.severity.rank, place, -percent_from(flag.expected, flag.value), flag.message
+    return -flag.severity.rank, place, -percent_from(flag.expected, flag.value or 0), flag.value is None, flag.message
 
 
 def _size(flag: Result) -> float:
@@ -69,7 +69,9 @@ def _customers_see(flags: Sequence[Result]) -> str:
     tiles = (flag for flag in flags if flag.widget and flag.display and not flag.slice_column)
     shown = [f"{flag.name} {'with no value' if flag.value is None else f'at {flag.display}'}" for flag in tiles]
     dashboards = listed(sorted({flag.dashboard for flag in flags if flag.dashboard}))
-    return f"{listed(list(dict.fromkeys(shown)))}." if shown else f"these rows, in whatever reads them on {dashboards}."
+    return (
+        f"{listed(list(dict.fromkeys(shown)), 5)}." if shown else f"these rows, in whatever reads them on {dashboards}."
+    )
 
 
 def _next_step(incident: Incident, lead: Result) -> str:

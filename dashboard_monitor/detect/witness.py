@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import ClassVar
 
@@ -19,6 +19,7 @@ from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Severity
 
 MOVES = (FlagType.ANOMALY, FlagType.SLICE_DEVIATION, FlagType.DRIFT)
+_SOON = timedelta(days=2)
 
 
 @dataclass
@@ -137,13 +138,20 @@ def _last_seen(symptom: Symptom) -> str | None:
 
 
 def _follows_from(flag: Result, known: Symptom) -> bool:
-    """A tile and its slices go wrong together, and a slower tile of the same columns follows them."""
+    """A tile and its slices go wrong together, and slower tiles of the same columns follow them."""
     series, other = flag.series, known.series
-    if series.total == other.total and series.is_of_a_widget and not (series.is_slice and other.is_slice):
-        return not series.is_slice or bool(flag.value) or not (known.last and known.last.value)
-    if flag.type not in MOVES or known.type not in MOVES or not known.last or not (flag.reads and known.reads):
+    if flag.type not in MOVES or known.type not in MOVES:
+        return series == other
+    if not (known.first and known.last):
+        return series.total == other.total
+    if ((flag.value or 0) - (flag.expected or 0)) * known.last.move < 0:
         return False
+    if series.is_slice and series.total == other:
+        return bool(flag.value) or not known.last.value  # a slice that vanishes is a fault of its own
     mine, theirs = set(flag.reads), set(known.reads)
-    has_same_columns = theirs <= mine or (mine <= theirs and "*" not in mine)
-    is_same_way = ((flag.value or 0) - (flag.expected or 0)) * known.last.move > 0
-    return has_same_columns and is_same_way and (not series.is_slice or series.dimensions == other.dimensions)
+    has_same_columns = bool(mine and theirs) and (theirs <= mine or (mine <= theirs and "*" not in mine))
+    if series.is_slice:
+        return has_same_columns and series.dimensions == other.dimensions
+    # What leaps long after the fault began has another cause, unless it has just begun a new period.
+    is_soon = (flag.since or flag.date) - known.first.night <= _SOON or flag.learning
+    return is_soon and (has_same_columns or series == other.total) and (bool(known.last.move) or series == other)

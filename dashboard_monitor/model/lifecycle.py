@@ -71,9 +71,15 @@ class Lifecycle:
         for origins, group in _by_origin(failures):
             related = [incident for incident in still_open if origins.intersection(incident.origins)]
             new = self._new_id(min(origins), taken)
+            fresh = [each for each in group if self.witness.symptom(each) not in owners]
+            hosts = [next((i.id for i in related if not self.witness.is_news(each, i)), None) for each in fresh]
+            # What goes wrong together is told together, even if some of it could have followed from an older fault.
+            is_news = any(host is None for host in hosts)
             for failure in group:
-                hosts = (incident.id for incident in related if not self.witness.is_news(failure, incident))
-                members[owners.get(self.witness.symptom(failure)) or next(hosts, new)].append(failure)
+                if owner := owners.get(self.witness.symptom(failure)):
+                    members[owner].append(failure)
+            for failure, host in zip(fresh, hosts, strict=True):
+                members[host if host and not is_news else new].append(failure)
         return members
 
     def _new_id(self, origin: str, taken: Collection[str]) -> str:
@@ -85,11 +91,7 @@ class Lifecycle:
     def _row(self, name: str, before: Incident | None, failures: Sequence[Result]) -> Incident:
         known = {symptom: symptom for symptom in (before.symptoms if before else ())}
         failing = {self._symptom(each, known) for each in sorted(failures, key=lambda each: -each.severity.rank)}
-        others = [
-            replace(symptom, ending=symptom.ending or self.witness.ending(symptom))
-            for symptom in known
-            if symptom not in failing
-        ]
+        others = [replace(symptom, ending=self._ending(symptom)) for symptom in known if symptom not in failing]
         row = replace(
             before or self._opening(name, failures[0]),
             date=self.night,
@@ -118,6 +120,13 @@ class Lifecycle:
             latest=latest,
             urgency=row.urgency + is_worse,
         )
+
+    def _ending(self, symptom: Symptom) -> Ending | None:
+        """A recovery is put in tonight's words for as long as it holds."""
+        if symptom.ending and symptom.ending.kind is not EndingKind.RECOVERED:
+            return symptom.ending
+        tonight = self.witness.ending(symptom)
+        return tonight if not symptom.ending or (tonight and tonight.kind is EndingKind.RECOVERED) else symptom.ending
 
     def _symptom(self, failure: Result, known: Mapping[Symptom, Symptom]) -> Symptom:
         symptom = self.witness.symptom(failure)

@@ -72,7 +72,9 @@ class _Detection:
         """Returns the flags."""
         incidents = self._inherited()
         reader = HistoryReader(self._ledger, self._days[0], self._days[-1])
-        self._examine(reader, {symptom.series for incident in incidents for symptom in incident.open_symptoms})
+        self._examine(
+            reader, {symptom.series for incident in incidents if incident.is_open for symptom in incident.symptoms}
+        )
         flags: list[Result] = []
         passes: list[Result] = []
         rows: list[Incident] = []

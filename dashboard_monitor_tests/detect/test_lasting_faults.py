@@ -149,3 +149,19 @@ def test_one_series_fault_does_not_blunt_anothers_band():
     rows = with_another(spoilt(weekly(52), range(42, 52), 0.5), spoilt(weekly(52), [50], 0.85))
     flags = [each for each in lived(rows, 28, **ONLY_BANDS) if each.series.entity == "widget:other" and each.tripped]
     assert [flag.date for flag in flags] == [day(50)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_noisy_slice_that_halves_is_named_within_four_nights(seed):
+    states = {name: flat(50, 0.08, seed * 10 + n) for n, name in enumerate(["west", "east", "north", "south"])}
+    states["west"] = spoilt(states["west"], range(42, 49), 0.5)
+    found = [each for each in lived(sliced(**states), 28) if each.slice and each.type == "SLICE_DEVIATION"]
+    nights = [(each.date - day(0)).days for each in found if each.tripped]
+    assert {each.slice for each in found} == {"west"} and nights[0] <= 45 and nights == list(range(nights[0], 49))
+
+
+def test_a_mend_that_corrects_a_window_that_was_never_flagged_only_informs():
+    daily, window = spoilt(flat(60), range(42, 50), 0.5), [30_000 + 6000 * (n >= 50) for n in range(60)]
+    long = [replace(row, period=row.period._replace(first_day=day(-40), last_day=day(-10))) for row in total(window)]
+    rows = [*total(daily), *(replace(row, series=row.series._replace(entity="widget:other")) for row in long)]
+    assert story(rows) == (list(range(42, 50)), [50])

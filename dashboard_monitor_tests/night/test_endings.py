@@ -168,3 +168,30 @@ def test_a_typed_date_that_has_passed_is_the_cause(monitor):
     for _ in range(2):
         (flag,) = (flag for flag in monitor.next() if flag.name == "Billed")
         assert "Its rows stop at 2026-03-09" in flag.cause
+
+
+def test_a_leap_long_after_a_fault_began_is_news_although_it_reads_the_same_column(monitor):
+    last_month = data("SELECT * FROM gold.daily WHERE day < '2026-03-01' AND day < current_date()", name="closed")
+    closed = tile("SUM(amount)", "closed", on="closed", title="February")
+    monitor.folder.dashboard(board([data(YESTERDAY), last_month], BILLED, closed))
+    monitor.night = date(2026, 3, 12)
+    monitor.backfill(12)
+    cut(monitor, 0.75, "day > '2026-03-12'")
+    for _ in range(4):
+        monitor.next()
+    cut(monitor, 0.75, "day < '2026-03-01'")
+    monitor.next()
+    assert {each.message.split()[0]: each.state for each in loud(monitor)} == {
+        "Billed": "continuing",
+        "February": "opened",
+    }
+
+
+def test_an_accepted_level_is_not_news_while_it_fills_a_rolling_window(monitor):
+    monitor.show(BILLED, sql="SELECT * FROM gold.daily WHERE day BETWEEN current_date() - 7 AND current_date() - 1")
+    monitor.night = date(2026, 3, 10)
+    monitor.backfill(13)
+    cut(monitor, 1.4, "day > '2026-03-10'")
+    monitor.next()
+    accept(monitor, loud(monitor)[0].id)
+    assert all("Billed" not in alerts(monitor.next()) for _ in range(13))

@@ -9,6 +9,7 @@ from functools import cached_property
 from dashboard_monitor.detect.baseline.arrays import known, known_or, last_known, median
 from dashboard_monitor.detect.baseline.panel import WEEK
 from dashboard_monitor.detect.causes.slices import SliceMove, explain_by_slices
+from dashboard_monitor.detect.episodes import flag_type
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.rulebook import slice_name
 from dashboard_monitor.detect.units import movement_of
@@ -81,7 +82,7 @@ class _Inquiry:
             opening,
             self._against_the_total(tile)
             if flag.slice_column
-            else self._within_the_total(tile, bool(rule and rule.band)),
+            else self._within_the_total(tile, flag, bool(rule and rule.band)),
             self._related(flag, [*(anatomy.columns if anatomy else ()), flag.slice_column or ""]),
             night.upstream_failures(tile.definition.tables),
         ]
@@ -128,9 +129,15 @@ class _Inquiry:
         )
         return f"The slice broke from its own baseline; the total is {tile.display}{total}."
 
-    def _within_the_total(self, tile: Observation, by_band: bool) -> str | None:
+    def _within_the_total(self, tile: Observation, flag: Result, by_band: bool) -> str | None:
         if tile.value is None and not tile.weight:
             return "No rows reach the tile: look for a load that is missing or late."
+        if (
+            flag.since
+            and flag.since < flag.date
+            and not self.examination.episodes.open(flag_type(flag.series), flag.series)
+        ):
+            return None  # the slices have drifted with it
         panel, found = self.examination.judgement.panel, self.examination.judgement.expectation
         columns = {}
         for slicing in self._slicings[tile.series]:
@@ -145,6 +152,13 @@ class _Inquiry:
                     names, befores, found.value[rows], known_or(usual, 0), known_or(weights[:, -1], 0), strict=True
                 )
             ]
+        if tile.definition.form.adds_up and flag.expected is not None and (move := (flag.value or 0) - flag.expected):
+            # Slices whose own baselines have followed the move cannot account for it.
+            columns = {
+                name: moves
+                for name, moves in columns.items()
+                if sum((each.after or 0) - (each.before or 0) for each in moves) / move > 0.5
+            }
         return explain_by_slices(tile, dict(sorted(columns.items())))
 
     @cached_property

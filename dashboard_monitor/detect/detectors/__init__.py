@@ -24,5 +24,6 @@ def detect(examination: Examination, detectors: Sequence[Detector] = DETECTORS) 
     return [
         examination.night.rulebook.suppressed(result) if result.tripped else result
         for result in found
-        if result.tripped or (result.outcome is Outcome.PASSED and result.series in examination.followed)
+        if result.tripped
+        or (result.outcome is Outcome.PASSED and (result.since or result.series in examination.followed))
     ]

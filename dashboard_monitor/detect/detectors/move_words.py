@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from dashboard_monitor.detect.baseline.arrays import known, last_known
 from dashboard_monitor.detect.baseline.bands import NIGHTS_TO_LEARN
+from dashboard_monitor.detect.baseline.panel import WEEK
 from dashboard_monitor.detect.limits import Limits
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.profiles import show_statistic
@@ -40,7 +41,8 @@ class MoveWords:
         expected, drift = known(limits.expected[row]), 0 if limits.drift_nights is None else limits.drift_nights[row]
         sentences = [f"{self._subject.name} {self._state(rule, limits)}."]
         if drift:
-            sentences.append(f"It has got there gradually, over {'' if found.rolls[row] else 'up to '}{drift} nights.")
+            gradual = "It has moved this far over a few weeks, by steps that no single night showed."
+            sentences.append(gradual if drift > WEEK else f"It has been off for {drift} nights running.")
         elif rule.band and found.learning[row]:
             nights = found.nights[row]
             progress = f"{nights} of {NIGHTS_TO_LEARN} nights" if nights < NIGHTS_TO_LEARN else "no comparable history"
