@@ -7,8 +7,10 @@ from pathlib import Path
 
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.dashboards.model import Dashboard, compile_tiles, default_sources
+from dashboard_monitor.engines.duckdb.files import is_database
 from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.engines.opening import reading, writing
+from dashboard_monitor.gate.checks import read_checks
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.order import grouped, named_by_checks
 from dashboard_monitor.gate.redirect import StagedViews
@@ -31,7 +33,7 @@ def grouped_tables(project: Project, lineage: Lineage) -> Medallion:
 def refresh_views(project: Project, dashboards: Sequence[Dashboard]) -> None:
     """Bring what lineage knows of views up to date."""
     engine = project.settings.warehouse.engine
-    if isinstance(engine, Path) and not (project.path(engine).exists() and project.path(engine).stat().st_size):
+    if isinstance(engine, Path) and not is_database(project.path(engine)):
         return  # the first load has yet to make it
     with reading(project) as warehouse:
         _read_views(project, dashboards, warehouse)
@@ -64,6 +66,8 @@ def open_gate(
     `staged` names where another tool put its rows, which may be views too.
     """
     dashboards = [] if medallion else load_dashboards(project).readable
+    if not medallion:
+        read_checks(project, declared_tables(project).values())  # a bad one is refused before anything is written
     with writing(project) as warehouse:
         if not medallion:
             _read_views(project, dashboards, warehouse, staged)

@@ -9,7 +9,7 @@ from dashboard_monitor.alerts.outbox.store import Outbox, has_outbox, open_outbo
 from dashboard_monitor.alerts.telemetry.sinks import sink_faults
 from dashboard_monitor.alerts.tracking import catch_up
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
-from dashboard_monitor.errors import MonitorError
+from dashboard_monitor.errors import InputError, MonitorError
 from dashboard_monitor.gate.opening import refresh_views
 from dashboard_monitor.ledger.changes import differences_from_file
 from dashboard_monitor.ledger.holds import published_tables
@@ -33,7 +33,7 @@ def status(project: Project, ledger: Ledger) -> list[Concern]:
     found = [
         *Attention(project, ledger, lineage).concerns(),
         *unread,
-        *gate_limits(project),
+        *_gate_limits(project),
         *_rules(project, ledger),
         *_delivery(project),
         *_unprotected(project, dashboards, lineage, published_tables(ledger)),
@@ -46,6 +46,14 @@ def _refresh_views(project: Project, dashboards: Dashboards) -> Iterator[Concern
         refresh_views(project, dashboards.readable)
     except MonitorError as error:
         yield Concern("lineage", "views", f"They are as the last run saw them, as they cannot be read now: {error}")
+
+
+def _gate_limits(project: Project) -> Iterator[Concern]:
+    """A broken extension must not hide the notices that it is keeping back."""
+    try:
+        yield from gate_limits(project)
+    except InputError as error:
+        yield Concern("lineage", "checks", f"What they read is unknown: {error}")
 
 
 def _delivery(project: Project) -> Iterator[Concern]:
