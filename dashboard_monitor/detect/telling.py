@@ -66,7 +66,8 @@ def _customers_see(flags: Sequence[Result]) -> str:
     if all(flag.type in (FlagType.FAILURE, FlagType.DRAFT) for flag in flags):
         is_broken = flags[0].type is FlagType.FAILURE and flags[0].series.measure != COVERAGE
         return "unknown, as it could not be computed." if is_broken else ""
-    tiles = (flag for flag in flags if flag.widget and flag.display and not flag.slice_column)
+    parts = [flag for flag in flags if flag.widget and flag.display]
+    tiles = [flag for flag in parts if not flag.slice_column] or parts
     shown = [f"{flag.name} {'with no value' if flag.value is None else f'at {flag.display}'}" for flag in tiles]
     dashboards = listed(sorted({flag.dashboard for flag in flags if flag.dashboard}))
     return (
