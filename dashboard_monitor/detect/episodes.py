@@ -1,9 +1,9 @@
 """An episode is a run of nights on which one series was wrong. It lasts until the series is seen to be back."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 
@@ -38,8 +38,11 @@ class Episode:
 class Episodes:
     """As they stand before one night is judged."""
 
-    def __init__(self, night: date, results: Iterable[Result], accepted: Sequence[Acceptance]) -> None:
-        """`results` are those of earlier nights that have a `since`, oldest first."""
+    def __init__(
+        self, night: date, results: Iterable[Result], accepted: Sequence[Acceptance], seen_at: Mapping[date, datetime]
+    ) -> None:
+        """`results` are those of earlier nights that have a `since`, oldest first. `seen_at` is by observed night."""
+        self._seen_at = {day: at for day, at in seen_at.items() if day < night}
         self._night, self._accepted = night, [each for each in accepted if each.since <= night]
         self._by_series: dict[tuple[FlagType | None, Series], dict[date, Episode]] = defaultdict(dict)
         self._new_levels: dict[Series, date] = {}
@@ -94,7 +97,9 @@ class Episodes:
         if all(each.one_off for each in accepted):
             episode = episodes.setdefault(result.since, Episode(result.since))
             episode.flags.append(result)
-            episode.is_one_off, episode.until = bool(accepted), result.date if accepted else None
+            # A night that is backfilled into a gap says nothing of the nights after it, which were already judged.
+            fills_a_gap = any(day > result.date and at < result.found_at for day, at in self._seen_at.items())
+            episode.is_one_off, episode.until = bool(accepted), result.date if accepted or fills_a_gap else None
 
     def _mark(self, faults: Faults, row: int, episode: Episode, first: date) -> None:
         end = (episode.until - first).days + 1 if episode.until else LOOKBACK_NIGHTS

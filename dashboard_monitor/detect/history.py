@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, Panel, Point, panel_of
 from dashboard_monitor.detect.episodes import Episodes
 from dashboard_monitor.detect.profiles import Profile, profile_points
 from dashboard_monitor.model.decisions import Acceptance
-from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import Series
@@ -59,6 +59,7 @@ class History:
         self.first, self.last, self._accepted = first, last, accepted
         self._results: dict[date, list[Result]] = defaultdict(list)
         self._episodes: dict[date, Episodes] = {}
+        self._seen_at: dict[date, datetime] = {}
         for result in results:
             if result.since:
                 self._results[result.date].append(result)
@@ -67,6 +68,8 @@ class History:
         for observation in observations:
             if observation.is_evidence:
                 self.nights[observation.date].add(observation)
+            if observation.standing is Standing.OBSERVED:
+                self._seen_at[observation.date] = observation.seen_at
 
     def record(self, night: date, results: Iterable[Result]) -> None:
         """What was just found for a night, in place of what an earlier run of it found."""
@@ -76,7 +79,8 @@ class History:
     def episodes(self, night: date) -> Episodes:
         if night not in self._episodes:
             days = (night - timedelta(days=back) for back in range(NIGHTS_READ, 0, -1))
-            self._episodes[night] = Episodes(night, (r for day in days for r in self._results[day]), self._accepted)
+            results = (result for day in days for result in self._results[day])
+            self._episodes[night] = Episodes(night, results, self._accepted, self._seen_at)
         return self._episodes[night]
 
     def before(self, night: date) -> list[Snapshot]:

@@ -52,6 +52,9 @@ class DetectionWitness:
         if (found := self._by_symptom.get(symptom)) and found.suppressed:
             return _shown_by(found, symptom)
         rule = self.rulebook.named(symptom.rule)
+        is_demoted = symptom.type not in MOVES or (rule is not None and rule.severity is Severity.INFO)
+        if is_demoted and replace(symptom, only_informs=True) in self._by_symptom:
+            return _retired("it is still flagged, but now only informs", symptom)
         if symptom.rule and not symptom.check and not (rule and rule.enabled):
             return _retired(f"its rule, {symptom.rule}, is not in force", symptom)
         if symptom.series.measure == COVERAGE or not self._was_looked_for(symptom):

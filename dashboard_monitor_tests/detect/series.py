@@ -36,7 +36,7 @@ def total(values, form="sum", weight=1000, opens=None, standing=Standing.OBSERVE
         Observation(
             date=day(n),
             stage=Stage.KPIS,
-            seen_at=datetime.min,
+            seen_at=datetime.max,
             series=TILE,
             definition=definition(form),
             standing=standing,

@@ -6,7 +6,8 @@ import pytest
 
 from dashboard_monitor.ledger.incidents import open_incidents
 from dashboard_monitor.ledger.rules import current_rules, save_rule
-from dashboard_monitor.project.rules import Band
+from dashboard_monitor.night.history import HistoryReader
+from dashboard_monitor.project.rules import Band, Severity
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.monitor import BILLED, YESTERDAY
 
@@ -195,3 +196,34 @@ def test_an_accepted_level_is_not_news_while_it_fills_a_rolling_window(monitor):
     monitor.next()
     accept(monitor, loud(monitor)[0].id)
     assert all("Billed" not in alerts(monitor.next()) for _ in range(13))
+
+
+def test_a_rule_that_is_made_to_only_inform_is_no_recovery(learned):
+    learned.show(tile("SUM(amount) * 0.9", "billed", title="Billed"), COUNT)
+    learned.next()
+    rule = next(rule for rule in current_rules(learned.folder.ledger) if rule.name == "tile-band")
+    save_rule(learned.folder.ledger, rule.model_copy(update={"severity": Severity.INFO}), author="me", based_on=1)
+    learned.next()
+    assert [each.ending.kind for each in loud(learned)] == ["retired"]
+
+
+def test_a_broken_tile_that_becomes_unsupported_has_not_recovered(monitor):
+    monitor.show(tile("SUM(nope)", "billed", title="Billed"))
+    monitor.next()
+    monitor.show(tile("SUM(AI_QUERY('model', memo))", "billed", title="Billed"))
+    assert [flag.severity for flag in monitor.next()] == ["info"]
+    assert [each.ending.kind for each in loud(monitor)] == ["retired"]
+
+
+def test_a_bad_night_that_is_backfilled_into_a_gap_spoils_no_later_night(learned):
+    cut(learned, 0.5, "TONIGHT")
+    gap = learned.night = date(2026, 3, 10)
+    for _ in range(4):
+        learned.next()
+    last, learned.night = learned.night, gap
+    learned.backfill(1)
+    assert "Billed" in alerts(learned.folder.flags(gap, gap))
+    history = HistoryReader(learned.folder.ledger, last, last).read(
+        {kpi.series.entity for kpi in learned.folder.kpis()}
+    )
+    assert not history.episodes(last).open_series

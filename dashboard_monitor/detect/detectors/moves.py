@@ -70,7 +70,7 @@ def _judged(examination: Examination) -> Iterator[Result]:
         if flag:
             yield flag
         if row in watched and not (flag and flag.since) and move.shows_an_end(applying, broken):
-            yield move.end(applying)
+            yield move.end(applying, broken)
 
 
 def still_learning(examination: Examination) -> Iterator[Learning]:
@@ -161,11 +161,13 @@ class _Move:
         limits = self._judgement.limits(rule)
         return not abs(self._found.fault_gap[self._row]) <= (limits.high - limits.low)[self._row] / 2
 
-    def end(self, applying: Sequence[Rule]) -> Result:
+    def end(self, applying: Sequence[Rule], broken: Sequence[Rule]) -> Result:
         words, last = self._words, self._episode.flags[-1] if self._episode else None
         state, ending = f"{self._subject.name} is {words.show(words.value)}", None
         if not applying:
             ending = Ending(EndingKind.RETIRED, f"Retired: no rule applies to it now. {state}.")
+        elif last and self._unchanged_rule(broken):
+            ending = Ending(EndingKind.RETIRED, f"Retired: its rule, {last.rule}, now only informs. {state}.")
         elif last and not self._unchanged_rule(applying) and not _lets_pass(last, words.value):
             ending = Ending(EndingKind.RETIRED, f"Retired: its rule, {last.rule}, was changed or removed. {state}.")
         return self._subject.result(
