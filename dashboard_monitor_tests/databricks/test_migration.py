@@ -48,8 +48,9 @@ def test_a_migration_that_is_killed_after_every_write_still_finishes(workspace, 
         step = (sql[:200], len(sql)) if sql.startswith(WRITES) and "ledger_lease" not in sql else None
         if (step, 2) in done:
             return []
-        rows, is_dead = run(statements, sql), step is not None and (step, 1) not in done
-        if step:
+        rows = run(statements, sql)
+        if step:  # the thread that renews the lease comes here too, and must not bring the dead back
+            is_dead = (step, 1) not in done
             done.add((step, 1 if is_dead else 2))
         return rows
 

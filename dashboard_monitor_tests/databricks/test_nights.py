@@ -1,4 +1,5 @@
 from datetime import UTC, date, datetime, timedelta
+from itertools import dropwhile
 
 import dagster as dg
 import pytest
@@ -45,8 +46,9 @@ def test_a_draft_is_told_of_and_a_deleted_dashboard_flagged_through_dagsters_cli
     assert [(flag["type"], flag["severity"], flag["cause"]) for flag in finished.json] == [
         ("DRAFT", "info", "Publishing it would break Claims and move Ids from 63 to 31.")
     ]
-    agents = {r.headers["User-Agent"].partition("/")[0] for r in workspace.server.requests if "statements" in r.path}
-    assert agents == {"dagster-databricks"}
+    agents = [r.headers["User-Agent"].partition("/")[0] for r in workspace.server.requests if "statements" in r.path]
+    # The command reads the views that its graph needs before Dagster starts.
+    assert set(dropwhile(lambda agent: agent == "dashboard-monitor", agents)) == {"dagster-databricks"}
     stored = b"".join(file.read_bytes() for file in remote.root.rglob("*") if file.is_file())
     assert CLIENT_SECRET.encode() not in stored and TOKEN.encode() not in stored
 

@@ -38,10 +38,11 @@ def test_a_failed_write_leaves_the_table_as_it_was(warehouse):
 
 
 def test_a_window_is_replaced_by_column_name(workspace, warehouse):
-    workspace.table("gold.t", rows("(1, 10)", "(2, 20)", "(NULL, 30)"))
-    workspace.table("staging.t", rows("(11, 1)", "(21, 2)", columns="b, a"))
-    warehouse.copy_tables([Copy("staging.t", "gold.t", "a >= 2")])
-    assert held(warehouse, "gold.t") == [(None, 30), (1, 10), (2, 21)]
+    """Under names of its own, as pysail can confuse a table with an earlier one at the same path."""
+    workspace.table("gold.days", rows("(1, 10)", "(2, 20)", "(NULL, 30)"))
+    workspace.table("staging.days", rows("(11, 1)", "(21, 2)", columns="b, a"))
+    warehouse.copy_tables([Copy("staging.days", "gold.days", "a >= 2")])
+    assert held(warehouse, "gold.days") == [(None, 30), (1, 10), (2, 21)]
 
 
 def test_a_version_follows_the_content_and_not_its_order(workspace, warehouse):
