@@ -20,6 +20,9 @@ rules:
     type: SLICE_DEVIATION
     band: {width: 7, min_percent: 15}
 
+  - name: settled-periods
+    type: RESTATEMENT
+
   - name: row-count-band
     type: DRIFT
     watch: row_count

@@ -8,7 +8,6 @@ from fastapi import HTTPException
 
 from dashboard_monitor.app.context import Visit
 from dashboard_monitor.app.forms import EMPTY_SLICE, WHOLE_FORM, Form, typed
-from dashboard_monitor.detect.rulebook import slice_name
 from dashboard_monitor.ledger.changes import changes
 from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.ledger.versions import audit_trail, latest_versions
@@ -17,7 +16,7 @@ from dashboard_monitor.model.definitions import Place
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
-from dashboard_monitor.model.series import VALUE
+from dashboard_monitor.model.series import VALUE, slice_name
 from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS
 from dashboard_monitor.project.metrics import folded
 from dashboard_monitor.project.rules import Scope

@@ -15,10 +15,10 @@ from dashboard_monitor.app.context import Visit
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK
 from dashboard_monitor.detect.edits import latest_edit
 from dashboard_monitor.detect.profiles import show_statistic
-from dashboard_monitor.detect.rulebook import slice_name
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.model.series import slice_name
 from dashboard_monitor.night.hindsight import BandedValue, series_history, series_of
 
 _MOST_SLICES = 8

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _KEYS = """date type severity rule dashboard page widget parameter_set title dataset column slice_column slice metric
 watch value expected previous low high display expected_display learning suppressed suppression incident blocking
-message cause sql since found_at""".split()
+message cause sql since period viewer drivers found_at""".split()
 
 
 def flags(

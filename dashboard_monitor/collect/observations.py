@@ -17,7 +17,8 @@ from dashboard_monitor.errors import QueryError, UnsupportedError, status_of
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.definitions import Definition, Place, dates_in, pieces_of
 from dashboard_monitor.model.formats import display
-from dashboard_monitor.model.observations import UNKNOWN_PERIOD, Observation, Period, Standing
+from dashboard_monitor.model.observations import Observation, Standing
+from dashboard_monitor.model.periods import UNKNOWN_PERIOD, Period
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage

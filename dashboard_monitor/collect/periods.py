@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.model.observations import Period
+from dashboard_monitor.model.periods import Period
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.queries.windows import DAYS_PROBED, Confinement, probe_statement
 

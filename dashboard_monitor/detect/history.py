@@ -40,7 +40,7 @@ class Snapshot:
         if observation.stage is Stage.PROFILES:
             self.profiles.setdefault(series.entity, Profile()).add(observation)
         elif series.dimensions:
-            self.slicings.setdefault((series.total, series.dimensions[0][0]), []).append(observation)
+            self.slicings.setdefault((series.total, series.column), []).append(observation)
         else:
             self.tiles[series] = observation
 
@@ -56,7 +56,7 @@ class History:
         results: Iterable[Result] = (),
         accepted: Sequence[Acceptance] = (),
     ) -> None:
-        self.first, self.last, self._accepted = first, last, accepted
+        self.first, self.last, self.accepted = first, last, accepted
         self._results: dict[date, list[Result]] = defaultdict(list)
         self._episodes: dict[date, Episodes] = {}
         self._seen_at: dict[date, datetime] = {}
@@ -78,10 +78,12 @@ class History:
 
     def episodes(self, night: date) -> Episodes:
         if night not in self._episodes:
-            days = (night - timedelta(days=back) for back in range(NIGHTS_READ, 0, -1))
-            results = (result for day in days for result in self._results[day])
-            self._episodes[night] = Episodes(night, results, self._accepted, self._seen_at)
+            self._episodes[night] = Episodes(night, self.results_before(night), self.accepted, self._seen_at)
         return self._episodes[night]
+
+    def results_before(self, night: date) -> list[Result]:
+        """Those that have a `since`, oldest first."""
+        return [result for back in range(NIGHTS_READ, 0, -1) for result in self._results[night - timedelta(days=back)]]
 
     def before(self, night: date) -> list[Snapshot]:
         """Latest first."""
@@ -95,7 +97,7 @@ class History:
     @cached_property
     def panel(self) -> Panel:
         nights = self.nights.values()
-        tiles = (_point(tile, tile) for night in nights for tile in night.tiles.values())
+        tiles = (_point(tile, tile) for night in nights for tile in night.tiles.values() if tile.is_judged)
         statistics = profile_points(profile for night in nights for profile in night.profiles.values())
         return panel_of([*tiles, *self._slice_points(), *statistics], self.first, self.last)
 
@@ -105,8 +107,8 @@ class History:
             for (total, column), slices in night.slicings.items():
                 tile, named = night.tiles.get(total), {each.series: each for each in slices if not each.is_other}
                 yield from (_point(each, tile) for each in named.values())
-                # Under a cap, a slice that is missing may only have become one of the others.
-                if tile and len(named) == len(slices):
+                # Under a cap or in a top-N, a slice that is missing may only have been left out.
+                if tile and len(named) == len(slices) and not tile.omits_marks:
                     form = tile.definition.form
                     for series in known[total, column] - named.keys():
                         yield Point(

@@ -1,6 +1,6 @@
 """Every series of a dashboard against every rule, for one night."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Panel
 from dashboard_monitor.detect.baseline.sampling import is_sliver
 from dashboard_monitor.detect.episodes import Episode, flag_type
 from dashboard_monitor.detect.history import History
-from dashboard_monitor.detect.rulebook import Rulebook, covers, slice_name
+from dashboard_monitor.detect.rulebook import Rulebook, covers
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.results import Subject
 from dashboard_monitor.project.rules import Band, FlagType, Rule, Scope, SpecialDays, Watch
@@ -67,10 +67,7 @@ class Judgement:
             return profile.subject(series) if profile else None
         if (tile := self.tonight.tiles.get(series.total)) is None:
             return None
-        subject = self.rulebook.subject(flag_type(series), tile)
-        column, value = series.dimensions[0] if series.dimensions else (None, None)
-        name = f"{subject.name} for {column} {slice_name(value)}" if column else subject.name
-        return replace(subject, series=series, name=name, slice_column=column, slice=value)
+        return self.rulebook.subject(flag_type(series), tile, series)
 
     def suspects(self) -> set[int]:
         """The rows that break some rule of their kind, whatever its scope."""

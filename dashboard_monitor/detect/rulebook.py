@@ -9,10 +9,9 @@ from typing import Any
 from dashboard_monitor.model.definitions import Place
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result, Subject
+from dashboard_monitor.model.series import Series, slice_name
 from dashboard_monitor.project.metrics import GovernedMetrics, folded
 from dashboard_monitor.project.rules import FlagType, Rule, Scope, Severity, SpecialDays, Suppression
-
-NULL_SLICE = "(null)"
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,21 @@ class Rulebook:
     def metric_of(self, place: Place) -> str | None:
         return self.metrics.governing(place.dashboard, place.page, place.widget, place.title)
 
-    def subject(self, kind: FlagType, tile: Observation) -> Subject:
+    def subject(self, kind: FlagType, tile: Observation, series: Series | None = None) -> Subject:
+        """A tile or, given its series, one of its slices."""
         definition, columns = tile.definition, tile.definition.anatomy.columns if tile.definition.anatomy else []
-        reads = (*columns, *(["*"] if definition.form.adds_up else []))
-        metric = self.metric_of(definition)
-        return Subject(**definition.names(), series=tile.series, type=kind, name=tile.name, metric=metric, reads=reads)
+        series = series or tile.series
+        return Subject(
+            **definition.names(),
+            series=series,
+            type=kind,
+            name=tile.name_of(series),
+            metric=self.metric_of(definition),
+            slice_column=series.column or None,
+            slice=series.member,
+            period=tile.period.first_day if tile.is_of_a_period else None,
+            reads=(*columns, *(["*"] if definition.form.adds_up else [])),
+        )
 
     def suppressed(self, flag: Result) -> Result:
         matched = next((suppression for suppression in self.suppressions if suppresses(suppression, flag)), None)
@@ -57,14 +66,16 @@ class Rulebook:
 
 
 def covers(scope: Scope, subject: Subject) -> bool:
+    dimensions = dict(subject.series.dimensions if subject.slice_column else ())
     offered = (
         (scope.dashboard, [subject.dashboard]),
         (scope.page, [subject.page]),
         (scope.widget, [subject.widget, subject.title]),
         (scope.metric, [subject.metric]),
+        (scope.viewer, [subject.viewer]),
         (scope.dataset, [subject.dataset]),
-        (scope.column, [subject.column, subject.slice_column]),
-        (scope.slice, [slice_name(subject.slice)] if subject.has_slice else []),
+        (scope.column, [subject.column, subject.slice_column, *dimensions]),
+        (scope.slice, list(map(slice_name, (subject.slice, *dimensions.values()))) if subject.has_slice else []),
     )
     return all(
         wanted is None or any(name is not None and folded(name) == folded(wanted) for name in names)
@@ -90,7 +101,3 @@ def raised_by(broken: Sequence[Rule], *, only_informs: bool = False) -> dict[str
         return {"rule": rule.name, "severity": Severity.INFO}
     blocking = any(other.blocking for other in broken)
     return {"rule": rule.name, "fingerprint": rule.fingerprint, "severity": rule.severity, "blocking": blocking}
-
-
-def slice_name(value: str | None) -> str:
-    return NULL_SLICE if value is None else value

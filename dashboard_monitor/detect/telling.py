@@ -13,6 +13,7 @@ from dashboard_monitor.project.rules import FlagType, Severity, Watch
 _TELLING_ORDER = (
     FlagType.FAILURE,
     FlagType.CONSISTENCY,
+    FlagType.RESTATEMENT,
     FlagType.DRAFT,
     FlagType.ANOMALY,
     FlagType.SLICE_DEVIATION,

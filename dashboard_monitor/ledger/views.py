@@ -43,7 +43,7 @@ _VIEWS = {
         SELECT date, type, severity, rule, dashboard, page, widget, parameter_set, title, dataset, {column},
           slice_column, slice, metric, watch, value, expected, previous, low, high, display, expected_display,
           learning, suppression IS NOT NULL AS suppressed, suppression, incident, blocking, message, cause, sql,
-          since, entity, found_at
+          since, period, viewer, drivers, entity, found_at
         FROM ({current_results}) AS found WHERE stage = 'monitoring_flags' AND outcome <> 'passed'""",
     "stage_runs": "SELECT date, stage, outcome, observed, ran_at AS finished_at FROM ({latest_runs}) AS found",
     "stage_failures": """

@@ -48,7 +48,9 @@ class Anatomy:
     ansi_mode: bool | None
     timezone: str | None
     dimensions: dict[str, str] = field(default_factory=dict)
-    """The SQL of each slice column that is a calculation."""
+    """The SQL of each slice column that is a calculation, and of each of a chart's dimensions."""
+    groups: list[str] = field(default_factory=list)
+    """The names of a chart's dimensions. The first is its axis."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -70,6 +72,10 @@ class Definition(Place):
     TABLE = "definitions"
     id: str = ""
     """A hash of all the rest, which is worked out if it is not given."""
+    kind: str | None = None
+    """Of a chart, such as `bar`. None for a tile or a dataset."""
+    measure: str | None = None
+    """What its measure is called, where a chart has several or counts its rows."""
     tables: tuple[str, ...] = ()
     form: Form = Form.OTHER
     format: NumberFormat | None = None
@@ -81,6 +87,8 @@ class Definition(Place):
     """Changes only with an edit that could change the value."""
     anatomy: Anatomy | None = None
     depends_on_viewer: bool = False
+    keeps_to_its_period: bool = False
+    """No row outside its period can move it."""
 
     def __post_init__(self) -> None:
         if not self.id:

@@ -4,37 +4,15 @@ import datetime as dt
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
 
 from dashboard_monitor.model.definitions import Definition, Form
 from dashboard_monitor.model.formats import display
+from dashboard_monitor.model.periods import UNKNOWN_PERIOD, Grain, Period
 from dashboard_monitor.model.records import Record
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
-from dashboard_monitor.model.series import Series
+from dashboard_monitor.model.series import Dimensions, Series, slice_name
 from dashboard_monitor.model.values import Plain
-
-
-class Period(NamedTuple):
-    """The days that a value describes, as far as they are known."""
-
-    first_day: dt.date | None = None
-    """None when there is no lower bound, or none that is known."""
-    last_day: dt.date | None = None
-    other_terms: str | None = None
-    """What else confines it in time."""
-
-    @property
-    def in_words(self) -> str:
-        first, last = self.first_day, self.last_day
-        if first and last and first >= last:
-            days = str(first) if first == last else "no day at all"
-        else:
-            days = f"{first or 'every day up'} to {last or 'today'}"
-        return f"{days}, under a further condition on time" if self.other_terms else days
-
-
-UNKNOWN_PERIOD = Period()
 
 
 class Standing(StrEnum):
@@ -81,17 +59,36 @@ class Observation(Record):
     display: str | None = None
     target: str | None = None
     period_shown: str | None = None
-    """The period that a tile over several picked."""
+    """The period that a tile over several picked, or its label on a chart's axis."""
     is_arbitrary: bool = False
     """Another row could as well have been shown."""
     is_other: bool = False
     """All the slices beyond the cap, together."""
     reconciliation: str | None = None
+    grain: Grain | None = None
+    """Of a chart over time."""
+    omits_marks: bool = False
+    """A chart that is a top-N, or was truncated. A mark that it lacks may still have rows."""
 
     @property
     def is_evidence(self) -> bool:
         """Whether it may raise a flag, end an incident or teach a baseline."""
         return self.status == "ok" and self.standing.is_evidence and not self.is_arbitrary
+
+    @property
+    def is_of_a_period(self) -> bool:
+        """One of the periods of a chart over time."""
+        return self.grain is not None and self.period_shown is not None
+
+    @property
+    def place_on_axis(self) -> Dimensions:
+        anatomy = self.definition.anatomy
+        return ((anatomy.groups[0], self.period_shown),) if anatomy and self.is_of_a_period else ()
+
+    @property
+    def is_judged(self) -> bool:
+        """A chart over time is judged by its periods, and not by their total."""
+        return self.grain is None or self.is_of_a_period
 
     @property
     def sql(self) -> str | None:
@@ -115,8 +112,18 @@ class Observation(Record):
 
     @property
     def name(self) -> str:
-        """Its title, with its context unless that is the default."""
-        return self.series.context.label(self.title)
+        """Its title, with its measure where there is a choice, and its context unless that is the default."""
+        return self.series.context.label(": ".join(filter(None, [self.title, self.definition.measure])))
+
+    def name_of(self, series: Series) -> str:
+        """Of its own series, or of one of its slices."""
+        name = self.name
+        if self.is_of_a_period and self.grain is not Grain.DAY:
+            name += f" for the {self.grain} so far"
+        if series.dimensions:
+            return f"{name} for {series.column} {slice_name(series.member)}"
+        groups = self.definition.anatomy.groups if self.definition.anatomy else []
+        return f"{name} overall" if len(groups) > self.is_of_a_period else name
 
     def show(self, value: float | None) -> str:
         """Any number in this one's format. What is expected of a whole number is whole too."""

@@ -22,6 +22,8 @@ LATE_ROWS = "late_rows"
 
 Sample = tuple[dict[str, Plain], ...]
 """A few rows, each by column."""
+Segment = dict[str, str | None]
+"""The rows that have these values, as text, in these columns."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,6 +40,8 @@ class Subject(Place):
     column: str | None = None
     slice_column: str | None = None
     slice: str | None = None
+    period: dt.date | None = None
+    """The first day of the one period that it is about."""
     name: str | None = None
     """The series, in words."""
     reads: tuple[str, ...] = ()
@@ -46,6 +50,10 @@ class Subject(Place):
     @property
     def parameter_set(self) -> str | None:
         return self.series.context.parameter_set
+
+    @property
+    def viewer(self) -> str | None:
+        return self.series.context.viewer
 
     @property
     def has_slice(self) -> bool:
@@ -83,6 +91,8 @@ class Result(Subject):
     """What the rule would have let pass."""
     display: str | None = None
     expected_display: str | None = None
+    drivers: tuple[Segment, ...] | None = field(default=None, hash=False)
+    """The segments that hold the move, largest first."""
     learning: bool = False
     """The series has too little history for a band, so a wide threshold stood in."""
 

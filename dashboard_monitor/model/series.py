@@ -4,7 +4,9 @@ from enum import StrEnum
 from typing import NamedTuple, Self
 
 VALUE = "value"
-"""The one measure of a tile."""
+"""The one measure of a tile, and the first of a chart."""
+
+NULL_SLICE = "(null)"
 
 Dimensions = tuple[tuple[str, str | None], ...]
 """Each dimension's name and its value, as text."""
@@ -45,7 +47,7 @@ DEFAULT_CONTEXT = Context()
 
 
 class Series(NamedTuple):
-    """A tile has no dimensions and a slice has one. A column's statistic has the dimension `column`."""
+    """A tile has no dimensions, a slice one, and a chart's mark one or more. A column's statistic has `column`."""
 
     entity: str
     """The id of a widget, a dataset or a table. It outlasts a move and a new name."""
@@ -66,8 +68,23 @@ class Series(NamedTuple):
     def is_slice(self) -> bool:
         return bool(self.dimensions) and self.is_of_a_widget
 
+    @property
+    def column(self) -> str:
+        """The names of its dimensions, as one."""
+        return " / ".join(name for name, _ in self.dimensions)
+
+    @property
+    def member(self) -> str | None:
+        """Their values, as one."""
+        values = [value for _, value in self.dimensions]
+        return " / ".join(map(slice_name, values)) if values[1:] else next(iter(values), None)
+
     def at(self, dimension: str, value: str | None) -> Self:
         return self._replace(dimensions=(*self.dimensions, (dimension, value)))
 
     def dimension(self, name: str) -> str | None:
         return dict(self.dimensions).get(name)
+
+
+def slice_name(value: str | None) -> str:
+    return NULL_SLICE if value is None else value

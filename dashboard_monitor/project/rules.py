@@ -23,6 +23,7 @@ class FlagType(StrEnum):
     ANOMALY = "ANOMALY"
     SLICE_DEVIATION = "SLICE_DEVIATION"
     DRIFT = "DRIFT"
+    RESTATEMENT = "RESTATEMENT"
     FAILURE = "FAILURE"
     """Something could not be computed. No rule can switch this off."""
     DRAFT = "DRAFT"
@@ -71,6 +72,7 @@ class Scope(Strict):
     """A widget's name or its title."""
     metric: Text | None = None
     """A governed metric's name."""
+    viewer: Text | None = None
     dataset: Text | None = None
     column: Text | None = None
     """A profiled column, or the column that a slice is a value of."""
@@ -104,6 +106,8 @@ class Rule(Strict):
     band: Band | None = None
     min: float | None = None
     max: float | None = None
+    settles_after: int | None = Field(None, ge=0)
+    """For how many days after a period ends it may still change. Without it, that is learned."""
 
     @property
     def is_range(self) -> bool:
@@ -112,7 +116,8 @@ class Rule(Strict):
     @property
     def fingerprint(self) -> str:
         """Changes only with an edit to its limits."""
-        limits = self.model_dump_json(include={"name", "threshold", "band", "min", "max"}, exclude_defaults=True)
+        keys = {"name", "threshold", "band", "min", "max", "settles_after"}
+        limits = self.model_dump_json(include=keys, exclude_defaults=True)
         return hashlib.sha256(limits.encode()).hexdigest()[:16]
 
     def raised(self, fingerprint: str | None) -> bool:
@@ -135,10 +140,15 @@ class Rule(Strict):
         if self.watch and self.watch.is_event:
             if tests:
                 raise ValueError(f"a rule that watches {self.watch} takes no threshold, band or range")
+        elif self.type is FlagType.RESTATEMENT:
+            if self.band or self.is_range:
+                raise ValueError("a RESTATEMENT rule takes no band or range")
         elif tests != 1:
             raise ValueError("give exactly one of a threshold, a band, or a range (min, max)")
         if self.type is FlagType.CONSISTENCY and self.threshold is None:
             raise ValueError("a CONSISTENCY rule takes a threshold")
+        if self.settles_after is not None and self.type is not FlagType.RESTATEMENT:
+            raise invalid("settles_after", "only a RESTATEMENT rule takes settles_after")
         if self.min is not None and self.max is not None and self.max < self.min:
             raise invalid("max", "max is below min")
         if self.name in self.overrides:
@@ -154,7 +164,7 @@ class Rule(Strict):
         if self.watch in (None, Watch.DEFINITION):
             return ("column", "slice")
         unused = {Watch.ROW_COUNT: ("column", "slice"), Watch.CATEGORY_MIX: ()}
-        return ("page", "widget", "metric", *unused.get(self.watch, ("slice",)))
+        return ("page", "widget", "metric", "viewer", *unused.get(self.watch, ("slice",)))
 
 
 def check_overrides(rules: Iterable[Rule]) -> None:

@@ -12,6 +12,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from dashboard_monitor.engines.interface import Session
 from dashboard_monitor.model.definitions import Anatomy
+from dashboard_monitor.model.series import Dimensions
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.syntax import parse, quote_name, quote_text, show, tokenize
 
@@ -24,11 +25,15 @@ def source_of(anatomy: Anatomy, sql: str) -> Source:
     return Source(sql, Session(anatomy.ansi_mode, anatomy.timezone))
 
 
-def slice_statement_of(anatomy: Anatomy, statement: str, column: str, value: str | None) -> str:
-    """A tile's statement over one slice's rows."""
-    key, tree = anatomy.dimensions.get(column, quote_name(column)), parse(statement)
+def narrowed(anatomy: Anatomy, statement: str, dimensions: Dimensions) -> str:
+    """A tile's statement over the rows of one slice or mark."""
+    conditions = [
+        f"({anatomy.dimensions.get(name, quote_name(name))}) {'IS NULL' if value is None else f'= {quote_text(value)}'}"
+        for name, value in dimensions
+    ]
+    tree = parse(statement)
     assert isinstance(tree, exp.Select)
-    return show(tree.where(parse(f"({key}) {'IS NULL' if value is None else f'= {quote_text(value)}'}")))
+    return show(tree.where(*map(parse, conditions))) if conditions else statement
 
 
 def fingerprint(anatomy: Anatomy, source: Source) -> str:

@@ -11,7 +11,8 @@ from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.definitions import Definition, Form
-from dashboard_monitor.model.observations import Observation, Period, Standing
+from dashboard_monitor.model.observations import Observation, Standing
+from dashboard_monitor.model.periods import Period
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.project.rules import AlertRules

@@ -13,7 +13,6 @@ from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.evidence import FlagEvidence
 from dashboard_monitor.app.forms import Form, Posted, typed
 from dashboard_monitor.app.rendering import done, link, paged
-from dashboard_monitor.detect.rulebook import slice_name
 from dashboard_monitor.errors import InputError, MonitorError
 from dashboard_monitor.ledger.acceptances import standing_acceptances
 from dashboard_monitor.ledger.incidents import (
@@ -26,6 +25,7 @@ from dashboard_monitor.ledger.incidents import (
 from dashboard_monitor.model.decisions import Acceptance, Acknowledgement
 from dashboard_monitor.model.incidents import Incident, IncidentState
 from dashboard_monitor.model.results import Result, worst_first
+from dashboard_monitor.model.series import slice_name
 from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.accepting import accept_incident, acceptable, name_of, undo_acceptance
 from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS, series_of

@@ -28,6 +28,7 @@ _TYPES = {
     FlagType.ANOMALY: "A tile's value moved more than it should.",
     FlagType.SLICE_DEVIATION: "One slice moved, even if the total did not.",
     FlagType.DRIFT: "The data under a dashboard, or its definition, changed shape.",
+    FlagType.RESTATEMENT: "A period that had settled has moved.",
 }
 _NEXT_RUN = "It takes effect on the next run."
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from dashboard_monitor.detect.baseline.arrays import Floats, Mask
 from dashboard_monitor.model.definitions import Form
-from dashboard_monitor.model.observations import UNKNOWN_PERIOD, Period
+from dashboard_monitor.model.periods import UNKNOWN_PERIOD, Period
 from dashboard_monitor.model.series import Series
 
 WEEK = 7
@@ -86,7 +86,7 @@ class Panel:
         groups = defaultdict(list)
         for row, series in enumerate(self.series):
             if series.is_slice:
-                groups[series.total, series.dimensions[0][0]].append(row)
+                groups[series.total, series.column].append(row)
         return list(groups.values())
 
     @cached_property

@@ -11,11 +11,10 @@ from dashboard_monitor.detect.baseline.panel import WEEK
 from dashboard_monitor.detect.causes.slices import SliceMove, explain_by_slices
 from dashboard_monitor.detect.episodes import flag_type
 from dashboard_monitor.detect.night import Examination
-from dashboard_monitor.detect.rulebook import slice_name
 from dashboard_monitor.detect.units import movement_of
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.series import Series
+from dashboard_monitor.model.series import Series, slice_name
 from dashboard_monitor.model.wording import listed
 from dashboard_monitor.project.rules import Severity, Watch
 from dashboard_monitor.sql.bounds import typed_ends
@@ -143,12 +142,12 @@ class _Inquiry:
         for slicing in self._slicings[tile.series]:
             if not (rows := [row for row in slicing if panel.seen[row, -1]]):
                 continue
-            weights, names = panel.weights[rows], [panel.series[row].dimensions[0] for row in rows]
+            weights, names = panel.weights[rows], [panel.series[row] for row in rows]
             usual = median(weights[:, -1 - WEEK : -1]) if by_band else last_known(weights[:, :-1])[0]
             befores = (found.own if by_band else found.previous)[rows]
-            columns[names[0][0]] = [
-                SliceMove(slice_name(value), known(before), known(after), then, now)
-                for (_, value), before, after, then, now in zip(
+            columns[names[0].column] = [
+                SliceMove(slice_name(series.member), known(before), known(after), then, now)
+                for series, before, after, then, now in zip(
                     names, befores, found.value[rows], known_or(usual, 0), known_or(weights[:, -1], 0), strict=True
                 )
             ]

@@ -9,13 +9,14 @@ from dashboard_monitor.detect.rulebook import raised_by
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.model.incidents import Ending, EndingKind
 from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.series import VALUE
 from dashboard_monitor.project.rules import FlagType, Watch
 
 
 def governed_edits(examination: Examination) -> Iterator[Result]:
     """It stays a flag until the edit is accepted or undone."""
     rulebook, history = examination.night.rulebook, examination.history
-    for tile in examination.tonight.tiles.values():
+    for tile in (each for each in examination.tonight.tiles.values() if each.series.measure == VALUE):
         earlier, episode = history.earlier_tiles(tile), examination.episodes.open(FlagType.DRIFT, tile.series)
         version = episode.flags[-1].version if episode else (earlier[-1] if earlier else tile).definition.fingerprint
         since = episode.since if episode else None

@@ -8,11 +8,11 @@ from dashboard_monitor.detect.baseline.panel import WEEK
 from dashboard_monitor.detect.limits import Limits
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.profiles import show_statistic
+from dashboard_monitor.detect.reproducing import sql_of
 from dashboard_monitor.detect.units import movement_of
 from dashboard_monitor.model.results import Subject
 from dashboard_monitor.model.wording import movement
 from dashboard_monitor.project.rules import Rule, Watch
-from dashboard_monitor.queries.anatomy import slice_statement_of, source_of
 from dashboard_monitor.sql.syntax import quote_name, quote_text
 
 _STATISTICS = {
@@ -63,7 +63,8 @@ class MoveWords:
 
     @property
     def sql(self) -> str | None:
-        return self._tile_sql() if self._tile else self._statistic_sql()
+        viewed_at = self._examination.night.viewed_at
+        return sql_of(self._tile, self._subject.series, viewed_at) if self._tile else self._statistic_sql()
 
     def _state(self, rule: Rule, limits: Limits) -> str:
         expected, low, high = (known(numbers[self._row]) for numbers in (limits.expected, limits.low, limits.high))
@@ -96,14 +97,6 @@ class MoveWords:
             return None
         moved, due = self.show(self.value - self.previous), self.show(expected - start)
         return f"This running total moved by {moved}, {'where it was due' if found.is_faulty[row] else 'not by'} {due}."
-
-    def _tile_sql(self) -> str | None:
-        tile, column = self.observation, self._subject.slice_column
-        anatomy, statement = tile.definition.anatomy, tile.definition.statement
-        if not (column and anatomy and statement):
-            return tile.sql
-        narrowed = slice_statement_of(anatomy, statement, column, self._subject.slice)
-        return source_of(anatomy, narrowed).runnable(narrowed, self._examination.night.viewed_at)
 
     def _statistic_sql(self) -> str | None:
         subject = self._subject

@@ -113,6 +113,8 @@ def copy(old: OldLedger, stage: Stage) -> None:
         "stage": "run.stage",
         "seen_at": "run.ran_at",
         "viewer": "CAST(NULL AS STRING)",
+        "grain": "CAST(NULL AS STRING)",
+        "omits_marks": "FALSE",
         "sql_dates": f"CAST(IF(has_sql AND runnable IS NOT NULL, {dates}, '[]') AS STRING)",
     }
     outputs = ", ".join(f"{worked_out.get(name, name)} AS {name}" for name in schema_of(Observation).columns)
