@@ -25,6 +25,10 @@ class UnsupportedError(QueryError):
     """The SQL or dashboard may be valid, but its answer cannot be reproduced for certain."""
 
 
+class NoViewerError(UnsupportedError):
+    """Its rows depend on who is viewing, and there is nobody to watch it as."""
+
+
 class TimedOutError(QueryError):
     """A statement was cancelled for running too long."""
 

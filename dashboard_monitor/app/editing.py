@@ -15,7 +15,7 @@ from dashboard_monitor.model.decisions import Version
 from dashboard_monitor.model.definitions import Place
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.model.runs import WIDGET_STAGES, Stage
 from dashboard_monitor.model.series import VALUE, slice_name
 from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS
 from dashboard_monitor.project.metrics import folded
@@ -38,18 +38,20 @@ def scope_choices(visit: Visit) -> Choices:
     """What the latest night saw, and what recent flags were about. Slices come from a sample of the tiles."""
     ledger, night, flags = visit.ledger, visit.night, recent_flags(visit)
     seen = (
-        ledger.current(Observation, night, night, stage=(Stage.KPIS, Stage.PROFILES), measure=(VALUE, "type"))
+        ledger.current(Observation, night, night, stage=(*WIDGET_STAGES, Stage.PROFILES), measure=(VALUE, "type"))
         if night
         else []
     )
     one_of_each = {
-        (each.dashboard, each.definition.dataset): each for each in seen if each.widget and each.status == "ok"
+        (each.dashboard, each.definition.dataset): each
+        for each in seen
+        if each.stage is Stage.KPIS and each.status == "ok"
     }
     sample = [tile.series.entity for tile in one_of_each.values()][:_TILES_SAMPLED]
     slices = (
         ledger.current(Observation, night, night, stage=Stage.SLICES, entity=sample, is_other=False) if sample else []
     )
-    sliced = {each.series.dimensions[0] for each in slices}
+    sliced = {pair for each in (*slices, *seen) if each.widget for pair in each.series.dimensions}
     sliced_flags = [flag for flag in flags if flag.slice_column or flag.slice]
     places: list[Place] = [*flags, *{each.definition for each in seen}]
     widgets = {place.widget: f"{place.title} ({place.widget})" for place in places if place.widget}
@@ -59,6 +61,7 @@ def scope_choices(visit: Visit) -> Choices:
         "page": _listed(place.page for place in places),
         "widget": dict(sorted(widgets.items(), key=lambda item: item[1].casefold())),
         "metric": _listed(visit.project.metrics),
+        "viewer": _listed((each.series.context.viewer for each in seen), (flag.viewer for flag in flags)),
         "dataset": _listed(place.dataset for place in places),
         "column": _listed(
             columns, (column for column, _ in sliced), (flag.column or flag.slice_column for flag in flags)

@@ -15,7 +15,9 @@ from dashboard_monitor.app.context import Visit
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK
 from dashboard_monitor.detect.edits import latest_edit
 from dashboard_monitor.detect.profiles import show_statistic
+from dashboard_monitor.ledger.nights import widgets_between
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import underlying
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import slice_name
@@ -71,17 +73,19 @@ class FlagEvidence:
     @cached_property
     def slices(self) -> list[SliceChange]:
         """Those that moved most, against their median over the week before the incident opened."""
-        if not self._tiles:
+        if not self._tiles or self.flag.series.total != underlying(self.flag.series):
             return []
         tile, night = self._tiles[0], self.flag.date
         before: dict[tuple[str, str | None], list[Observation]] = defaultdict(list)
-        for row in self._observed(Stage.SLICES, self.opened - timedelta(days=WEEK), self.opened - timedelta(days=1)):
+        for row in self._slices(self.opened - timedelta(days=WEEK), self.opened - timedelta(days=1)):
             if row.is_evidence and not row.is_other:
-                before[row.series.dimensions[0]].append(row)
-        tonight = self._observed(Stage.SLICES, night, night)
-        after = {row.series.dimensions[0]: row for row in tonight if not row.is_other}
+                before[row.series.column, row.series.member].append(row)
+        tonight = self._slices(night, night)
+        after = {(row.series.column, row.series.member): row for row in tonight if not row.is_other}
         # Under a cap, a slice that is missing may only have become one of the others.
-        whole = {column for column, _ in after} - {row.series.dimensions[0][0] for row in tonight if row.is_other}
+        whole = {column for column, _ in after} - {
+            row.series.column for row in tonight if row.is_other or row.omits_marks
+        }
         moves = []
         for key in (after.keys() | {key for key in before if key[0] in whole}) if before else ():
             rows = [*before.get(key, []), *([after[key]] if key in after else [])]
@@ -104,17 +108,16 @@ class FlagEvidence:
     @cached_property
     def _tiles(self) -> list[Observation]:
         """The flag's tile on each night, latest first."""
-        rows = self._observed(Stage.KPIS, self.flag.date - timedelta(days=LOOKBACK_NIGHTS), self.flag.date)
-        return sorted(rows, key=lambda row: row.date, reverse=True)
+        night, total = self.flag.date, underlying(self.flag.series)
+        since = night - timedelta(days=LOOKBACK_NIGHTS)
+        rows = widgets_between(self.visit.ledger, since, night, entity=total.entity) if self.flag.widget else []
+        return sorted((row for row in rows if row.series == total), key=lambda row: row.date, reverse=True)
 
-    def _observed(self, stage: Stage, since: date, until: date) -> list[Observation]:
-        total = self.flag.series.total
-        rows = (
-            self.visit.ledger.current(Observation, since, until, stage=stage, entity=total.entity)
-            if self.flag.widget
-            else []
-        )
-        return [row for row in rows if row.series.total == total]
+    def _slices(self, since: date, until: date) -> list[Observation]:
+        """Or a chart's marks."""
+        total, stages = self.flag.series.total, (Stage.SLICES, Stage.CHARTS)
+        rows = self.visit.ledger.current(Observation, since, until, stage=stages, entity=total.entity)
+        return [row for row in rows if row.series.dimensions and row.series.total == total]
 
 
 def _marked(old: Sequence[str], new: Sequence[str]) -> list[tuple[str, str]]:

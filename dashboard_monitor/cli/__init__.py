@@ -10,6 +10,7 @@ import typer
 
 from dashboard_monitor.cli import (
     app,
+    charts,
     deliver,
     demo,
     dev,
@@ -33,7 +34,7 @@ commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_except
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [demo.demo, init.init, doctor.doctor, dev.dev, app.app],
-    "Look at dashboards": [tiles.tiles, profile.profile, diff.diff],
+    "Look at dashboards": [tiles.tiles, charts.charts, profile.profile, diff.diff],
     "Run nights": [run.run, flags.flags, status.status],
     "Work the gate": [
         *(deliver.then_telling(command, can_fail=False) for command in (gate.gate, gate.publish)),

@@ -1,4 +1,4 @@
-"""`diff`: what an edit would do to a dashboard's tiles, before it ships."""
+"""`diff`: what an edit would do to a dashboard's widgets, before it ships."""
 
 import re
 from collections import Counter
@@ -13,8 +13,9 @@ from dashboard_monitor.cli.output import AsJson, complain, finish, print_json, p
 from dashboard_monitor.cli.workbench import DuckDB, Now, ProjectOption, Variables, workbench
 from dashboard_monitor.collect.diff import Change, TileChange, diff_dashboards
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.model.wording import out_of
 
-_HEADINGS = ("Change", "Page", "Tile", "Old", "New", "Why")
+_HEADINGS = ("Change", "Page", "Widget", "Old", "New", "Why")
 
 
 def diff(
@@ -25,12 +26,12 @@ def diff(
     now: Now = None,
     var: Variables = None,
     accept: Annotated[
-        list[str] | None, typer.Option("--accept", metavar="TILE", help="A tile, by name or title, that may move.")
+        list[str] | None, typer.Option("--accept", metavar="WIDGET", help="A widget, by name or title, that may move.")
     ] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown for a pull request.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show which tiles an edit adds, removes, breaks or moves, and why."""
+    """Show which widgets an edit adds, removes, breaks or moves, and why."""
     if markdown and as_json:
         raise InputError("choose --markdown or --json")
     bench = workbench(duckdb, project, now, var)
@@ -39,7 +40,10 @@ def diff(
         changes = diff_dashboards(before, after, bench.project.settings, runner, accept or ())
     changed = [change for change in changes if change.change is not Change.UNCHANGED]
     counts = Counter(change.change.replace("_", " ") for change in changes)
-    summary = f"{after.name}: {', '.join(f'{count} {kind}' for kind, count in counts.items()) or 'no counters'}"
+    summary = f"{after.name}: {', '.join(f'{count} {kind}' for kind, count in counts.items()) or 'no widgets'}"
+    kept = [change for change in changes if change.change is not Change.REMOVED]
+    working = sum(change.change not in (Change.BROKEN, Change.STILL_BROKEN) for change in kept)
+    summary += f" ({out_of(working, len(kept), 'widget')} computed)" if kept else ""
     if as_json:
         print_json(map(asdict, changed))
     elif markdown:
@@ -50,9 +54,9 @@ def diff(
         say(summary)
     nothing_computes = bool(changes) and all(change.change is Change.STILL_BROKEN for change in changes)
     if nothing_computes:
-        complain("No tile computes in either version, so nothing was compared.")
+        complain("No widget computes in either version, so nothing was compared.")
     elif any(change.fails and change.change is Change.MOVED for change in changes):
-        complain("If a tile is meant to move, name it with --accept.")
+        complain("If a widget is meant to move, name it with --accept.")
     finish(failed=nothing_computes or any(change.fails for change in changes))
 
 

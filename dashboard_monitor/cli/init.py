@@ -23,8 +23,8 @@ def init(
     from dashboard_monitor.operations.init.scaffold import start_project
 
     started = start_project(folder, files or [], duckdb, assignments(var), dbt)
-    counters = sum(len(dashboard.widgets) for dashboard in started.dashboards)
-    say(f"Started {folder}. Dashboards: {len(started.dashboards)}. Counters: {counters}.")
+    widgets = sum(len(dashboard.widgets) for dashboard in started.dashboards)
+    say(f"Started {folder}. Dashboards: {len(started.dashboards)}. Widgets: {widgets}.")
     proposed = {"Slice by": started.slice_by, "Govern": list(started.metrics), "Check": list(started.tables)}
     for what, names in proposed.items():
         say(f"  {what}: {', '.join(names) or 'nothing found'}")

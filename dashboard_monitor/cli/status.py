@@ -1,18 +1,14 @@
 """`status`: everything that needs attention."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dashboard_monitor.cli.options import ProjectFolder
 from dashboard_monitor.cli.output import AsJson, print_json, print_table, say
 from dashboard_monitor.project.folder import load_project
 
-if TYPE_CHECKING:
-    pass
-
 
 def status(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
-    """Show what is held, quarantined, stale, open or undelivered, and the tiles that no gate protects."""
+    """Show what is held, quarantined, stale, open or undelivered, and the widgets that no gate protects."""
     from dashboard_monitor.ledger.opening import project_ledger
     from dashboard_monitor.operations import status
 
@@ -28,4 +24,4 @@ def status(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
             None, ["State", "What", "Owner", "Detail"], ((c.kind, c.subject, c.owner, c.message) for c in found)
         )
     else:
-        say("Nothing is held, stale, open or undelivered, and every tile is behind a gate.")
+        say("Nothing is held, stale, open or undelivered, and every widget is behind a gate.")

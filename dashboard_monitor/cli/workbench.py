@@ -26,6 +26,10 @@ ProjectOption = Annotated[
 ]
 Now = Annotated[str | None, typer.Option("--now", metavar="TIME", help="The viewer's clock, such as 2026-03-15T06:00.")]
 Variables = Annotated[list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="Fills ${NAME} and {NAME}.")]
+SliceBy = Annotated[
+    list[str] | None, typer.Option("--slice-by", metavar="COLUMN", help="Also by each value of this column.")
+]
+OnlySql = Annotated[bool, typer.Option("--sql", help="Only compile, to Databricks SQL.")]
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,10 @@ class Workbench:
 
     def read(self, files: Sequence[Path]) -> list[Dashboard]:
         return [read_file(file, self.project.settings.variables) for file in files]
+
+    def refuse_hidden(self, slice_by: Sequence[str] | None) -> None:
+        if secret := next(filter(self.project.settings.profile.hidden.covers, slice_by or ()), None):
+            raise InputError(f"{secret} is in profile.hide_values, so it cannot be in --slice-by")
 
     @contextmanager
     def runner(self) -> Iterator[Runner]:

@@ -2,22 +2,31 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
+from dashboard_monitor.collect.marks import Marks, collect_marks
+from dashboard_monitor.collect.moved_marks import MovedMark, describe_moves, moved_marks
 from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.matching import match_widgets
-from dashboard_monitor.dashboards.model import Dashboard, Tile
+from dashboard_monitor.dashboards.model import Compiled, Dashboard, Tile
 from dashboard_monitor.errors import InputError, QueryError
+from dashboard_monitor.model.definitions import Anatomy
 from dashboard_monitor.model.formats import display
 from dashboard_monitor.model.series import Context
 from dashboard_monitor.model.values import Plain, as_number, plain
-from dashboard_monitor.project.settings import Deployment
+from dashboard_monitor.model.wording import counted
+from dashboard_monitor.project.hiding import Hidden
+from dashboard_monitor.project.settings import Settings
 from dashboard_monitor.project.yaml_files import suggest
 from dashboard_monitor.queries.anatomy import describe_edit, differences, fingerprint
+from dashboard_monitor.queries.chart_plans import ChartPlan
 from dashboard_monitor.queries.plans import Plan
-from dashboard_monitor.queries.statements import standalone_statement
+from dashboard_monitor.sql.syntax import show
+
+MOST_MARKS_LISTED = 100
 
 
 class Change(StrEnum):
@@ -38,7 +47,9 @@ class TileChange:
     page: str
     widget: str
     parameter_set: str | None
+    viewer: str | None
     title: str
+    kind: str | None
     change: Change
     accepted: bool
     old_value: Plain
@@ -48,10 +59,12 @@ class TileChange:
     cause: str | None
     old_sql: str | None
     new_sql: str | None
+    marks: list[MovedMark]
+    """Of a chart, those that moved most."""
 
     @property
     def name(self) -> str:
-        return Context(self.parameter_set).label(self.title)
+        return Context(self.parameter_set, self.viewer).label(self.title)
 
     @property
     def fails(self) -> bool:
@@ -60,8 +73,8 @@ class TileChange:
 
 @dataclass(frozen=True)
 class _Side:
-    tile: Tile
-    outcome: Reading | QueryError
+    tile: Compiled
+    outcome: Reading | Marks | QueryError
 
     @property
     def value(self) -> object:
@@ -69,32 +82,51 @@ class _Side:
 
     @property
     def display(self) -> str:
-        return display(self.value, self.tile.format) if isinstance(self.outcome, Reading) else "error"
+        if isinstance(self.outcome, Marks):
+            return f"{'over ' * self.outcome.is_truncated}{counted(len(self.outcome.marks), 'mark')}"
+        return (
+            display(self.value, self.tile.format)
+            if isinstance(self.tile, Tile) and isinstance(self.outcome, Reading)
+            else "error"
+        )
 
-    def sql(self, runner: Runner) -> str | None:
+    @property
+    def definition(self) -> tuple[Anatomy, str] | None:
+        """With its fingerprint. A chart's formula is all of its fields."""
         plan = self.tile.plan
-        return plan.source.runnable(standalone_statement(plan), runner.now) if isinstance(plan, Plan) else None
+        if isinstance(plan, QueryError):
+            return None
+        anatomy = self.tile.anatomy(plan if isinstance(plan, Plan) else plan.totals[0])
+        if isinstance(plan, ChartPlan):
+            shown = plan.fields.values() if plan.counts_rows else (each.value for each in plan.measures)
+            anatomy = replace(anatomy, formula=", ".join(map(show, shown)))
+        return anatomy, fingerprint(anatomy, plan.source)
 
 
 def diff_dashboards(
-    old: Dashboard, new: Dashboard, deployment: Deployment, runner: Runner, accepted: Collection[str] = ()
+    old: Dashboard, new: Dashboard, settings: Settings, runner: Runner, accepted: Collection[str] = ()
 ) -> list[TileChange]:
-    """Every tile of either, worst first. `accepted` holds the names or titles of tiles that are meant to move."""
-    olds, news = (_computed(dashboard, deployment, runner) for dashboard in (old, new))
+    """Every widget of either, worst first. `accepted` holds the names or titles of those that are meant to move."""
+    olds, news = (_computed(dashboard, settings, runner) for dashboard in (old, new))
     names = sorted({name for side in (*olds, *news) for name in (side.tile.widget.name, side.tile.widget.title)})
     if unknown := [name for name in accepted if name not in names]:
-        raise InputError(f"no tile is named {unknown[0]!r}; {suggest(unknown[0], names)}")
-    changes = [_change(new.name, before, after, runner, accepted) for before, after in _paired(olds, news)]
+        raise InputError(f"no widget is named {unknown[0]!r}; {suggest(unknown[0], names)}")
+    changes = [
+        _change(new.name, before, after, runner, accepted, settings.profile.hidden)
+        for before, after in _paired(olds, news)
+    ]
     return sorted(changes, key=lambda change: list(Change).index(change.change))
 
 
-def _computed(dashboard: Dashboard, deployment: Deployment, runner: Runner) -> list[_Side]:
-    readings = collect_kpis(dashboard.tiles(deployment, runner.describe), runner)
-    return [_Side(tile, outcome) for tile, outcome in readings.items()]
+def _computed(dashboard: Dashboard, settings: Settings, runner: Runner) -> list[_Side]:
+    viewers = Viewers(settings, runner)
+    readings = collect_kpis(viewers.views_of(dashboard.tiles(settings, runner.describe)), runner)
+    marks = collect_marks(viewers.views_of(dashboard.charts(settings, runner.describe)), runner, settings.max_marks)
+    return [*(_Side(*each) for each in readings.items()), *(_Side(*each) for each in marks.items())]
 
 
 def _paired(olds: list[_Side], news: list[_Side]) -> list[tuple[_Side | None, _Side | None]]:
-    partners: dict[Tile, _Side] = {}
+    partners: dict[Compiled, _Side] = {}
     for context in {side.tile.context for side in news}:
         before, after = ({s.tile.widget.place: s for s in sides if s.tile.context == context} for sides in (olds, news))
         partners |= {after[new].tile: before[old] for new, old in match_widgets(before, after).items()}
@@ -103,43 +135,54 @@ def _paired(olds: list[_Side], news: list[_Side]) -> list[tuple[_Side | None, _S
 
 
 def _change(
-    dashboard: str, old: _Side | None, new: _Side | None, runner: Runner, accepted: Collection[str]
+    dashboard: str, old: _Side | None, new: _Side | None, runner: Runner, accepted: Collection[str], hidden: Hidden
 ) -> TileChange:
     sides = [side for side in (new, old) if side]
     widget, edit = sides[0].tile.widget, _edit(old, new) if old and new else None
     problem = str(new.outcome) if new and isinstance(new.outcome, QueryError) else None
-    cause = ". ".join(f"{text[0].upper()}{text[1:].rstrip('.')}" for text in (edit, problem) if text)
+    moved = _moved(old, new, hidden) if old and new and edit else []
+    cause = ". ".join(
+        f"{text[0].upper()}{text[1:].rstrip('.')}" for text in (edit, problem, describe_moves(moved)) if text
+    )
     return TileChange(
         dashboard=dashboard,
         page=widget.page,
         widget=widget.name,
         parameter_set=sides[0].tile.context.parameter_set,
+        viewer=sides[0].tile.context.viewer,
         title=widget.title,
-        change=_kind(old, new, is_edited=edit is not None),
+        kind=widget.kind,
+        change=_kind(old, new, is_edited=edit is not None, has_moved_marks=bool(moved)),
         accepted=any(name in accepted for s in sides for name in (s.tile.widget.name, s.tile.widget.title)),
         old_value=plain(old.value) if old else None,
         new_value=plain(new.value) if new else None,
         old_display=old.display if old else None,
         new_display=new.display if new else None,
         cause=f"{cause}." if cause else None,
-        old_sql=old.sql(runner) if old else None,
-        new_sql=new.sql(runner) if new else None,
+        old_sql=old.tile.sql(runner.now) if old else None,
+        new_sql=new.tile.sql(runner.now) if new else None,
+        marks=moved[:MOST_MARKS_LISTED],
     )
 
 
 def _edit(old: _Side, new: _Side) -> str | None:
+    was, now = old.definition, new.definition
+    return describe_edit(differences(was[0], now[0])) if was and now and was[1] != now[1] else None
+
+
+def _moved(old: _Side, new: _Side, hidden: Hidden) -> list[MovedMark]:
     before, after = old.tile.plan, new.tile.plan
-    if not (isinstance(before, Plan) and isinstance(after, Plan)):
-        return None
-    was, now = old.tile.anatomy(before), new.tile.anatomy(after)
-    return (
-        None
-        if fingerprint(was, before.source) == fingerprint(now, after.source)
-        else describe_edit(differences(was, now))
-    )
+    if (
+        isinstance(before, ChartPlan)
+        and isinstance(after, ChartPlan)
+        and isinstance(old.outcome, Marks)
+        and isinstance(new.outcome, Marks)
+    ):
+        return moved_marks(before, old.outcome, after, new.outcome, hidden)
+    return []
 
 
-def _kind(old: _Side | None, new: _Side | None, *, is_edited: bool) -> Change:
+def _kind(old: _Side | None, new: _Side | None, *, is_edited: bool, has_moved_marks: bool) -> Change:
     if new is None:
         return Change.REMOVED
     was_broken = old is not None and isinstance(old.outcome, QueryError)
@@ -149,6 +192,7 @@ def _kind(old: _Side | None, new: _Side | None, *, is_edited: bool) -> Change:
         return Change.FIXED if old else Change.ADDED
     before, after = as_number(old.value), as_number(new.value)
     is_equal = plain(old.value) == plain(new.value) if before is None or after is None else math.isclose(before, after)
+    is_equal &= not has_moved_marks and type(old.outcome) is type(new.outcome)
     if is_edited:
         return Change.EDITED if is_equal else Change.MOVED
     # One definition can give two values, as with a random sample, and that is not the edit's doing.

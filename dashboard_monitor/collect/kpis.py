@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 
 from dashboard_monitor.collect.running import Runner, grouped
 from dashboard_monitor.dashboards.model import Tile
@@ -9,6 +11,7 @@ from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.model.values import Plain, plain
 from dashboard_monitor.queries.plans import Plan
+from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.queries.statements import Positions, fused_statement, shape
 
 
@@ -23,18 +26,19 @@ class Reading:
 
 
 def collect_kpis(tiles: Sequence[Tile], runner: Runner) -> dict[Tile, Reading | QueryError]:
-    def read_group(plans: list[Plan]) -> list[Reading | QueryError]:
-        return runner.together_or_apart(plans[0].source, plans, read_together)
+    def read_group(group: list[Tile]) -> list[Reading | QueryError]:
+        source = group[0].rows
+        return runner.together_or_apart(source, [plans[tile] for tile in group], partial(read_together, source))
 
-    def read_together(plans: Sequence[Plan]) -> list[Reading | QueryError]:
-        sql, positions = fused_statement(tuple(plans))
-        rows = runner.query(plans[0].source, sql)
-        return [_read(plan, at, rows) for plan, at in zip(plans, positions, strict=True)]
+    def read_together(source: Source, some: Sequence[Plan]) -> list[Reading | QueryError]:
+        sql, positions = fused_statement(tuple(some))
+        rows = runner.query(source, sql)
+        return [_read(plan, at, rows) for plan, at in zip(some, positions, strict=True)]
 
-    groups = grouped((tile.plan for tile in tiles if isinstance(tile.plan, Plan)), shape)
-    outcomes = zip(groups, runner.each(read_group, groups), strict=True)
-    readings = {plan: reading for plans, found in outcomes for plan, reading in zip(plans, found, strict=True)}
-    return {tile: readings[tile.plan] if isinstance(tile.plan, Plan) else tile.plan for tile in tiles}
+    plans = {tile: tile.plan for tile in tiles if isinstance(tile.plan, Plan)}
+    groups = grouped(plans, lambda tile: (shape(plans[tile]), tile.viewer))
+    readings = dict(zip(chain(*groups), chain(*runner.each(read_group, groups)), strict=True))
+    return {tile: readings[tile] if isinstance(tile.plan, Plan) else tile.plan for tile in tiles}
 
 
 def _read(plan: Plan, at: Positions, rows: list[Row]) -> Reading | QueryError:

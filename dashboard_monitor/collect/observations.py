@@ -1,62 +1,50 @@
-"""The three collectors, each turning a night's values into observations, and what it could not compute into results."""
+"""The collectors, each turning a night's values into observations, and what it could not compute into results."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from datetime import date, datetime
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from functools import cached_property
 from typing import Any
 
+from dashboard_monitor.collect.chart_observations import ChartCollector
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
+from dashboard_monitor.collect.observer import Collected, Observer, failure
 from dashboard_monitor.collect.periods import collect_periods
-from dashboard_monitor.collect.profiles import collect_profiles
+from dashboard_monitor.collect.profiles import Measurement, collect_profiles
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.slices import collect_slices
-from dashboard_monitor.dashboards.identities import Identities
-from dashboard_monitor.dashboards.model import Dashboard, Tile, compile_tiles, default_sources, unknown_parameters
-from dashboard_monitor.errors import QueryError, UnsupportedError, status_of
-from dashboard_monitor.lineage.graph import Lineage
+from dashboard_monitor.dashboards.model import Tile, compile_tiles, default_sources, unknown_parameters
+from dashboard_monitor.errors import QueryError, status_of
 from dashboard_monitor.model.definitions import Definition, Place, dates_in, pieces_of
 from dashboard_monitor.model.formats import display
 from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.periods import UNKNOWN_PERIOD, Period
-from dashboard_monitor.model.records import utc_now
-from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.runs import Outcome, Stage
-from dashboard_monitor.model.series import WHOLE_NIGHT, EntityKind, Series
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.values import Plain, as_number, as_text
-from dashboard_monitor.project.settings import Settings
 from dashboard_monitor.queries import windows
-from dashboard_monitor.queries.anatomy import fingerprint
 from dashboard_monitor.queries.arithmetic import Arithmetic, arithmetic_of
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.sources import Source
-from dashboard_monitor.queries.statements import standalone_statement
-
-Collected = Observation | Result
+from dashboard_monitor.sql.viewers import traits_asked
 
 
-@dataclass
-class Collectors:
+class Collectors(Observer):
     """Dashboards are compiled once, for however many nights."""
-
-    settings: Settings
-    dashboards: list[Dashboard]
-    identities: Identities
-    lineage: Lineage
-    runner: Runner
-    observed: bool = True
-    held: Collection[str] = ()
-    seen_at: datetime = field(default_factory=utc_now)
 
     def collect(self, stage: Stage, night: date, kpis: Iterable[Observation] = ()) -> Iterator[Collected]:
         if stage is Stage.SLICES:
             return self.slices(night, kpis)
+        if stage is Stage.CHARTS:
+            return self._charts.collect(night)
         return self.profiles(night) if stage is Stage.PROFILES else self.kpis(night)
 
     def profiles(self, night: date) -> Iterator[Collected]:
-        runner = self._on(night)
+        runner = self.on(night)
         bound = [source for source in self._sources.values() if isinstance(source, Source)]
-        profiles = collect_profiles(bound, runner, self.settings.profile)
+        shared = [source for source in bound if not traits_asked(source.sql)]
+        profiles = collect_profiles(shared, runner, self.settings.profile)
+        skipped = [Measurement(None, "profile_skipped", 1, "its rows depend on who is viewing")]
+        profiles |= {source: skipped for source in bound if source not in profiles}
         periods = collect_periods(map(windows.of_source, bound), runner)
         for (dashboard, dataset), source in self._sources.items():
             place = Place(dashboard=dashboard, dataset=dataset)
@@ -67,7 +55,7 @@ class Collectors:
             assert isinstance(source, Source)
             sql, period = source.runnable(source.sql, runner.now), periods[windows.of_source(source)]
             definition = Definition(**place.names(), tables=tuple(sorted(source.tables)), sql_pieces=pieces_of(sql))
-            standing = self._standing(source.tables, ends_at_clock=source.ends_at_clock)
+            standing = self.standing(source.tables, ends_at_clock=source.ends_at_clock)
             for found in profile:
                 series = Series(entity, measure=found.metric)
                 yield Observation(
@@ -84,15 +72,15 @@ class Collectors:
                 )
 
     def kpis(self, night: date) -> Iterator[Collected]:
-        runner = self._on(night)
+        runner = self.on(night)
         for complaint in unknown_parameters(self.dashboards, self.settings):
             yield failure(night, Stage.KPIS, self.seen_at, QueryError(complaint))
         readings = collect_kpis(self._tiles, runner)
         periods = _periods(readings, runner)
         for tile, reading in readings.items():
-            found: dict[str, Any] = {"sql_dates": dates_in(_sql(tile, runner.now)), "status": status_of(reading)}
+            found: dict[str, Any] = {"sql_dates": dates_in(tile.sql(runner.now) or ""), "status": status_of(reading)}
             if isinstance(reading, QueryError):
-                yield failure(night, Stage.KPIS, self.seen_at, reading, tile.widget.place, self._series(tile))
+                yield failure(night, Stage.KPIS, self.seen_at, reading, tile.widget.place, self.series_of(tile))
                 yield self._of_tile(tile, night, Stage.KPIS, **found, message=str(reading))
             else:
                 yield self._of_tile(
@@ -111,19 +99,19 @@ class Collectors:
     def slices(self, night: date, kpis: Iterable[Observation]) -> Iterator[Collected]:
         """`kpis` are the night's totals, which the slices are reconciled with."""
         by_series = {kpi.series: kpi for kpi in kpis}
-        totals = {tile: by_series[series] for tile in self._tiles if (series := self._series(tile)) in by_series}
+        totals = {tile: by_series[series] for tile in self._tiles if (series := self.series_of(tile)) in by_series}
         working = [tile for tile in self._tiles if tile not in totals or totals[tile].status == "ok"]
         parts = {tile: total.parts for tile, total in totals.items()}
         outcomes = collect_slices(
             working,
-            self._on(night),
+            self.on(night),
             self.settings.slice_by,
             self.settings.max_slices,
             parts,
             self.settings.profile.hidden,
         )
         for tile, slicings in outcomes.items():
-            series = self._series(tile)
+            series = self.series_of(tile)
             if isinstance(slicings, QueryError):
                 yield failure(night, Stage.SLICES, self.seen_at, slicings, tile.widget.place, series)
                 continue
@@ -147,7 +135,11 @@ class Collectors:
 
     @cached_property
     def _tiles(self) -> list[Tile]:
-        return compile_tiles(self.dashboards, self.settings, self.runner.describe)
+        return self.viewers.views_of(compile_tiles(self.dashboards, self.settings, self.runner.describe))
+
+    @cached_property
+    def _charts(self) -> ChartCollector:
+        return ChartCollector(self)
 
     @cached_property
     def _arithmetic(self) -> dict[Tile, Arithmetic]:
@@ -155,41 +147,19 @@ class Collectors:
 
     @cached_property
     def _definitions(self) -> dict[Tile, Definition]:
-        return {tile: self._definition(tile) for tile in self._tiles}
+        return {
+            tile: self.definition(tile, tile.plan, form=self._arithmetic[tile].form, format=tile.format)
+            if isinstance(tile.plan, Plan)
+            else self.definition(tile)
+            for tile in self._tiles
+        }
 
     @cached_property
     def _standings(self) -> dict[Tile, Standing]:
         return {
-            tile: self._standing(tile.tables, ends_at_clock=isinstance(tile.plan, Plan) and tile.plan.ends_at_clock)
+            tile: self.standing(tile.tables, ends_at_clock=isinstance(tile.plan, Plan) and tile.plan.ends_at_clock)
             for tile in self._tiles
         }
-
-    def _definition(self, tile: Tile) -> Definition:
-        names: dict[str, Any] = tile.widget.place.names() | {"tables": tuple(sorted(tile.tables))}
-        if not isinstance(tile.plan, Plan):
-            return Definition(**names)
-        anatomy = tile.anatomy(tile.plan, self.settings.slice_by)
-        return Definition(
-            **names,
-            form=self._arithmetic[tile].form,
-            format=tile.format,
-            statement=standalone_statement(tile.plan),
-            sql_pieces=pieces_of(_sql(tile, self.runner.now)),
-            fingerprint=fingerprint(anatomy, tile.plan.source),
-            anatomy=anatomy,
-            depends_on_viewer=tile.plan.depends_on_viewer,
-        )
-
-    def _on(self, night: date) -> Runner:
-        return self.runner.at(self.settings.viewed_at(night))
-
-    def _series(self, tile: Tile) -> Series:
-        return Series(self.identities.of(tile.widget.place), tile.context)
-
-    def _standing(self, tables: Iterable[str], *, ends_at_clock: bool) -> Standing:
-        if self.lineage.read_by(tables).intersection(self.held):
-            return Standing.HELD
-        return Standing.OBSERVED if self.observed else Standing.RECONSTRUCTED if ends_at_clock else Standing.UNDATED
 
     def _measured(self, tile: Tile, value: object, parts: dict[str, Plain]) -> dict[str, Any]:
         number = as_number(value)
@@ -203,32 +173,11 @@ class Collectors:
             date=night,
             stage=stage,
             seen_at=self.seen_at,
-            series=series or self._series(tile),
+            series=series or self.series_of(tile),
             definition=self._definitions[tile],
             standing=self._standings[tile],
             **found,
         )
-
-
-def failure(
-    night: date, stage: Stage, at: datetime, error: Exception, place: Place | None = None, series: Series | None = None
-) -> Result:
-    """With no series it is of a whole dashboard, and with no place either, of the whole stage."""
-    place = place or Place()
-    whole = EntityKind.DASHBOARD.id(place.dashboard) if place.dashboard else WHOLE_NIGHT
-    return Result(
-        **place.names(),
-        series=series or Series(whole),
-        date=night,
-        stage=stage,
-        found_at=at,
-        outcome=Outcome.NOT_EVALUATED if isinstance(error, UnsupportedError) else Outcome.ERROR,
-        message=str(error),
-    )
-
-
-def _sql(tile: Tile, now: datetime) -> str:
-    return tile.plan.source.runnable(standalone_statement(tile.plan), now) if isinstance(tile.plan, Plan) else ""
 
 
 def _periods(readings: Mapping[Tile, Reading | QueryError], runner: Runner) -> dict[Tile, Period]:

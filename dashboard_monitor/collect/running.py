@@ -3,12 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import TypeVar
 
-from dashboard_monitor.engines.interface import Column, Row, Warehouse
-from dashboard_monitor.errors import QueryError, TimedOutError
+from dashboard_monitor.collect.tenants import SharedStatement
+from dashboard_monitor.engines.interface import Column, Row, Session, Warehouse
+from dashboard_monitor.engines.principals import Principals
+from dashboard_monitor.errors import EngineError, InputError, QueryError, TimedOutError
 from dashboard_monitor.queries.sources import Source
+from dashboard_monitor.sql.viewers import NOBODY
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -21,6 +26,7 @@ class Runner:
         self.warehouse = warehouse
         self.now = now
         self._columns: dict[Source, list[Column] | QueryError] = {}
+        self._shared: dict[tuple[str, Session], SharedStatement] = {}
 
     def at(self, now: datetime) -> "Runner":
         moved = Runner(self.warehouse, now)
@@ -28,9 +34,27 @@ class Runner:
         return moved
 
     def query(self, source: Source, sql: str) -> list[Row]:
-        return self.warehouse.query(source.pin(sql, self.now), source.session)
+        """SQL that the source's other viewers will ask for too. Its rows may end in some extra columns."""
+        if source.viewer is None or source.viewer.principal:
+            return self.query_alone(source, sql)
+        if (key := (sql, source.session)) not in self._shared:
+            run = partial(self.warehouse.query, session=source.session)
+            self._shared.setdefault(key, SharedStatement(source.pin_clock(sql, self.now), source, run))
+        return self._shared[key].rows_of(source.viewer)
+
+    def query_alone(self, source: Source, sql: str) -> list[Row]:
+        pinned, viewer = source.pin(sql, self.now), source.viewer
+        if not (viewer and viewer.principal):
+            return self.warehouse.query(pinned, source.session)
+        assert isinstance(self.warehouse, Principals)
+        try:
+            return self.warehouse.signed_in_as(viewer.principal).query(pinned, source.session)
+        except (InputError, EngineError) as error:  # one viewer's credentials must not stop the others
+            raise QueryError(f"the service principal of {viewer.name} cannot read: {error}") from error
 
     def describe(self, source: Source) -> list[Column]:
+        if source.viewer or source.depends_on_viewer:
+            source = replace(source, viewer=NOBODY)
         if source not in self._columns:
             try:
                 self._columns[source] = self.warehouse.describe(source.pin(source.sql, self.now), source.session)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dashboard_monitor.collect.reconciliation import Reconciliation, SlicedPart, reconcile
 from dashboard_monitor.collect.running import Runner, grouped
-from dashboard_monitor.dashboards.model import Tile
+from dashboard_monitor.dashboards.model import Compiled, Tile
 from dashboard_monitor.engines.interface import Column, Kind, Row
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.model.values import Plain, plain
@@ -15,6 +15,7 @@ from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
 from dashboard_monitor.queries.measure_slicing import measure_slice_statement
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.slicing import SlicePositions, SliceStatement, outside, rows_shown, slice_statement
+from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.syntax import quote_name, show
 
 OTHER = "other"
@@ -69,7 +70,7 @@ def collect_slices(
     for tile in tiles:
         if slice_by and isinstance(tile.plan, Plan) and tile.plan.parts:
             try:
-                jobs.append(_Job(tile, tile.plan, _keys(tile, tile.plan, runner, slice_by, hidden)))
+                jobs.append(_Job(tile, tile.plan, slice_keys(tile, tile.plan.source, runner, slice_by, hidden)))
             except QueryError as error:
                 outcomes[tile] = error
 
@@ -85,7 +86,7 @@ def collect_slices(
 
     def likeness(job: _Job) -> Hashable:
         own_rows = _is_metric_view(runner.describe(job.plan.source))
-        return job.plan.source, job.keys, rows_shown(job.plan) if own_rows else None
+        return job.tile.rows, job.keys, rows_shown(job.plan) if own_rows else None
 
     batches = grouped((job for job in jobs if job.keys), likeness)
     results = runner.each(lambda batch: runner.together_or_apart(batch[0].plan.source, batch, slice_together), batches)
@@ -94,19 +95,18 @@ def collect_slices(
     return outcomes
 
 
-def _keys(
-    tile: Tile, plan: Plan, runner: Runner, slice_by: Sequence[str], hidden: Hidden
+def slice_keys(
+    tile: Compiled, source: Source, runner: Runner, slice_by: Sequence[str], hidden: Hidden = NOTHING_HIDDEN
 ) -> tuple[tuple[str, str], ...]:
-    live = {
-        column.name.lower(): column.name for column in runner.describe(plan.source) if column.kind is not Kind.OTHER
-    }
+    """Each of the columns that its dataset has, as configured and as SQL."""
+    live = {column.name.lower(): column.name for column in runner.describe(source) if column.kind is not Kind.OTHER}
     keys: dict[str, tuple[str, str]] = {}
     for name in slice_by:
         if (calculated := tile.dimension(name)) is not None:
             keys.setdefault(name.lower(), (name, show(calculated)))
         elif name.lower() in live:
             keys.setdefault(name.lower(), (name, quote_name(live[name.lower()])))
-    hidden = hidden.through(plan.source.sql)
+    hidden = hidden.through(source.sql)
     if secret := next((name for name, sql in keys.values() if hidden.is_in(sql)), None):
         raise QueryError(f"{secret} is made from a column in profile.hide_values, so it cannot be in slice_by")
     return tuple(keys.values())
@@ -119,23 +119,24 @@ def _is_metric_view(schema: Sequence[Column]) -> bool:
 def _fetch(batch: Sequence[_Job], runner: Runner, cap: int) -> _Fetched:
     """Each key's groups, and where each tile is in their rows."""
     plans, keys = tuple(job.plan for job in batch), tuple(sql for _, sql in batch[0].keys)
-    source = plans[0].source
-    schema, query = tuple(runner.describe(source)), partial(runner.query, source)
+    source = batch[0].tile.rows
+    schema, capped = tuple(runner.describe(source)), partial(_capped, runner, source, cap)
     if not _is_metric_view(schema):
-        return _capped(partial(slice_statement, plans, schema), query, keys, cap)
-    each = [_capped(partial(measure_slice_statement, plans), query, (key,), cap) for key in keys]
+        return capped(partial(slice_statement, plans, schema), keys)
+    each = [capped(partial(measure_slice_statement, plans), (key,)) for key in keys]
     return [groups for (groups,), _ in each], each[0][1]
 
 
 def _capped(
-    compile_for: Callable[[tuple[str, ...], int], SliceStatement],
-    query: Callable[[str], list[Row]],
-    keys: tuple[str, ...],
+    runner: Runner,
+    source: Source,
     cap: int,
+    compile_for: Callable[[tuple[str, ...], int], SliceStatement],
+    keys: tuple[str, ...],
 ) -> _Fetched:
     """Keys with more than `cap` values cost one more statement, for the rest as one."""
     statement = compile_for(keys, cap + 1)
-    rows = query(statement.sql)
+    rows = runner.query(source, statement.sql)
     by_key = [[row for row in rows if row[statement.key_index] == index] for index in range(len(keys))]
     groups = [
         [_Group(row[at], row, False) for row in found[:cap]] for at, found in zip(statement.keys, by_key, strict=True)
@@ -147,7 +148,7 @@ def _capped(
             for key, found in zip(keys, by_key, strict=True)
         ]
         rest = compile_for(tuple(tails), 2)
-        for row in query(rest.sql):
+        for row in runner.query_alone(source, rest.sql):
             if row[rest.keys[row[rest.key_index]]]:
                 groups[row[rest.key_index]].append(_Group(OTHER, row, True))
     return groups, statement.tiles

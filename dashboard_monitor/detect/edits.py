@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from itertools import pairwise
@@ -52,8 +52,9 @@ class Edit:
 
     @cached_property
     def old_value_today(self) -> float | MonitorError | None:
+        old = replace(self.old, period_shown=self.new.period_shown)
         try:
-            return self.rerun(self.old, self.new.date) if self.rerun else MonitorError("no warehouse was read")
+            return self.rerun(old, self.new.date) if self.rerun else MonitorError("no warehouse was read")
         except MonitorError as error:
             return error
 

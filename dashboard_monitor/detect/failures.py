@@ -21,6 +21,7 @@ class Coverage:
     runs: list[StageRun] = field(default_factory=list)
     failures: list[Result] = field(default_factory=list)
     tiles: list[Observation] = field(default_factory=list)
+    """With the total of each measure of each chart."""
     datasets: list[Observation] = field(default_factory=list)
     """One observation of each."""
 
@@ -83,7 +84,11 @@ def failure_flags(coverage: Coverage, rulebook: Rulebook) -> Iterator[Result]:
 def _name(failure: Result) -> str:
     if failure.widget is not None:
         tile = failure.series.context.label(failure.title or "")
-        return f"The breakdown of {tile}" if failure.stage is Stage.SLICES else f"The tile {tile}"
+        return (
+            f"The breakdown of {tile}"
+            if failure.stage is Stage.SLICES
+            else f"The {'chart' if failure.stage is Stage.CHARTS else 'tile'} {tile}"
+        )
     if failure.dataset is not None:
         return f"The profile of {failure.dataset}"
     return f"The dashboard {failure.dashboard}" if failure.dashboard else f"The table {failure.stage}"

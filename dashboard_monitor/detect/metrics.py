@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.series import ROWS, VALUE
 from dashboard_monitor.project.metrics import folded
 
 
@@ -27,7 +28,7 @@ class Suggestion(NamedTuple):
 def governed_tiles(tiles: Iterable[Observation], rulebook: Rulebook) -> dict[str, list[Observation]]:
     groups: dict[str, list[Observation]] = {name: [] for name in rulebook.metrics}
     for tile in _in_order(tiles):
-        if metric := rulebook.metric_of(tile.definition):
+        if (metric := rulebook.metric_of(tile.definition)) and _is_one_number(tile):
             groups[metric].append(tile)
     return groups
 
@@ -35,7 +36,7 @@ def governed_tiles(tiles: Iterable[Observation], rulebook: Rulebook) -> dict[str
 def suggestions(tiles: Iterable[Observation], rulebook: Rulebook) -> list[Suggestion]:
     namesakes: dict[str, list[tuple[set[str], list[Observation]]]] = defaultdict(list)
     for tile in _in_order(tiles):
-        if tile.title.strip() and not rulebook.metric_of(tile.definition):
+        if tile.title.strip() and not tile.definition.kind and not rulebook.metric_of(tile.definition):
             groups, tables = namesakes[folded(tile.title)], short_tables(tile)
             kin = [group for group in groups if group[0] & tables]
             groups[:] = [group for group in groups if not group[0] & tables]
@@ -67,6 +68,13 @@ def comparable(family: Iterable[Observation], rulebook: Rulebook) -> list[list[O
 
 def short_tables(tile: Observation) -> set[str]:
     return {".".join(name.split(".")[-2:]) for name in tile.definition.tables}
+
+
+def _is_one_number(tile: Observation) -> bool:
+    """A tile, or a chart whose first measure adds up. One that failed counts, as it keeps the others undecided."""
+    definition = tile.definition
+    adds_up = tile.series.measure == VALUE and definition.form.adds_up and definition.measure != ROWS
+    return definition.kind is None or tile.status != "ok" or adds_up
 
 
 def _in_order(tiles: Iterable[Observation]) -> list[Observation]:

@@ -1,7 +1,7 @@
 """What a detector is given: one dashboard's history, on a night of the whole project."""
 
 import datetime as dt
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -10,6 +10,7 @@ from dashboard_monitor.detect.edits import Edit, Rerun, TableEdit, recent_edit
 from dashboard_monitor.detect.episodes import Episodes
 from dashboard_monitor.detect.history import History, Snapshot
 from dashboard_monitor.detect.limits import Judgement
+from dashboard_monitor.detect.past.charts import ChartPast
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.definitions import Definition
@@ -77,6 +78,8 @@ class Examination:
     history: History
     watched: Collection[Series] = ()
     """Those in open incidents. A pass matters only for these, as it is what lets an incident end."""
+    past: Mapping[Series, ChartPast] = field(default_factory=dict)
+    """Of each measure of each chart over time."""
 
     @property
     def tonight(self) -> Snapshot:

@@ -86,6 +86,8 @@ def _next_step(incident: Incident, lead: Result) -> str:
         return "Mend the cause, then run the night again."
     if lead.type is FlagType.CONSISTENCY:
         return "Make the query repeatable." if lead.slice_column else "Correct the tile that is wrong."
+    if lead.type is FlagType.RESTATEMENT:
+        return f"If it is wrong, put it back. If it is a deliberate correction, {accept}."
     if lead.steady_nights >= STEADY_NIGHTS:
         return f"It has been steady at this level for {lead.steady_nights} nights. If that is the new normal, {accept}."
     if lead.watch and lead.watch.is_event:

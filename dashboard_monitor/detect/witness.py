@@ -12,13 +12,16 @@ from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.detect.telling import described
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.incidents import CHECK, Ending, EndingKind, Incident, Sighting, Symptom, Watcher
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import Aspect, underlying
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.runs import COLLECTORS
+from dashboard_monitor.model.runs import COLLECTORS, Outcome
 from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Severity
 
 MOVES = (FlagType.ANOMALY, FlagType.SLICE_DEVIATION, FlagType.DRIFT)
+ACCEPTABLE = (*MOVES, FlagType.RESTATEMENT)
 _SOON = timedelta(days=2)
 
 
@@ -87,15 +90,46 @@ class DetectionWitness:
         is_read = symptom.dashboard in self.coverage.dashboards and symptom.dashboard not in unread
         return is_read or not unread or symptom.dashboard is None
 
+    @cached_property
+    def _charts(self) -> dict[Series, Observation]:
+        """The total of each measure that was seen."""
+        return {each.series: each for each in self.coverage.tiles if each.definition.kind and each.is_evidence}
+
+    @cached_property
+    def _in_doubt(self) -> set[Series]:
+        return {each.series for each in self.coverage.failures if each.outcome is Outcome.ERROR}
+
     def _is_gone(self, symptom: Symptom) -> bool:
-        series = symptom.series
-        if series.is_slice and series.dimensions[0][0] not in self.project.settings.slice_by:
+        series, whole = symptom.series, Series(*symptom.series[:2])
+        if whole in self._charts:
+            return not _is_part_of(series, self._charts.get(underlying(series)))
+        is_a_slice_of_a_tile = series.is_slice and whole in self._tiles and not Aspect.SETTLED_PERIODS.has(series)
+        if is_a_slice_of_a_tile and series.column not in self.project.settings.slice_by:
             return True
-        return not EntityKind.MONITOR.has(series.entity) and Series(*series[:2]) not in self._present
+        # A viewer is not gone on a night when the viewers could not be listed.
+        if series.context.viewer and Series(series.entity, series.context._replace(viewer=None)) in self._in_doubt:
+            return False
+        return not EntityKind.MONITOR.has(series.entity) and whole not in self._present
+
+    @cached_property
+    def _tiles(self) -> set[Series]:
+        return {each.series for each in self.coverage.tiles if each.definition.kind is None}
+
+
+def _is_part_of(series: Series, total: Observation | None) -> bool:
+    """Whether a chart, as it now is, still has this series. A member that has left a top-N is no longer watched."""
+    if total is None or total.definition.anatomy is None:
+        return False
+    if series == total.series or Aspect.SETTLED_PERIODS.has(series):
+        return True
+    aspects = (Aspect.NEWEST_PERIOD, Aspect.WHOLE_PERIOD)
+    measures = [aspect.of(total.series, total.grain) for aspect in aspects] if total.grain else [total.series]
+    columns = " / ".join(total.definition.anatomy.groups[bool(total.grain) :])
+    return series.total in measures and (not series.dimensions or (series.column == columns and not total.omits_marks))
 
 
 def is_ended_by(acceptance: Acceptance, symptom: Symptom, last_failed: date | None = None) -> bool:
-    has_a_baseline = symptom.type in (*MOVES, CHECK) or symptom.series.measure == COVERAGE
+    has_a_baseline = symptom.type in (*ACCEPTABLE, CHECK) or symptom.series.measure == COVERAGE
     is_in_time = (last_failed or symptom.last_failed) <= acceptance.until
     return has_a_baseline and is_in_time and acceptance.covers(symptom.measured)
 

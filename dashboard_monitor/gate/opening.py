@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 
 from dashboard_monitor.dashboards.loading import load_dashboards
-from dashboard_monitor.dashboards.model import Dashboard, compile_tiles, default_sources
+from dashboard_monitor.dashboards.model import Dashboard, compile_widgets, default_sources
 from dashboard_monitor.engines.duckdb.files import is_database
 from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.engines.opening import reading, writing
@@ -50,7 +50,7 @@ def _read_views(
         *named_by_checks(project, tables).values(),
         *(source.tables for source in sources if isinstance(source, Source)),
         # A parameter can choose the table, through IDENTIFIER().
-        *(tile.tables for tile in compile_tiles(dashboards if settings.parameter_sets else (), settings)),
+        *(tile.tables for tile in compile_widgets(dashboards if settings.parameter_sets else (), settings)),
     )
     # The gate writes these itself, so they are tables, and asking would cost a statement each.
     built = {name for name, table in tables.items() if table.is_built}

@@ -4,24 +4,29 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from dashboard_monitor.collect.kpis import Reading, collect_kpis
 from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.collect.showing import Shown, collect_shown
+from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
-from dashboard_monitor.dashboards.model import Dashboard, Tile, compile_tiles, default_sources
-from dashboard_monitor.errors import QueryError
+from dashboard_monitor.dashboards.model import (
+    Compiled,
+    Dashboard,
+    Tile,
+    compile_widgets,
+    default_sources,
+)
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.objections import AuditRecord
 from dashboard_monitor.gate.redirect import Redirected
 from dashboard_monitor.ledger.holds import in_force
 from dashboard_monitor.model.definitions import Definition
-from dashboard_monitor.model.formats import display
 from dashboard_monitor.model.gate import Build, Publication
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.series import Context
 from dashboard_monitor.model.values import Plain
-from dashboard_monitor.model.wording import counted
+from dashboard_monitor.model.wording import out_of
 from dashboard_monitor.night.preview import blocking_flags
 from dashboard_monitor.project.rules import FlagType, Severity
 from dashboard_monitor.queries.sources import Source
@@ -30,19 +35,6 @@ from dashboard_monitor.sql.names import quote_dotted
 _MOST_TOLD = 3
 
 _Key = tuple[str | None, str | None, str | None, Context]
-
-
-@dataclass(frozen=True)
-class _Shown:
-    tile: Tile
-    reading: Reading | QueryError
-
-    @property
-    def computes(self) -> bool:
-        return isinstance(self.reading, Reading)
-
-    def __str__(self) -> str:
-        return display(self.reading.value, self.tile.format) if isinstance(self.reading, Reading) else "an error"
 
 
 @dataclass(frozen=True)
@@ -93,16 +85,20 @@ def _reads(gate: Gate, tables: Collection[str], names: Collection[str]) -> bool:
     return not gate.lineage.read_by(tables).isdisjoint(names)
 
 
-def _show(gate: Gate, dashboards: Sequence[Dashboard], runner: Runner, names: Collection[str]) -> dict[_Key, _Shown]:
-    tiles = compile_tiles(dashboards, gate.project.settings, runner.describe)
-    readings = collect_kpis([tile for tile in tiles if _reads(gate, tile.tables, names)], runner)
-    return {
-        (t.widget.dashboard, t.widget.page, t.widget.name, t.context): _Shown(t, reading)
-        for t, reading in readings.items()
-    }
+def _show(gate: Gate, dashboards: Sequence[Dashboard], runner: Runner, names: Collection[str]) -> dict[_Key, Shown]:
+    settings = gate.project.settings
+    widgets = [
+        each for each in compile_widgets(dashboards, settings, runner.describe) if _reads(gate, each.tables, names)
+    ]
+    shown = collect_shown(Viewers(settings, runner).views_of(widgets), runner, settings.max_marks)
+    return {_key(each.compiled): each for each in shown}
 
 
-def _before(gate: Gate, dashboards: Sequence[Dashboard], names: Collection[str]) -> dict[_Key, _Shown]:
+def _key(compiled: Compiled) -> _Key:
+    return compiled.widget.dashboard, compiled.widget.page, compiled.widget.name, compiled.context
+
+
+def _before(gate: Gate, dashboards: Sequence[Dashboard], names: Collection[str]) -> dict[_Key, Shown]:
     """The published rows as they looked on their own night, since a tile of yesterday's rows is blank by now."""
     published = in_force(gate.ledger.select(Publication, None, gate.night, table=names)).values()
     night = max((each.date for each in published), default=gate.night - timedelta(days=1))
@@ -113,26 +109,33 @@ def _before(gate: Gate, dashboards: Sequence[Dashboard], names: Collection[str])
     return now | {key: shown for key, shown in then.items() if shown.computes}
 
 
-def _broken(before: dict[_Key, _Shown], after: dict[_Key, _Shown]) -> Iterator[_Harm]:
+def _broken(before: dict[_Key, Shown], after: dict[_Key, Shown]) -> Iterator[_Harm]:
+    # A viewer may be new tonight, or the list of viewers may be what broke.
+    for_anyone = {key[:3]: shown for key, shown in before.items() if shown.computes}
     for key, shown in after.items():
-        if not shown.computes and key in before and before[key].computes:
-            tile = shown.tile
-            yield _Harm(tile.tables, tile.widget.dashboard, tile.name, str(before[key]), str(shown), str(shown.reading))
+        was = before.get(key) or for_anyone.get(key[:3])
+        if not shown.computes and was and was.computes:
+            tile = shown.compiled
+            yield _Harm(tile.tables, tile.widget.dashboard, tile.name, str(was), str(shown), str(shown.error))
 
 
 def _flagged(
-    gate: Gate, dashboards: Sequence[Dashboard], flag: Result, before: dict[_Key, _Shown], after: dict[_Key, _Shown]
+    gate: Gate, dashboards: Sequence[Dashboard], flag: Result, before: dict[_Key, Shown], after: dict[_Key, Shown]
 ) -> _Harm:
     source = default_sources(dashboards, gate.project.settings).get((flag.dashboard or "", flag.dataset or ""))
     key = flag.dashboard, flag.page, flag.widget, flag.series.context
-    tables = {*(source.tables if isinstance(source, Source) else ()), *(after[key].tile.tables if key in after else ())}
+    tables = {
+        *(source.tables if isinstance(source, Source) else ()),
+        *(after[key].compiled.tables if key in after else ()),
+    }
     if flag.type is FlagType.CONSISTENCY:
         # The flag names one of the tiles that disagree, and the other may be the one that moved.
-        for tile, widget in ((shown.tile, shown.tile.widget) for shown in after.values()):
+        for tile, widget in ((shown.compiled, shown.compiled.widget) for shown in after.values()):
             if gate.project.metrics.governing(widget.dashboard, widget.page, widget.name, widget.title) == flag.metric:
                 tables.update(tile.tables)
-    subject = after[key].tile.name if key in after else flag.title or f"The dataset {flag.dataset}"
-    old, new = (str(each[key]) if key in each else None for each in (before, after))
+    subject = after[key].compiled.name if key in after else flag.title or f"The dataset {flag.dataset}"
+    is_its_value = key in after and isinstance(after[key].compiled, Tile)
+    old, new = (str(each[key]) if key in each and is_its_value else None for each in (before, after))
     why = f"it breaks the rule {flag.rule}. {flag.message}"
     return _Harm(tables, flag.dashboard, subject, old, new, why, flag.severity, flag.sql)
 
@@ -159,8 +162,8 @@ def _last_read(gate: Gate, dashboard: str) -> set[str]:
     return {table for definition in seen for table in definition.tables} or set(gate.medallion)
 
 
-def _result(gate: Gate, build: Build, dashboards: Dashboards, shown: list[_Shown], harms: list[_Harm]) -> Result:
-    own = [each for each in shown if _reads(gate, each.tile.tables, [build.table])]
+def _result(gate: Gate, build: Build, dashboards: Dashboards, shown: list[Shown], harms: list[_Harm]) -> Result:
+    own = [each for each in shown if _reads(gate, each.compiled.tables, [build.table])]
     harms = [harm for harm in harms if _reads(gate, harm.tables, [build.table])]
     working = sum(each.computes for each in own)
     rows: list[dict[str, Plain]] = [
@@ -173,12 +176,15 @@ def _result(gate: Gate, build: Build, dashboards: Dashboards, shown: list[_Shown
         sources = default_sources(dashboards.readable, gate.project.settings).values()
         unknown = gate.lineage.unknown(name for each in sources if isinstance(each, Source) for name in each.tables)
         outcome = Outcome.PASSED if working and not dashboards.problems and not unknown else Outcome.NOT_EVALUATED
-        nothing = "no tile is known to read it" if unknown else "no tile reads it"
-        notes = [counted(working, "tile computes", "tiles compute") if own else nothing]
-        notes += [counted(len(own) - working, "was already broken", "were already broken")] * (working < len(own))
+        nothing = "no widget is known to read it" if unknown else "no widget reads it"
+        notes = [f"{out_of(working, len(own), 'widget')} computed" if own else nothing]
+        notes += [f"the other {len(own) - working:,} did not compute before either"] * (working < len(own))
         notes += [f"{name} could not be read" for name in dashboards.problems]
         notes += [f"the lineage of {name} is not known" for name in unknown]
-        rows = [{"dashboard": each.tile.widget.dashboard, "tile": each.tile.name, "after": str(each)} for each in own]
+        rows = [
+            {"dashboard": each.compiled.widget.dashboard, "tile": each.compiled.name, "after": str(each)}
+            for each in own
+        ]
     return gate.result(
         build.table,
         version=build.version,

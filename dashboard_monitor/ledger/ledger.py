@@ -10,13 +10,14 @@ from dashboard_monitor.engines.store import Connection, Dialect, Store
 from dashboard_monitor.ledger.migrations import FORMAT, bring_up_to_date, stored_formats
 from dashboard_monitor.ledger.schema import R, schema_of
 from dashboard_monitor.ledger.tables import Tables, Wanted, conditions
-from dashboard_monitor.ledger.views import current_rows, latest_rows
+from dashboard_monitor.ledger.views import current_rows, last_current_rows, latest_rows
 from dashboard_monitor.model.definitions import Definition
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import PeriodValue
 from dashboard_monitor.model.records import Record
 from dashboard_monitor.model.results import Result
 
-Nightly = TypeVar("Nightly", Observation, Result)
+Nightly = TypeVar("Nightly", bound=Observation | PeriodValue | Result)
 
 
 class Ledger:
@@ -54,6 +55,16 @@ class Ledger:
         return self._read(
             table, lambda sql: f"({current_rows(sql, table)}) AS found WHERE {conditions(sql, since, until, where)}"
         )
+
+    def past(self, until: date, /, **where: Wanted) -> list[PeriodValue]:
+        """Each period that a chart over time still shows, as it was last seen by that night."""
+        per = [*schema_of(PeriodValue).columns_of("series"), "grain", "first_day"]
+
+        def source(sql: Dialect) -> str:
+            last = last_current_rows(sql, PeriodValue, per, conditions(sql, None, until, where))
+            return f"({last}) AS found WHERE NOT has_left"
+
+        return self._read(PeriodValue, source)
 
     def latest(
         self,

@@ -7,7 +7,9 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.tables import Wanted
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.runs import COLLECTORS, TRIPPED, Outcome, Stage, StageRun
+from dashboard_monitor.model.runs import COLLECTORS, TRIPPED, WIDGET_STAGES, Outcome, Stage, StageRun
+
+NO_DIMENSIONS = "[]"
 
 
 def latest_runs(ledger: Ledger, since: date | None = None, until: date | None = None) -> list[StageRun]:
@@ -34,6 +36,11 @@ def latest_night(ledger: Ledger) -> date | None:
 
 def tiles_between(ledger: Ledger, since: date, until: date, **where: Wanted) -> list[Observation]:
     return ledger.current(Observation, since, until, stage=Stage.KPIS, **where)
+
+
+def widgets_between(ledger: Ledger, since: date, until: date, **where: Wanted) -> list[Observation]:
+    """Each tile, and the total of each measure of each chart."""
+    return ledger.current(Observation, since, until, stage=WIDGET_STAGES, dimensions=NO_DIMENSIONS, **where)
 
 
 def flags_between(ledger: Ledger, since: date, until: date, **where: Wanted) -> list[Result]:

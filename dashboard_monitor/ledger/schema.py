@@ -15,6 +15,7 @@ from dashboard_monitor.model.definitions import Definition, Placement, Published
 from dashboard_monitor.model.gate import Build, HoldEvent, Publication, Waiver
 from dashboard_monitor.model.incidents import Incident
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import PeriodValue
 from dashboard_monitor.model.records import Record
 from dashboard_monitor.model.results import Learning, Result
 from dashboard_monitor.model.runs import StageRun
@@ -24,7 +25,7 @@ R = TypeVar("R", bound=Record)
 TABLES: tuple[type[Record], ...] = (
     *(Definition, Placement, PublishedDashboard, Observation, Result, Learning, StageRun, Incident),
     *(Acknowledgement, Acceptance, RuleVersion, SuppressionVersion, Build, Publication, HoldEvent, Waiver),
-    TableDefinition,
+    *(TableDefinition, PeriodValue),
 )
 
 _SQL_TYPES = {str: "STRING", float: "DOUBLE", int: "BIGINT", bool: "BOOLEAN", dt.date: "DATE", dt.datetime: "TIMESTAMP"}
@@ -49,6 +50,9 @@ class Schema(Generic[R]):
         self._codecs = {field.name: _codec(field.name, hints[field.name]) for field in dataclasses.fields(table)}
         self.columns = {name: kind for codec in self._codecs.values() for name, kind in codec.columns.items()}
         self.refers_to_definitions = Definition in hints.values()
+
+    def columns_of(self, field: str) -> list[str]:
+        return list(self._codecs[field].columns)
 
     def rows(self, records: Sequence[R]) -> list[Row]:
         columns = (codec.dump([getattr(each, name) for each in records]) for name, codec in self._codecs.items())

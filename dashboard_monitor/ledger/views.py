@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from dashboard_monitor.engines.store import Dialect
 from dashboard_monitor.model.decisions import Acceptance, Acknowledgement
-from dashboard_monitor.model.definitions import Definition
+from dashboard_monitor.model.definitions import Definition, Placement
 from dashboard_monitor.model.incidents import Incident
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import PeriodValue
 from dashboard_monitor.model.records import Record
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import StageRun
@@ -19,13 +20,21 @@ _VIEWS = {
         SELECT o.date, d.dashboard, d.page, d.widget, o.parameter_set, d.title, d.dataset, o.standing, o.status,
           o.message, o.value, o.text, o.display, o.target, o.period_shown AS period, o.parts, d.tables, {sql} AS sql,
           d.statement AS definition, d.fingerprint, d.form, o.weight, o.first_day, o.last_day, o.other_terms,
-          o.is_arbitrary, d.depends_on_viewer, o.entity, o.seen_at
+          o.is_arbitrary, d.depends_on_viewer, o.entity, o.seen_at, o.viewer
         FROM {observed} WHERE o.stage = 'dashboard_kpi_snapshot'""",
     "kpi_slice_snapshot": """
         SELECT o.date, d.dashboard, d.page, d.widget, o.parameter_set, d.title, d.dataset, o.standing,
           {dimension} AS slice_column, {member} AS slice, o.is_other, o.value, o.text, o.parts, o.weight,
-          o.reconciliation, o.message AS reason, o.entity, o.seen_at
+          o.reconciliation, o.message AS reason, o.entity, o.seen_at, o.viewer
         FROM {observed} WHERE o.stage = 'kpi_slice_snapshot'""",
+    "chart_snapshot": """
+        SELECT o.date, d.dashboard, d.page, d.widget, d.kind, o.parameter_set, o.viewer, d.title, d.dataset, o.standing,
+          o.status, o.message, o.measure, o.dimensions, o.value, o.text, o.weight, o.grain, o.entity, o.seen_at
+        FROM {observed} WHERE o.stage = 'chart_snapshot'""",
+    "chart_periods": """
+        SELECT past.date, dashboard, page, widget, parameter_set, viewer, title, measure, dimensions, grain, first_day,
+          last_day, value, is_revision, previous, has_left, past.entity, seen_at
+        FROM ({current_periods}) AS past JOIN ({placements}) AS placed ON past.entity = placed.entity""",
     "profile_metrics": """
         SELECT o.date, d.dashboard, d.dataset, IF({member} IS NULL, 'dataset', 'column') AS scope,
           {member} AS {column}, o.measure AS metric, o.value, o.text AS label, o.standing, o.entity, o.seen_at
@@ -48,7 +57,7 @@ _VIEWS = {
     "stage_runs": "SELECT date, stage, outcome, observed, ran_at AS finished_at FROM ({latest_runs}) AS found",
     "stage_failures": """
         SELECT date, stage, message, outcome = 'not_evaluated' AS unsupported, dashboard, page, widget,
-          parameter_set, title, dataset
+          parameter_set, title, dataset, viewer
         FROM ({current_results}) AS found WHERE stage <> 'monitoring_flags'""",
     "incidents": """
         SELECT date, id,
@@ -82,6 +91,8 @@ def views(dialect: Dialect) -> dict[str, str]:
         "member": dialect.json_item("o.dimensions", 0, 1),
         "results": dialect.table(Result.TABLE),
         "current_results": current_rows(dialect, Result),
+        "current_periods": current_rows(dialect, PeriodValue),
+        "placements": latest_rows(dialect, Placement, ("entity",)),
         "latest_runs": latest_rows(dialect, StageRun, ("date", "stage")),
         "latest_incidents": latest_rows(dialect, Incident, ("date", "id")),
         "acknowledgements": dialect.table(Acknowledgement.TABLE),
@@ -90,9 +101,9 @@ def views(dialect: Dialect) -> dict[str, str]:
     return {name: query.format_map(parts).strip() for name, query in _VIEWS.items()}
 
 
-def current_rows(dialect: Dialect, table: type[Observation] | type[Result]) -> str:
+def current_rows(dialect: Dialect, table: type[Record]) -> str:
     """A run that crashed has a result that says so, but the values of the run before it are better than none."""
-    counted = " WHERE outcome <> 'error'" if table is Observation else ""
+    counted = " WHERE outcome <> 'error'" if table is not Result else ""
     runs = f"SELECT date, stage, MAX(ran_at) AS ran_at FROM {dialect.table(StageRun.TABLE)}{counted}"
     return (
         f"SELECT own.* FROM {dialect.table(table.TABLE)} AS own JOIN ({runs} GROUP BY date, stage) AS run "
@@ -101,7 +112,15 @@ def current_rows(dialect: Dialect, table: type[Observation] | type[Result]) -> s
 
 
 def latest_rows(dialect: Dialect, table: type[Record], per: Sequence[str], condition: str = "TRUE") -> str:
+    return _last_of(dialect, dialect.table(table.TABLE), per, f"{table.STAMP} DESC", condition)
+
+
+def last_current_rows(dialect: Dialect, table: type[Record], per: Sequence[str], condition: str) -> str:
+    return _last_of(dialect, f"({current_rows(dialect, table)}) AS current_rows", per, "date DESC", condition)
+
+
+def _last_of(dialect: Dialect, rows: str, per: Sequence[str], order: str, condition: str) -> str:
     groups = f"PARTITION BY {', '.join(map(dialect.column, per))} " if per else ""
-    recency = f"ROW_NUMBER() OVER ({groups}ORDER BY {table.STAMP} DESC)"
-    ranked = f"SELECT *, {recency} AS recency FROM {dialect.table(table.TABLE)} WHERE {condition}"
+    recency = f"ROW_NUMBER() OVER ({groups}ORDER BY {order})"
+    ranked = f"SELECT *, {recency} AS recency FROM {rows} WHERE {condition}"
     return f"SELECT * FROM ({ranked}) AS ranked WHERE recency = 1"

@@ -24,11 +24,13 @@ class Stage(StrEnum):
     PROFILES = "profile_metrics"
     KPIS = "dashboard_kpi_snapshot"
     SLICES = "kpi_slice_snapshot"
+    CHARTS = "chart_snapshot"
     FLAGS = "monitoring_flags"
     LAST_MILE = "last_mile"
 
 
-COLLECTORS = (Stage.PROFILES, Stage.KPIS, Stage.SLICES)
+COLLECTORS = (Stage.PROFILES, Stage.KPIS, Stage.SLICES, Stage.CHARTS)
+WIDGET_STAGES = (Stage.KPIS, Stage.CHARTS)
 MONITOR_STAGES = (*COLLECTORS, Stage.FLAGS)
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 VALUE = "value"
 """The one measure of a tile, and the first of a chart."""
 
+ROWS = "rows"
+"""What the one measure of a table or a scatter is called, if it does not aggregate."""
 NULL_SLICE = "(null)"
 
 Dimensions = tuple[tuple[str, str | None], ...]

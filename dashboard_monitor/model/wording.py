@@ -10,6 +10,10 @@ def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def out_of(count: int, total: int, one: str) -> str:
+    return f"{count:,} of {counted(total, one)}"
+
+
 def percent(share: float) -> str:
     """Two significant digits however small it is, so that a rare fault never reads as 0%."""
     return f"{Decimal(f'{100 * share:.2g}'):f}%" if share < 0.1 else f"{100 * share:.4g}%"

@@ -7,12 +7,12 @@ from datetime import date, timedelta
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS
 from dashboard_monitor.detect.edits import Edit, latest_edit
 from dashboard_monitor.detect.lapses import COVERAGE
-from dashboard_monitor.detect.witness import MOVES, accepted, is_ended_by
+from dashboard_monitor.detect.witness import ACCEPTABLE, accepted, is_ended_by
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.ledger.acceptances import standing_acceptances
 from dashboard_monitor.ledger.incidents import find_incident, open_incidents
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.nights import latest_night, tiles_between
+from dashboard_monitor.ledger.nights import latest_night, widgets_between
 from dashboard_monitor.ledger.rules import current_rules
 from dashboard_monitor.model.decisions import EVERY_MEASURE, Acceptance, require_signature
 from dashboard_monitor.model.definitions import Place, Placement
@@ -20,7 +20,7 @@ from dashboard_monitor.model.incidents import CHECK, Incident, IncidentState, Sy
 from dashboard_monitor.model.lifecycle import settled
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.records import utc_now
-from dashboard_monitor.model.series import DEFAULT_CONTEXT, Series
+from dashboard_monitor.model.series import VALUE, Series
 from dashboard_monitor.model.wording import listed
 from dashboard_monitor.project.metrics import folded
 from dashboard_monitor.project.rules import FlagType
@@ -137,7 +137,7 @@ def _what_would_end(symptom: Symptom, ranges: Collection[str]) -> str | None:
         )
     if symptom.series.measure == COVERAGE and symptom.dashboard:
         return None
-    if symptom.type not in MOVES or symptom.check:
+    if symptom.type not in ACCEPTABLE or symptom.check:
         return f"no new baseline would end this {symptom.type}: fix it, or suppress it"
     if symptom.rule in ranges:
         return f"it is outside the range of the rule {symptom.rule}. Change that rule, or accept it as a one-off"
@@ -169,7 +169,7 @@ def _tiles_named(ledger: Ledger, name: str, dashboard: str | None) -> tuple[date
         raise InputError("no night has been run yet, so there is nothing to accept")
     tiles = [
         tile
-        for tile in tiles_between(ledger, night, night)
+        for tile in widgets_between(ledger, night, night)
         if folded(name) in (folded(tile.widget), folded(tile.title)) and dashboard in (None, tile.dashboard)
     ]
     if not tiles:
@@ -217,5 +217,6 @@ def _ended(ledger: Ledger, made: Sequence[Acceptance]) -> Iterable[Incident]:
 
 
 def _latest_edit(ledger: Ledger, entity: str, night: date) -> Edit | None:
-    tiles = tiles_between(ledger, night - timedelta(days=LOOKBACK_NIGHTS), night, entity=entity)
-    return latest_edit(tile for tile in tiles if tile.series.context == DEFAULT_CONTEXT)
+    tiles = widgets_between(ledger, night - timedelta(days=LOOKBACK_NIGHTS), night, entity=entity, measure=VALUE)
+    context = min((tile.series.context for tile in tiles), key=lambda each: (any(each), str(each)), default=None)
+    return latest_edit(tile for tile in tiles if tile.series.context == context)

@@ -1,11 +1,13 @@
 """Running one collector for some nights. Whatever fails, the ledger says so."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 
-from dashboard_monitor.collect.observations import Collected, Collectors, failure
+from dashboard_monitor.collect.observations import Collectors
+from dashboard_monitor.collect.observer import failure
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.dashboards.identities import Identities
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
@@ -17,6 +19,8 @@ from dashboard_monitor.ledger.nights import latest_runs, tiles_between
 from dashboard_monitor.lineage.graph import project_lineage
 from dashboard_monitor.model.definitions import Place, Placement
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import PeriodValue
+from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage, StageRun
@@ -37,11 +41,11 @@ def unwatched(stage: Stage, done: int, total: int) -> None:
 class StageReport:
     nights: list[date] = field(default_factory=list)
     rows: int = 0
-    latest: Sequence[Collected] = ()
+    latest: Sequence[Observation | Result] = ()
     """The rows of the last night written."""
     failures: list[Result] = field(default_factory=list)
 
-    def add(self, nights: Sequence[date], rows: Sequence[Collected]) -> None:
+    def add(self, nights: Sequence[date], rows: Sequence[Observation | Result]) -> None:
         self.nights += nights
         self.rows += len(rows)
         self.latest = [row for row in rows if row.date == nights[-1]]
@@ -57,13 +61,16 @@ def run_collector(
         identities, lineage = identify(ledger, dashboards), project_lineage(project, dashboards.readable)
         ledger.append(identities.changes)
         held = held_tables(lineage.tables, ledger, nights.last) if nights.observed else {}
+        # A backfill must not record a restatement before the night that would tell of it.
+        adds_to_past = stage is Stage.CHARTS and (nights.observed or not _has_been_observed(ledger, stage))
         for batch in batches(wanted):
             progress(stage, len(report.nights), len(wanted))
             totals = _totals(ledger, batch, nights.observed) if stage is Stage.SLICES else {}
             with reading(project) as warehouse:
                 runner = Runner(warehouse, project.settings.viewed_at(batch[-1]))
+                past = partial(past_before, ledger, batch[0]) if adds_to_past else None
                 collectors = Collectors(
-                    project.settings, dashboards.readable, identities, lineage, runner, nights.observed, held
+                    project.settings, dashboards.readable, identities, lineage, runner, nights.observed, held, past
                 )
                 found = [row for night in batch for row in collectors.collect(stage, night, totals.get(night, ()))]
             observations = [row for row in found if isinstance(row, Observation)]
@@ -77,7 +84,7 @@ def run_collector(
                 StageRun(date=night, stage=stage, outcome=outcome, observed=nights.observed, ran_at=collectors.seen_at)
                 for night, outcome in outcomes.items()
             ]
-            ledger.append([*observations, *failures, *runs])
+            ledger.append([*observations, *(row for row in found if isinstance(row, PeriodValue)), *failures, *runs])
             report.add(batch, observations)
             report.failures += failures
     except Exception as error:  # not even a bug in one collector may stop the others
@@ -90,6 +97,14 @@ def run_collector(
 
 def identify(ledger: Ledger, dashboards: Dashboards) -> Identities:
     return Identities(ledger.latest(Placement, ["entity"]), dashboards.readable, dashboards.problems)
+
+
+def past_before(ledger: Ledger, night: date, entities: Collection[str]) -> list[PeriodValue]:
+    return ledger.past(night - DAY, entity=entities)
+
+
+def _has_been_observed(ledger: Ledger, stage: Stage) -> bool:
+    return bool(ledger.latest(StageRun, [], stage=stage, observed=True))
 
 
 def _totals(ledger: Ledger, nights: Sequence[date], observed: bool) -> dict[date, list[Observation]]:

@@ -106,8 +106,9 @@ class _Detection:
     def _examine(self, reader: HistoryReader, watched: set[Series]) -> None:
         nights, detectors = self._nights(reader), (*DETECTORS, *self._own_detectors())
         for entities in dashboards_in(self._coverage[day] for day in self._days).values():
-            history = reader.read(entities)
-            for examination in (Examination(night, history, watched) for night in nights if history.nights[night.date]):
+            dossier = reader.read(entities)
+            history = dossier.history
+            for examination in (dossier.on(night, watched) for night in nights if history.nights[night.date]):
                 results = explained(examination, detect(examination, detectors))
                 history.record(examination.night.date, results)
                 watched.update(each.series for each in results)

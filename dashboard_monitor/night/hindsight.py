@@ -12,16 +12,17 @@ from dashboard_monitor.detect.baseline.arrays import known
 from dashboard_monitor.detect.detectors import detect
 from dashboard_monitor.detect.limits import Judgement
 from dashboard_monitor.detect.metrics import Suggestion, governed_tiles, suggestions
-from dashboard_monitor.detect.night import Examination, Night
+from dashboard_monitor.detect.night import Night
 from dashboard_monitor.detect.rulebook import Rulebook, suppresses, worst
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.nights import flags_between, last_evaluated, latest_night, tiles_between
+from dashboard_monitor.ledger.nights import flags_between, last_evaluated, latest_night, widgets_between
 from dashboard_monitor.ledger.rules import current_rules
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.definitions import Placement
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import underlying
 from dashboard_monitor.model.results import Learning, Result, worst_first
-from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.model.runs import WIDGET_STAGES, Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.calendar import dates
@@ -71,7 +72,7 @@ def backtest_edit(
         dashboards[placement.dashboard or ""].add(placement.entity)
     waiting = [name for name in sorted(dashboards) if any(_needs(each, name) for each in involved)]
     tiles = defaultdict(list)
-    for tile in tiles_between(ledger, days[0], days[-1]) if rule.type is FlagType.CONSISTENCY else ():
+    for tile in widgets_between(ledger, days[0], days[-1]) if rule.type is FlagType.CONSISTENCY else ():
         tiles[tile.date].append(tile)
     sides = [
         {
@@ -83,10 +84,10 @@ def backtest_edit(
     judged: set[date] = set()
     flags: tuple[list[Result], list[Result]] = [], []
     while waiting and (not judged or time.monotonic() < deadline):
-        history = reader.read(dashboards[waiting.pop(0)], stages_judged_by(involved))
-        for day in (day for day in days if history.nights[day]):
+        dossier = reader.read(dashboards[waiting.pop(0)], stages_judged_by(involved))
+        for day in (day for day in days if dossier.history.nights[day]):
             judged.add(day)
-            before, after = (Examination(side[day], history) for side in sides)
+            before, after = (dossier.on(side[day]) for side in sides)
             after.judgement.forecast_as(before.judgement)
             for found, examination in zip(flags, (before, after), strict=True):
                 found += (flag for flag in detect(examination) if flag.tripped and flag.rule in names)
@@ -116,8 +117,8 @@ def series_history(
     days = _last_nights(ledger, nights, until)
     if not days:
         return []
-    stages = [Stage.KPIS, Stage.SLICES] if series.is_slice else [Stage.KPIS, Stage.PROFILES]
-    history = HistoryReader(ledger, days[0], days[-1]).read([series.entity], stages)
+    stages = [*WIDGET_STAGES, Stage.SLICES if series.is_slice else Stage.PROFILES]
+    history = HistoryReader(ledger, days[0], days[-1]).read([series.entity], stages).history
     if (row := history.panel.rows.get(series)) is None:
         return []
     rulebook = rulebook_of(project, ledger, _rules(project, ledger))
@@ -135,7 +136,7 @@ def series_history(
 
 def series_of(flag: Result) -> Series:
     """The series to chart beside a flag."""
-    return flag.series.total if flag.type is FlagType.CONSISTENCY else flag.series
+    return underlying(flag.series) if flag.type in (FlagType.CONSISTENCY, FlagType.RESTATEMENT) else flag.series
 
 
 def would_suppress(ledger: Ledger, suppression: Suppression, nights: int = DEFAULT_NIGHTS) -> list[Result]:
@@ -170,4 +171,4 @@ def _last_nights(ledger: Ledger, nights: int, until: date | None = None) -> list
 
 def _latest_tiles(ledger: Ledger) -> list[Observation]:
     night = latest_night(ledger)
-    return tiles_between(ledger, night, night) if night else []
+    return widgets_between(ledger, night, night) if night else []

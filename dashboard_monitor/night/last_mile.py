@@ -163,7 +163,7 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
             (tile, metrics[name])
             for tile in (dashboard.tiles(self.project.settings, self.runner.describe) if has_references else ())
             if (name := metrics.governing(dashboard.name, tile.widget.page, tile.widget.name, tile.widget.title))
-            if tile.context == DEFAULT_CONTEXT and metrics[name].reference
+            if tile.context == DEFAULT_CONTEXT and not tile.traits_asked and metrics[name].reference
         ]
         if not pairs:
             return _Answer(MATCHES_REFERENCE, Outcome.NOT_EVALUATED, "none of its tiles has a metric with a reference")

@@ -2,20 +2,21 @@
 
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 from dashboard_monitor.collect.observations import Collectors
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.detect.detectors import detect
 from dashboard_monitor.detect.failures import Coverage, dashboards_in
-from dashboard_monitor.detect.night import Examination, Night
+from dashboard_monitor.detect.night import Night
 from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import project_lineage
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result, worst_first
-from dashboard_monitor.model.runs import Stage
-from dashboard_monitor.night.collection import identify
+from dashboard_monitor.model.runs import WIDGET_STAGES, Stage
+from dashboard_monitor.night.collection import identify, past_before
 from dashboard_monitor.night.history import HistoryReader, rerun, rulebook_of, rules_in_force, stages_judged_by
 from dashboard_monitor.night.unjudged import Evidence
 from dashboard_monitor.project.folder import Project
@@ -34,18 +35,20 @@ def blocking_flags(project: Project, ledger: Ledger, warehouse: Warehouse, night
     stages, runner = stages_judged_by(rulebook.raising), Runner(warehouse, project.settings.viewed_at(night))
     dashboards = load_dashboards(project)
     lineage = project_lineage(project, dashboards.readable)
-    collectors = Collectors(project.settings, dashboards.readable, identify(ledger, dashboards), lineage, runner)
+    identities, past = identify(ledger, dashboards), partial(past_before, ledger, night)
+    collectors = Collectors(project.settings, dashboards.readable, identities, lineage, runner, recorded_past=past)
     collected = list(collectors.kpis(night))
     tiles = [row for row in collected if isinstance(row, Observation)]
     collected += [row for stage in stages - {Stage.KPIS} for row in collectors.collect(stage, night, tiles)]
     observations = [row for row in collected if isinstance(row, Observation)]
 
-    reader = HistoryReader(ledger, night, night, observations)
+    reader = HistoryReader(ledger, night, night, collected)
+    totals = [each for each in observations if each.stage in WIDGET_STAGES and not each.series.dimensions]
     tonight = Night(
-        night, runner.now, rulebook, lineage, tiles, reader.of_tiles, rerun=lambda old, _: rerun(old, runner)
+        night, runner.now, rulebook, lineage, totals, reader.of_tiles, rerun=lambda old, _: rerun(old, runner)
     )
     evidence = Evidence(night, rulebook, collected, dashboards.problems, project.settings.slice_by, lineage, ledger)
     flags = list(map(rulebook.suppressed, evidence.unjudged()))
     for entities in dashboards_in([Coverage(night, tiles=observations)]).values():
-        flags += detect(Examination(tonight, reader.read(entities, stages)))
+        flags += detect(reader.read(entities, stages).on(tonight))
     return worst_first(flag for flag in flags if flag.blocking and not flag.suppressed)

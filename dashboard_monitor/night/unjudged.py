@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from dashboard_monitor.collect.observations import Collected
+from dashboard_monitor.collect.observer import Collected
 from dashboard_monitor.detect.rulebook import Rulebook, covers
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.definitions import Definition, Place
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result, Subject
-from dashboard_monitor.model.runs import Outcome, Stage
-from dashboard_monitor.model.series import WHOLE_NIGHT, Series
+from dashboard_monitor.model.runs import WIDGET_STAGES, Outcome, Stage
+from dashboard_monitor.model.series import WHOLE_NIGHT, Context, Series
 from dashboard_monitor.night.history import stages_judged_by
 from dashboard_monitor.project.rules import FlagType, Rule, Scope, Watch
 
@@ -49,7 +49,7 @@ class Evidence:
 
     def _gaps(self, rule: Rule) -> Iterator[tuple[Place, str]]:
         stages = stages_judged_by([rule])
-        stages -= {Stage.KPIS} if Stage.PROFILES in stages else set()
+        stages -= set(WIDGET_STAGES if Stage.PROFILES in stages else ())
         for failure in (each for each in self.collected if isinstance(each, Result)):
             if failure.stage in stages and failure.dashboard and self._applies(rule, failure):
                 yield Place(**failure.names()), failure.message
@@ -70,7 +70,8 @@ class Evidence:
         for each in (each for each in self.collected if isinstance(each, Observation)):
             if (each.stage is Stage.PROFILES) == is_of_datasets and each.series.measure != "profile_skipped":
                 columns = seen.setdefault(each.definition, {None, *(() if is_of_datasets else self.slice_by)})
-                columns.add(each.series.dimension("column"))
+                anatomy = each.definition.anatomy
+                columns.update([each.series.dimension("column"), *(anatomy.groups if anatomy else ())])
         return seen
 
     def _matches_anything(self, rule: Rule) -> bool:
@@ -90,7 +91,7 @@ class Evidence:
         """The place, at the column and the slice that the rule is about."""
         return Subject(
             **place.names(),
-            series=Series(WHOLE_NIGHT),
+            series=Series(WHOLE_NIGHT, Context(viewer=rule.scope.viewer)),
             type=rule.type,
             watch=rule.watch,
             metric=self.rulebook.metric_of(place) if place.widget else None,

@@ -20,9 +20,10 @@ from dashboard_monitor.ledger.nights import (
     last_mile_results,
     latest_night,
     latest_runs,
-    tiles_between,
+    widgets_between,
 )
 from dashboard_monitor.lineage.graph import Lineage
+from dashboard_monitor.model.coverage import WidgetsSeen
 from dashboard_monitor.model.incidents import LAST_MILE, Incident, IncidentState, Watcher
 from dashboard_monitor.model.observations import Standing
 from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
@@ -157,23 +158,27 @@ class Attention:
             yield concern(None, f"These did not run for {night}: {', '.join(missing)}.")
         if any(run.ran_at > runs[Stage.FLAGS].ran_at for run in runs.values()):
             yield concern(None, f"{night} was collected again, and detection has not finished since.")
-        failures = defaultdict(list)
+        widgets, failures = widgets_between(self.ledger, night, night), defaultdict(list)
         for failure in failures_between(self.ledger, night, night):
             failures[failure.dashboard].append(failure)
         for name, found in failures.items():
             parts = {part for failure in found if (part := failure.title or failure.dataset)}
             what = (
-                f"{counted(len(parts), 'tile or dataset', 'tiles or datasets')} could not be computed: "
+                f"{counted(len(parts), 'widget or dataset', 'widgets or datasets')} could not be computed: "
                 if parts
                 else ""
             )
+            seen = WidgetsSeen.among(each for each in widgets if each.dashboard == name)
+            what = f"{seen} computed. {what}" if seen.of else what
             yield concern(name, what + min(failure.message for failure in found))
         held = held_tables(self.lineage.tables, self.ledger, date.max)
-        unjudged = tiles_between(self.ledger, night, night, standing=Standing.HELD)
+        unjudged = [each for each in widgets if each.standing is Standing.HELD]
         for name in sorted(
             {tile.dashboard for tile in unjudged if self.lineage.read_by(tile.definition.tables).isdisjoint(held)}
         ):
             yield concern(name, "It was held when last computed, so it was not judged.")
+        for each in {each.series.entity: each for each in widgets if each.omits_marks and each.message}.values():
+            yield Concern("truncated", each.dashboard, f"{each.title} is {each.message}.", details={"night": night})
 
     def _incidents(self) -> Iterator[Concern]:
         for incident in (each for each in self.incidents if each.observed):

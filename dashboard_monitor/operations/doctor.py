@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
-from dashboard_monitor.dashboards.model import Dashboard, default_sources
+from dashboard_monitor.dashboards.model import Dashboard, compile_widgets, default_sources
 from dashboard_monitor.engines.diagnosis import Diagnosis, Needs, attempt, not_evaluated
 from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.engines.opening import reading
@@ -110,12 +111,12 @@ def _contents(project: Project, medallion: Medallion, dashboards: list[Dashboard
                         check, Outcome.FAILED, f"{what}: {error}", "Mend it in the dashboard, or see grants."
                     )
             if not faults:
-                counts = f"datasets: {len(dashboard.datasets)}, counters: {len(dashboard.widgets)}"
+                counts = f"datasets: {len(dashboard.datasets)}, widgets: {len(dashboard.widgets)}"
                 yield Diagnosis(check, Outcome.PASSED, counts)
 
 
 def _faults(project: Project, dashboard: Dashboard, runner: Runner) -> dict[str, tuple[QueryError, frozenset[str]]]:
-    """What is wrong with each dataset, and with each tile of a sound one, and the tables that it reads."""
+    """What is wrong with each dataset, and with each widget of a sound one, and the tables that it reads."""
     faults: dict[str, tuple[QueryError, frozenset[str]]] = {}
     for (_, name), source in default_sources([dashboard], project.settings).items():
         try:
@@ -124,9 +125,10 @@ def _faults(project: Project, dashboard: Dashboard, runner: Runner) -> dict[str,
             runner.describe(source)
         except QueryError as error:
             faults[f"dataset {name}"] = error, source.tables if isinstance(source, Source) else frozenset()
-    for tile in dashboard.tiles(project.settings, runner.describe):
+    compiled = compile_widgets([dashboard], project.settings, runner.describe)
+    for tile in Viewers(project.settings, runner).views_of(compiled):
         if isinstance(tile.plan, QueryError) and f"dataset {tile.widget.dataset}" not in faults:
-            faults[f"tile {tile.widget.title}"] = tile.plan, frozenset()
+            faults[f"{tile.widget.kind or 'tile'} {tile.widget.title}"] = tile.plan, frozenset()
     return faults
 
 

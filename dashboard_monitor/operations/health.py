@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import recorded_lineage
+from dashboard_monitor.model.coverage import WidgetsSeen
 from dashboard_monitor.model.incidents import Incident
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.runs import Outcome, Stage, StageRun
@@ -20,6 +21,10 @@ class DashboardHealth:
     tiles: list[Observation] = field(default_factory=list)
     concerns: list[Concern] = field(default_factory=list)
     """Most pressing first."""
+
+    @property
+    def seen(self) -> WidgetsSeen:
+        return WidgetsSeen.among(self.tiles)
 
     @property
     def state(self) -> DashboardState:

@@ -9,6 +9,7 @@ from dashboard_monitor.alerts.outbox.store import Outbox, has_outbox, open_outbo
 from dashboard_monitor.alerts.telemetry.sinks import sink_faults
 from dashboard_monitor.alerts.tracking import catch_up
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
+from dashboard_monitor.dashboards.model import compile_widgets
 from dashboard_monitor.errors import InputError, MonitorError
 from dashboard_monitor.gate.opening import refresh_views
 from dashboard_monitor.ledger.changes import differences_from_file
@@ -38,7 +39,10 @@ def status(project: Project, ledger: Ledger) -> list[Concern]:
         *_delivery(project),
         *_unprotected(project, dashboards, lineage, published_tables(ledger)),
     ]
-    return sorted(found, key=lambda each: (each.kind in ("learning", "unprotected", "dbt_test"), each.kind != "bypass"))
+    return sorted(
+        found,
+        key=lambda each: (each.kind in ("learning", "truncated", "unprotected", "dbt_test"), each.kind != "bypass"),
+    )
 
 
 def _refresh_views(project: Project, dashboards: Dashboards) -> Iterator[Concern]:
@@ -110,7 +114,9 @@ def _unprotected(
     for name in sorted(project.settings.service_levels.keys() - {*names, *dashboards.problems}):
         yield Concern("unprotected", name, f"It has a service level, but is no dashboard; {suggest(name, names)}")
     for dashboard in dashboards.readable:
-        for tile in (tile for tile in dashboard.tiles(project.settings) if tile.context == DEFAULT_CONTEXT):
+        for tile in (
+            tile for tile in compile_widgets([dashboard], project.settings) if tile.context == DEFAULT_CONTEXT
+        ):
             exposed = sorted(lineage.read_by(tile.tables) - gated - seen_through)
             if exposed or isinstance(tile.plan, Exception):
                 why = (

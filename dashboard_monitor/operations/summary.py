@@ -14,8 +14,9 @@ from dashboard_monitor.ledger.nights import (
     gate_results,
     last_mile_results,
     latest_runs,
-    tiles_between,
+    widgets_between,
 )
+from dashboard_monitor.model.coverage import WidgetsSeen
 from dashboard_monitor.model.observations import Standing
 from dashboard_monitor.model.results import Result, worst_first
 from dashboard_monitor.model.runs import Outcome, Stage, StageRun
@@ -40,9 +41,10 @@ def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
     runs = latest_runs(ledger, first, last)
     crashed = {(run.date, run.stage) for run in runs if run.outcome is Outcome.ERROR}
     crash = next((f.message for f in failures_between(ledger, first, last) if (f.date, f.stage) in crashed), None)
-    kpis = tiles_between(ledger, last, last)
-    remarks = [f"{sum(kpi.status == 'ok' for kpi in kpis)} of {len(kpis)} tiles computed for {last}."]
+    kpis = widgets_between(ledger, last, last)
+    remarks = [f"{WidgetsSeen.among(kpis)} computed for {last}."]
     remarks += filter(None, [learning_remark(ledger, last)])
+    remarks += dict.fromkeys(f"{kpi.title} is {kpi.message}." for kpi in kpis if kpi.omits_marks and kpi.message)
     tripped = False
     if nights.observed:
         checks = [result for result in gate_results(ledger, last) if result.tripped]
@@ -63,8 +65,8 @@ def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
         remarks.append("This was a backfill: no table was published.")
         if kept := {run.date for run in runs if run.observed}:
             remarks.append(f"Nights already observed, and left as they were: {len(kept)}.")
-        if undated := sum(kpi.standing is Standing.UNDATED for kpi in kpis):
-            remarks.append(f"Tiles with no history to reconstruct, as their rows do not end at the clock: {undated}.")
+        if undated := len({kpi.series.entity for kpi in kpis if kpi.standing is Standing.UNDATED}):
+            remarks.append(f"Widgets with no history to reconstruct: {undated}.")
     return Summary(worst_first(flags_between(ledger, first, last)), remarks, crash, tripped)
 
 

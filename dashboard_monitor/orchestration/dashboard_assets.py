@@ -1,4 +1,4 @@
-"""An asset for each dataset, tile and dashboard. Nothing builds them: the collectors report what they found."""
+"""An asset for each dataset, widget and dashboard. Nothing builds them: the collectors report what they found."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,8 +7,8 @@ import dagster as dg
 from dashboard_monitor.dashboards.model import Dashboard, default_sources
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.observations import Observation
-from dashboard_monitor.model.runs import Stage
-from dashboard_monitor.model.series import DEFAULT_CONTEXT
+from dashboard_monitor.model.runs import WIDGET_STAGES, Stage
+from dashboard_monitor.model.series import Series
 from dashboard_monitor.orchestration.metadata import sql_block
 from dashboard_monitor.orchestration.naming import dashboard_key, dataset_key, identifier, table_key, tile_key
 from dashboard_monitor.project.folder import Project
@@ -37,7 +37,7 @@ def tile_specs(dashboards: Sequence[Dashboard]) -> list[dg.AssetSpec]:
             tile_key(dashboard.name, widget.page, widget.name),
             deps=[dataset_key(dashboard.name, name) for name in dashboard.datasets if name == widget.dataset],
             group_name=_group(dashboard.name),
-            kinds={"tile"},
+            kinds={"chart" if widget.kind else "tile"},
             metadata={"title": widget.title},
         )
         for dashboard in dashboards
@@ -59,15 +59,25 @@ def dashboard_specs(dashboards: Sequence[Dashboard]) -> list[dg.AssetSpec]:
 
 def materializations(observations: Sequence[Observation]) -> Iterator[dg.AssetMaterialization]:
     """One night's observations, as events on the datasets and tiles that they describe."""
-    if sum(each.stage is Stage.KPIS for each in observations) > MOST_TILE_EVENTS:
+    totals = {
+        each.series
+        for each in observations
+        if each.stage in WIDGET_STAGES and each.series == Series(each.series.entity)
+    }
+    if len(totals) > MOST_TILE_EVENTS:
         return
     for each in observations:
         when = {"night": str(each.date), "standing": each.standing.value}
-        if each.series.measure == "row_count":
+        if each.stage is Stage.PROFILES and each.series.measure == "row_count":
             key = dataset_key(each.dashboard, each.definition.dataset or "")
             yield dg.AssetMaterialization(key, metadata={"dagster/row_count": int(each.value or 0), **when})
-        elif each.stage is Stage.KPIS and each.status == "ok" and each.series.context == DEFAULT_CONTEXT:
-            shown = {"shows": each.display, "value": each.value, **when, "sql": sql_block(each.sql or "")}
+        elif each.series in totals and each.status == "ok":
+            shown = {
+                "in all" if each.definition.kind else "shows": each.display,
+                "value": each.value,
+                **when,
+                "sql": sql_block(each.sql or ""),
+            }
             yield dg.AssetMaterialization(tile_key(each.dashboard, each.page, each.widget), metadata=shown)
 
 

@@ -52,15 +52,25 @@ def stage_metadata(report: StageReport) -> dict[str, Any]:
 def _of_tiles(tiles: Sequence[Observation]) -> dict[str, Any]:
     rows = [
         {"dashboard": each.dashboard, "page": each.page, "title": each.title}
-        | {"parameter_set": each.series.context.parameter_set, "display": each.display}
+        | {**each.series.context._asdict(), "display": each.display}
         | {"status": each.status, "standing": each.standing}
         for each in tiles[:MOST_ROWS]
     ]
     return {"tiles": table(rows)}
 
 
+def _of_charts(observations: Sequence[Observation]) -> dict[str, Any]:
+    rows = [
+        {"dashboard": each.dashboard, "page": each.page, "name": each.name, "kind": each.definition.kind}
+        | {"in all": each.display, "status": each.status, "standing": each.standing, "message": each.message}
+        for each in observations
+        if not each.series.dimensions
+    ]
+    return {"charts": table(rows)}
+
+
 def _of_slices(slices: Sequence[Observation]) -> dict[str, Any]:
-    slicings = {(each.series.total, each.series.dimensions[0][0]): each for each in slices}
+    slicings = {(each.series.total, each.series.column): each for each in slices}
     rows = [
         {"dashboard": each.dashboard, "title": each.title, "slice_column": column}
         | {"reconciliation": each.reconciliation, "reason": each.message}
@@ -80,4 +90,4 @@ def _of_profiles(metrics: Sequence[Observation]) -> dict[str, Any]:
     return {"row counts": table(counts), "alerts": table(alerts)}
 
 
-_DESCRIBERS = {Stage.KPIS: _of_tiles, Stage.SLICES: _of_slices, Stage.PROFILES: _of_profiles}
+_DESCRIBERS = {Stage.KPIS: _of_tiles, Stage.SLICES: _of_slices, Stage.CHARTS: _of_charts, Stage.PROFILES: _of_profiles}

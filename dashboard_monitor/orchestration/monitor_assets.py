@@ -1,4 +1,4 @@
-"""The daily assets: three collectors and the flags.
+"""The daily assets: the collectors and the flags.
 
 Dagster skips whatever depends on a step that raised. So a collector reports a failure through a check
 that does not block, and the flags' own check turns the run red once detection has finished.
@@ -33,6 +33,7 @@ _DESCRIPTIONS = {
     Stage.PROFILES: "Row counts, null rates and distributions of every dashboard dataset.",
     Stage.KPIS: "The value of every counter tile, recomputed from its dashboard's definition.",
     Stage.SLICES: "Every tile by each slice column, reconciled with its total.",
+    Stage.CHARTS: "The marks of every chart and pivot, the row count of every table, and the periods that changed.",
     Stage.FLAGS: "What looks wrong tonight, and why.",
 }
 
@@ -44,6 +45,7 @@ def monitor_assets(
         Stage.PROFILES: datasets,
         Stage.KPIS: datasets,
         Stage.SLICES: [*datasets, stage_key(Stage.KPIS)],
+        Stage.CHARTS: datasets,
         Stage.FLAGS: [stage_key(stage) for stage in COLLECTORS],
     }
 
@@ -51,7 +53,7 @@ def monitor_assets(
         check = dg.AssetCheckSpec(
             COMPLETE_CHECK,
             asset=stage_key(stage),
-            description="No dashboard, dataset or tile failed.",
+            description="No dashboard, dataset or widget failed.",
             blocking=stage is Stage.FLAGS,
         )
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self, cast
 
 from pydantic import BeforeValidator, Discriminator, Field, PositiveFloat, PositiveInt, Tag, model_validator
 
+from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.yaml_files import Strict
 
 Identifier = Annotated[str, Field(pattern=r"^[\w-]+$")]
@@ -43,6 +44,13 @@ class DatabricksSettings(Strict):
 
     def full_name(self, table: str) -> str:
         return table if table.count(".") > 1 else f"{self.catalog}.{table}"
+
+    def signed_in_as(self, client_id_env: str, client_secret_env: str) -> Self:
+        """With no way back to the monitor's own token, which would see every tenant's rows."""
+        if not os.environ.get(client_secret_env):
+            raise InputError(f"{client_secret_env} is not set")
+        names = {"client_id_env": client_id_env, "client_secret_env": client_secret_env, "token_env": ""}
+        return self.model_copy(update=names)
 
     @property
     def uses_service_principal(self) -> bool:

@@ -12,6 +12,7 @@ from dashboard_monitor.project.dbt.declared import DbtSettings
 from dashboard_monitor.project.gating import Gating
 from dashboard_monitor.project.hiding import Hidden
 from dashboard_monitor.project.tables import Names
+from dashboard_monitor.project.viewers import ViewerSettings
 from dashboard_monitor.project.yaml_files import Strict
 
 
@@ -54,6 +55,7 @@ class Deployment(Strict):
     dataset_catalog: str | None = None
     dataset_schema: str | None = None
     parameter_sets: dict[str, ParameterSet] = {}
+    viewers: dict[str, ViewerSettings] = {}
 
 
 class Settings(Connections, Deployment, Gating, Reporting):
@@ -65,6 +67,7 @@ class Settings(Connections, Deployment, Gating, Reporting):
     dbt: DbtSettings | None = None
     slice_by: Names = ()
     max_slices: PositiveInt = 200
+    max_marks: PositiveInt = 10_000
     profile: ProfileSettings = ProfileSettings()
     keep_nights: int | None = Field(None, ge=150)
     """Enough for a backtest's 90 nights and the bands behind its first."""
@@ -85,6 +88,13 @@ class Settings(Connections, Deployment, Gating, Reporting):
         for column in (*self.slice_by, *(name for table in self.tables.values() for name in table.quarantine_by)):
             if self.profile.hidden.covers(column):
                 raise ValueError(f"{column} is in profile.hide_values, so it cannot be in slice_by or quarantine_by")
+        return self
+
+    @model_validator(mode="after")
+    def _principals_have_a_workspace(self) -> Self:
+        for name, viewer in self.viewers.items():
+            if viewer.client_id_env and not self.warehouse.databricks:
+                raise ValueError(f"the viewer {name} has a service principal, which needs warehouse.databricks")
         return self
 
     def viewed_at(self, night: date) -> datetime:

@@ -39,6 +39,7 @@ def narrowed(anatomy: Anatomy, statement: str, dimensions: Dimensions) -> str:
 def fingerprint(anatomy: Anatomy, source: Source) -> str:
     """Unmoved by titles, layout, comments, spacing, quoting, letter case and the order of filters."""
     pieces = [source.sql, anatomy.formula, anatomy.picks, *sorted(anatomy.filters, key=_gist)]
+    pieces += [anatomy.dimensions[name] for name in anatomy.groups]
     essence = [*map(_gist, pieces), anatomy.ansi_mode, anatomy.timezone]
     return hashlib.sha256(json.dumps(essence).encode()).hexdigest()[:16]
 
@@ -58,7 +59,7 @@ class Difference(NamedTuple):
 
     @property
     def is_in_dataset(self) -> bool:
-        return self.part not in ("the expression", "the filter", "the row shown")
+        return self.part not in ("the expression", "the filter", "the row shown", "the grouping")
 
     def as_edit(self) -> str:
         if self.one and self.other:
@@ -78,6 +79,7 @@ def differences(one: Anatomy, other: Anatomy) -> list[Difference]:
             ("the expression", one.formula, other.formula),
             ("the filter", _only_in(one.filters, other.filters), _only_in(other.filters, one.filters)),
             ("the row shown", one.picks, other.picks),
+            ("the grouping", *(", ".join(side.dimensions[name] for name in side.groups) for side in (one, other))),
         )
         if _gist(mine) != _gist(theirs)
     ]

@@ -13,17 +13,13 @@ from dashboard_monitor.sql import clock
 from dashboard_monitor.sql.bounds import ends_at_clock
 from dashboard_monitor.sql.names import Namespace, stored_tables, table_name
 from dashboard_monitor.sql.syntax import function_name, parse, quote_name, quote_text, spelling
+from dashboard_monitor.sql.viewers import EXTERNAL_VALUE, GROUP_FUNCTIONS, USER_FUNCTIONS, Viewer, bind_viewer
 
 DATASET = "__dataset"
 
-_VIEWER_FUNCTIONS = {
-    "CURRENT_USER",
-    "SESSION_USER",
-    "USER",
-    "IS_MEMBER",
-    "IS_ACCOUNT_GROUP_MEMBER",
-    "CURRENT_RECIPIENT",
-}
+_VIEWER_FUNCTIONS = {*USER_FUNCTIONS, *GROUP_FUNCTIONS, "CURRENT_RECIPIENT"}
+_LARGEST_TOP_N = 1000
+"""A greater LIMIT is a guard against a runaway result."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,9 @@ class Source:
     session: Session = DEFAULT_SESSION
     asset: str | None = None
     """Set when the dataset is a whole table or view. A metric view can only be queried directly."""
+    viewer: Viewer | None = None
+    viewers: tuple[Viewer, ...] = field(default=(), compare=False, repr=False)
+    """Everyone for whom the same SQL is run."""
     tables: frozenset[str] = field(default=frozenset(), compare=False)
     columns_named: frozenset[str] = field(default=frozenset(), compare=False)
     is_ordered: bool = field(default=False, compare=False)
@@ -41,6 +40,7 @@ class Source:
     """The dataset's ORDER BY in terms of its own columns, where it can be put that way."""
     ends_at_clock: bool = field(default=False, compare=False)
     depends_on_viewer: bool = field(default=False, compare=False)
+    is_top_n: bool = field(default=False, compare=False)
 
     @property
     def relation(self) -> str:
@@ -56,7 +56,14 @@ class Source:
         added = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
         return replace(self, sql=f"SELECT *, {added} FROM (\n{self.sql}\n)", asset=None)
 
+    def bind_viewer(self, sql: str) -> str:
+        return bind_viewer(sql, self.viewer) if self.viewer else sql
+
     def pin(self, sql: str, now: datetime) -> str:
+        """Sets the clock and the viewer."""
+        return self.bind_viewer(self.pin_clock(sql, now))
+
+    def pin_clock(self, sql: str, now: datetime) -> str:
         return clock.pin(sql, now.astimezone(ZoneInfo(self.session.timezone)) if self.session.timezone else now)
 
     def runnable(self, sql: str, now: datetime) -> str:
@@ -81,14 +88,29 @@ def compile_source(script: str, namespace: Namespace) -> Source:
         order_by=_order_by(tree),
         ends_at_clock=ends_at_clock(tree),
         depends_on_viewer=depends_on_viewer(tree),
+        is_top_n=_is_top_n(tree),
     )
 
 
 def depends_on_viewer(tree: exp.Expr) -> bool:
     return any(
-        isinstance(node, exp.CurrentUser | exp.SessionUser) or function_name(node) in _VIEWER_FUNCTIONS
+        isinstance(node, exp.CurrentUser | exp.SessionUser)
+        or function_name(node) in _VIEWER_FUNCTIONS
+        or (isinstance(node, exp.Column) and node.name.lower() == EXTERNAL_VALUE)
         for node in tree.walk()
     )
+
+
+def _is_top_n(tree: exp.Expr) -> bool:
+    """It keeps only its first rows or ranks. One row alone is the latest of something, and no ranking."""
+    ranks = {alias.alias.lower() for alias in tree.find_all(exp.Alias) if isinstance(alias.this, exp.Window)}
+    counts = [limit.expression for limit in tree.find_all(exp.Limit)]
+    counts += [
+        test.right
+        for test in tree.find_all(exp.LT, exp.LTE)
+        if isinstance(test.left, exp.Window) or (isinstance(test.left, exp.Column) and test.left.name.lower() in ranks)
+    ]
+    return any(not count.is_int or 1 < int(count.name) <= _LARGEST_TOP_N for count in counts)
 
 
 def _ordered_query(tree: exp.Expr) -> exp.Query | None:

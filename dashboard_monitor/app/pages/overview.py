@@ -10,9 +10,10 @@ from fastapi import APIRouter, Response
 from dashboard_monitor.app.charts import Sparkline, sparkline
 from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.rendering import paged
-from dashboard_monitor.ledger.nights import tiles_between
+from dashboard_monitor.ledger.nights import widgets_between
 from dashboard_monitor.model.incidents import Incident
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import underlying
 from dashboard_monitor.model.results import Learning
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.operations.attention import DashboardState
@@ -40,7 +41,9 @@ def overview(visit: Visiting, state: DashboardState | None = None, q: str = "", 
     if (night := visit.night) is None:
         return visit.show("first_night.html")
     health = assess(visit.project, visit.ledger, night)
-    incidents = {symptom.series.total: each for each in reversed(health.incidents) for symptom in each.open_symptoms}
+    incidents = {
+        underlying(symptom.series): each for each in reversed(health.incidents) for symptom in each.open_symptoms
+    }
     places: list[tuple[DashboardHealth, Observation | None]] = []
     for board in (board for board in health.dashboards if state in (None, board.state)):
         is_wanted = folded(q) in folded(board.name)
@@ -76,8 +79,8 @@ def _cards(
     first = night - timedelta(days=SPARK_NIGHTS - 1)
     where = {"dashboard": {tile.dashboard for tile in tiles}, "widget": {tile.widget for tile in tiles}}
     values: dict[Series, dict[date, float]] = defaultdict(dict)
-    for row in tiles_between(visit.ledger, first, night, entity={tile.series.entity for tile in tiles}):
-        if row.is_evidence and row.value is not None:
+    for row in widgets_between(visit.ledger, first, night, entity={tile.series.entity for tile in tiles}):
+        if row.is_evidence and row.is_judged and row.value is not None:
             values[row.series][row.date] = row.value
     learning = {
         (row.dashboard, row.page, row.widget, row.parameter_set)

@@ -157,6 +157,8 @@ def _read(form: Form, choices: Choices, saved: Rule | None) -> Rule | None:
     given |= {"overrides": form.values.get("overrides", [])}
     if form["type"] != FlagType.DRIFT:
         given.pop("watch", None)  # the page hides it
+    if form["type"] == FlagType.RESTATEMENT:
+        given |= form.filled("settles_after")
     if form["test"] == "band":
         given["band"] = form.filled(*Band.model_fields, under="band.")
     elif form["test"] == "threshold":

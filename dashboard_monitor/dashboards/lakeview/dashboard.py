@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from dashboard_monitor.dashboards.lakeview.compiling import compile_charts, compile_counters, widget_of
 from dashboard_monitor.dashboards.lakeview.datasets import default_source
 from dashboard_monitor.dashboards.lakeview.model import Dataset, Document
-from dashboard_monitor.dashboards.lakeview.tiles import compile_counters, widget_of
-from dashboard_monitor.dashboards.model import Describe, Tile, Widget
+from dashboard_monitor.dashboards.model import Chart, Describe, Tile, Widget
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.project.settings import Deployment
 from dashboard_monitor.queries.sources import Source
@@ -21,7 +21,7 @@ class LakeviewDashboard:
 
     @property
     def widgets(self) -> list[Widget]:
-        return [widget_of(self.document, counter) for counter in self.document.counters]
+        return [widget_of(self.document, each) for each in self.document.widgets]
 
     @property
     def datasets(self) -> list[str]:
@@ -44,3 +44,6 @@ class LakeviewDashboard:
 
     def tiles(self, deployment: Deployment, describe: Describe | None = None) -> list[Tile]:
         return compile_counters(self.document, deployment, describe)
+
+    def charts(self, deployment: Deployment, describe: Describe | None = None) -> list[Chart]:
+        return compile_charts(self.document, deployment, describe)

@@ -11,14 +11,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from dashboard_monitor.dashboards.lakeview.dashboard import LakeviewDashboard
-from dashboard_monitor.dashboards.lakeview.model import Counter, Dataset, Document, Lenient, Unreadable
-from dashboard_monitor.dashboards.lakeview.widgets import (
-    WidgetJson,
-    read_controls,
-    read_counter,
-    read_part,
-    select_fields,
-)
+from dashboard_monitor.dashboards.lakeview.data_widgets import read_data_widget
+from dashboard_monitor.dashboards.lakeview.model import Dataset, DataWidget, Document, Lenient, Unreadable
+from dashboard_monitor.dashboards.lakeview.widgets import WidgetJson, read_controls, read_part, select_fields
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.yaml_files import describe_errors
 from dashboard_monitor.sql.placeholders import fill
@@ -40,7 +35,7 @@ class _File(Lenient):
     datasets: tuple[dict[str, Any], ...] = ()
     pages: tuple[_Page, ...] = ()
     relationship_graphs: Any = None
-    variables: Any = None
+    variables: tuple[dict[str, Any], ...] | None = None
 
 
 def dashboard_name(path: Path) -> str:
@@ -78,10 +73,11 @@ def parse_dashboard(
 
 def _document(name: str, file: _File) -> Document:
     placed = [(page, item.widget) for page in file.pages for item in page.layout]
-    counters = _told_apart([read_counter(page.name, widget) for page, widget in placed if widget.is_counter])
-    if construct := "relationshipGraphs" if file.relationship_graphs else "variables" if file.variables else None:
-        refusal = Unreadable(f"the dashboard uses `{construct}`, which can change any tile and is not supported")
-        counters = [replace(counter, spec=refusal) for counter in counters]
+    widgets = [
+        _unless_swayed(read_data_widget(page.name, widget), widget, file)
+        for page, widget in placed
+        if widget.shows_data
+    ]
     controls = [
         control
         for page, widget in placed
@@ -89,7 +85,21 @@ def _document(name: str, file: _File) -> Document:
         for control in read_controls(None if page.page_type == "PAGE_TYPE_GLOBAL_FILTERS" else page.name, widget)
     ]
     choices = tuple(field for _, widget in placed for field in select_fields(widget))
-    return Document(name, _datasets(file), tuple(counters), tuple(controls), choices)
+    return Document(name, _datasets(file), tuple(_told_apart(widgets)), tuple(controls), choices)
+
+
+def _unless_swayed(read: DataWidget, given: WidgetJson, file: _File) -> DataWidget:
+    """How a widget refers to a variable is not documented, so any mention of one counts."""
+    if file.relationship_graphs:
+        reason = "the dashboard uses `relationshipGraphs`, which can change any widget and is not supported"
+        return replace(read, spec=Unreadable(reason))
+    if not file.variables:
+        return read
+    text = json.dumps([[each.query for each in given.queries], given.spec.encodings], ensure_ascii=False)
+    names = [re.escape(str(each.get("name"))) for each in file.variables]
+    if re.search(rf'"\w*[vV]ariable\w*":|(?<!\w)({"|".join(names)})(?!\w|":)', text):
+        return replace(read, spec=Unreadable("it uses one of the dashboard's `variables`, which are not supported"))
+    return read
 
 
 def _datasets(file: _File) -> dict[str, Dataset | Unreadable]:
@@ -101,12 +111,12 @@ def _datasets(file: _File) -> dict[str, Dataset | Unreadable]:
     return datasets
 
 
-def _told_apart(counters: list[Counter]) -> list[Counter]:
+def _told_apart(widgets: list[DataWidget]) -> list[DataWidget]:
     """Number the repeats of a name on a page, or they would share one history."""
     seen: Tally[tuple[str, str]] = Tally()
     distinct = []
-    for counter in counters:
-        seen[counter.page, counter.widget] += 1
-        count = seen[counter.page, counter.widget]
-        distinct.append(counter if count == 1 else replace(counter, widget=f"{counter.widget}#{count}"))
+    for each in widgets:
+        seen[each.page, each.widget] += 1
+        count = seen[each.page, each.widget]
+        distinct.append(each if count == 1 else replace(each, widget=f"{each.widget}#{count}"))
     return distinct

@@ -1,4 +1,4 @@
-"""The parts of a dashboard that decide a counter's number.
+"""The parts of a dashboard that decide a widget's numbers.
 
 Models that refuse unknown keys are those where a new key could change the number.
 """
@@ -149,6 +149,8 @@ class Query(Exact):
     orders: tuple[Order, ...] = ()
     parameter_values: tuple[ParameterValue, ...] = ()
     parameters: tuple[ParameterBinding, ...] = ()
+    cube_grouping_sets: Any = None
+    """Adds a pivot's subtotals, and changes none of its cells."""
 
 
 class DecimalPlaces(Lenient):
@@ -223,12 +225,32 @@ class CounterSpec:
 
 
 @dataclass(frozen=True)
-class Counter:
+class Channel:
+    """One use that a chart makes of a field."""
+
+    name: str
+    """Such as `x` or `color`."""
+    field: str
+    scale: str | None
+    format: NumberFormat | None
+    shows_only_the_first: bool
+
+
+@dataclass(frozen=True)
+class ChartSpec:
+    query: Query
+    channels: tuple[Channel, ...]
+
+
+@dataclass(frozen=True)
+class DataWidget:
     page: str
     widget: str
     title: str
     dataset: str | None
-    spec: CounterSpec | Unreadable
+    kind: str | None
+    """None for a counter."""
+    spec: CounterSpec | ChartSpec | Unreadable
 
 
 @dataclass(frozen=True)
@@ -254,7 +276,7 @@ class Document:
 
     name: str
     datasets: dict[str, Dataset | Unreadable]
-    counters: tuple[Counter, ...]
+    widgets: tuple[DataWidget, ...]
     controls: tuple[Control, ...]
     """The filters that select something by default."""
     select_fields: tuple[tuple[str, str], ...] = ()

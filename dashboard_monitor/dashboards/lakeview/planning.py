@@ -1,69 +1,27 @@
-"""From a counter's query and the filters that reach it to a plan."""
+"""From a counter's expanded query to a plan."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
-from dashboard_monitor.dashboards.lakeview.calculations import Calculations
-from dashboard_monitor.dashboards.lakeview.filters import expand_in_range, field_condition
-from dashboard_monitor.dashboards.lakeview.model import Control, CounterSpec, Encoding, Selection
+from dashboard_monitor.dashboards.lakeview.expanding import Expanded
+from dashboard_monitor.dashboards.lakeview.model import CounterSpec, Encoding
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.queries import frames
-from dashboard_monitor.queries.aggregates import aggregates_in, bare_call
+from dashboard_monitor.queries.aggregates import aggregates_in
 from dashboard_monitor.queries.plans import Plan, Rows
-from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.syntax import all_of, parse, show, spelling
 
 MAX_ROW_NUMBER = 10_000
 _POSITION = "__position"
 
 
-class _Planner:
-    """Expands one counter's expressions, and moves their window functions ahead of its filters."""
-
-    def __init__(self, source: Source, calculations: Calculations) -> None:
-        self.source = source
-        self._calculations = calculations
-
-    def expand(self, sql: str) -> exp.Expr:
-        return self._calculations.expand(sql).transform(self._hoisted, copy=False)
-
-    def _hoisted(self, node: exp.Expr) -> exp.Expr:
-        if not isinstance(node, exp.Window):
-            return node
-        inputs = [*bare_call(node.this).expressions, *(node.args.get("partition_by") or []), node.args.get("order")]
-        if any(aggregates_in(given) for given in inputs if given is not None):
-            raise UnsupportedError(f"a window over aggregates is not supported: {show(node)}")
-        name = f"__window_{hashlib.sha256(show(node).encode()).hexdigest()[:8]}"
-        if name not in self.source.sql:
-            self.source = replace(self.source.with_columns({name: show(node)}), is_ordered=False)
-        return exp.column(name)
-
-
-def plan_counter(
-    spec: CounterSpec,
-    controls: Sequence[Control],
-    source: Source,
-    calculations: Calculations,
-    first_options: Mapping[str, str],
-) -> Plan:
-    planner, query = _Planner(source, calculations), spec.query
-    fields = {field.name: planner.expand(field.expression) for field in query.fields}
-    orders = [(_order_key(order.expression, fields, planner), order.direction) for order in query.orders]
-    filtered = [
-        (c, c.default, planner.expand(c.field)) for c in controls if c.field and isinstance(c.default, Selection)
-    ]
-    own_filters = [expand_in_range(planner.expand(predicate.expression)) for predicate in query.filters]
-    if any(aggregates_in(tree) for tree in (*own_filters, *(field for _, _, field in filtered))):
-        raise UnsupportedError("a filter on an aggregate is not supported")
-    chosen = (field_condition(c, default, field, first_options.get(c.widget)) for c, default, field in filtered)
-    where = all_of([*chosen, *own_filters])
-
+def plan_counter(spec: CounterSpec, expanded: Expanded) -> Plan:
+    source, where, fields, orders = expanded
     value_row = _row_number(spec.shown)
     plan = Plan(
-        planner.source,
+        source,
         where,
         _field(spec.shown, fields),
         _field(spec.target, fields) if spec.target else None,
@@ -73,7 +31,7 @@ def plan_counter(
     )
     keys = [tree for tree in fields.values() if not aggregates_in(tree) and tree.find(exp.Column)]
     aggregated = any(map(aggregates_in, fields.values()))
-    if aggregated and keys and query.disaggregated:
+    if aggregated and keys and spec.query.disaggregated:
         raise UnsupportedError("a disaggregated counter that mixes aggregates with raw columns is not understood")
     if plan.period is not None and aggregates_in(plan.period):
         raise UnsupportedError("a period that is an aggregate is not understood")
@@ -81,19 +39,13 @@ def plan_counter(
         return _framed(plan, keys)
     if aggregated and not keys:
         return plan
-    return _picked(plan, [] if query.disaggregated else keys, orders, aggregated=aggregated)
+    return _picked(plan, [] if spec.query.disaggregated else keys, orders, aggregated=aggregated)
 
 
 def _field(encoding: Encoding, fields: dict[str, exp.Expr]) -> exp.Expr:
     if encoding.field_name not in fields:
         raise QueryError(f"the counter shows the field {encoding.field_name}, which its query does not have")
     return fields[encoding.field_name]
-
-
-def _order_key(sql: str, fields: dict[str, exp.Expr], planner: _Planner) -> exp.Expr:
-    key = planner.expand(sql)
-    names_a_field = isinstance(key, exp.Column) and key.name in fields
-    return fields[key.name] if names_a_field else key
 
 
 def _row_number(encoding: Encoding) -> int:

@@ -1,16 +1,12 @@
-"""Reading counters and filters out of a page's widgets."""
+"""Reading a page's widgets: their JSON, and the filters among them."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from dashboard_monitor.dashboards.lakeview.model import (
     Control,
-    Counter,
-    CounterSpec,
-    Encoding,
-    Encodings,
     Lenient,
     Query,
     Selection,
@@ -18,8 +14,6 @@ from dashboard_monitor.dashboards.lakeview.model import (
 )
 
 Model = TypeVar("Model", bound=BaseModel)
-
-_COUNTER_VERSIONS = ("1", "2", "3")
 
 
 class _NamedQuery(Lenient):
@@ -34,6 +28,9 @@ class _Spec(Lenient):
     frame: Any = None
     selection: Any = None
     disallow_all: bool = False
+    viz_spec: dict[str, Any] | None = Field(None, alias="viz_spec")
+    """Of a widget that was cloned from a legacy SQL dashboard."""
+    legacy_filter: Any = Field(None, alias="dashboard_parameter_spec")
 
 
 class WidgetJson(Lenient):
@@ -42,8 +39,10 @@ class WidgetJson(Lenient):
     spec: _Spec = _Spec()
 
     @property
-    def is_counter(self) -> bool:
-        return self.spec.widget_type == "counter"
+    def shows_data(self) -> bool:
+        """Of any kind that is not known to show none."""
+        is_text = not self.queries and self.spec.widget_type in ("", "markdown", "text", "textbox", "image")
+        return not (is_text or self.is_filter or self.spec.legacy_filter)
 
     @property
     def is_filter(self) -> bool:
@@ -72,38 +71,6 @@ def read_part(model: type[Model], given: Any, what: str) -> Model | Unreadable:
         path = ".".join(map(str, first["loc"]))
         problem = "is not understood" if first["type"] == "extra_forbidden" else f"is not understood ({first['msg']})"
         return Unreadable(f"{what}: {f'`{path}`' if path else 'its shape'} {problem}")
-
-
-def read_counter(page: str, widget: WidgetJson) -> Counter:
-    spec = _counter_spec(widget)
-    frame = widget.spec.frame if isinstance(widget.spec.frame, dict) else {}
-    label = spec.shown.display_name if isinstance(spec, CounterSpec) else None
-    dataset = widget.queries[0].query.get("datasetName") if widget.queries else None
-    title = frame.get("title")
-    title = title.get("value") if isinstance(title, dict) else title
-    return Counter(page, widget.name, str(title or label or widget.name), str(dataset) if dataset else None, spec)
-
-
-def _counter_spec(widget: WidgetJson) -> CounterSpec | Unreadable:
-    if str(widget.spec.version) not in _COUNTER_VERSIONS:
-        return Unreadable(f"counter spec version {widget.spec.version} is not understood")
-    if len(widget.queries) != 1:
-        return Unreadable(f"the counter has {len(widget.queries)} queries, not one")
-    query = read_part(Query, widget.queries[0].query, "the counter's query")
-    if isinstance(query, Unreadable):
-        return query
-    encodings = read_part(Encodings, widget.spec.encodings, "the counter's encodings")
-    if isinstance(encodings, Unreadable):
-        return encodings
-    value, target = _filled(encodings.value), _filled(encodings.target)
-    shown = value or target
-    if shown is None:
-        return Unreadable("the counter has neither a value nor a target")
-    return CounterSpec(query, shown, target if value else None, _filled(encodings.period))
-
-
-def _filled(encoding: Encoding | None) -> Encoding | None:
-    return encoding if encoding and encoding.field_name else None
 
 
 def read_controls(page: str | None, widget: WidgetJson) -> Iterator[Control]:

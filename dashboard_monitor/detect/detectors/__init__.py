@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dashboard_monitor.detect.detectors.consistency import disagreements, unreconciled_slices
 from dashboard_monitor.detect.detectors.definitions import governed_edits
 from dashboard_monitor.detect.detectors.moves import moves
+from dashboard_monitor.detect.detectors.restatements import restatements
 from dashboard_monitor.detect.detectors.structure import structural_drift
+from dashboard_monitor.detect.detectors.whole_periods import whole_periods
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
@@ -15,7 +17,15 @@ __all__ = ["DETECTORS", "Detector", "Examination", "FlagType", "detect"]
 
 Detector = Callable[[Examination], Iterable[Result]]
 
-DETECTORS: tuple[Detector, ...] = (disagreements, moves, structural_drift, governed_edits, unreconciled_slices)
+DETECTORS: tuple[Detector, ...] = (
+    disagreements,
+    restatements,
+    moves,
+    whole_periods,
+    structural_drift,
+    governed_edits,
+    unreconciled_slices,
+)
 
 
 def detect(examination: Examination, detectors: Sequence[Detector] = DETECTORS) -> list[Result]:

@@ -40,7 +40,11 @@ def disagreements(examination: Examination) -> Iterator[Result]:
 def unreconciled_slices(examination: Examination) -> Iterator[Result]:
     for (total, column), slices in examination.tonight.slicings.items():
         tile, series, found = examination.tonight.tiles.get(total), total.at(column, None), slices[0].reconciliation
-        if tile is None or found == "not_evaluated" or not (found == "mismatch" or series in examination.watched):
+        if (
+            tile is None
+            or found in (None, "not_evaluated")
+            or not (found == "mismatch" or series in examination.watched)
+        ):
             continue
         yield examination.result(
             tile,
@@ -104,6 +108,7 @@ class _Comparison:
             limits = {rule: rule.threshold or 0 for rule in self._rules[tile.series]}
             if broken := [rule for rule, limit in limits.items() if size > limit and not math.isclose(size, limit)]:
                 other = "" if reference.title == tile.title else f"{reference.title} is "
+                verb = "sums to" if tile.definition.kind else "is"
                 yield subject.result(
                     date=tile.date,
                     **raised_by(broken, only_informs=subject.metric is None),
@@ -112,7 +117,7 @@ class _Comparison:
                     previous=before.value if before else None,
                     display=tile.display,
                     expected_display=reference.display,
-                    message=f"{tile.name} is {tile.display} on {tile.dashboard}/{tile.page}, "
+                    message=f"{tile.name} {verb} {tile.display} on {tile.dashboard}/{tile.page}, "
                     f"but {other}{reference.display} on {reference.dashboard}/{reference.page}.",
                     cause=self._cause(tile, reference),
                     origins=self._origins(tile, reference),
@@ -125,7 +130,8 @@ class _Comparison:
         moved = percent_from(before.value, candidate.value) if before else math.inf
         dissent = sum(gap(candidate, tile) > _SAME for tile in self._tiles)
         is_edited = self._edits[candidate.series] is not None
-        return bool(self._rules[candidate.series]), dissent, is_edited, candidate.value is None, moved
+        is_chart = candidate.definition.kind is not None
+        return bool(self._rules[candidate.series]), dissent, is_edited, is_chart, candidate.value is None, moved
 
     def _cause(self, tile: Observation, reference: Observation) -> str:
         windows = None

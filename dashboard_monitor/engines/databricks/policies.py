@@ -1,6 +1,6 @@
 """Finding the row filters and column masks that stand between a table's rows and whoever reads it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any, cast
 from urllib.parse import quote
@@ -8,6 +8,7 @@ from urllib.parse import quote
 from dashboard_monitor.engines.databricks.workspace import ForbiddenError, MissingError, asking, workspace_client
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.project.connections import DatabricksSettings
+from dashboard_monitor.sql.viewers import traits_asked
 
 EXEMPTING = (
     "Let the monitor's principal see every row and value, "
@@ -22,14 +23,26 @@ _FILTERS, _MASKS = ("row_filter", "effective_row_filters"), ("mask", "effective_
 def policies_on(settings: DatabricksSettings, tables: Iterable[str]) -> list[str]:
     """Each policy on these tables or behind these views, as a clause. Those of exempt tables are left out."""
     exempt = [settings.full_name(each).lower() for each in settings.exempt_from_policies]
+    return [policy for name, table in _behind(settings, tables, exempt) for policy in _policies(name, table)]
+
+
+def varies_by_reader(settings: DatabricksSettings, tables: Iterable[str]) -> bool:
+    return any(
+        any(_policies(name, table)) or traits_asked(table.get("view_definition") or "")
+        for name, table in _behind(settings, tables)
+    )
+
+
+def _behind(
+    settings: DatabricksSettings, tables: Iterable[str], exempt: Collection[str] = ()
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each of these, and all that their views read, as Unity Catalog describes them."""
     waiting = sorted({settings.full_name(name if "." in name else f"default.{name}").lower() for name in tables})
-    found: list[str] = []
     for name in waiting:  # it grows by what each view reads
         if not name.startswith(_WITHOUT_UNITY_CATALOG) and not any(fnmatchcase(name, each) for each in exempt):
             table = _described(settings, name)
-            found += _policies(name, table)
+            yield name, table
             waiting += [behind for behind in dict.fromkeys(_read_by(table)) if behind not in waiting]
-    return found
 
 
 def _described(settings: DatabricksSettings, name: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """When a dashboard was refreshed, as far as the workspace can tell."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from databricks.sdk import WorkspaceClient
@@ -9,11 +10,15 @@ from databricks.sdk.service.sql import QueryFilter, QueryStatus, TimeRange
 
 from dashboard_monitor.engines.dashboard_cache import DashboardCache
 from dashboard_monitor.engines.databricks.jobs import millis, moment
+from dashboard_monitor.engines.databricks.policies import varies_by_reader
+from dashboard_monitor.engines.databricks.reader import DatabricksReader
 from dashboard_monitor.engines.databricks.statements import Statements
 from dashboard_monitor.engines.databricks.workspace import ForbiddenError, MissingError, asking, workspace_client
 from dashboard_monitor.engines.databricks.writer import DatabricksWriter
+from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.engines.refreshes import Refresh
 from dashboard_monitor.project.folder import Project
+from dashboard_monitor.sql.viewers import Principal
 
 _LONGEST_RUN = timedelta(days=1)
 _LONGEST_HISTORY = timedelta(days=30)
@@ -21,11 +26,20 @@ _HISTORY_PAGES, _HISTORY_PAGE_SIZE = 50, 1000
 
 
 class WorkspaceWarehouse(DatabricksWriter):
-    """A warehouse that is also a RefreshLog."""
+    """A warehouse that is also a RefreshLog, and has Principals."""
 
     def __init__(self, statements: Statements, project: Project) -> None:
         super().__init__(statements, project.settings.timezone)
         self._cache = DashboardCache(project)
+        self._others: dict[Principal, Warehouse] = {}
+
+    def signed_in_as(self, principal: Principal) -> Warehouse:
+        if principal not in self._others:
+            self._others[principal] = DatabricksReader(self._statements.signed_in_as(principal), self._zone)
+        return self._others[principal]
+
+    def varies_by_reader(self, tables: Collection[str]) -> bool:
+        return varies_by_reader(self._statements.settings, tables)
 
     def refreshes(self, dashboard: str, since: datetime, until: datetime) -> list[Refresh] | None:
         identity = next((cached.id for cached in self._cache if cached.name == dashboard), None)

@@ -7,9 +7,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from datetime import UTC, tzinfo
 from types import FrameType
-from typing import Any
+from typing import Any, Self
 
 import requests
 from databricks.sdk.service.sql import Disposition, Format, ResultData, StatementResponse, StatementState
@@ -22,6 +23,7 @@ from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import EngineError, MonitorError, QueryError, TimedOutError, UnsupportedError
 from dashboard_monitor.project.connections import DatabricksSettings
 from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
+from dashboard_monitor.sql.viewers import Principal
 
 # Inline results fail at 25 MiB. Asking for less gets a truncated one instead, which can be told from a failure.
 _BYTE_LIMITS = {Disposition.INLINE: 20 * 2**20, Disposition.EXTERNAL_LINKS: 2**30}
@@ -54,6 +56,11 @@ class Statements:
         self._hidden = hidden
         self._tag = f"/* {json.dumps({**settings.tags, 'app': PRODUCT, 'purpose': purpose})} */\n"
         self._interrupted = False
+
+    def signed_in_as(self, principal: Principal) -> Self:
+        twin = copy(self)
+        twin.settings = self.settings.signed_in_as(*principal)
+        return twin
 
     @retry(
         retry=retry_if_exception_type(_ConflictError),

@@ -1,77 +1,98 @@
-"""Every counter of a dashboard, under every parameter set, compiled or refused."""
+"""Every widget of a dashboard, under every parameter set, compiled or refused."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from dashboard_monitor.dashboards.lakeview.calculations import Calculations
+from dashboard_monitor.dashboards.lakeview.chart_planning import plan_chart
 from dashboard_monitor.dashboards.lakeview.datasets import bind_dataset, find_dataset, written_sql
+from dashboard_monitor.dashboards.lakeview.expanding import expand_query
 from dashboard_monitor.dashboards.lakeview.model import (
+    ChartSpec,
     Control,
-    Counter,
     Dataset,
+    DataWidget,
     Document,
     Selection,
     Unreadable,
 )
 from dashboard_monitor.dashboards.lakeview.parameters import choose, selections
 from dashboard_monitor.dashboards.lakeview.planning import plan_counter
-from dashboard_monitor.dashboards.model import Describe, Tile, Widget
+from dashboard_monitor.dashboards.model import Chart, Describe, Tile, Widget
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.model.series import Context
 from dashboard_monitor.project.settings import Deployment
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.syntax import quote_name, show
 
+C = TypeVar("C", Tile, Chart)
+
 
 def compile_counters(dashboard: Document, deployment: Deployment, describe: Describe | None) -> list[Tile]:
-    return [
-        _compile(counter, _PageView(dashboard, counter.page, context, deployment, describe))
-        for counter in dashboard.counters
-        for context in map(Context, (None, *_sets_reaching(dashboard, counter, deployment)))
-    ]
+    counters = [each for each in dashboard.widgets if each.kind is None]
+    return [_compile(Tile, *each) for each in _in_every_set(dashboard, counters, deployment, describe)]
 
 
-def widget_of(dashboard: Document, counter: Counter) -> Widget:
-    return Widget(dashboard.name, counter.page, counter.widget, counter.title, counter.dataset)
+def compile_charts(dashboard: Document, deployment: Deployment, describe: Describe | None) -> list[Chart]:
+    charts = [each for each in dashboard.widgets if each.kind is not None]
+    return [_compile(Chart, *each) for each in _in_every_set(dashboard, charts, deployment, describe)]
 
 
-def _sets_reaching(dashboard: Document, counter: Counter, deployment: Deployment) -> list[str]:
-    dataset = dashboard.datasets.get(counter.dataset or "")
-    if not isinstance(dataset, Dataset) or isinstance(counter.spec, Unreadable):
+def widget_of(dashboard: Document, given: DataWidget) -> Widget:
+    return Widget(dashboard.name, given.page, given.widget, given.title, given.dataset, given.kind)
+
+
+def _in_every_set(
+    dashboard: Document, widgets: Sequence[DataWidget], deployment: Deployment, describe: Describe | None
+) -> Iterator[tuple[DataWidget, "_PageView"]]:
+    for widget in widgets:
+        for context in map(Context, (None, *_sets_reaching(dashboard, widget, deployment))):
+            yield widget, _PageView(dashboard, widget.page, context, deployment, describe)
+
+
+def _sets_reaching(dashboard: Document, widget: DataWidget, deployment: Deployment) -> list[str]:
+    dataset = dashboard.datasets.get(widget.dataset or "")
+    if not isinstance(dataset, Dataset) or isinstance(widget.spec, Unreadable):
         return []
-    free = {p.keyword for p in dataset.parameters} - {fixed.keyword for fixed in counter.spec.query.parameter_values}
+    free = {p.keyword for p in dataset.parameters} - {fixed.keyword for fixed in widget.spec.query.parameter_values}
     return [name for name, values in deployment.parameter_sets.items() if free & values.keys()]
 
 
-def _compile(counter: Counter, view: "_PageView") -> Tile:
-    dashboard, source = view.dashboard, None
-    widget = widget_of(dashboard, counter)
+def _compile(into: type[C], given: DataWidget, view: "_PageView") -> C:
+    dashboard, spec, source = view.dashboard, given.spec, None
+    widget = widget_of(dashboard, given)
     try:
-        if isinstance(counter.spec, Unreadable):
-            raise UnsupportedError(counter.spec.reason)
-        query = counter.spec.query
-        source, calculations = view.bind(
-            query.dataset_name, {own.keyword: own.selection for own in query.parameter_values}
-        )
-        controls = dashboard.controls_on(counter.page, query.dataset_name)
+        if isinstance(spec, Unreadable):
+            raise UnsupportedError(spec.reason)
+        query = spec.query
+        fixed = {own.keyword: own.selection for own in query.parameter_values}
+        source, calculations = view.bind(query.dataset_name, fixed)
+        controls = dashboard.controls_on(given.page, query.dataset_name)
         first_options = {}
         for control in controls:
             if control.picks_first:
                 source, first_options[control.widget] = view.with_first_option(source, control)
-        plan = plan_counter(counter.spec, controls, source, calculations, first_options)
+        columns = view.describe(source) if view.describe and isinstance(spec, ChartSpec) else None
+        expanded = expand_query(query, controls, source, calculations, first_options)
+        own: dict[str, Any]
+        if isinstance(spec, ChartSpec):
+            formats = {channel.field: channel.format for channel in spec.channels if channel.format}
+            own = {"plan": plan_chart(given.kind or "", spec, expanded, columns), "formats": formats}
+        else:
+            own = {"plan": plan_counter(spec, expanded), "format": spec.shown.number_format}
     except QueryError as error:
-        return Tile(widget, view.context, error, source)
+        return into(widget, view.context, error, source)
     except RecursionError:
-        return Tile(widget, view.context, UnsupportedError("the formula is nested too deeply"), source)
-    return Tile(
+        return into(widget, view.context, UnsupportedError("the formula is nested too deeply"), source)
+    return into(
         widget,
         view.context,
-        plan,
-        source,
-        format=counter.spec.shown.number_format,
+        source=source,
         dataset_sql=written_sql(find_dataset(dashboard, query.dataset_name)),
         parameters={keyword: _selected(each.selection) for keyword, each in calculations.arguments.items()},
         dimension=calculations.dimension,
+        **own,
     )
 
 

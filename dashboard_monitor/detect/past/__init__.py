@@ -1,0 +1,1 @@
+"""What is known of the periods that a widget shows, and of how they changed."""
