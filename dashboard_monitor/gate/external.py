@@ -12,6 +12,7 @@ from dashboard_monitor.gate.checks import TILE_GATE, TableUnderCheck, checks_of
 from dashboard_monitor.gate.evaluation import judge
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.holds import hold, objection
+from dashboard_monitor.gate.leftovers import leftovers
 from dashboard_monitor.gate.opening import open_gate, refresh_views
 from dashboard_monitor.gate.order import checked_against
 from dashboard_monitor.gate.publishing import RefusedError, publish
@@ -97,16 +98,17 @@ def _publish_from(gate: Gate, lineage: Lineage, staged: Mapping[str, str]) -> li
     check_sources(gate, names)
     builds = {name: build(gate, gate.medallion[name], staged.get(name)) for name in names}
     results = [each for name in names for each in audit(gate, gate.medallion[name], build=builds[name])]
-    found = list(bypasses(gate.project, lineage, staged.values()))
+    found, by_dbt = list(bypasses(gate.project, lineage, staged.values())), gate.project.dbt.staged
     errors = [
         objection(gate, name, " ".join(ways), rule=TILE_GATE, outcome=Outcome.ERROR, version=builds[name].version)
         for name, source in staged.items()
         if (ways := [str(each) for each in found if same_table(each.path[-1], source)])
     ]
-    if errors:
-        # It is said first even when a check has failed, as "held" alone would tell people that viewers are safe.
+    stale = list(leftovers(gate, [builds[name] for name, source in staged.items() if source == by_dbt.get(name)]))
+    if errors or stale:
+        # A bypass is said first even when a check has failed, as "held" alone would tell people that viewers are safe.
         gate.ledger.append(errors)
-        objections = [*errors, *(each for each in results if each.shuts_gate)]
+        objections = [*errors, *stale, *(each for each in results if each.shuts_gate)]
         hold(gate, names, objections)
         raise RefusedError(names, objections, errors)
     return publish(gate, names)[0]

@@ -139,3 +139,16 @@ def test_the_same_under_dagster_dbt(team):
         (failure,) = job.execute_in_process(instance=instance, raise_on_error=False).get_step_failure_events()
     assert failure.step_key == "published" and "are held" in failure.step_failure_data.error.cause.message
     assert (team.shown, team.monitor.sql("FROM dbt_staged.overall")) == (100, [(200,)])
+
+
+def test_rows_that_dbt_left_behind_are_not_published(team):
+    build = block("sh", "dbt run").splitlines()[0]
+    team.night()
+    team.load("(1, 'TX', 100)")
+    assert team.run(build).returncode == 0 and team.monitor("publish").code == 1
+    team.monitor.sql("DELETE FROM raw.claims WHERE rowid = 1")
+    assert "is not known to have built it since" in team.monitor("publish").err
+    (team.analytics / "models/claims.sql").write_text("SELECT missing")
+    assert team.run(build).returncode == 1
+    assert "dbt did not build dbt_staged.totals: its last result is skipped" in team.monitor("publish").err
+    assert team.shown == 100

@@ -1,6 +1,7 @@
 """Manifests in the shape that dbt writes. `make test-dbt` runs dbt itself."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -148,3 +149,34 @@ def test_a_manifest_that_cannot_protect_is_refused(empty_folder):
     assert "is not a dbt manifest" in empty_folder("status").err
     (empty_folder.root / "manifest.json").unlink()
     assert "`dbt parse` writes the manifest" in empty_folder("status").err
+
+
+def test_an_ephemeral_model_carries_staged_rows_past_the_macro(empty_folder):
+    nodes = model("t", meta={"publish_to": "gold"}) | model("e", "t", materialized="ephemeral")
+    macros = {"macro.p.ref": {"name": "ref", "macro_sql": "publish_to"}}
+    declare(empty_folder, nodes | model("direct", "t") | model("inlined", "e"))
+    manifest = empty_folder.root / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"macros": macros}))
+    tables = empty_folder.project.settings.tables
+    assert (tables["s.direct"].upstream, tables["s.inlined"].upstream) == (("gold.t",), ("s.t",))
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "refusal"),
+    [("run", "success", None), ("compile", "success", "not known to have built"), ("run", "error", "did not build")],
+)
+def test_rows_staged_beside_a_failure_need_another_dbt_run_or_a_release(empty_folder, command, status, refusal):
+    empty_folder.sql(ROWS)
+    declare(
+        empty_folder, model("t") | model("p", "t", meta={"publish_to": "gold"}) | generic("unique", column_name="id")
+    )
+    assert empty_folder("publish").code == 1
+    empty_folder.sql("DELETE FROM s.t WHERE amount < 0")
+    results = {"metadata": {"generated_at": datetime.now(UTC).isoformat()}, "args": {"which": command}}
+    results["results"] = [{"unique_id": "model.p.p", "status": status}]
+    (empty_folder.root / "run_results.json").write_text(json.dumps(results))
+    finished = empty_folder("publish")
+    assert finished.code == bool(refusal) and (refusal or "was published") in finished.err
+    if refusal:
+        assert empty_folder("release", "gold.p", "--reason", "it does not use those rows").code == 0
+    assert len(empty_folder.sql("FROM gold.p")) == 2

@@ -28,6 +28,8 @@ class Declared:
     staged: dict[str, str] = field(default_factory=dict)
     """Where dbt builds each table that the gate publishes."""
     left_out: tuple[LeftOut, ...] = ()
+    nodes: dict[str, str] = field(default_factory=dict)
+    """The id by which dbt knows each table that the gate publishes."""
 
     def under(self, own: dict[str, Table]) -> dict[str, Table]:
         """With monitor.yaml's entries on top: their keys win, and their checks and sources are added."""

@@ -1,5 +1,6 @@
 """The parts of dbt's manifest.json that the monitor reads."""
 
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,7 @@ class Macro(BaseModel):
 
 class Metadata(BaseModel):
     adapter_type: str | None = None
+    generated_at: datetime | None = None
 
 
 class Manifest(BaseModel):

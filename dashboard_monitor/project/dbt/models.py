@@ -65,7 +65,8 @@ class _Reader:
             except NotUnderstoodError as error:
                 left_out.append(LeftOut(test.name, str(error)))
         staged = {name: self._built_as[id] for id, name in self._gated.items()}
-        return Declared(_TABLES.validate_python(entries), staged, tuple(sorted(left_out)))
+        nodes = {name: id for id, name in self._gated.items()}
+        return Declared(_TABLES.validate_python(entries), staged, tuple(sorted(left_out)), nodes)
 
     def _name(self, node: Node, schema: str) -> str:
         """Without its catalog, if that is the warehouse's own."""
@@ -77,13 +78,17 @@ class _Reader:
     def _entry(self, id: str) -> dict[str, Any]:
         node, name = self._nodes[id], self._names[id]
         layer = node.notes.get("layer") or (Layer.GOLD if id in self._gated else layer_in_name(name) or Layer.SILVER)
-        # Without the macro, ref() gives every model the staged table.
-        read = self._names if self._has_macro or id in self._gated else self._built_as
+        # ref() gives the staged table, except where the macro redirects it, which is never inside an ephemeral model.
+        directly = self._names if self._has_macro or id in self._gated else self._built_as
+        inlined = self._names if id in self._gated else self._built_as
+        read = {directly[each] for each in node.depends_on.nodes if each in self._names}
+        ephemeral = [each for each in node.depends_on.nodes if each in self._nodes and each not in self._names]
+        read |= {inlined[parent] for each in ephemeral for parent in self._parents(each)}
         return {
             "layer": layer,
             "description": node.description or None,
             "owner": self._owner(node),
-            "upstream": sorted({read[each] for each in self._parents(id)} - {name}),
+            "upstream": sorted(read - {name}),
             # dbt passes an empty table, and only one that would replace what viewers see is a fault by default.
             "allow_empty": layer != Layer.GOLD,
             "checks": [],
