@@ -5,7 +5,16 @@ from dashboard_monitor.gate.external import publish_tables
 from dashboard_monitor.gate.release import release_hold, roll_back
 from dashboard_monitor.model.gate import Waiver
 from dashboard_monitor_tests.builders import board, data, tile
-from dashboard_monitor_tests.gate.conftest import BETTER, CLAIMS, GOOD, GOOD_TOTALS, MONDAY, REPEATED, TUESDAY
+from dashboard_monitor_tests.gate.conftest import (
+    BETTER,
+    CLAIMS,
+    GOOD,
+    GOOD_TOTALS,
+    MONDAY,
+    REPEATED,
+    TUESDAY,
+    WEDNESDAY,
+)
 from dashboard_monitor_tests.gate.test_state_machine import dying_after
 
 
@@ -76,3 +85,29 @@ def test_a_rollback_that_is_killed_after_its_swap_leaves_a_hold(lake):
     assert lake.rows("gold.totals") == GOOD_TOTALS
     assert "may not have finished" in lake.held(TUESDAY)["gold.totals"]
     assert lake.night(TUESDAY) == {"gold.totals": "ops rolled gold.totals back: cents"}
+
+
+@pytest.mark.parametrize("bad", ["(2, 'CA', 2000)", "(1, 'TX', 10)"], ids=["in cents", "repeated"])
+@pytest.mark.parametrize("is_mended", [True, False])
+def test_a_new_days_rows_do_not_bring_rolled_back_ones_with_them(lake, bad, is_mended):
+    lake.declare({"gold.t": {"sql": "SELECT *, MAP('id', id) AS tags FROM silver.claims"}})
+    lake.night(MONDAY, "(1, 'TX', 10)")
+    lake.night(TUESDAY, f"(1, 'TX', 10), {bad}")
+    roll_back(lake.folder.project, "gold.t", "ops", "it is wrong")
+    assert lake.night(WEDNESDAY, f"(1, 'TX', 10), {bad}, (3, 'NY', 5)") == {
+        "gold.t": "ops rolled gold.t back: it is wrong"
+    }
+    assert len(lake.rows("gold.t")) == 1
+    if is_mended:
+        lake.night(WEDNESDAY, "(1, 'TX', 10), (2, 'CA', 20), (3, 'NY', 5)")
+    else:
+        release(lake)
+    assert (lake.held(WEDNESDAY), len(lake.rows("gold.t"))) == ({}, 3)
+
+
+def test_a_short_load_that_was_rolled_back_is_mended_by_the_rest_of_it(lake):
+    lake.declare({"gold.t": {"sql": "SELECT * FROM silver.claims"}})
+    lake.night(MONDAY, "(1, 'TX', 10)")
+    lake.night(TUESDAY, GOOD)
+    roll_back(lake.folder.project, "gold.t", "ops", "it is short")
+    assert lake.night(TUESDAY, BETTER) == {}
