@@ -68,9 +68,9 @@ def _write(gate: Gate, table: MedallionTable, sql: str | None, target: str) -> B
     if sql is None:
         load_files(gate, table, target)
     elif table.spec.incremental and (base := warehouse.version(table.name)):
-        since = window_start(gate, table, table.spec.incremental, sql, copies)
-        days = window(table.spec.incremental, since, gate.night)
-        rows, session = gate.prepare(sql, copies, since)
+        start = window_start(gate, table, table.spec.incremental, sql, copies)
+        days = window(table.spec.incremental, start, gate.night)
+        rows, session = gate.prepare(sql, copies, start.date())
         warehouse.replace_table(target, spliced(gate, table.name, rows, days, session), session)
     else:
         warehouse.replace_table(target, *gate.prepare(sql, copies, ALL_TIME))

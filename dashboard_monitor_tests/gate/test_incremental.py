@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from dashboard_monitor.gate.external import publish_tables
-from dashboard_monitor_tests.gate.conftest import MONDAY, THURSDAY, TUESDAY
+from dashboard_monitor_tests.gate.conftest import MONDAY, THURSDAY, TUESDAY, WEDNESDAY
 
 DAYS = {
     "sql": "SELECT * FROM bronze.days WHERE day BETWEEN :since AND :date",
@@ -62,3 +62,49 @@ def test_late_rows_are_counted_when_another_tool_stages_them(lake):
         land(lake, *rows)
         publish_tables(lake.folder.project, {"gold.days": "bronze.days"}, night)
     assert (numbers(lake), lake.verdict(TUESDAY, "late_rows").offending_rows) == ([1, 2], 1)
+
+
+def test_a_source_that_keeps_only_recent_hours_takes_no_row_out(lake):
+    lake.declare({"gold.days": DAYS | {"sql": "SELECT * FROM bronze.days"}})
+    hours = [f"(TIMESTAMP '2026-03-{day:02} {hour}:00:00', {day * 100 + hour})" for day in (9, 10) for hour in (10, 20)]
+    for night, kept in ((MONDAY, hours[:2]), (TUESDAY, hours[1:])):
+        lake.load("bronze.days", ", ".join(kept), "day, n")
+        lake.night(night)
+    assert numbers(lake) == [910, 920, 1010, 1020]
+    assert (lake.night(WEDNESDAY).keys(), lake.verdict(WEDNESDAY, "late_rows").outcome) == (set(), "passed")
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"), [([(1, 3)], [1, 2, 3]), ([(-5, 1), (1, 3)], [1, 3])], ids=["let go", "deleted"]
+)
+def test_a_day_of_the_window_is_emptied_only_if_the_source_goes_back_further(lake, later, expected):
+    lake.declare({"gold.days": DAYS})
+    for night, rows in ((MONDAY, [(-5, 1), (0, 2)]), (TUESDAY, later)):
+        land(lake, *rows)
+        lake.night(night)
+    assert numbers(lake) == expected
+
+
+@pytest.mark.parametrize("old_day", [[(-3, 2), (-3, 9)], [(-3, 2)]], ids=["replaced", "deleted"])
+def test_an_old_row_that_changes_or_goes_is_a_warning(lake, old_day):
+    lake.declare({"gold.days": DAYS})
+    for night, rows in ((MONDAY, [(-3, 2), (-3, 3)]), (TUESDAY, old_day)):
+        land(lake, (-5, 1), *rows, (0, 4))
+        lake.night(night)
+    assert lake.verdict(TUESDAY, "late_rows").message.startswith("new totals for 1 day")
+
+
+def test_a_table_catches_up_when_its_source_comes_out_of_quarantine(lake):
+    nightly = {"incremental": {"column": "day"}}
+    checked = {"sql": "SELECT *, n % 2 AS side FROM bronze.days", "checks": [{"range": {"column": "n", "min": 0}}]}
+    lake.declare(
+        {
+            "gold.sides": nightly | checked | {"quarantine_by": "side"},
+            "gold.days": nightly | {"sql": "SELECT day, n FROM gold.sides"},
+        }
+    )
+    rows = [(0, 1), (0, 2), (1, 3), (1, 4), (2, 6)]
+    for night, bad in ((MONDAY, []), (TUESDAY, [(1, -2)]), (WEDNESDAY, [])):
+        land(lake, *rows, *bad)
+        assert lake.night(night) == {}
+    assert numbers(lake) == [1, 2, 3, 4, 6]
