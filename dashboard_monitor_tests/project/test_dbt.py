@@ -162,17 +162,17 @@ def test_an_ephemeral_model_carries_staged_rows_past_the_macro(empty_folder):
 
 
 @pytest.mark.parametrize(
-    ("command", "status", "refusal"),
+    ("verb", "status", "refusal"),
     [("run", "success", None), ("compile", "success", "not known to have built"), ("run", "error", "did not build")],
 )
-def test_rows_staged_beside_a_failure_need_another_dbt_run_or_a_release(empty_folder, command, status, refusal):
+def test_rows_staged_beside_a_failure_need_another_dbt_run_or_a_release(empty_folder, verb, status, refusal):
     empty_folder.sql(ROWS)
     declare(
         empty_folder, model("t") | model("p", "t", meta={"publish_to": "gold"}) | generic("unique", column_name="id")
     )
     assert empty_folder("publish").code == 1
     empty_folder.sql("DELETE FROM s.t WHERE amount < 0")
-    results = {"metadata": {"generated_at": datetime.now(UTC).isoformat()}, "args": {"which": command}}
+    results = {"metadata": {"generated_at": datetime.now(UTC).isoformat()}, "args": {"which": verb}}
     results["results"] = [{"unique_id": "model.p.p", "status": status}]
     (empty_folder.root / "run_results.json").write_text(json.dumps(results))
     finished = empty_folder("publish")
