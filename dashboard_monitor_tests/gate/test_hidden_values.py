@@ -75,3 +75,9 @@ def test_a_failed_build_leaves_no_hidden_value_in_dagsters_store(people):
     kept = [file.read_bytes().decode("latin-1") for file in people.folder.root.glob(".monitor/**/*") if file.is_file()]
     assert "gold.t could not be built" in "".join(kept)
     assert leaks("".join([*kept, done.out, done.err])) == []
+
+
+def test_freshness_gives_no_age_for_a_hidden_column(people):
+    people.declare({"silver.t": {"checks": [{"freshness": {"column": "born", "within": "26h"}}]}}, profile=HIDE)
+    people.folder("gate", "silver.t", "--date", MONDAY)
+    assert people.verdict(MONDAY, "freshness").message.startswith("the newest born is too old; the limit is")

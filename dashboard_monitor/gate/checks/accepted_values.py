@@ -4,23 +4,17 @@ from datetime import date
 
 from pydantic import Field
 
-from dashboard_monitor.gate.checks.base import CheckSettings
+from dashboard_monitor.gate.checks.column import ColumnCheck, ColumnSettings
 from dashboard_monitor.gate.checks.literals import literal, unless_rounded
 from dashboard_monitor.gate.checks.offenders import RowCheck
-from dashboard_monitor.sql.syntax import quote_name
 
 
-class AcceptedValues(RowCheck):
-    class Settings(CheckSettings):
-        column: str
+class AcceptedValues(ColumnCheck, RowCheck):
+    class Settings(ColumnSettings):
         values: tuple[bool | int | float | date | str, ...] = Field(min_length=1)
 
     key = "accepted_values"
     settings: Settings
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.settings.column,)
 
     @property
     def rule(self) -> str:
@@ -34,5 +28,5 @@ class AcceptedValues(RowCheck):
     def offends(self) -> str:
         any_text = any(isinstance(value, str) for value in self.settings.values)
         listed = ", ".join(literal(str(value) if any_text else value) for value in self.settings.values)
-        column = quote_name(self.settings.column)
+        column = self.quoted_column
         return unless_rounded(f"{column} NOT IN ({listed})", column, () if any_text else self.settings.values)

@@ -1,36 +1,28 @@
 """`distribution`: a column's share of NULLs, and its percentiles or its categories' shares, are as usual."""
 
 from dashboard_monitor.engines.interface import Kind
-from dashboard_monitor.gate.checks.base import Check, CheckSettings
+from dashboard_monitor.gate.checks.column import ColumnCheck, ColumnSettings
 from dashboard_monitor.gate.checks.learned import against_the_usual
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.values import as_number
-from dashboard_monitor.sql.syntax import quote_name
 
 _MOST_CATEGORIES = 20
 _PERCENTILES = {"10th percentile": 0.1, "median": 0.5, "90th percentile": 0.9}
 
 
-class Distribution(Check):
-    class Settings(CheckSettings):
-        column: str
-
+class Distribution(ColumnCheck):
     key = "distribution"
-    settings: Settings
+    settings: ColumnSettings
     is_learned = True
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.settings.column,)
 
     @property
     def rule(self) -> str:
         return f"The values of {self.settings.column} look as they usually do."
 
     def run(self, table: TableUnderCheck) -> Result:
-        name, column = self.settings.column, quote_name(self.settings.column)
+        name, column = self.settings.column, self.quoted_column
         (described,) = table.describe(f"SELECT {column} FROM ({self.sql})")
         is_number = described.kind in (Kind.EXACT, Kind.FLOAT)
         value = f"NANVL(CAST({column} AS DOUBLE), NULL)" if is_number else column

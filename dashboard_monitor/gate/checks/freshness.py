@@ -4,22 +4,20 @@ from datetime import date, datetime, time, timedelta
 
 from dashboard_monitor.engines.interface import Kind
 from dashboard_monitor.errors import QueryError
-from dashboard_monitor.gate.checks.base import Check, CheckSettings
+from dashboard_monitor.gate.checks.column import ColumnCheck, ColumnSettings
 from dashboard_monitor.gate.checks.literals import literal
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck, outcome_of
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.wording import counted, elapsed
 from dashboard_monitor.project.tables import Duration
-from dashboard_monitor.sql.syntax import quote_name
 
 _UNTIL_THE_NEXT_RUN = timedelta(days=1)
 """A night can be loaded again this long after its clock, so a timestamp up to then is not in the future."""
 
 
-class Freshness(Check):
-    class Settings(CheckSettings):
-        column: str
+class Freshness(ColumnCheck):
+    class Settings(ColumnSettings):
         within: Duration
 
     key = "freshness"
@@ -28,16 +26,12 @@ class Freshness(Check):
     awaits_input = True
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.settings.column,)
-
-    @property
     def rule(self) -> str:
         return f"The newest {self.settings.column} is recent."
 
     def run(self, table: TableUnderCheck) -> Result:
         column, limit = self.settings.column, elapsed(self.settings.within)
-        name = quote_name(column)
+        name = self.quoted_column
         (described,) = table.describe(f"SELECT {name} FROM ({self.sql})")
         if described.kind not in (Kind.DATE, Kind.TIMESTAMP):
             raise QueryError(f"{column} is not a date or a timestamp")
@@ -52,8 +46,11 @@ class Freshness(Check):
         if newest is None:
             return table.result(self, Outcome.FAILED, f"no row has a {column}{ignored}", sql=sql, threshold=limit)
         age = _age(newest, table.now)
-        message = f"the newest {column} is {newest}, {elapsed(age)} old; the limit is {limit}{ignored}"
-        return table.result(self, outcome_of(age <= self.settings.within), message, sql=sql, threshold=limit)
+        is_fresh, found = age <= self.settings.within, f"{newest}, {elapsed(age)} old"
+        if table.hides(column):  # its age would give it away
+            found = "recent enough" if is_fresh else "too old"
+        message = f"the newest {column} is {found}; the limit is {limit}{ignored}"
+        return table.result(self, outcome_of(is_fresh), message, sql=sql, threshold=limit)
 
 
 def _age(newest: date, now: datetime) -> timedelta:

@@ -4,28 +4,23 @@ import re
 
 from pydantic import Field
 
-from dashboard_monitor.gate.checks.base import CheckSettings
+from dashboard_monitor.gate.checks.column import ColumnCheck, ColumnSettings
 from dashboard_monitor.gate.checks.offenders import RowCheck
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.sql.syntax import quote_name, quote_text
+from dashboard_monitor.sql.syntax import quote_text
 
 # Quoted runs, escapes and character classes are matched whole, so that a $ inside one is not taken for an anchor.
 _DOLLAR_OR_LITERAL = re.compile(r"\\Q.*?\\E|\\.|\[\^?\]?(?:\\.|[^]\\])*\]|\$", re.DOTALL)
 _INSIDE_A_PLACEHOLDER = re.compile(r"(?<=[${])(?=[A-Za-z_{ ])")
 
 
-class Pattern(RowCheck):
-    class Settings(CheckSettings):
-        column: str
+class Pattern(ColumnCheck, RowCheck):
+    class Settings(ColumnSettings):
         regex: str = Field(min_length=1)
 
     key = "pattern"
     settings: Settings
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.settings.column,)
 
     @property
     def rule(self) -> str:
@@ -38,7 +33,7 @@ class Pattern(RowCheck):
     @property
     def offends(self) -> str:
         whole = rf"\A(?:{_with_strict_ends(self.settings.regex)})\z"
-        return f"NOT (CAST({quote_name(self.settings.column)} AS STRING) RLIKE {_as_text(whole)})"
+        return f"NOT (CAST({self.quoted_column} AS STRING) RLIKE {_as_text(whole)})"
 
     def run(self, table: TableUnderCheck) -> Result:
         # Try the regex by itself: an engine skips it when no row is in scope, and wrapping would make `a)|(b` valid.

@@ -6,10 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from dashboard_monitor.gate.checks.base import CheckSettings
+from dashboard_monitor.gate.checks.column import ColumnCheck, ColumnSettings
 from dashboard_monitor.gate.checks.literals import literal, unless_rounded
 from dashboard_monitor.gate.checks.offenders import RowCheck
-from dashboard_monitor.sql.syntax import quote_name
 
 
 def _keep_the_time(given: object) -> object:
@@ -21,9 +20,8 @@ def _keep_the_time(given: object) -> object:
 Bound = Annotated[int | float | date | datetime | Literal[":date"] | None, BeforeValidator(_keep_the_time)]
 
 
-class Range(RowCheck):
-    class Settings(CheckSettings):
-        column: str
+class Range(ColumnCheck, RowCheck):
+    class Settings(ColumnSettings):
         min: Bound = None
         max: Bound = None
 
@@ -37,10 +35,6 @@ class Range(RowCheck):
     settings: Settings
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.settings.column,)
-
-    @property
     def rule(self) -> str:
         return f"{self.settings.column} is {self._allowed}."
 
@@ -50,7 +44,7 @@ class Range(RowCheck):
 
     @property
     def offends(self) -> str:
-        column, low, high = quote_name(self.settings.column), self.settings.min, self.settings.max
+        column, low, high = self.quoted_column, self.settings.min, self.settings.max
         # A date stands for the whole of its day.
         capped = f"CAST({column} AS DATE)" if high == ":date" or type(high) is date else column
         tests = [
