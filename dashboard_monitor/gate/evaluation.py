@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from dashboard_monitor.errors import EngineError, QueryError
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
+from dashboard_monitor.gate.empty_scope import without_rows
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.sql.names import quote_dotted
@@ -55,9 +56,8 @@ def _run(table: TableUnderCheck, check: Check) -> Result:
         result = check.run(table)
         if not isinstance(result, Result):
             raise TypeError(f"run must return table.result(...), not {result!r}")
-        if result.outcome is Outcome.PASSED and _judged_nothing(table, check):
-            message = f"no row meets its condition, {check.options.where}"
-            return replace(result, outcome=Outcome.NOT_EVALUATED, message=message, checked_rows=0)
+        if not result.tripped and _judged_nothing(table, check):
+            return without_rows(table, check, result)
     except QueryError as error:
         return table.result(check, Outcome.ERROR, str(error))
     except Exception as error:
