@@ -31,7 +31,9 @@ def load_files(gate: Gate, table: MedallionTable, target: str) -> None:
         try:
             db.execute(f"SET TimeZone = {quote(settings.timezone.key)}; SET temp_directory = {quote(scratch)}")
             staging = stage(db, Path(scratch), gate.project.root, files, table.spec)
-            parquet = Conversion(staging, table.spec, hidden, kept, has_values, wall_clock_type).to_parquet()
+            parquet = Conversion(
+                staging, table.spec, hidden, kept, has_values, wall_clock_type, gate.night
+            ).to_parquet()
         except (OSError, duckdb.OutOfMemoryException) as error:
             raise EngineError(f"{table.spec.files} could not be read on this machine: {error}") from None
         except duckdb.Error as error:

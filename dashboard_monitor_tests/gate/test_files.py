@@ -58,7 +58,10 @@ def test_each_file_is_read_as_it_was_saved(load, later):
         ("2,Reno,$4,2026-03-02", "line 2, column amount: '$4' has a currency sign"),
         ("2,Reno,4,03/02/2026", "line 2, column day: '03/02/2026' can be read in two ways"),
         ("2,Reno,4,2026-03-02\n,Total,4,", "line 3: it looks like a row of totals"),
+        ("2,Reno,4.5,2026-03-02\n3,Waco,1,2026-03-02\n,,5.50,", "line 4: it looks like a row of totals"),
+        ("2,Reno,4,46083", "line 2, column day: '46083' looks like a date that a spreadsheet saved"),
         ("id,city,amount,day", "line 2: it repeats the header"),
+        ("\ufeffid,city,amount,day", "line 2: it repeats the header"),
     ],
 )
 def test_a_later_file_that_does_not_fit_is_named_and_nothing_loads(lake, load, rows, message):
@@ -111,8 +114,8 @@ def test_times_of_day(load):
 
 
 def test_json_keys_ignore_case_and_values_keep_their_kinds(load):
-    files = {"f1.json": '[{"id": 9007199254740993, "s": "", "x": {"a": [1]}}]', "f2.jsonl": '{"ID": 2, "S": "7"}'}
-    assert load(files) == [(9007199254740993, "", {"a": [1]}), (2, "7", None)]
+    files = {"f1.json": '[{"id": 9007199254740993, "s": "", "x": {"a": [1]}}]', "f2.jsonl": '{"ID": 2, "S": "x7"}'}
+    assert load(files) == [(9007199254740993, "", {"a": [1]}), (2, "x7", None)]
 
 
 @pytest.mark.parametrize(
@@ -161,3 +164,36 @@ def test_the_hour_that_repeats_stays_two_hours_all_the_way_to_gold(lake):
     with lake.gate(date(2026, 11, 1)) as gate:
         rows = gate.warehouse.query("SELECT hour, string(hour), unix_seconds(hour) FROM gold.t ORDER BY 1")
     assert rows == [(datetime(2026, 11, 1, 1), "2026-11-01 01:00:00", at) for at in (1793509200, 1793512800)]
+
+
+def test_a_first_row_of_data_is_not_taken_for_the_header(load):
+    assert load({"f.csv": "TX,2026-03-01,5\nCA,2026-03-02,6\n"}).startswith(
+        "f.csv, line 1: it looks like a row of data"
+    )
+    assert load({"f.csv": "state,2025,2026\nTX,5,6\n"}) == [("TX", 5, 6)]
+    assert load({"f.csv": "state,2026-03-01\nTX,5\n"}) == [("TX", 5)]
+    assert load({"f.csv": "size,1,2\nS,5,6\n"}, csv={"skip_rows": 0}) == [("S", 5, 6)]
+
+
+def test_a_last_row_with_no_key_loads_unless_it_is_the_sum(load):
+    assert load({"f.csv": "id,n\n1,1\n2,2\n,4\n"}) == [(1, 1), (2, 2), (None, 4)]
+
+
+@pytest.mark.parametrize("content", ["filed\n46082\n46083.5\n", "BirthDate\n22467\n"])
+def test_serial_dates_are_refused_on_a_first_load_unless_they_are_declared_numbers(load, content):
+    assert "saved as a serial number" in load({"f.csv": content})
+    assert load({}, columns={content.split()[0]: "double"})[0] == (float(content.split()[1]),)
+
+
+def test_numbers_that_only_resemble_serial_dates_load(load):
+    assert load({"f.csv": "zip,seats,day\n46082,46082,1\n46083,900,2\n"}) == [(46082, 46082, 1), (46083, 900, 2)]
+
+
+def test_quoted_json_values_are_typed_unless_they_are_codes_or_mixed(load):
+    rows = '{"n": "1.5", "ok": "true", "day": "3/14/2026", "zip": "02134", "note": "7"}\n{"n": "2", "note": "late"}'
+    assert load({"f.json": rows})[0] == (1.5, True, date(2026, 3, 14), "02134", "7")
+    assert "can be read in two ways" in load({"f.json": '{"due": "01/02/2026"}'})
+
+
+def test_a_fraction_does_not_round_a_long_number_beside_it(load):
+    assert "line 1, column n: '9007199254740993'" in load({"f.json": '{"n": 9007199254740993}\n{"n": 1.5}'})

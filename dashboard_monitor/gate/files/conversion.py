@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from dashboard_monitor.gate.files.notations import (
     RIVALS,
     trimmed,
 )
+from dashboard_monitor.gate.files.serial_dates import SERIALS, suspect_serials
 from dashboard_monitor.gate.files.sheets import FileError
 from dashboard_monitor.gate.files.staging import CSV, JSON, PARQUET, Staging
 from dashboard_monitor.gate.files.surveys import TEXT, Tally, evidence, family_of, survey
@@ -44,6 +46,7 @@ class Conversion:
     """Whether one of those holds anything. A column that has only been blank is not yet settled as text."""
     wall_clock_type: str
     """What the warehouse stores a time with no zone as."""
+    night: date
     _tallies: dict[str, list[Tally]] = field(default_factory=dict)
     _families: dict[str, str] = field(default_factory=dict)
 
@@ -117,6 +120,7 @@ class Conversion:
             fix = "remove it, or declare the column a string under the table's `columns`"
             raise self._refusal(column, money.file, money.line, money.example, f"has a currency sign: {fix}")
         staging.db.execute(f"CREATE TABLE standard_{slot} AS {standard}")
+        self._refuse_serial_dates(column)
         of_type, value, fits = self._cast(column)
         misfits = f"SELECT file, line, v FROM standard_{slot} WHERE ({fits} AND {value} NOT NULL) IS NOT TRUE"
         if misfit := staging.db.execute(f"{misfits} ORDER BY ALL LIMIT 1").fetchone():
@@ -130,6 +134,26 @@ class Conversion:
             raise self._refusal(column, file, line, written, f"is not a valid {of_type} ({why}){style}: {fix}")
         same = f"known.file = staged.file AND known.written = CAST(staged.{slot} AS VARCHAR)"
         return f"(SELECT {value} FROM standard_{slot} AS known WHERE {same})"
+
+    def _refuse_serial_dates(self, column: str) -> None:
+        """They are never converted, since a spreadsheet may count its days from 1900 or from 1904."""
+        family, values = self._families[column], f"standard_{self.staging.slot(column)}"
+        fault = "looks like a date that a spreadsheet saved as a serial number: save it as a date"
+        is_new_number = family == NUMBER != family_of_type(self._known_type(column))
+        if is_new_number and (bounds := suspect_serials(self.staging.names[column], self.night)):
+            low, high = bounds
+            are_serials = (
+                f"SELECT bool_and(TRY_CAST(s AS DOUBLE) BETWEEN {low} AND {high}) FROM {values} WHERE s NOT NULL"
+            )
+            suspects = f"s NOT NULL AND ({are_serials})"
+            fault += ", or if it is a number, give the column a type under the table's `columns`"
+        elif family == MOMENT:
+            suspects = f"TRY_CAST(replace(v, ',', '.') AS DOUBLE) BETWEEN {SERIALS[0]} AND {SERIALS[1]}"
+        else:
+            return
+        first = f"SELECT file, line, v FROM {values} WHERE {suspects} ORDER BY ALL LIMIT 1"
+        if found := self.staging.db.execute(first).fetchone():
+            raise self._refusal(column, found[0], found[1], found[2], fault)
 
     def _setting(self, family: str) -> str | None:
         if self.staging.format != CSV:
@@ -187,7 +211,11 @@ class Conversion:
         of_type = self.table.declared_types.get(column, fitting)
         value = f"TRY_CAST(s AS {of_type})"
         if of_type in ("float", "double"):
-            return of_type, value, f"(isfinite({value}) OR s ILIKE '%n%')"
+            # Where a fraction made the column a double, a long id beside it must keep its last digits.
+            rounds = (
+                f"regexp_full_match(s, '-?\\d{{16,19}}') AND TRY_CAST({value} AS HUGEINT) <> TRY_CAST(s AS HUGEINT)"
+            )
+            return of_type, value, f"(isfinite({value}) OR s ILIKE '%n%') AND NOT ({'false' if known else rounds})"
         scale = found[1] if (found := re.search(r",(\d+)", of_type)) else 0
         same_size = f"CAST(CAST({value} AS VARCHAR) AS DOUBLE) = TRY_CAST(s AS DOUBLE)"
         return of_type, value, f"if(s ILIKE '%e%', {same_size}, {_NEEDED_PLACES} <= {scale})"

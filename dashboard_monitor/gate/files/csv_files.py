@@ -7,6 +7,8 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from itertools import chain, islice
 from typing import TextIO
 
@@ -19,6 +21,9 @@ Record = tuple[int, list[str]]
 _DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r"sep=(.)\n?", re.IGNORECASE)
 _TOTAL = re.compile(r"((grand |sub-?)?totals?|sum):?", re.IGNORECASE)
+_NUMBER = re.compile(r"-?\d+([.,]\d+)*")
+_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d.*)?")
+_YEAR = re.compile(r"(19|20)\d\d")
 _ABOVE = "if the header is further down, set `skip_rows` under the table's `csv`"
 _LONGEST_FIELD = 2**24
 
@@ -35,7 +40,11 @@ def read_csv(sheet: Sheet, options: Csv) -> Iterator[Record]:
         names[0] = names[0] or "column0"  # an exported index
         sheet.columns = _distinct(sheet, top, [name for name in names if name])
         unnamed = [place for place, name in enumerate(names) if not name]
-        for line, fields in _above_the_footer(sheet, records, options.skip_footer):
+        first = list(islice(records, 1))
+        if first and options.skip_rows is None and _is_data(names, first[0][1]):
+            fix = "add a header, or if this is one, set `skip_rows: 0` under the table's `csv`"
+            raise sheet.refusal(f"it looks like a row of data, and not a header: {fix}", top)
+        for line, fields in _above_the_footer(sheet, chain(first, records), options):
             if len(fields) != len(names):
                 fix = f"quote any value that holds the delimiter, or {_ABOVE}"
                 raise sheet.refusal(f"it has {len(fields)} fields, and line {top} has {len(names)}: {fix}", line)
@@ -61,7 +70,8 @@ def _records(sheet: Sheet, stream: TextIO, options: Csv) -> Iterator[Record]:
     delimiter = delimiter or _delimiter(sheet, first, above + 1)
     # The reader splits on one character, so the unit separator stands in for a longer delimiter.
     single = "\x1f" if delimiter[1:] else delimiter
-    text = (each.replace(delimiter, single) for each in chain([first], stream))
+    # Files that were joined end to end each bring their byte order mark.
+    text = (each.removeprefix("\ufeff").replace(delimiter, single) for each in chain([first], stream))
     reader = csv.reader(text, delimiter=single, strict=True, skipinitialspace=f"{delimiter} " in first)
     line, is_unsplit = above + 1, not options.delimiter and delimiter not in first
     try:
@@ -96,14 +106,44 @@ def _distinct(sheet: Sheet, line: int, names: list[str]) -> list[str]:
     return names
 
 
-def _above_the_footer(sheet: Sheet, records: Iterator[Record], footer: int | None) -> Iterator[Record]:
+def _is_data(header: list[str], row: list[str]) -> bool:
+    """It has a number or a date wherever the next row does. Years are no sign, as they often head numbers."""
+    typed = [(name, _shape(value)) for name, value in zip(header, row, strict=False) if name and _shape(value)]
+    are_years = all(_YEAR.fullmatch(name) for name, _ in typed)
+    return not are_years and all(_shape(name) is shape for name, shape in typed)
+
+
+def _shape(field: str) -> re.Pattern[str] | None:
+    return next((shape for shape in (_DATE, _NUMBER) if shape.fullmatch(field.strip())), None)
+
+
+def _above_the_footer(sheet: Sheet, records: Iterator[Record], options: Csv) -> Iterator[Record]:
+    footer = options.skip_footer
     waiting = deque(islice(records, 1 if footer is None else footer))
     for record in records:
         waiting.append(record)
         yield waiting.popleft()
     if footer is None and waiting:
         line, fields = waiting[0]
-        if _TOTAL.fullmatch(next(filter(None, map(str.strip, fields)))):
+        if _TOTAL.fullmatch(next(filter(None, map(str.strip, fields)))) or _adds_up(sheet, options, fields):
             fix = "under the table's `csv`, set `skip_footer: 1`, or `skip_footer: 0` if it is data"
             raise sheet.refusal(f"it looks like a row of totals: {fix}", line)
         yield line, fields
+
+
+def _adds_up(sheet: Sheet, options: Csv, last: list[str]) -> bool:
+    """Whether a last row with no label has only numbers, of which one is the sum of those above it."""
+    filled = [place for place, field in enumerate(last) if field.strip()]
+    if 0 in filled or any(_shape(last[place]) is not _NUMBER for place in filled):
+        return False
+    with sheet.text(options.encoding) as stream:
+        rows = [
+            [fields[n] for n in filled] for _, fields in _records(sheet, stream, options) if len(fields) == len(last)
+        ]
+    for column in zip(*rows[1:], strict=True):
+        for notation in (str.maketrans("", "", ","), str.maketrans(",", ".", ".")):
+            with suppress(InvalidOperation):
+                *terms, total = (Decimal(each.translate(notation)) for each in column if each.strip())
+                if terms[1:] and total and sum(terms) == total:
+                    return True
+    return False

@@ -70,8 +70,11 @@ def family_of(staging: Staging, column: str, tallies: Sequence[Tally]) -> str:
         for kind, family in ((json_files.NUMBER, NUMBER), (json_files.BOOLEAN, BOOLEAN)):
             if kind in kinds:
                 return family
-        # JSON says which values are numbers, but has no dates.
-        return MOMENT if any(_prevails(file, lambda each: "iso" in each.notations) for file in files) else TEXT
+        # Quotes say that a value is text, so only a column with nothing else in it is taken for numbers or booleans.
+        for notation in (".", "boolean"):
+            if tallies and all(notation in each.notations and not each.is_code for each in tallies):
+                return NOTATIONS[notation].family
+        return MOMENT if any(_prevails(file, methodcaller("is_a", MOMENT)) for file in files) else TEXT
     family = next((f for file in files for f in _FAMILIES if _prevails(file, methodcaller("is_a", f))), TEXT)
     are_codes = any(each.is_code for each in tallies) and not any(each.has_mark for each in tallies)
     return TEXT if family == NUMBER and are_codes else family
