@@ -1,10 +1,15 @@
 """The SQL that the gate writes for windows, quarantines and bounds, as Spark runs it."""
 
+import pytest
+
+from dashboard_monitor.errors import HeldError
 from dashboard_monitor.gate.auditing import audit
 from dashboard_monitor.gate.building import build
+from dashboard_monitor.gate.external import publish_tables
 from dashboard_monitor.gate.opening import open_gate
+from dashboard_monitor.gate.release import roll_back
 from dashboard_monitor.ledger.nights import gate_results
-from dashboard_monitor_tests.gate.conftest import TUESDAY
+from dashboard_monitor_tests.gate.conftest import MONDAY, TUESDAY, WEDNESDAY
 
 
 def test_late_rows_are_counted_and_a_slice_is_quarantined(workspace, remote):
@@ -32,3 +37,17 @@ def test_late_rows_are_counted_and_a_slice_is_quarantined(workspace, remote):
         "range_rate": 1,
     }
     assert found["range_rate"].quarantined_in
+
+
+def test_rolled_back_rows_are_recognised_among_a_later_nights(workspace, remote):
+    def publish(night, ids):
+        workspace.table("silver.new", f"SELECT id, MAP('id', id) AS tags FROM VALUES {ids} AS t(id)")
+        return publish_tables(remote.project, {"gold.ids": "silver.new"}, night)
+
+    remote.configure(tables={"gold.ids": {}}, ledger="ledger.duckdb")
+    publish(MONDAY, "(1)")
+    publish(TUESDAY, "(1), (2)")
+    roll_back(remote.project, "gold.ids", "ops", "2 is wrong")
+    with pytest.raises(HeldError, match="2 is wrong"):
+        publish(WEDNESDAY, "(1), (2), (3)")
+    assert publish(WEDNESDAY, "(1), (3)")

@@ -53,7 +53,7 @@ def test_what_could_be_misread_stops_the_load(lake, text, csv, advice):
 
 
 def test_json_dates_are_not_guessed(lake):
-    assert loaded(lake, '{"a": "01-02-2026", "b": "007"}', "in.jsonl") == [("01-02-2026", "007")]
+    assert "'01-02-2026' can be read in two ways" in loaded(lake, '{"a": "01-02-2026", "b": "007"}', "in.jsonl")
 
 
 def test_a_header_alone_is_an_empty_load(lake):

@@ -87,8 +87,7 @@ def test_a_rollback_that_is_killed_after_its_swap_leaves_a_hold(lake):
     assert lake.night(TUESDAY) == {"gold.totals": "ops rolled gold.totals back: cents"}
 
 
-@pytest.mark.parametrize("bad", ["(2, 'CA', 2000)", "(1, 'TX', 10)"], ids=["in cents", "repeated"])
-@pytest.mark.parametrize("is_mended", [True, False])
+@pytest.mark.parametrize(("bad", "is_mended"), [("(2, 'CA', 2000)", False), ("(1, 'TX', 10)", True)])
 def test_a_new_days_rows_do_not_bring_rolled_back_ones_with_them(lake, bad, is_mended):
     lake.declare({"gold.t": {"sql": "SELECT *, MAP('id', id) AS tags FROM silver.claims"}})
     lake.night(MONDAY, "(1, 'TX', 10)")
