@@ -73,7 +73,10 @@ class GateTelling:
         return rule + (f" The rows are in {result.quarantined_in}." if result.quarantined_in else "")
 
     def _held_at(self, holds: Sequence[Hold], first: Hold) -> str:
-        nights = {name: f"at {_day(each.date)}" for name, each in self._published.items()}
+        nights = {
+            name: "at its previous publish" if each.is_rollback else f"at {_day(each.date)}"
+            for name, each in self._published.items()
+        }
         tables = ", ".join(f"{hold.table} held {nights.get(hold.table, 'as it was')}" for hold in holds)
         return f"{tables}. {_DEADLINES[first.urgency]} {_day(first.due)} {first.due:%H:%M %Z}."
 

@@ -120,7 +120,7 @@ class GateWitness:
         if result.rule == BUILD:
             return None  # a release closes the hold, and builds nothing
         is_blamed = any(name in (hold.failed_table, hold.table) for hold in self.holds.values())
-        return self._release(name, result.found_at) if result.shuts_gate and not is_blamed else None
+        return self._release(name, result) if result.shuts_gate and not is_blamed else None
 
     def describe(self, incident: Incident, failures: Sequence[Result]) -> Incident:
         return GateTelling(self).describe(incident, failures)
@@ -192,8 +192,10 @@ class GateWitness:
                 releases |= dict.fromkeys((event.table, blamed.get(event.table, event.table)), event)
         return releases
 
-    def _release(self, table: str, after: datetime = datetime.min) -> Ending | None:
-        if (event := self._releases.get(table)) and event.recorded_at >= after:
+    def _release(self, table: str, failure: Result | None = None) -> Ending | None:
+        """A replay of the night that was released finds the same failure again."""
+        event = self._releases.get(table)
+        if event and (failure is None or event.date == failure.date or event.recorded_at >= failure.found_at):
             return Ending(EndingKind.RELEASED, f"Released by {event.person}: {event.reason}")
         return None
 

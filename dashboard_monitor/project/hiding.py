@@ -1,7 +1,7 @@
 """`profile.hide_values`: which columns' values must not be shown or recorded, and how they are masked."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from glob import escape
@@ -30,10 +30,44 @@ class Hidden:
 
     def through(self, sql: str) -> "Hidden":
         """These columns, and those that a query makes from them under other names."""
-        aliases, hidden = [alias for tree in self._parsed(sql) for alias in tree.find_all(exp.Alias)], self
-        while more := [each.alias for each in aliases if not hidden.covers(each.alias) and hidden._shown_by(each)]:
-            hidden = Hidden((*hidden.patterns, *map(escape, more)))
+        nodes, hidden = [node for tree in self._parsed(sql) for node in tree.walk()], self
+        while more := {name for node in nodes for name in hidden._names_given(node)} - set(hidden.patterns):
+            hidden = Hidden((*hidden.patterns, *sorted(more)))
         return hidden
+
+    def _names_given(self, node: exp.Expr) -> Iterator[str]:
+        """Patterns for the names under which this part of a query passes hidden values on."""
+        match node:
+            case exp.Alias() if self._shown_by(node):
+                yield escape(node.alias)
+            case exp.Select():  # an expression with no alias is named after its own text
+                unnamed = [each for each in node.selects if not isinstance(each, exp.Alias | exp.Column)]
+                names = [each.name for one in unnamed if self._shown_by(one) for each in one.find_all(exp.Column)]
+                yield from (f"*[( ]{escape(name)}[!a-z0-9_]*" for name in names if self.covers(name))
+            case exp.Union():
+                yield from self._by_position([each.alias_or_name for each in node.selects], node)
+            case exp.TableAlias(parent=exp.Expr() as parent) if node.columns:
+                yield from self._by_position([each.name for each in node.columns], parent.this)
+            case exp.Pivot() if node.args.get("unpivot"):
+                if any(map(self._shown_by, (each for field in node.fields for each in field.expressions))):
+                    yield from (
+                        escape(name.name) for each in node.expressions for name in each.find_all(exp.Identifier)
+                    )
+            case exp.Pivot() if any(map(self._shown_by, node.expressions)):
+                yield "*"  # its columns are named after values
+            case exp.Column(is_star=True) if node.table and self.covers(node.table):
+                yield "*"  # the fields of a hidden struct
+
+    def _by_position(self, names: list[str], source: exp.Expr) -> Iterator[str]:
+        """Those of the names that a source fills with hidden values. If its places are not known, any may be."""
+        source = source.unnest()
+        if isinstance(source, exp.SetOperation):
+            yield from (name for side in (source.left, source.right) for name in self._by_position(names, side))
+        elif isinstance(source, exp.Select) and not source.is_star and "*" not in names:
+            pairs = zip(names, source.selects, strict=False)
+            yield from (escape(name) for name, each in pairs if name and self._shown_by(each))
+        elif "*" not in names and (isinstance(source, exp.Identifier) or self._shown_by(source)):
+            yield from map(escape, filter(None, names))
 
     def positions(self, sql: str, names: Callable[[], list[str]]) -> list[int]:
         """Which of a query's columns give hidden values. `names` is asked only if the query does not list them."""
