@@ -1,4 +1,4 @@
-"""What an edit to a dashboard would do to its tiles, on the same data and at the same moment."""
+"""What an edit to a dashboard would do to its widgets, on the same data and at the same moment."""
 
 import math
 from collections.abc import Collection
