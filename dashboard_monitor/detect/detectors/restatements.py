@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from dashboard_monitor.detect.causes.segments import holding_segments
+from dashboard_monitor.detect.causes.known_changes import holding_segments
 from dashboard_monitor.detect.edits import Edit
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.past.restated import Comparison, series_of_period
