@@ -61,3 +61,28 @@ def board(datasets, *widgets, everywhere=(), **pages):
             for name, placed in {"main": widgets, **pages, "filters": everywhere}.items()
         ],
     }
+
+
+def chart(kind, fields, name="c", *, on="d", title=None, raw=False, where=None, **channels):
+    """`fields` maps names to expressions. Each channel is a field's name, or that and its scale."""
+    query = {
+        "datasetName": on,
+        "disaggregated": raw,
+        "fields": [{"name": field, "expression": expression} for field, expression in fields.items()],
+        "filters": [{"expression": where}] if where else [],
+    }
+    pairs = {
+        channel: (given, "categorical") if isinstance(given, str) else given for channel, given in channels.items()
+    }
+    encodings = {channel: {"fieldName": field, "scale": {"type": scale}} for channel, (field, scale) in pairs.items()}
+    spec = {"version": 3, "widgetType": kind, "encodings": encodings, "frame": {"title": title or name}}
+    return {"name": name, "queries": [{"name": "main_query", "query": query}], "spec": spec}
+
+
+def bars(by, formula="SUM(amount)", name="c", **more):
+    return chart("bar", {by: by, "shown": formula}, name, x=by, y=("shown", "quantitative"), **more)
+
+
+def line(unit, formula="SUM(amount)", name="c", *, color=None, **more):
+    fields = {"period": f'DATE_TRUNC("{unit}", day)', "shown": formula} | ({color: color} if color else {})
+    return chart("line", fields, name, x=("period", "temporal"), y=("shown", "quantitative"), **more)
