@@ -48,6 +48,7 @@ bench: $(INSTALLED) .venv-ydata/installed
 	$(BIN)/python -m benchmarks.tiles
 	$(BIN)/python -m benchmarks.profiles .venv-ydata/bin/python
 	$(BIN)/python -m benchmarks.night
+	$(BIN)/python -m benchmarks.charts
 	$(BIN)/python -m benchmarks.detection
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.app

@@ -90,7 +90,7 @@ def test_the_readmes_walk(folder, command, monkeypatch):
     folder.dashboard(board(data("SELECT * FROM gold.claims WHERE filed < current_date()"), tile("MIN(amount)")))
     finished = [command(*words) for words in commands(ROOT / "README.md")]
     assert [done.code for done in finished] == [0] * 5
-    assert "1 of 1 tiles computed for 2026-03-14" in finished[3].err
+    assert "1 of 1 widget computed for 2026-03-14" in finished[3].err
 
 
 def test_the_published_schemas_are_current(tmp_path):

@@ -75,7 +75,9 @@ def test_clean_nights_across_a_months_end_are_quiet(business, rows):
 
 def test_a_dataset_with_a_row_a_month_makes_a_monthly_chart(business):
     business.night = date(2026, 3, 29)
-    business.show(line("DAY"), sql=f"SELECT date_trunc('MONTH', day) AS day, SUM(amount) AS amount FROM ({SO_FAR}) GROUP BY 1")
+    business.show(
+        line("DAY"), sql=f"SELECT date_trunc('MONTH', day) day, SUM(amount) amount FROM ({SO_FAR}) GROUP BY 1"
+    )
     assert business.nights(4) == []
     assert business.folder.query_ledger("SELECT DISTINCT grain FROM chart_periods") == [("month",)]
 

@@ -36,6 +36,14 @@ def test_it_says_what_moved_and_stays_until_it_is_put_back(monthly):
     assert [ending.kind for ending in monthly.endings] == ["recovered"]
 
 
+def test_a_mend_on_the_same_night_is_a_recovery(monthly):
+    monthly.scale(NOVEMBER, 0.5)
+    assert periods(monthly.next()) == ["2025-11-01"]
+    monthly.scale(NOVEMBER, 2)
+    assert periods(monthly.again()) == []
+    assert [ending.kind for ending in monthly.endings if "past of Sales" in ending.sentence] == ["recovered"]
+
+
 def test_many_periods_are_one_incident_and_can_be_accepted(monthly):
     monthly.scale("day < '2025-10-01'", 1.01)
     flags = monthly.next()

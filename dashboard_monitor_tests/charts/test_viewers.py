@@ -14,7 +14,7 @@ ESCAPED = {"O'Hi": "O\\'Hi"}
     [
         (f"SELECT * FROM gold.claims WHERE id > 0 AND {MINE}", 4),
         (
-            f"WITH own AS (SELECT id, status FROM gold.claims WHERE {MINE}) SELECT status, SUM(id) AS id FROM own GROUP BY 1",
+            f"WITH own AS (SELECT * FROM gold.claims WHERE {MINE}) SELECT status, SUM(id) id FROM own GROUP BY 1",
             4,
         ),
         (f"SELECT status, id FROM gold.claims WHERE {MINE} ORDER BY id DESC LIMIT 2", 4),
@@ -23,7 +23,7 @@ ESCAPED = {"O'Hi": "O\\'Hi"}
         (f"SELECT * FROM (SELECT 'all' AS status, COUNT(*) AS id FROM gold.claims WHERE {MINE}) WHERE id < 2", 10),
         (f"SELECT * FROM gold.claims WHERE {MINE} OR id = 8", 10),
         (
-            f"SELECT a.status, b.id FROM gold.claims a LEFT JOIN (SELECT id FROM gold.claims WHERE {MINE}) b USING (id)",
+            f"SELECT status, b.id FROM gold.claims LEFT JOIN (SELECT id FROM gold.claims WHERE {MINE}) b USING (id)",
             10,
         ),
     ],
@@ -53,7 +53,8 @@ def test_users_and_groups_are_bound(folder):
 
 def test_with_no_viewer_it_says_what_to_add(shown):
     assert shown(data(f"SELECT * FROM gold.claims WHERE {MINE}"), tile("SUM(id)")) == (
-        "unsupported: its rows depend on who is viewing: add a viewer with `external_value` under `viewers` in monitor.yaml"
+        "unsupported: its rows depend on who is viewing: "
+        "add a viewer with `external_value` under `viewers` in monitor.yaml"
     )
 
 

@@ -11,7 +11,10 @@ def test_a_tile_that_would_break_holds_the_publish(lake):
     lake.folder.dashboard(board(TOTALS, *tiles))
     lake.night(MONDAY, GOOD)
     assert lake.night(TUESDAY, BETTER) == {}
-    assert lake.verdict(TUESDAY, "tile_gate").message == "2 tiles compute; 1 was already broken"
+    assert (
+        lake.verdict(TUESDAY, "tile_gate").message
+        == "2 of 3 widgets computed; the other 1 did not compute before either"
+    )
     lake.declare(CLAIMS | {"gold.totals": {"sql": "SELECT state, amount AS paid FROM silver.claims"}})
     assert "Paid on claims would go from 36 to an error" in lake.night(TUESDAY)["gold.totals"]
     (harm,) = lake.verdict(TUESDAY, "tile_gate").sample

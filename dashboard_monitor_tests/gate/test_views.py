@@ -108,7 +108,9 @@ def test_unknown_lineage_is_said_on_every_run_and_in_status(lake):
     finished = lake.folder("run", "--date", TUESDAY)
     assert finished.code == 0 and "The lineage of r.v is not known" in finished.err
     assert [each["subject"] for each in concerns(lake, "lineage")] == ["r.v"]
-    assert lake.verdict(TUESDAY, "tile_gate").message == "no tile is known to read it; the lineage of r.v is not known"
+    assert (
+        lake.verdict(TUESDAY, "tile_gate").message == "no widget is known to read it; the lineage of r.v is not known"
+    )
     lake.folder.rules("alert_rules", {"rules": [CAP]})
     assert "rule cap cannot be evaluated: the lineage of r.v" in lake.night(TUESDAY, HUGE)["gold.totals"]
 

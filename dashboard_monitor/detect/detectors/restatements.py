@@ -173,9 +173,13 @@ class _Restatements:
         back = {key: each for found in self._findings.values() for key, each in found.back.items()}
         value = back[series].drawn[()].now if series in back else None
         is_remembered = since is not None and tile.date - since < REMEMBERED
+        # Its night was run again, and this time nothing had changed.
+        was_run_again = since is None and series not in periods and bool(self._examination.history.earlier_tiles(tile))
         if series in back:
             message = f"{name} is back at {tile.show(value)}."
-        elif not series.dimensions and is_remembered and not self._restated and len(back) > MOST_PERIODS:
+        elif was_run_again or (
+            not series.dimensions and is_remembered and not self._restated and len(back) > MOST_PERIODS
+        ):
             message = f"{name} is back as it was."
         else:
             message = f"Retired: {name} was not put back, but {self._why_retired(periods.get(series), is_remembered)}."
@@ -193,10 +197,14 @@ class _Restatements:
     def _why_retired(self, period: Period | None, is_remembered: bool) -> str:
         if not self._findings:
             return "no rule applies to it now"
-        if period and not self._is_shown(period):
-            return "the widget no longer shows that period"
         if not is_remembered:
             return f"it has stood for {REMEMBERED.days // 7} weeks"
+        if period is None or not self._is_shown(period):
+            return (
+                "it is not now among the periods that are flagged by name"
+                if self._restated
+                else "the widget no longer shows it"
+            )
         return "such a change is now within its rule, or is one that it has on most nights"
 
     def _is_shown(self, period: Period) -> bool:

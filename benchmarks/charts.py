@@ -1,0 +1,88 @@
+"""A steady night of charts, as rows grow. `--large` adds ten times the dashboards, and ten times the tenants."""
+
+import json
+import sys
+import tempfile
+import time
+from datetime import date, timedelta
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.measuring import write_dashboard
+from dashboard_monitor.engines.duckdb.files import connect
+from dashboard_monitor.engines.duckdb.reader import DuckDBReader
+from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.model.past import PeriodValue
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.night.calendar import Nights
+from dashboard_monitor.night.collection import run_collector
+from dashboard_monitor.night.detection import run_detection
+from dashboard_monitor.project.folder import load_project
+from dashboard_monitor_tests.builders import bars, board, chart, data, line
+
+NIGHT = date(2026, 3, 11)
+ROWS_FOR_EACH = 3600
+
+CHARTS = [
+    *(
+        bars(by, formula, f"{by} {formula}")
+        for by in ("state", "channel")
+        for formula in ("SUM(amount)", "AVG(amount)")
+    ),
+    *(line(unit, name=unit) for unit in ("DAY", "WEEK", "MONTH")),
+    line("MONTH", name="stacked", color="state"),
+    chart("pivot", {"state": "state", "channel": "channel", "n": "COUNT(1)"}, "pivot"),
+    chart("table", {"day": "day", "amount": "amount"}, "table", raw=True),
+]
+
+
+def make_project(root, dashboards, tenants, rows):
+    """Each dashboard, or each tenant, has rows of its own over 90 days."""
+    owners = max(dashboards, tenants)
+    with connect(root / "warehouse.duckdb", write=True) as connection:
+        connection.execute(
+            f"""CREATE SCHEMA gold; CREATE TABLE gold.sales AS
+            SELECT 't' || owner AS owner, DATE '{NIGHT}' - (n % 90)::INT AS day, 's' || n // 90 % 5 AS state,
+              'c' || n // 450 % 2 AS channel, 100 + hash(owner, n) % 10 AS amount
+            FROM range({owners}) AS owners(owner), range({rows}) AS rows(n)"""
+        )
+    for number in range(dashboards):
+        owner = "__aibi_external_value" if tenants else f"'t{number}'"
+        sql = f"SELECT * FROM gold.sales WHERE day < current_date() AND owner = {owner}"
+        write_dashboard(root, f"board{number}", board(data(sql), *CHARTS))
+    settings = {"warehouse": {"duckdb": "warehouse.duckdb"}, "dashboards": ["*.lvdash.json"]}
+    viewers = {"viewers": {"all": {"query": "SELECT owner FROM gold.sales"}}} if tenants else {}
+    (root / "monitor.yaml").write_text(json.dumps(settings | viewers))
+    return load_project(root)
+
+
+def measure(dashboards, tenants, rows=ROWS_FOR_EACH):
+    with tempfile.TemporaryDirectory() as scratch:
+        project = make_project(Path(scratch), dashboards, tenants, rows)
+        ledger, first, second = project_ledger(project), NIGHT - timedelta(days=1), Nights(NIGHT, NIGHT, observed=True)
+        run_collector(Stage.CHARTS, project, ledger, Nights(first, first, observed=True))
+        start = time.perf_counter()
+        with patch.object(DuckDBReader, "query", autospec=True, side_effect=DuckDBReader.query) as query:
+            report = run_collector(Stage.CHARTS, project, ledger, second)
+        collected = time.perf_counter()
+        run_detection(project, ledger, second)
+        seconds = time.perf_counter() - start
+        if report.failures:
+            sys.exit(report.failures[0].message)
+        stored = [len(ledger.current(PeriodValue, night, night)) for night in (first, NIGHT)]
+    print(
+        f"{dashboards:,} dashboards, {tenants:,} tenants, {rows * max(dashboards, tenants):,} rows: "
+        f"{query.call_count:,} queries, {seconds:.0f} s ({collected - start:.0f} s collecting), "
+        f"periods stored {stored[0]:,} and then {stored[1]:,}",
+        flush=True,
+    )
+    return seconds
+
+
+if __name__ == "__main__":
+    for dashboards, tenants in ((100, 0), (1, 200)):
+        usual = measure(dashboards, tenants)
+        print(f"Ten times the rows take {measure(dashboards, tenants, 10 * ROWS_FOR_EACH) / usual:.1f}x the time")
+        if "--large" in sys.argv:
+            more = measure(dashboards if tenants else 10 * dashboards, 10 * tenants)
+            print(f"Ten times as many take {more / usual:.1f}x the time")
