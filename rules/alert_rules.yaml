@@ -9,7 +9,7 @@ rules:
 
   - name: tile-band
     type: ANOMALY
-    band: {width: 3.5, min_percent: 4}
+    band: {min_percent: 4}
 
   - name: three-sigma # a second opinion, for the record
     type: ANOMALY
@@ -18,7 +18,7 @@ rules:
 
   - name: slice-band
     type: SLICE_DEVIATION
-    band: {width: 7, min_percent: 15}
+    band: {min_percent: 15}
 
   - name: settled-periods
     type: RESTATEMENT
@@ -26,22 +26,28 @@ rules:
   - name: row-count-band
     type: DRIFT
     watch: row_count
-    band: {width: 5, min_percent: 10}
+    band: {min_percent: 10}
 
   - name: null-rate-band
     type: DRIFT
     watch: null_rate
-    band: {width: 6, min_absolute: 10, while_learning: 30}
+    band: {min_absolute: 10, while_learning: 30}
+
+  - name: duplicates-band
+    type: DRIFT
+    watch: duplicates
+    direction: up
+    band: {min_absolute: 10, while_learning: 30}
 
   - name: mean-band
     type: DRIFT
     watch: mean
-    band: {width: 8, min_percent: 10}
+    band: {min_percent: 10}
 
   - name: category-mix-band
     type: DRIFT
     watch: category_mix
-    band: {width: 6, min_absolute: 10, while_learning: 30}
+    band: {min_absolute: 10, while_learning: 30}
 
   - name: skewness-band
     type: DRIFT

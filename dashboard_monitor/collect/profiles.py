@@ -96,7 +96,9 @@ def _profile(source: Source, runner: Runner, settings: ProfileSettings) -> Itera
         yield Measurement(None, "duplicates_skipped", 1, reason)
         yield Measurement(None, "histograms_skipped", 1, reason)
     else:
-        yield Measurement(None, "duplicate_rows", rows - runner.query(source, statements.distinct_rows)[0][0])
+        ((distinct, paired),) = runner.query(source, statements.distinct_rows)
+        yield Measurement(None, "duplicate_rows", rows - distinct)
+        yield Measurement(None, "paired_rows", paired)
     for index, column in enumerate(columns):
         metrics = [*_metrics(column, found[index], rows, bins), *_alerts(column, found[index], rows, settings.alerts)]
         yield from (Measurement(column.name, *metric) for metric in metrics)

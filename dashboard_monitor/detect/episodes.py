@@ -79,7 +79,9 @@ class Episodes:
             for episode in (each for each in episodes.values() if each.flags[-1].date >= self.restart(series)):
                 if episode.until and (self._night - episode.until).days <= WEEK:
                     faults.aftermath[row, max((episode.since - panel.first).days, 0) : -1] = True
-                if not (for_a_band and episode.may_be_a_rhythm):
+                if for_a_band and episode.may_be_a_rhythm:
+                    faults.brief[row, [(each.date - panel.first).days for each in episode.flags]] = True
+                else:
                     self._mark(faults, row, episode, panel.first)
         return faults
 
@@ -112,9 +114,14 @@ class Episodes:
         last = episode.flags[-1]
         faults.is_open[row], faults.is_one_off[row] = episode.until is None, episode.is_one_off
         faults.was_learning[row] = episode.until is None and last.learning
-        has_band = last.low is not None and last.high is not None and not last.learning
-        width = (last.high or 0) - (last.low or 0)
-        faults.reach[row] = width / 2 / abs(last.baseline) if has_band and last.baseline else np.nan
+        reach = None if last.learning else reach_of(last)
+        faults.reach[row] = reach / abs(last.baseline) if reach is not None and last.baseline else np.nan
+
+
+def reach_of(flag: Result) -> float | None:
+    """How far the nearer of its limits was from what was expected."""
+    edges = (edge for edge in (flag.low, flag.high) if edge is not None)
+    return None if flag.expected is None else min((abs(edge - flag.expected) for edge in edges), default=None)
 
 
 def flag_type(series: Series) -> FlagType:

@@ -15,8 +15,7 @@ from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import Series
 
-NIGHTS_READ = LOOKBACK_NIGHTS + 2
-"""A category's share counts only after two nights whose categories were alike."""
+NIGHTS_READ = LOOKBACK_NIGHTS
 
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 

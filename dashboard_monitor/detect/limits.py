@@ -1,25 +1,24 @@
 """Every series of a dashboard against every rule, for one night."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, count, known_or, mean, median
-from dashboard_monitor.detect.baseline.bands import Expectation, expect
+from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, known_or, mean
+from dashboard_monitor.detect.baseline.bands import Expectation
 from dashboard_monitor.detect.baseline.drift import drift_of
+from dashboard_monitor.detect.baseline.echoes import echoes
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Panel
-from dashboard_monitor.detect.baseline.sampling import is_sliver
 from dashboard_monitor.detect.episodes import Episode, flag_type
 from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.rulebook import Rulebook, covers
-from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.results import Subject
 from dashboard_monitor.project.rules import Band, FlagType, Rule, Scope, SpecialDays, Watch
 
-_NIGHTS_TO_BE_MISSED = 4
-_ROWS_THAT_DO_NOT_VANISH_BY_CHANCE = 10
+_COINS = 10
+"""All heads is then one chance in a thousand."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +52,12 @@ class Judgement:
     def expectation(self) -> Expectation:
         if self._twin:
             return self._twin.expectation
+        working, sensitivity = self.rulebook.working, self.rulebook.false_alerts_a_month
         special = np.zeros_like(self.panel.seen)
-        for days in self.rulebook.calendar:
-            if any(included := [days.includes(day) for day in self._days]):
+        for days in self._calendar:
+            if any(included := [days.includes(day, working) for day in self._days]):
                 special |= np.outer(self._within(days.scope), included)
-        return expect(self.panel, special, self.faults)
+        return Expectation(self.panel, special, self.faults, false_alerts_a_month=sensitivity, working=working)
 
     def subject(self, row: int) -> Subject | None:
         """None for a series whose tile or dataset is no evidence tonight."""
@@ -83,7 +83,8 @@ class Judgement:
     def limits(self, rule: Rule) -> Limits:
         if rule.name not in self._limits:
             is_learned = rule.band and rule.band.method != "plain"
-            self._limits[rule.name] = self._learned(rule, rule.band) if rule.band and is_learned else self._fixed(rule)
+            limits = self._learned(rule, rule.band) if rule.band and is_learned else self._fixed(rule)
+            self._limits[rule.name] = limits if rule.direction == "either" else self._one_sided(limits, rule)
         return self._limits[rule.name]
 
     def episode(self, row: int) -> Episode | None:
@@ -93,12 +94,35 @@ class Judgement:
 
     def excuse(self, row: int, subject: Subject) -> SpecialDays | None:
         """The declared date, if any, that makes tonight's move no surprise."""
-        direction = "higher" if self.expectation.value[row] > self.expectation.expected[row] else "lower"
-        for days in self.rulebook.calendar:
-            fits = days.includes(self.tonight.date) and days.expect in (direction, "anything")
-            if fits and subject.watch is not Watch.NULL_RATE and covers(days.scope, subject):
+        direction = "higher" if self.expectation.value[row] > self.expectation.own[row] else "lower"
+        for days in self._calendar:
+            fits = days.includes(self.tonight.date, self.rulebook.working) and days.expect in (direction, "anything")
+            if fits and subject.watch not in (Watch.NULL_RATE, Watch.DUPLICATES) and covers(days.scope, subject):
                 return days
         return None
+
+    @cached_property
+    def _calendar(self) -> list[SpecialDays]:
+        holidays = ((day, self.rulebook.working.holiday(day)) for day in self._days)
+        return [*self.rulebook.calendar, *(SpecialDays(name=name, dates=(day,)) for day, name in holidays if name)]
+
+    @cached_property
+    def _echoes(self) -> Mask:
+        return echoes(self._seen, self.expectation.days)
+
+    @cached_property
+    def _is_loaded_twice(self) -> Mask:
+        """Every row has a twin. However rows repeat by chance, that is no likelier than all heads for as many coins."""
+        is_of_pairs = np.array([series.measure == Watch.DUPLICATES for series in self.panel.series], dtype=bool)
+        is_all = (self.panel.values[:, -1] == 100) & (self.panel.weights[:, -1] >= _COINS)
+        return np.asarray(is_of_pairs & is_all & ~self.panel.is_of_a_widget)
+
+    def _one_sided(self, limits: Limits, rule: Rule) -> Limits:
+        """A blank counts as a fall."""
+        rose, no_limit = self.expectation.value > limits.expected, np.full_like(limits.low, np.nan)
+        if rule.direction == "up":
+            return replace(limits, low=no_limit, broken=limits.broken & rose)
+        return replace(limits, high=no_limit, broken=limits.broken & ~rose)
 
     def _learned(self, rule: Rule, band: Band) -> Limits:
         found, is_seen = self.expectation, self.panel.seen[:, -1]
@@ -106,25 +130,31 @@ class Judgement:
         lingers = found.lingers(band)
         for row in map(int, np.flatnonzero(lingers)):  # an edit to the rule may be meant to let this value pass
             lingers[row] = (episode := self.episode(row)) is not None and rule.raised(episode.flags[-1].fingerprint)
-        broken = (self._outside(low, high) | lingers & ~self.panel.absent[:, -1]) & ~found.has_resumed(
-            band
-        ) | self._gone
+        is_off = (self._outside(low, high) | lingers) & ~found.has_resumed(band)
+        is_missed, is_empty = found.is_missed(band), found.presence.empty[:, -1]
+        # Whether it may be empty is judged by chance alone, unless it is a total of many days that has stalled.
+        broken = is_missed | (is_off & (~is_empty | found.days.accumulates & ~self.panel.absent[:, -1]))
+        broken |= self._is_loaded_twice & (self.panel.values[:, -1] - found.own > band.min_absolute)
         nights, instead = np.zeros(len(broken), dtype=np.intp), found.own
         if rule.type is not FlagType.DRIFT:
             drift = drift_of(self.panel, found, band)
             nights = np.where(broken, 0, drift.nights)
             instead = np.where(nights > 0, drift.expected, instead)
         broken = (broken | (nights > 0)) & is_seen
+        # A rule that picks out some tiles may not watch the daily one.
+        if rule.scope == Scope(dashboard=rule.scope.dashboard):
+            broken &= ~self._echoes | found.is_faulty | is_missed
         shift = np.where(broken, known_or(instead - expected, 0), 0)
         return Limits(expected + shift, low + shift, high + shift, broken, nights)
 
     def _fixed(self, rule: Rule) -> Limits:
         expected, low, high, also = self._bounds(rule)
-        return Limits(expected, low, high, (self._outside(low, high) | also) & self.panel.seen[:, -1])
+        is_outside = self._outside(low, high) & ~self.panel.absent[:, -1]
+        return Limits(expected, low, high, (is_outside | also) & self.panel.seen[:, -1])
 
     def _outside(self, low: Floats, high: Floats) -> Mask:
         value = self.panel.values[:, -1]
-        return np.asarray(((value < low) | (value > high)) & ~self.panel.absent[:, -1])
+        return np.asarray((value < low) | (value > high))
 
     def _bounds(self, rule: Rule) -> tuple[Floats, Floats, Floats, Mask]:
         found, blank = self.expectation, self.panel.blank
@@ -145,37 +175,9 @@ class Judgement:
         faults = self.episodes.faults(self._seen, for_a_band=False)
         return self._seen.mended(faults.spoilt, faults.stand_ins).values
 
-    @cached_property
-    def _gone(self) -> Mask:
-        """Blank, vanished or zero, where that is neither usual nor chance."""
-        panel, found = self.panel, self.expectation
-        is_total = panel.is_form(Form.COUNT, Form.SUM) & ~panel.is_slice
-        empty = panel.blank | panel.absent | (is_total[:, None] & (panel.values == 0))
-        streak = np.logical_and.accumulate((empty | ~panel.seen)[:, ::-1], axis=1)[:, ::-1]
-        record = np.where(panel.seen & ~streak, empty, np.nan)
-        never, on_this_weekday = mean(record) == 0, known_or(mean(record[:, ::WEEK]), 0)
-        seldom = (mean(record) < 0.35) & (on_this_weekday < 0.3)
-        # What a month-to-date slice is due on the 1st is one day's rows.
-        rows = np.where(streak, np.nan, panel.weights) / np.where(
-            found.accumulates[:, None], known_or(panel.spans, 1), 1
-        )
-        usual_rows = known_or(median(rows[:, ::WEEK]), median(rows))
-        ample = usual_rows >= _ROWS_THAT_DO_NOT_VANISH_BY_CHANCE
-        matters = ample | ~panel.is_slice | (~is_sliver(panel, usual_rows) & (count(record) >= _NIGHTS_TO_BE_MISSED))
-        unusual = np.where(
-            is_total & ~panel.blank[:, -1], never & (found.own > 6 * found.chance), (never & matters) | (seldom & ample)
-        )
-        nights_empty = (streak & panel.seen).sum(axis=1)
-        not_due_yet = panel.is_slice & found.accumulates & (panel.spans[:, -1] <= nights_empty) & ~ample
-        is_news = empty[:, -1] & (nights_empty <= _NIGHTS_TO_BE_MISSED) & ~not_due_yet
-        return np.asarray(is_news & unusual & ~self._peers_are(empty[:, -1]))
-
-    def _peers_are(self, empty: Mask) -> Mask:
-        """True for the slices of a tile that is itself empty: its own flag says it all."""
-        tiles = {series for series, is_empty in zip(self.panel.series, empty, strict=True) if is_empty}
-        return np.array([series.is_slice and series.total in tiles for series in self.panel.series], dtype=bool)
-
     def _within(self, scope: Scope) -> Mask:
+        if scope == Scope():
+            return np.ones(len(self.panel.series), dtype=bool)
         subjects = map(self.subject, range(len(self.panel.series)))
         return np.array([subject is not None and covers(scope, subject) for subject in subjects], dtype=bool)
 

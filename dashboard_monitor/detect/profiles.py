@@ -1,16 +1,20 @@
 """A dataset's profile on one night, and the series that are watched in it for drift."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from datetime import date
 
-from dashboard_monitor.detect.baseline.panel import Point
+from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Point
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.formats import display
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.periods import Period
 from dashboard_monitor.model.results import Subject
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.project.rules import FlagType, Watch
+from dashboard_monitor.sql.syntax import quote_name
 
 MOST_CATEGORIES = 10
 PROFILE_ALERTS = {
@@ -22,13 +26,15 @@ PROFILE_ALERTS = {
     "alert_skewed": "skewed",
 }
 METRICS_READ = (
-    *("row_count", "type", "null_pct", "distinct_count", "mean", "stddev", "skewness"),
+    *("row_count", "duplicate_rows", "paired_rows", "earliest", "latest"),
+    *("type", "null_pct", "distinct_count", "mean", "stddev", "skewness"),
     *(f"top_{place + 1}" for place in range(MOST_CATEGORIES)),
     *PROFILE_ALERTS,
 )
 
 _NAMES: dict[str, str] = {
     Watch.ROW_COUNT: "The row count of {dataset}",
+    Watch.DUPLICATES: "The share of rows in {dataset} that come in identical pairs",
     Watch.NULL_RATE: "The null rate of {dataset}.{column}",
     Watch.MEAN: "The mean of {dataset}.{column}",
     Watch.SKEWNESS: "The skewness of {dataset}.{column}",
@@ -38,6 +44,7 @@ _NAMES: dict[str, str] = {
 }
 _LEAST_CATEGORY_PERCENT = 5
 _LEAST_MEAN_MOVE_IN_DEVIATIONS = 0.5
+_FIRST_OF_A_MONTH = re.compile(r"\d{4}-\d\d-01([ T]00:00:00.*)?")
 _NO_QUANTITY = re.compile(r"(^|_)(id|key|date|year|quarter|month|week|weekday|day)$", re.IGNORECASE)
 
 
@@ -53,16 +60,30 @@ class Statistics(dict[str, Observation]):
 
 
 class Profile:
-    row_count: Observation
-
     def __init__(self) -> None:
         self.columns: dict[str, Statistics] = defaultdict(Statistics)
+        self.whole = Statistics()
 
     def add(self, observation: Observation) -> None:
         if (column := observation.series.dimension("column")) is None:
-            self.row_count = observation
+            self.whole[observation.series.measure] = observation
         else:
             self.columns[column][observation.series.measure] = observation
+
+    @property
+    def row_count(self) -> Observation:
+        return self.whole["row_count"]
+
+    @property
+    def period(self) -> Period:
+        """A dataset with a row for each month changes shape when a month begins, so it is known by its latest."""
+        for statistics in (each for each in self.columns.values() if "latest" in each):
+            ends = [statistics[name].text or "" for name in ("earliest", "latest")]
+            if all(map(_FIRST_OF_A_MONTH.fullmatch, ends)):
+                first, last = (date.fromisoformat(end[:10]) for end in ends)
+                if 1 < (statistics.number("distinct_count") or 0) <= (last - first).days / 28 + 1:
+                    return Period(last, last)
+        return self.row_count.period
 
     def series(self, watch: Watch, column: str | None = None) -> Series:
         whole = Series(self.row_count.series.entity, measure=watch.value)
@@ -83,14 +104,15 @@ class Profile:
             slice=category,
         )
 
-    def statement(self, select: str) -> str | None:
+    def statement(self, select: str, group_by: Iterable[str] = ()) -> str | None:
         """Over the rows that the dataset held that night, after any SET that it needs."""
         found = re.fullmatch(r"((?:SET [^\n]*;\n)*)(.+)", self.row_count.sql or "", re.DOTALL)
-        return found and f"{found[1]}SELECT {select} FROM (\n{found[2]}\n) AS dataset"
+        groups = f" GROUP BY {columns} LIMIT 1" if (columns := ", ".join(map(quote_name, group_by))) else ""
+        return found and f"{found[1]}SELECT {select} FROM (\n{found[2]}\n) AS dataset{groups}"
 
 
 def show_statistic(number: float | None, watch: Watch | None) -> str:
-    if number is not None and watch in (Watch.NULL_RATE, Watch.CATEGORY_MIX):
+    if number is not None and watch in (Watch.NULL_RATE, Watch.CATEGORY_MIX, Watch.DUPLICATES):
         return f"{display(number)}%"
     return display(round(number) if number is not None and watch is Watch.ROW_COUNT else number)
 
@@ -99,18 +121,15 @@ def profile_points(profiles: Iterable[Profile]) -> Iterator[Point]:
     """Give them in order of night."""
     mixes: dict[Series, list[tuple[Point, Statistics]]] = defaultdict(list)
     for profile in profiles:
-        count, rows = profile.row_count, profile.row_count.value
-        yield Point(profile.series(Watch.ROW_COUNT), count.date, Form.COUNT, rows, rows, count.period)
+        rows, night, period = profile.row_count.value, profile.row_count.date, profile.period
+        yield Point(profile.series(Watch.ROW_COUNT), night, Form.COUNT, rows, rows, period)
+        base = Point(profile.series(Watch.DUPLICATES), night, Form.PERCENT, None, rows, period, in_points=True)
+        # Rows repeat by chance too, but no more than half of them an even number of times. A second load makes it all.
+        if rows and (paired := profile.whole.number("paired_rows")) is not None:
+            distinct = rows - (profile.whole.number("duplicate_rows") or 0)
+            yield base._replace(value=100 * paired / distinct, weight=distinct)
         for column, statistics in profile.columns.items() if rows else ():
-            share = Point(
-                profile.series(Watch.NULL_RATE, column),
-                count.date,
-                Form.PERCENT,
-                None,
-                rows,
-                count.period,
-                in_points=True,
-            )
+            share = base._replace(series=profile.series(Watch.NULL_RATE, column))
             yield share._replace(value=statistics.number("null_pct"))
             if not _NO_QUANTITY.search(column):
                 yield from _quantity_points(share._replace(form=Form.OTHER), statistics)
@@ -139,10 +158,19 @@ def _category_points(mix: Series, nightly: list[tuple[Point, Statistics]]) -> It
         listings.append((base._replace(weight=present), shares, 0.0 if is_complete else min(shares.values())))
     common = {name for _, shares, _ in listings for name, share in shares.items() if share >= _LEAST_CATEGORY_PERCENT}
     earlier: list[dict[str | None, float]] = []
+    arrivals: dict[str | None, list[int]] = defaultdict(list)
     for base, shares, at_most in listings:
         # A column of ids or dates has new values every night, and no mix to speak of.
         kept = sum(share for name, share in earlier[-1].items() if name in earlier[-2]) if len(earlier) > 1 else 0
         if kept and kept >= sum(earlier[-1].values()) / 2:
+            # Where rows come in groups, the whole mix churns. One value must move by twice a usual week's churn.
+            before = earlier[-WEEK] if len(earlier) >= WEEK else earlier[-1]
+            least_move = sum(abs(shares.get(name, 0) - before.get(name, 0)) for name in shares | before)
             for name in sorted(common, key=str):
-                yield base._replace(series=mix.at("category", name), value=shares.get(name, at_most))
+                series, share = mix.at("category", name), shares.get(name, at_most)
+                # A value that comes and goes is news neither way.
+                comes_and_goes = sum(night > len(earlier) - LOOKBACK_NIGHTS for night in arrivals[name]) > 1
+                yield base._replace(series=series, value=share, least_move=math.inf if comes_and_goes else least_move)
+        for name in shares.keys() - earlier[-1].keys() if earlier and not at_most else ():
+            arrivals[name].append(len(earlier))
         earlier.append(shares)

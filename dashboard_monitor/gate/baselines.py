@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.bands import expect
+from dashboard_monitor.detect.baseline.bands import Expectation
 from dashboard_monitor.detect.baseline.faults import Faults
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Point, panel_of
 from dashboard_monitor.ledger.acceptances import standing_acceptances
@@ -87,7 +87,7 @@ class Baseline:
             # A category that is absent on a night has a share of zero.
             points += [self._point(label, day, measured.get(label, 0), leeway) for label in share_labels]
         panel = panel_of(points, first, self.night)
-        found = expect(panel, np.zeros_like(panel.seen), Faults.none(panel), NIGHTS_TO_LEARN)
+        found = Expectation(panel, np.zeros_like(panel.seen), Faults.none(panel), NIGHTS_TO_LEARN)
         _, lows, highs = found.limits(Band(width=_WIDTH, min_percent=100 * leeway))
         ranges = []
         for row, label in enumerate(series.measure for series in panel.series):

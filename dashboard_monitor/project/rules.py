@@ -2,7 +2,6 @@
 
 import datetime as dt
 import hashlib
-from calendar import monthrange
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
@@ -11,9 +10,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from dashboard_monitor.project.calendars import WEEKDAYS, WorkingDays, places
 from dashboard_monitor.project.yaml_files import BUILT_IN_RULES, Strict, invalid, read_yaml, suggest
 
 RULES_FILE = "alert_rules.yaml"
+FALSE_ALERTS_A_MONTH = 1.0
+"""For each dashboard, unless the project says otherwise."""
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -48,6 +50,7 @@ class Watch(StrEnum):
     MEAN = "mean"
     SKEWNESS = "skewness"
     CATEGORY_MIX = "category_mix"
+    DUPLICATES = "duplicates"
     COLUMNS = "columns"
     PROFILE_ALERTS = "profile_alerts"
     DEFINITION = "definition"
@@ -60,7 +63,7 @@ class Watch(StrEnum):
     @property
     def is_in_points(self) -> bool:
         """Its moves are measured as differences, not as percentages of the value."""
-        return self in (Watch.NULL_RATE, Watch.CATEGORY_MIX, Watch.SKEWNESS)
+        return self in (Watch.NULL_RATE, Watch.CATEGORY_MIX, Watch.SKEWNESS, Watch.DUPLICATES)
 
 
 class Scope(Strict):
@@ -84,7 +87,7 @@ class Band(Strict):
     method: Literal["robust", "plain"] = "robust"
     """`plain` is the mean and standard deviation of the 14 nights before, with no rhythm and no stand-in."""
     width: float = Field(3.5, gt=0)
-    """In standard deviations of the series' own past surprises."""
+    """In standard deviations of the series' own past surprises. The dashboard's budget of false alerts may widen it."""
     min_percent: float = Field(4, ge=0)
     min_absolute: float = Field(0, ge=0)
     while_learning: float = Field(40, gt=0)
@@ -104,6 +107,8 @@ class Rule(Strict):
     threshold: float | None = Field(None, ge=0)
     """Percent of the expected value; for null rate, category mix and skewness, the difference."""
     band: Band | None = None
+    direction: Literal["either", "down", "up"] = "either"
+    """Which moves break a threshold or a band."""
     min: float | None = None
     max: float | None = None
     settles_after: int | None = Field(None, ge=0)
@@ -116,7 +121,7 @@ class Rule(Strict):
     @property
     def fingerprint(self) -> str:
         """Changes only with an edit to its limits."""
-        keys = {"name", "threshold", "band", "min", "max", "settles_after"}
+        keys = {"name", "threshold", "band", "direction", "min", "max", "settles_after"}
         limits = self.model_dump_json(include=keys, exclude_defaults=True)
         return hashlib.sha256(limits.encode()).hexdigest()[:16]
 
@@ -149,6 +154,9 @@ class Rule(Strict):
             raise ValueError("a CONSISTENCY rule takes a threshold")
         if self.settles_after is not None and self.type is not FlagType.RESTATEMENT:
             raise invalid("settles_after", "only a RESTATEMENT rule takes settles_after")
+        is_a_move = self.type in (FlagType.ANOMALY, FlagType.SLICE_DEVIATION, FlagType.DRIFT)
+        if self.direction != "either" and not (is_a_move and tests and not self.is_range):
+            raise invalid("direction", "only a threshold or a band on a tile, a slice or a dataset takes a direction")
         if self.min is not None and self.max is not None and self.max < self.min:
             raise invalid("max", "max is below min")
         if self.name in self.overrides:
@@ -163,7 +171,7 @@ class Rule(Strict):
             return ()
         if self.watch in (None, Watch.DEFINITION):
             return ("column", "slice")
-        unused = {Watch.ROW_COUNT: ("column", "slice"), Watch.CATEGORY_MIX: ()}
+        unused = dict.fromkeys((Watch.ROW_COUNT, Watch.DUPLICATES), ("column", "slice")) | {Watch.CATEGORY_MIX: ()}
         return ("page", "widget", "metric", "viewer", *unused.get(self.watch, ("slice",)))
 
 
@@ -186,22 +194,24 @@ class SpecialDays(Strict):
     every_year: tuple[Annotated[str, StringConstraints(pattern=r"^\d\d-\d\d$")], ...] = ()
     every_month: tuple[Annotated[int, Field(ge=-31, le=31)], ...] = ()
     """Days of the month. -1 is the last."""
+    working_days: tuple[Annotated[int, Field(ge=-23, le=23)], ...] = ()
+    """Working days of the month. -1 is the last."""
     expect: Literal["higher", "lower", "anything"] = "anything"
     scope: Scope = Scope()
 
     @model_validator(mode="after")
     def _names_real_days(self) -> Self:
-        if not (self.dates or self.every_year or self.every_month):
-            raise ValueError("give dates, every_year or every_month")
-        if 0 in self.every_month:
-            raise ValueError("every_month counts from 1, or back from -1")
+        if not (self.dates or self.every_year or self.every_month or self.working_days):
+            raise ValueError("give dates, every_year, every_month or working_days")
+        if 0 in (*self.every_month, *self.working_days):
+            raise ValueError("every_month and working_days count from 1, or back from -1")
         for day in self.every_year:
             dt.date.fromisoformat(f"2000-{day}")
         return self
 
-    def includes(self, day: dt.date) -> bool:
-        from_end = day.day - monthrange(day.year, day.month)[1] - 1
-        return day in self.dates or f"{day:%m-%d}" in self.every_year or bool({day.day, from_end} & {*self.every_month})
+    def includes(self, day: dt.date, working: WorkingDays = WEEKDAYS) -> bool:
+        is_monthly = {*places(day)} & {*self.every_month} or {*working.places(day)} & {*self.working_days}
+        return day in self.dates or f"{day:%m-%d}" in self.every_year or bool(is_monthly)
 
 
 class AlertRules(Strict):

@@ -32,6 +32,7 @@ class ProfileStatements:
     `top`: place, count, value.  `histogram`: bin, count.
     """
     distinct_rows: str
+    """How many there are, and how many of those occur an even number of times."""
 
 
 def is_number(column: Column) -> bool:
@@ -75,7 +76,7 @@ def profile_statements(
         source.statement(f"SELECT {', '.join(summary.values())} FROM __values", **steps),
         list(summary),
         source.statement("\nUNION ALL\n".join(outputs), **steps, __counts=counts),
-        source.statement("SELECT COUNT(*) FROM (SELECT DISTINCT * FROM __values)", **steps),
+        source.statement(_DISTINCT.format(columns=", ".join(f"v{index}" for index in range(len(columns)))), **steps),
     )
 
 
@@ -129,6 +130,9 @@ def _counts(indexes: Sequence[int], numbers: Mapping[int, str], listed: frozense
         f" COUNT(*) AS n FROM __values GROUP BY GROUPING SETS ({', '.join(f'(v{i})' for i in indexes)})"
     )
 
+
+_DISTINCT = """\
+SELECT COUNT(*), COUNT(CASE WHEN n % 2 = 0 THEN 1 END) FROM (SELECT COUNT(*) AS n FROM __values GROUP BY {columns})"""
 
 _SPREAD = """\
 SELECT col, 'spread' AS metric, COUNT(*) AS a, MAX(n) AS b, CAST(NULL AS STRING) AS label,

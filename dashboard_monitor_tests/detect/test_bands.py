@@ -120,7 +120,7 @@ def test_only_evidence_trains_or_flags(standing):
 
 
 def test_a_declared_date_only_informs():
-    values = [300 if day(n + 1).day == 1 else 100 for n in range(90)]
+    values = [300 if n == 85 else 100 for n in range(90)]  # the 31st of March
     close = {"name": "month-end close", "every_month": [-1], "expect": "higher"}
     assert alert_nights(total(values), since=84) == [85]
     assert alert_nights(total(values), since=84, calendar=[close]) == []

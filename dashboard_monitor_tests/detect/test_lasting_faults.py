@@ -67,7 +67,7 @@ def test_a_stalled_total_stays_flagged_through_a_weekend():
     daily = [value * (n % 7 < 5) * (n not in range(39, 44)) for n, value in enumerate(flat(46))]
     rows = total(list(accumulate(daily, initial=500_000))[1:], opens=lambda _: day(-500))
     assert story(rows) == ([39, 40, 41, 42, 43], [44])
-    assert "but is still about 2,98" in lived(rows, 28, **ONLY_BANDS)[-1].message
+    assert "but is still about 3,00" in lived(rows, 28, **ONLY_BANDS)[-1].message
 
 
 @pytest.mark.parametrize("made_up", [45, 47])

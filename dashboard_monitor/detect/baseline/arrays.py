@@ -1,5 +1,7 @@
 """Order statistics over many series at once. NaN marks a night with no value, and is skipped."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -15,7 +17,8 @@ def count(values: Floats) -> Ints:
 
 def ranked(ordered: Floats, place: Ints) -> Floats:
     """Each series' value at a place of its own, counted from 0 along the last axis."""
-    return np.take_along_axis(ordered, np.clip(place, 0, ordered.shape[-1] - 1)[..., None], axis=-1)[..., 0]
+    within = np.minimum(np.maximum(place, 0), ordered.shape[-1] - 1)
+    return np.take_along_axis(ordered, within[..., None], axis=-1)[..., 0]
 
 
 def median(values: Floats, least: int = 1) -> Floats:
@@ -28,16 +31,32 @@ def mean(values: Floats) -> Floats:
     return divide(np.nansum(values, axis=-1), count(values).astype(float))
 
 
-def trimmed_mean(values: Floats, least: int) -> Floats:
-    """Without the lowest and the highest."""
+def cautious_median(values: Floats, least: int = 1) -> Floats:
+    """Of two middle values it takes the one nearer to zero, so that one odd night in two proves nothing."""
     ordered, known = np.sort(values, axis=-1), count(values)
-    inner = np.nansum(ordered, axis=-1) - ordered[..., 0] - ranked(ordered, known - 1)
-    return np.where(known >= least, divide(inner, (known - 2).astype(float)), np.nan)
+    return np.where(known >= least, np.clip(0, ranked(ordered, (known - 1) // 2), ranked(ordered, known // 2)), np.nan)
 
 
-def windows(values: Floats, before: int, after: int, size: int) -> Floats:
-    """Every run of `size` nights, with unknown nights added at both ends."""
-    return sliding_window_view(np.pad(values, ((0, 0), (before, after)), constant_values=np.nan), size, axis=1)
+def deviation(errors: Floats) -> Floats:
+    """A standard deviation about zero, which the worst tenth of the errors cannot inflate: they may be faults."""
+    sizes, known = np.sort(np.abs(errors), axis=-1), count(errors)
+    # In a normal distribution this is 2.5 deviations, and so leaves ordinary errors as they are.
+    cap = 1.5 * ranked(sizes, known - 1 - np.maximum(known // 10, 1))
+    return np.sqrt(mean(np.minimum(sizes, cap[..., None]) ** 2))
+
+
+def after(nights: Mask) -> Mask:
+    """The nights that follow these."""
+    return np.column_stack([np.zeros(len(nights), dtype=bool), nights[:, :-1]])
+
+
+def trailing_medians(values: Floats, sizes: Sequence[int]) -> Floats:
+    """For each size, series and night: the median of that many known values before the night."""
+    is_known, longest = ~np.isnan(values), max(sizes)
+    packed = np.take_along_axis(values, np.argsort(~is_known, axis=1, kind="stable"), axis=1)
+    padded = np.column_stack([np.full((len(values), longest), np.nan), packed])
+    windows, place = sliding_window_view(padded, longest, axis=1), np.cumsum(is_known, axis=1) - is_known
+    return np.stack([np.take_along_axis(median(windows[..., -size:]), place, axis=1) for size in sizes])
 
 
 def last_known(values: Floats) -> tuple[Floats, Ints]:
@@ -53,6 +72,13 @@ def divide(numerator: Floats, denominator: Floats) -> Floats:
 
 def known_or(values: Floats, fallback: Floats | float) -> Floats:
     return np.where(np.isnan(values), fallback, values)
+
+
+def tidy(values: Floats) -> Floats:
+    """To twelve digits, without the dust that a scale and its inverse leave."""
+    with np.errstate(all="ignore"):
+        unit = 10.0 ** np.minimum(11 - np.floor(np.log10(np.abs(values))), 300)
+        return np.asarray(np.round(values * unit) / unit)
 
 
 def known(number: float) -> float | None:

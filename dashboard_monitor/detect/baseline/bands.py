@@ -1,219 +1,158 @@
-"""Learned bands: how far each series may stray from what was expected, and what stands in while it learns."""
+"""Learned bands: how far each series may stray from its baseline. docs/detection.md has the method."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from dashboard_monitor.detect.baseline import budget
 from dashboard_monitor.detect.baseline.arrays import (
     Floats,
-    Ints,
     Mask,
+    after,
     count,
+    deviation,
     divide,
     known_or,
-    last_known,
     mean,
     median,
     ranked,
 )
-from dashboard_monitor.detect.baseline.faults import Faults
-from dashboard_monitor.detect.baseline.forecasts import Forecast, forecast
-from dashboard_monitor.detect.baseline.panel import WEEK, Panel
-from dashboard_monitor.detect.baseline.peers import company_moves
-from dashboard_monitor.detect.baseline.sampling import chance, shares
-from dashboard_monitor.detect.baseline.spread import Spread, spread_of
-from dashboard_monitor.model.definitions import Form
+from dashboard_monitor.detect.baseline.baselines import Baseline
+from dashboard_monitor.detect.baseline.panel import WEEK
 from dashboard_monitor.project.rules import Band
 
-NIGHTS_TO_LEARN = 10
-
-_SMALL_RATE, _MOST_UNSTEADINESS = 0.05, 0.8
-_SHARE_OF_A_SWING, _MOST_FOR_A_SWING = 0.5, 0.03
 _LEAST_SHARE_OF_A_RUNNING_TOTAL = 0.0005
-_MOST_NOISE_FROM_PEERS = 4
-_STAND_IN_SIGMAS = 4
-_FREAK = 10
+"""A smaller step does not show in a number of three or four digits."""
 _NIGHTS_TO_SHOW_GROWTH = 3
+"""More than a weekend."""
 
 
-@dataclass(frozen=True)
-class Expectation:
-    """One number for each series, on the last night of a panel."""
+class Expectation(Baseline):
+    """A baseline with its noise. Each array has one number, or one row, for each series."""
 
-    value: Floats
-    previous: Floats
-    own: Floats
-    """What the series' own history suggests."""
-    expected: Floats
-    """Of the values that would be no surprise, the nearest to tonight's."""
-    spread: Spread
-    least_sigma: Floats
-    """The deviation that comes from having few rows, or a weekly rhythm, whatever history says."""
-    chance: Floats
-    small_rate: Floats
-    """The usual value of a small rate, and NaN for any other series."""
-    taught: Floats
-    """The earlier nights, mended."""
-    fortnight: Floats
-    """Of those, the last two weeks' that were sound."""
-    surprises: Floats
-    scale: Floats
-    least_move: Floats
-    nights: Ints
-    learning: Mask
-    accumulates: Mask
-    rolls: Mask
-    in_points: Mask
-
-    # For a series that was wrong on earlier nights.
-    is_faulty: Mask
-    """It has not been seen to be back."""
-    resting: Floats
-    fault_gap: Floats
-    """How far off it would be tonight if its fault went on."""
-    settled_gap: Floats
-    """For a total of many days, how far off it would be if its fault had stopped and nothing had been made up."""
-    is_quiet_day: Mask
-    least_reach: Floats
-    """That of its last band, where too few sound nights remain to learn another from."""
-
-    def limits(self, band: Band) -> tuple[Floats, Floats, Floats]:
+    def limits(self, band: Band, narrowing: float = 1) -> tuple[Floats, Floats, Floats]:
         """What is expected, and the lowest and highest values that pass. NaN where the band has no opinion."""
-        floor = self.floor(band)
         if band.method == "plain":
-            centre = np.where(self.learning | self.accumulates, np.nan, mean(self.fortnight))
-            squares = np.nansum((self.fortnight - centre[:, None]) ** 2, axis=1)
-            reach = np.fmax(band.width * np.sqrt(divide(squares, np.maximum(count(self.fortnight) - 1.0, 0))), floor)
-            return centre, centre - reach, centre + reach
+            return self._plain_limits(band)
+        below, above = self._reach(band, narrowing)
+        lows, highs, value = self.options - below, self.options + above, self.value[:, None]
+        # A value that nothing explains is reported against the first option, the series' own baseline.
+        chosen = np.argmax((lows <= value) & (value <= highs), axis=1)
+        return ranked(self.options, chosen), ranked(lows, chosen), ranked(highs, chosen)
 
-        below, above = np.fmax(self.spread.reach(band.width), np.fmax(band.width * self.least_sigma, self.least_reach))
-        # A small rate that is never steady strays by multiples of itself.
-        unsteadiness = np.fmin(divide(self.spread.sigma, self.small_rate), _MOST_UNSTEADINESS)
-        above = np.fmax(above, self.small_rate * np.expm1(np.fmin(band.width, 4) * unsteadiness))
-        wide = band.while_learning * np.where(self.in_points, 1, np.abs(self.expected) / 100)
-        stand_in = np.fmax(wide * (1 - 1e-9), _STAND_IN_SIGMAS * self.chance)  # a move of exactly that is caught
-        below, above = (np.fmax(np.where(self.learning, stand_in, reach), floor) for reach in (below, above))
-        # A value that nothing explains is reported against the series' own baseline.
-        is_explained = (self.value >= self.expected - below) & (self.value <= self.expected + above)
-        centre = np.where(is_explained, self.expected, self.own)
-        return centre, centre - below, centre + above
+    def width(self, band: Band) -> Floats:
+        return budget.under(band, self._widths[0])
 
     def floor(self, band: Band) -> Floats:
-        days = np.where(self.rolls, 2, 1)  # one enters and one leaves
-        return np.fmax(np.fmax(days * self.scale * band.min_percent / 100, band.min_absolute), self.least_move)
+        days = np.where(self.days.is_rolling_total, 2, 1)  # one enters and one leaves
+        return np.fmax(np.fmax(days * self.worth * band.min_percent / 100, band.min_absolute), self._least_move)
+
+    def is_missed(self, band: Band) -> Mask:
+        """Empty, where that is beyond chance."""
+        matters = self.panel.blank[:, -1] | ~(np.abs(self.value - self.own) <= self.floor(band))
+        return np.asarray(self.presence.empty[:, -1] & ~self.may_be_empty & matters)
 
     def lingers(self, band: Band) -> Mask:
-        """Nearer to its fault than to its baseline. Noise would otherwise carry a lasting fault into the band."""
-        gap = np.fmin(*((self.value - sound) * np.sign(self.fault_gap) for sound in (self.own, self.resting)))
-        return np.asarray(self.is_faulty & (gap > np.fmax(np.abs(self.fault_gap) / 2, self.floor(band))))
+        """More likely still wrong than back. Noise would otherwise carry a lasting fault into the band."""
+        side, halfway = np.sign(self.fault_gap), np.abs(self.fault_gap) / 2
+        gap = np.fmin((self.value - self.own) * side, (self.value - self.resting) * side)
+        sound, faulty = self.scale.to(np.column_stack([self.own, self.own + self.fault_gap])).T
+        # The odds that a fault ends on a given night are one to the nights that it has lasted.
+        doubt = divide(self.sigma**2 * np.log1p(self._nights_carried), faulty - sound)
+        turn = (self.scale.back(((sound + faulty) / 2 - doubt)[:, None])[:, 0] - self.own) * side
+        least = np.where(self.days.is_summed, halfway, np.maximum(turn, halfway / 2))
+        return np.asarray(self.is_faulty & (gap > np.maximum(least, self.floor(band) / 2)))
 
     def has_resumed(self, band: Band) -> Mask:
         """A total that grows as usual again, and is still off only by too little of itself to matter."""
-        _, low, high = self.limits(band)
-        gap = self.value - self.own
-        is_in_step = np.abs(gap - self.settled_gap) < np.fmin(high - low, self.scale) / 2
-        return np.asarray(self.is_faulty & is_in_step & (np.abs(gap) < np.abs(self.own) * band.min_percent / 100))
+        is_waiting = self.is_faulty & self.days.is_summed
+        if not is_waiting.any():
+            return is_waiting
+        (_, low, high), gap = self.limits(band), self.value - self.own
+        # A night on which nothing is due cannot show that growth has resumed, and a rolling window hides those.
+        is_hidden = self.days.rolls | self.is_quiet_day
+        before = np.where(is_hidden, self.faults.gaps[:, -_NIGHTS_TO_SHOW_GROWTH], self.last_gap)
+        is_in_step = (before != 0) & (np.abs(gap - before) < np.fmin(high - low, self.worth) / 2)
+        return np.asarray(is_waiting & is_in_step & (np.abs(gap) < np.abs(self.own) * band.min_percent / 100))
 
+    @cached_property
+    def fault_gap(self) -> Floats:
+        """How far off it would be tonight if its fault went on."""
+        return np.where(self.days.is_summed, self.last_gap, self.faults.gap_tonight(self.own, self.in_points))
 
-def expect(panel: Panel, special: Mask, faults: Faults, nights_to_learn: int = NIGHTS_TO_LEARN) -> Expectation:
-    """The last night of a mended panel, from those before it. A series learns nothing from its `special` nights."""
-    nights = count(np.where(special[:, :-1], np.nan, panel.values[:, :-1]))
-    panel = panel.forgetting(_freaks(panel))
-    found, value = forecast(panel, special, faults), panel.values[:, -1]
-    taught = np.where(special[:, :-1], np.nan, panel.values[:, :-1])
-    adds_up, usual = panel.is_form(Form.COUNT, Form.SUM), median(np.abs(taught))
-    is_running = (found.accumulates & adds_up) | found.rolls
-    has_few_errors = (count(found.errors) < 3) & np.isnan(faults.reach)
-    learning = (nights < nights_to_learn) | np.isnan(found.expected) | has_few_errors | faults.was_learning
-    # "Last month" holds still for weeks, and that says nothing about the next month.
-    learning |= found.starts_afresh & ~found.accumulates
+    @cached_property
+    def is_quiet_day(self) -> Mask:
+        return np.asarray(self.presence.closed[:, -1] | (self.busyness[:, -1] <= 0.5))
 
-    learned = np.column_stack([found.expected, found.alternatives])
-    guesses = _while_learning(panel, taught, found)
-    guesses = np.pad(guesses, ((0, 0), (0, learned.shape[1] - guesses.shape[1])), constant_values=np.nan)
-    options = np.where(learning[:, None], guesses, learned)
-    options[(options < 0) & ~(taught < 0).any(axis=1, keepdims=True)] = 0
-    own = options[:, 0]
-    factor, with_company = company_moves(panel, own, adds_up, np.where(is_running & ~learning, own - found.scale, 0))
-    expected = _nearest(np.column_stack([options, with_company, *_once_mended(panel, faults, found, own)]), value)
+    @cached_property
+    def errors(self) -> Floats:
+        """Of the earlier nights, on its scale, as they would be with tonight's number of rows."""
+        days, faults, weights = self.days, self.faults, self.panel.weights
+        rows = np.where(days.adds_up[:, None], self.busyness, divide(weights, median(weights[:, :-1])[:, None]))
+        thinness = known_or(divide(np.ones(1), rows), 1)
+        # Noise grows as rows get fewer. More rows can take away only half of it, as the rest is the day's own.
+        noise = np.maximum(thinness, (1 + thinness) / 2) ** np.where(days.accumulates & ~days.adds_up, 1, 0.5)[:, None]
+        # A run of flagged nights is one event, and counts once.
+        is_no_error = faults.spoilt | (faults.brief & after(faults.brief)) | (days.restarts & days.holds[:, None])
+        return np.where(is_no_error[:, :-1], np.nan, self.forecast.errors) / noise[:, :-1] * noise[:, -1:]
 
-    in_points = panel.in_points
-    # A null rate that is always 0 is steady, where a total that is mostly 0 is sparse.
-    level = np.where(is_running, found.scale, np.where(in_points & (usual == 0), 100, usual))
-    spread = spread_of(found.errors, level)
-    thinning = np.fmax(divide(median(panel.weights[:, :-1]), panel.weights[:, -1]), 1)
-    thinning **= np.where(found.accumulates, 1, 0.5)
-    growth = np.fmax(divide(found.scale, usual), 1)
-    by_chance = chance(panel, taught, expected, found, spread.sigma)
-    # A rhythm is never kept exactly: a series that swings through the week also shifts how it swings.
-    by_rhythm = np.fmin(_SHARE_OF_A_SWING * found.swing, _MOST_FOR_A_SWING) * found.scale
-    rounding = np.abs(expected) * np.where(is_running, _LEAST_SHARE_OF_A_RUNNING_TOTAL, 1e-9)
-    is_summed = is_running & ~learning
-    last_gap = np.where(found.starts_afresh, 0, faults.last_gap)
-    # A night on which nothing is due cannot show that growth has resumed, and a rolling window hides which those are.
-    shown_gap = np.where(found.rolls | found.is_quiet_day, faults.gaps[:, -_NIGHTS_TO_SHOW_GROWTH], last_gap)
-    return Expectation(
-        value=value,
-        previous=last_known(panel.values[:, :-1])[0],
-        own=own,
-        expected=expected,
-        spread=spread.times(np.where(adds_up, growth, thinning) * np.clip(factor, 1, _MOST_NOISE_FROM_PEERS)),
-        least_sigma=np.fmax(by_chance, by_rhythm),
-        chance=by_chance,
-        small_rate=np.where(shares(panel, taught, usual) < _SMALL_RATE, usual, np.nan),
-        taught=taught,
-        fortnight=np.where(faults.spoilt[:, :-1], np.nan, taught)[:, -2 * WEEK :],
-        surprises=found.surprises,
-        scale=np.where(is_summed, found.scale, np.abs(expected)),
-        least_move=np.fmax(median(panel.least_moves[:, :-1]), rounding),
-        nights=nights,
-        learning=learning,
-        accumulates=found.accumulates,
-        rolls=found.rolls,
-        in_points=in_points,
-        is_faulty=faults.is_open,
-        resting=found.resting,
-        fault_gap=np.where(is_summed, last_gap, faults.gap_tonight(own, in_points)),
-        settled_gap=np.where(is_summed & (shown_gap != 0), shown_gap, np.nan),
-        is_quiet_day=found.is_quiet_day,
-        least_reach=np.where(count(found.errors) < 2 * WEEK, faults.reach * np.abs(own), np.nan),
-    )
+    @cached_property
+    def sigma(self) -> Floats:
+        """Tonight's standard deviation, on its scale."""
+        days, presence = self.days, self.presence
+        is_unproven = self.learning | self.is_newcomer | (self.share < budget.MATERIAL)
+        is_sample = presence.is_sample | (is_unproven & presence.is_sample[self.panel.totals])
+        rows = np.where(days.adds_up, presence.rows / days.window, self.panel.weights[:, -1])
+        rows = np.where(is_sample & ~self.scale.is_rate[:, 0], np.fmax(rows, 1), np.inf)
+        # With no history to go by, rows arrive at random. With some, half a row more or less is still no news.
+        sigma = np.where(self.learning, 1 / np.sqrt(rows), np.fmax(deviation(self.errors), 0.5 / rows))
+        # A level that is carried through a fault is less sure with every night.
+        carried = np.where(days.is_summed | self.learning, 0, self._nights_carried)
+        return np.asarray(sigma * np.sqrt(1 + carried / self.forecast.memory))
 
+    @cached_property
+    def _nights_carried(self) -> Floats:
+        """Since its baseline last met a sound value."""
+        carried = np.where(self.starts_afresh, 0, self.faults.current.sum(axis=1))
+        carried = np.where(self.days.is_summed, np.maximum(carried, self.nights_missed), carried)
+        return np.where(self.days.is_rolling_total, np.minimum(carried, self.days.window), carried)
 
-def _once_mended(panel: Panel, faults: Faults, found: Forecast, own: Floats) -> Iterator[Floats]:
-    """A fault also moves some series too little to flag them. They learn it, and their return is no news."""
-    values = panel.values[:, :-1]
-    is_running = found.accumulates & panel.is_form(Form.COUNT, Form.SUM)
-    nightly = np.where(is_running[:, None], np.diff(values, axis=1, prepend=np.nan), values)
-    for onset in (night for night in faults.onsets if WEEK <= night <= values.shape[1] - WEEK // 2):
-        during = nightly[:, onset : onset + WEEK]
-        ratio = median(divide(during, nightly[:, onset - WEEK : onset][:, : during.shape[1]]))
-        same_weekday = values[:, onset - WEEK + (values.shape[1] - onset) % WEEK]
-        level = np.where(ratio > 0, divide(own, ratio), same_weekday)
-        made_up = own + (divide(np.ones_like(own), ratio) - 1) * (np.nansum(nightly[:, onset:], axis=1) + found.scale)
-        yield np.where(faults.is_open, np.nan, np.where(is_running, made_up, level))
+    @cached_property
+    def _widths(self) -> tuple[Floats, Floats]:
+        allowance = budget.allowances(self.panel, self.share, self.false_alerts_a_month)
+        return budget.widths(allowance, self.sigma, count(self.errors))
 
+    @cached_property
+    def _least_move(self) -> Floats:
+        asked = self.panel.least_moves
+        rounding = np.abs(self.own) * np.where(self.days.is_summed, _LEAST_SHARE_OF_A_RUNNING_TOTAL, 1e-9)
+        return np.where(np.isinf(asked[:, -1]), np.inf, np.fmax(median(asked[:, :-1]), rounding))
 
-def _freaks(panel: Panel) -> Mask:
-    """One wild night that nothing flagged would, in the first weeks, pass for the habit of its weekday."""
-    gaps = np.abs(panel.values[:, :-1] - median(panel.values[:, :-1])[:, None])
-    runner_up = ranked(np.sort(gaps, axis=1), count(gaps) - 2)
-    is_young = (count(gaps) > WEEK) & (count(gaps) < 4 * WEEK) & (runner_up > 0)
-    # Last night's may be the start of something.
-    return np.pad((gaps[:, :-1] > _FREAK * runner_up[:, None]) & is_young[:, None], ((0, 0), (0, 2)))
+    def _reach(self, band: Band, narrowing: float) -> Floats:
+        """Below and above each option."""
+        estimated, exact = (budget.under(band, width)[:, None] / narrowing for width in self._widths)
+        learning, is_summed, cases = self.learning[:, None], self.days.is_summed[:, None], self.panel.weights[:, -1:]
+        at = np.where(is_summed | (self.scale.is_log & ~(self.options > 0)), self.size[:, None], self.options)
+        reach = np.array(self.scale.reach(at, np.where(learning, exact, estimated) * self.sigma[:, None]))
+        reach *= np.where(is_summed, np.sqrt(1 + self._nights_carried[:, None]), 1)
+        # Of what has all but never happened, such as a null in a full column, three cases are enough.
+        is_unheard_of = (self.in_points & ~self.learning & (self.sigma == 0) & (self.own == 0))[:, None]
+        by_chance = np.where(
+            is_unheard_of, divide(2.5 * self.scale.unit, cases), self.scale.by_chance(at, cases, exact)
+        )
+        # A move of exactly the stand-in is caught.
+        stand_in = band.while_learning * (1 - 1e-9) * np.where(self.in_points[:, None], 1, np.abs(self.options) / 100)
+        # After a long fault too few sound nights remain to learn from, so the last band stands.
+        last = np.where(count(self.errors) < 2 * WEEK, self.faults.reach * np.abs(self.own), np.nan)[:, None]
+        for least in (by_chance, np.where(learning, stand_in, last), self.floor(band)[:, None]):
+            reach = np.fmax(reach, least)
+        whole = np.where(self.days.adds_up, self.worth[self.panel.totals], divide(self.worth, self.share))
+        material = np.where(self.panel.is_slice, budget.MATERIAL * whole, 0)[:, None]
+        return np.fmax(reach, np.minimum(material, np.where(learning, np.inf, 2 * reach)))
 
-
-def _while_learning(panel: Panel, taught: Floats, found: Forecast) -> Floats:
-    """The last value, unless that was a spike, the week has a rhythm, or the series is a running total."""
-    last, missed = last_known(taught)
-    spans = divide(panel.spans[:, -1], ranked(panel.spans[:, :-1], taught.shape[1] - 1 - missed))
-    grown = last * np.where(panel.is_form(Form.COUNT, Form.SUM), known_or(spans, 1), 1)
-    step = median(np.diff(taught, axis=1)[:, -WEEK:])
-    stepped = np.where(found.accumulates, np.where(found.starts_afresh, step, last + step * (1 + missed)), np.nan)
-    steady = [np.where(found.accumulates, np.nan, guess) for guess in (median(taught[:, -WEEK:]), taught[:, -WEEK])]
-    return np.column_stack([grown, *steady, stepped, np.where(found.starts_afresh & found.accumulates, np.nan, last)])
-
-
-def _nearest(options: Floats, value: Floats) -> Floats:
-    return ranked(options, np.argmin(known_or(np.abs(options - value[:, None]), np.inf), axis=1))
+    def _plain_limits(self, band: Band) -> tuple[Floats, Floats, Floats]:
+        fortnight = self.sound[:, -2 * WEEK :]
+        centre = np.where(self.learning | self.days.accumulates, np.nan, mean(fortnight))
+        squares = np.nansum((fortnight - centre[:, None]) ** 2, axis=1)
+        reach = np.fmax(band.width * np.sqrt(divide(squares, np.maximum(count(fortnight) - 1.0, 0))), self.floor(band))
+        return centre, centre - reach, centre + reach

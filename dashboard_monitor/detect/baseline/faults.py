@@ -16,6 +16,8 @@ class Faults:
     spoilt: Mask
     stand_ins: Floats
     """What a spoilt night should have shown."""
+    brief: Mask
+    """Flagged nights that are learned from all the same, as they may be a new rhythm."""
     aftermath: Mask
     """The nights since the start of a fault that ended within the last week."""
     onsets: set[int]
@@ -35,6 +37,7 @@ class Faults:
             actual=panel.values,
             spoilt=np.zeros_like(panel.seen),
             stand_ins=np.full_like(panel.values, np.nan),
+            brief=np.zeros_like(panel.seen),
             aftermath=np.zeros_like(panel.seen),
             onsets=set(),
             is_open=np.zeros(rows, dtype=bool),

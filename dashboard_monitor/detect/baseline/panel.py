@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Mask
+from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.periods import UNKNOWN_PERIOD, Period
 from dashboard_monitor.model.series import Series
 
 WEEK = 7
-LOOKBACK_NIGHTS = 8 * WEEK
+LOOKBACK_NIGHTS = 9 * WEEK
+"""The least that always holds the same working day of two earlier months."""
 
 
 class Point(NamedTuple):
@@ -92,6 +93,22 @@ class Panel:
     @cached_property
     def is_slice(self) -> Mask:
         return np.array([series.is_slice for series in self.series], dtype=bool)
+
+    @cached_property
+    def is_of_a_widget(self) -> Mask:
+        return np.array([series.is_of_a_widget for series in self.series], dtype=bool)
+
+    @cached_property
+    def totals(self) -> Ints:
+        """The row of each slice's total. Any other series has its own."""
+        rows = np.arange(len(self.series))
+        for slicing in self.slicings:
+            rows[slicing] = self.rows.get(self.series[slicing[0]].total, slicing)
+        return rows
+
+    @property
+    def days(self) -> list[date]:
+        return [date.fromordinal(self.first.toordinal() + night) for night in range(self.values.shape[1])]
 
     @cached_property
     def rows(self) -> dict[Series, int]:

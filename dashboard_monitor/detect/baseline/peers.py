@@ -1,34 +1,36 @@
-"""How the other slices moved: one that only went along with them has not broken from its baseline."""
+"""A slice among the other slices of its tile: how much of the whole it is, and how the rest moved."""
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Mask, count, divide, known_or, ranked
-from dashboard_monitor.detect.baseline.panel import Panel
-
-_PEERS_FOR_A_RANGE = 2
+from dashboard_monitor.detect.baseline.arrays import Floats, Mask, count, divide, known_or, median
+from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 
 
-def company_moves(panel: Panel, own: Floats, adds_up: Mask, carried: Floats) -> tuple[Floats, Floats]:
-    """The factor by which each slice's peers moved, and the values that the slice would have had it moved so.
-
-    `carried` is the part of a running total that was there last night, and cannot have moved.
-    """
-    value = panel.values[:, -1]
-    due = own - carried
-    factors, shifts = divide(value - carried, np.where(due > 0, due, np.nan)), value - own
-    factor, shift = np.ones_like(own), np.zeros_like(own)
-    has_crowd = np.zeros(len(own), dtype=bool)
+def _among_peers(panel: Panel, numbers: Floats) -> Floats:
+    """The sum over the slices of the same tile and column. Any other series has its own number."""
+    sums = numbers.copy()
     for rows in panel.slicings:
-        factor[rows] = 1 + _typical_of_others(factors[rows] - 1)
-        shift[rows] = _typical_of_others(shifts[rows])
-        has_crowd[rows] = count(shifts[rows]) > _PEERS_FOR_A_RANGE
-    along = np.column_stack([own, carried + due * factor, own + np.where(adds_up, 0, shift)])
-    part_way = np.where(has_crowd, np.clip(value, along.min(axis=1), along.max(axis=1)), np.nan)
-    return factor, np.column_stack([along, part_way])
+        sums[rows] = np.nansum(numbers[rows])
+    return sums
 
 
-def _typical_of_others(moves: Floats) -> Floats:
-    """For each, the median of the rest. Between two middle moves it is the one nearer to no move at all."""
-    others = np.where(np.eye(len(moves), dtype=bool), np.nan, moves)
-    ordered, known = np.sort(others, axis=1), count(others)
-    return known_or(np.clip(0, ranked(ordered, (known - 1) // 2), ranked(ordered, known // 2)), 0)
+def shares(panel: Panel, adds_up: Mask) -> Floats:
+    """In the middle one of the last three weeks, by value or by rows. Slices of unknown size count as equals."""
+    bulk = np.where(adds_up[:, None], np.abs(panel.values), panel.weights)[:, -1 - 3 * WEEK : -1].reshape(-1, 3, WEEK)
+    sizes = median(np.where(count(bulk) > 0, np.nansum(bulk, axis=2), np.nan))
+    equal = 1 / _among_peers(panel, np.ones_like(sizes))
+    return np.where(panel.is_slice, known_or(divide(sizes, _among_peers(panel, sizes)), equal), 1)
+
+
+def with_the_rest(panel: Panel, value: Floats, due: Floats, adds_up: Mask) -> Floats:
+    """What each slice would show, had it moved as the rest of its tile did. It then broke from no baseline."""
+    is_known = ~np.isnan(value + due)
+    weight = np.where(is_known, np.where(adds_up, 1, known_or(panel.weights[:, -1], 1)), 0)
+    seen, expected, others = (
+        _among_peers(panel, own) - own for own in (known_or(weight * value, 0), known_or(weight * due, 0), weight)
+    )
+    is_positive = (due > 0) & (expected > 0) & (seen >= 0)
+    along = np.where(is_positive, due * divide(seen, expected), due + ~adds_up * divide(seen - expected, others))
+    # Where the rest is a crowd, its move is the day's, which reaches some slices more than others.
+    is_a_crowd = _among_peers(panel, 1.0 * is_known) > 3
+    return np.where(is_a_crowd, np.clip(value, np.minimum(due, along), np.maximum(due, along)), along)

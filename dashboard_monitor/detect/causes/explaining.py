@@ -26,6 +26,7 @@ _HINTS = {
     Watch.MEAN: "Look for a change of units, a default value or a few extreme rows.",
     Watch.SKEWNESS: "Look for a few extreme rows.",
     Watch.CATEGORY_MIX: "Look for a value that was renamed or remapped, or whose rows are missing or repeated.",
+    Watch.DUPLICATES: "Look for a load that ran twice, or a join that fans out.",
     Watch.COLUMNS: "The table's schema changed.",
     Watch.PROFILE_ALERTS: "The column's values changed in kind.",
 }

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dashboard_monitor.detect.baseline.arrays import known, last_known
-from dashboard_monitor.detect.baseline.bands import NIGHTS_TO_LEARN
+from dashboard_monitor.detect.baseline.baselines import NIGHTS_TO_LEARN
 from dashboard_monitor.detect.baseline.panel import WEEK
 from dashboard_monitor.detect.limits import Limits
 from dashboard_monitor.detect.night import Examination
@@ -92,7 +92,7 @@ class MoveWords:
     def _step(self, expected: float | None) -> str | None:
         found, row = self._found, self._row
         start = known(found.previous[row])
-        is_running = self._panel.forms[row].adds_up and found.accumulates[row]
+        is_running = self._panel.forms[row].adds_up and found.days.accumulates[row]
         if not (is_running and start and self.previous and self.value and expected and expected > start):
             return None
         moved, due = self.show(self.value - self.previous), self.show(expected - start)
@@ -103,5 +103,7 @@ class MoveWords:
         profile, column = self._examination.tonight.profiles[subject.series.entity], quote_name(subject.column or "")
         is_float = subject.column in profile.columns and profile.columns[subject.column].type in ("float", "double")
         missing = f"{column} IS NULL" + (f" OR ISNAN({column})" if is_float else "")
+        if subject.watch is Watch.DUPLICATES:
+            return profile.statement("100 * AVG(1 - COUNT(*) % 2) OVER ()", group_by=profile.columns)
         select = _STATISTICS[subject.watch or Watch.ROW_COUNT]
         return profile.statement(select.format(column=column, missing=missing, slice=quote_text(subject.slice or "")))

@@ -8,9 +8,9 @@ from itertools import takewhile
 import numpy as np
 
 from dashboard_monitor.detect.baseline.arrays import known
-from dashboard_monitor.detect.baseline.bands import NIGHTS_TO_LEARN
+from dashboard_monitor.detect.baseline.baselines import NIGHTS_TO_LEARN
 from dashboard_monitor.detect.detectors.move_words import MoveWords
-from dashboard_monitor.detect.episodes import FIRST_WEEKDAYS, flag_type
+from dashboard_monitor.detect.episodes import FIRST_WEEKDAYS, flag_type, reach_of
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.rulebook import raised_by, worst
 from dashboard_monitor.model.incidents import Ending, EndingKind
@@ -40,7 +40,7 @@ def _corrects(examination: Examination, flag: Result, fault: Result) -> bool:
         return False
     judgement, rule = examination.judgement, examination.night.rulebook.named(flag.rule)
     row = judgement.panel.rows[flag.series]
-    is_long = judgement.panel.spans[row, -1] > 1 or judgement.expectation.accumulates[row]
+    is_long = judgement.panel.spans[row, -1] > 1 or judgement.expectation.days.accumulates[row]
     is_the_way_back = (flag.value - flag.expected) * ((fault.value or 0) - (fault.expected or 0)) < 0
     is_alike = set(fault.reads) <= set(flag.reads) or set(flag.reads) <= set(fault.reads) - {"*"}
     is_within = (
@@ -159,7 +159,8 @@ class _Move:
         if not (self._found.is_quiet_day[self._row] and (rule := self._unchanged_rule(applying))):
             return True
         limits = self._judgement.limits(rule)
-        return not abs(self._found.fault_gap[self._row]) <= (limits.high - limits.low)[self._row] / 2
+        gap, edge = self._found.fault_gap[self._row], limits.high if rule.direction == "up" else limits.low
+        return not abs(gap) <= abs(edge - limits.expected)[self._row]
 
     def end(self, applying: Sequence[Rule], broken: Sequence[Rule]) -> Result:
         words, last = self._words, self._episode.flags[-1] if self._episode else None
@@ -188,7 +189,7 @@ class _Move:
     def _steady_nights(self, tonight: Result) -> int:
         if not (tonight.value and tonight.baseline):
             return 0
-        ratio, reach = tonight.value / tonight.baseline, ((tonight.high or 0) - (tonight.low or 0)) / 2
+        ratio, reach = tonight.value / tonight.baseline, reach_of(tonight) or 0
         leeway = max(abs(reach / tonight.baseline) * max(abs(ratio), 1), 1e-9)
 
         def is_alike(flag: Result) -> bool:

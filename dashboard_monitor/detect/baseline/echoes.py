@@ -1,0 +1,26 @@
+"""A rolling value that is exactly the days of a daily series beside it has no news of its own."""
+
+import numpy as np
+
+from dashboard_monitor.detect.baseline.arrays import Floats, Mask
+from dashboard_monitor.detect.baseline.days import Days
+from dashboard_monitor.detect.baseline.panel import Panel
+from dashboard_monitor.model.series import Series
+
+
+def echoes(panel: Panel, days: Days) -> Mask:
+    """`panel` is as it was seen. If the past has changed, or the two read different rows, they do not match."""
+    amounts = np.where(days.adds_up[:, None], panel.values, panel.values * panel.weights)
+    spans, found = panel.spans[:, -1], np.zeros(len(panel.series), dtype=bool)
+    daily = np.flatnonzero((spans == 1) & ~days.accumulates)
+    for span in np.unique(spans[days.rolls]).astype(int) if daily.size else ():
+        sums: Floats = np.nansum(amounts[:, -span:], axis=1)
+        known = {_likeness(panel.series[row], sums[row]) for row in daily}
+        for row in np.flatnonzero(days.rolls & (spans == span)):
+            found[row] = _likeness(panel.series[row], amounts[row, -1]) in known
+    return found
+
+
+def _likeness(series: Series, amount: float) -> tuple[object, ...]:
+    """To seven digits, as sums differ in their last ones with the order of their terms."""
+    return series.context, None if series.is_of_a_widget else series.measure, series.dimensions, f"{amount:.7g}"

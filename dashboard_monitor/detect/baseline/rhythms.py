@@ -1,0 +1,51 @@
+"""What the weekday and the place in the month add to a series. Values are on their scale, and without their trend."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+
+from dashboard_monitor.detect.baseline.arrays import Floats, cautious_median, deviation, known_or, mean, median
+from dashboard_monitor.detect.baseline.panel import WEEK
+from dashboard_monitor.project.calendars import WorkingDays, place_in_month
+
+_CLEAR_DEVIATIONS = 3
+"""Two nights that are both this far out on one side are no coincidence."""
+_AGREEMENT = 0.8
+"""A habit is of much the same size each month, and two storms are not."""
+
+
+def weekday_effects(values: Floats) -> Floats:
+    """For each earlier night and then tonight, by median polish. They are zero where they forecast no better."""
+    weeks = values.reshape(len(values), -1, WEEK)
+    about_the_week = weeks - median(weeks, least=2)[..., None]
+    rough = known_or(median(about_the_week.transpose(0, 2, 1)), 0)
+    by_weekday = (weeks - median(weeks - rough[:, None, :], least=2)[..., None]).transpose(0, 2, 1)
+    usual = cautious_median(by_weekday, least=2)
+    # A night's own value would flatter its error, so each is given the effect that the other weeks show.
+    numbers = range(weeks.shape[1])
+    others = np.array([[other for other in numbers if other != week] for week in numbers])
+    effects = np.where(np.isnan(usual)[..., None], 0, known_or(cautious_median(by_weekday[:, :, others]), 0))
+    effects = effects.transpose(0, 2, 1).reshape(values.shape)
+    with_them, without = (mean(np.abs(np.diff(each, axis=1))) for each in (values - effects, values))
+    helps = (with_them < without) | (np.isnan(without))
+    return np.where(helps[:, None], np.column_stack([effects, known_or(usual[:, 0], 0)]), 0)
+
+
+def monthly_effects(errors: Floats, days: Sequence[date], working: WorkingDays) -> tuple[Floats, Floats]:
+    """What tonight must add, and what it may, given that this place in the month stood out in both months before.
+
+    It only may if those nights had a second place in common that tonight lacks, as either could be the reason.
+    """
+    places = [(place_in_month(day), working.place_in_month(day)) for day in days]
+    must, may = np.zeros(len(errors)), np.zeros(len(errors))
+    for kind, other in ((0, 1), (1, 0)):
+        nights = [night for night, each in enumerate(places[:-1]) if each[kind] and each[kind] == places[-1][kind]][-2:]
+        if len(nights) == 2:
+            effect = known_or(cautious_median(errors[:, nights], least=2), 0)
+            is_clear = np.abs(effect) > _CLEAR_DEVIATIONS * deviation(errors)
+            is_ambiguous = places[nights[0]][other] == places[nights[1]][other] != places[-1][other]
+            usual = median(errors[:, nights])
+            is_sure = is_clear & (np.abs(effect) > _AGREEMENT * np.abs(usual)) & (not is_ambiguous)
+            must, may = np.where(is_sure, usual, must), np.where(is_clear, usual, may)
+    return must, may
