@@ -45,7 +45,8 @@ class Expectation(Baseline):
 
     def floor(self, band: Band) -> Floats:
         days = np.where(self.days.is_rolling_total, 2, 1)  # one enters and one leaves
-        return np.fmax(np.fmax(days * self.worth * band.min_percent / 100, band.min_absolute), self._least_move)
+        relative: Floats = days * self.worth * band.min_percent / 100
+        return np.fmax(np.fmax(relative, band.min_absolute), self._least_move)
 
     def is_missed(self, band: Band) -> Mask:
         """Empty, where that is beyond chance."""
@@ -94,7 +95,7 @@ class Expectation(Baseline):
         noise = np.maximum(thinness, (1 + thinness) / 2) ** np.where(days.accumulates & ~days.adds_up, 1, 0.5)[:, None]
         # A run of flagged nights is one event, and counts once.
         is_no_error = faults.spoilt | (faults.brief & after(faults.brief)) | (days.restarts & days.holds[:, None])
-        return np.where(is_no_error[:, :-1], np.nan, self.forecast.errors) / noise[:, :-1] * noise[:, -1:]
+        return np.where(is_no_error[:, :-1], np.nan, self.forecast.errors / noise[:, :-1] * noise[:, -1:])
 
     @cached_property
     def sigma(self) -> Floats:

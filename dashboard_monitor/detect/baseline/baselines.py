@@ -99,7 +99,9 @@ class Baseline:
     def may_be_empty(self) -> Mask:
         panel, window = self.panel, self.days.window
         is_unproven = panel.is_slice & ((self.share < budget.MATERIAL) | (self.nights < WEEK))
-        chances = self.presence.chance_of_none(self.busyness[:, -1] / window, is_unproven)
+        # A thin slice is too noisy to show a quiet weekday, but its tile does.
+        busyness = np.minimum(self.busyness[:, -1], self.busyness[panel.totals, -1])
+        chances = self.presence.chance_of_none(busyness / window, is_unproven)
         # A slice that has only just appeared may as well go again.
         is_passing = self.is_newcomer & (self.nights < self.nights_to_learn + window - 1)
         chances[~panel.seen[:, -1] | is_passing | (self.nights == 0)] = 1
@@ -120,6 +122,7 @@ class Baseline:
         leaves = days.is_rolling_total * known_or(self.worth, 0)
         daily = [
             np.where(self.is_faulty[:, None], np.nan, self.scale.back(self.forecast.alternatives)),
+            np.clip(added, *self.scale.back(self.forecast.monthly).T),
             peers.with_the_rest(self.panel, added + leaves, self.own - self.start + leaves, days.adds_up) - leaves,
             # Where nothing at all would be no surprise, nor is a little.
             np.where(self.may_be_empty & days.adds_up & ~days.rolls, np.clip(added, 0, self.size), np.nan),

@@ -29,7 +29,8 @@ def allowances(panel: Panel, shares: Floats, false_alerts_a_month: float) -> Flo
     is_total, is_statistic = panel.is_of_a_widget & ~panel.is_slice, ~panel.is_of_a_widget
     slicings = sum(is_live[rows].any() for rows in panel.slicings)
     crowd = np.select([is_total, is_statistic], [(is_total & is_live).sum(), (is_statistic & is_live).sum()], slicings)
-    return np.maximum(false_alerts_a_month / _NIGHTS_A_MONTH / _KINDS / np.maximum(crowd, 1) * shares, 1e-12)
+    of_a_kind = false_alerts_a_month / _NIGHTS_A_MONTH / _KINDS
+    return np.asarray(np.maximum(of_a_kind / np.maximum(crowd, 1) * shares, 1e-12))
 
 
 def widths(allowance: Floats, sigma: Floats, errors: Ints) -> tuple[Floats, Floats]:

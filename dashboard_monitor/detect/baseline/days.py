@@ -38,6 +38,8 @@ class Days:
         accumulates = (widens | rises)[panel.totals]
         jumps = _jumps(panel.first_days)
         restarts = np.where(accumulates[:, None], jumps > 1, jumps >= _SHORTEST_MONTH)
+        # A dataset's latest month may only be the last of many that its rows add up over.
+        restarts[accumulates & adds_up & ~widens & ~panel.is_of_a_widget] = False
         # With no window to read, as when the total was worked out upstream, only its values can show a restart.
         for row in np.flatnonzero(accumulates & adds_up & ~widens & ~panel.is_slice & ~restarts.any(axis=1)):
             restarts[row] = _seen_to_restart(panel, int(row))
@@ -104,4 +106,4 @@ def _seen_to_restart(panel: Panel, row: int) -> Mask:
             if restarts.any()
             else any(abs(days_held / period - 1) < 1 / 8 for period in _FISCAL_PERIODS)
         )
-    return restarts
+    return np.asarray(restarts)

@@ -87,7 +87,7 @@ def _level_before(taught: Floats, value: Floats, width: Floats, weeks: int, band
     due = np.clip(levels[:, -1], *np.sort([last, last + weeks * pace], axis=0))
 
     # A level wanders by its change from week to week, which is known to be no less than the noise of its nights.
-    wander = np.sqrt(divide(np.nansum((changes - pace[:, None]) ** 2, axis=1), count(changes) - 1.0))
+    wander = np.sqrt(divide(np.nansum((changes - pace[:, None]) ** 2, axis=1), count(changes).astype(float) - 1))
     wander = np.fmax(wander, deviation(np.diff(logs, axis=2).reshape(len(value), -1)) / 2)
     reach = np.fmax(width * wander * np.sqrt(weeks), np.log1p(_FLOORS * band.min_percent / 100))
     week_gap, gap = levels[:, -1] - due, logs[:, -1, -1] - due

@@ -35,6 +35,8 @@ class Forecast:
     memory: Floats
     alternatives: Floats
     """Other values that would be no surprise tonight."""
+    monthly: Floats
+    """The least and the most that tonight's place in the month explains."""
     weekly: Floats
     """What each night's weekday adds."""
 
@@ -49,17 +51,23 @@ def forecast(values: Floats, days: Sequence[date], working: WorkingDays, holds: 
     best = np.where(holds, 0, np.argmin(losses + _TIE_BREAK, axis=0))
     level = levels[best, np.arange(len(values))]
     errors = (plain - level)[:, :-1]
-    must, may = monthly_effects(errors, days, working)
+    around = np.clip(np.arange(values.shape[1]) + WEEK // 2 + 1, WEEK, values.shape[1])
+    must, may = monthly_effects(plain[:, :-1] - levels[1][:, around], days, working)
     due = level[:, -1:] + trend + weekly
     due[:, -1] += must
-    # A fault also moves some series too little to flag them. They learn it, and their way back is no news.
-    before_faults = [levels[1, :, onset] for onset in sorted(onsets) if 0 < onset <= values.shape[1] - 1]
-    # A weekday that was off in both of the last two weeks may have a new habit.
-    habit = cautious_median(errors[:, [-WEEK, -2 * WEEK]], least=2)
-    # It may also go back to where it was before a spike or a spell.
-    usual = [levels[1, :, -1] + must, np.where(best > 0, levels[2, :, -1] + must, np.nan)]
-    others = np.column_stack([*usual, level[:, -1] + may, level[:, -1] + habit, *before_faults])
-    return Forecast(due, errors, _MEMORIES[best].astype(float), others + weekly[:, -1:], weekly)
+    other_levels = [
+        # It may go back to where it was before a spike or a spell.
+        levels[1, :, -1],
+        np.where(best > 0, levels[2, :, -1], np.nan),
+        # A weekday that was off in both of the last two weeks may have a new habit.
+        level[:, -1] + cautious_median(errors[:, [-WEEK, -2 * WEEK]], least=2),
+        # A fault also moves some series too little to flag them. They learn it, and their way back is no news.
+        *(levels[1, :, onset] for onset in sorted(onsets) if onset > 0),
+    ]
+    alternatives = np.column_stack(other_levels) + (weekly[:, -1] + must)[:, None]
+    # A month's big day varies far more than the others do: by half of what it adds.
+    monthly = (due[:, -1] - must)[:, None] + np.sort(np.column_stack([must / 2, may * 1.5]))
+    return Forecast(due, errors, _MEMORIES[best].astype(float), alternatives, monthly, weekly)
 
 
 def _slope(values: Floats) -> Floats:

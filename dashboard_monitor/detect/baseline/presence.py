@@ -49,7 +49,7 @@ class Presence:
         # The same weekday a week apart differs by noise alone, and not by rhythm or season.
         variance = deviation(rows[:, WEEK:] - rows[:, :-WEEK]) ** 2 / 2
         varies = np.nansum(np.abs(rows - mean(rows)[:, None]), axis=1) > 1e-6
-        is_sample = varies | (gap_rate > 0) | (weekdays.sum(axis=1) > WEEK // 2)
+        is_sample = varies | (gap_rate > 0) | weekdays.all(axis=1)
         lately = known_or(mean(rows[:, -3 * WEEK :]), mean(rows))
         return cls(empty, closed, gap_rate, lately, known_or(variance / mean(rows), 1.0 * is_sample), is_sample)
 

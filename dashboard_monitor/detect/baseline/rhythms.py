@@ -35,7 +35,7 @@ def weekday_effects(values: Floats) -> Floats:
 def monthly_effects(errors: Floats, days: Sequence[date], working: WorkingDays) -> tuple[Floats, Floats]:
     """What tonight must add, and what it may, given that this place in the month stood out in both months before.
 
-    It only may if those nights had a second place in common that tonight lacks, as either could be the reason.
+    It only may if the two differ much, or had a second place in common that tonight lacks, which could be the reason.
     """
     places = [(place_in_month(day), working.place_in_month(day)) for day in days]
     must, may = np.zeros(len(errors)), np.zeros(len(errors))
@@ -48,4 +48,4 @@ def monthly_effects(errors: Floats, days: Sequence[date], working: WorkingDays) 
             usual = median(errors[:, nights])
             is_sure = is_clear & (np.abs(effect) > _AGREEMENT * np.abs(usual)) & (not is_ambiguous)
             must, may = np.where(is_sure, usual, must), np.where(is_clear, usual, may)
-    return must, may
+    return must, np.where(must == 0, may, must)

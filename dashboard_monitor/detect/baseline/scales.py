@@ -49,20 +49,19 @@ class Scale:
         unit = np.where(is_rate, whole, np.where(usual > 0, usual, 1))
         margin = _ADDED_CASES / np.maximum(known_or(median(weights), _UNKNOWN_CASES), 1)
         is_odds, is_log = is_rate & ~panel.in_points, is_positive & ~is_rate & ~rolls
-        return cls(*(each[:, None] for each in (is_rate, is_odds, is_log, unit, margin)))
+        return cls(is_rate[:, None], is_odds[:, None], is_log[:, None], unit[:, None], margin[:, None])
 
     def to(self, values: Floats) -> Floats:
         relative = values / self.unit
         odds = logit((np.clip(relative, 0, 1) + self.margin) / (1 + 2 * self.margin))
         angles, logs = np.arcsin(np.sqrt(np.clip(relative, 0, 1))), np.log(np.where(relative > 0, relative, np.nan))
-        return np.select([self.is_odds, self.is_rate, self.is_log], [odds, angles, logs], np.arcsinh(relative))
+        return self._pick(odds, angles, logs, np.arcsinh(relative))
 
     def back(self, scaled: Floats) -> Floats:
         scaled = np.clip(scaled, -100, 100)
         rates = np.clip(expit(scaled) * (1 + 2 * self.margin) - self.margin, 0, 1)
         shares = np.sin(np.clip(scaled, 0, np.pi / 2)) ** 2
-        kinds = [self.is_odds, self.is_rate, self.is_log]
-        return self.unit * np.select(kinds, [rates, shares, np.exp(scaled)], np.sinh(scaled))
+        return self.unit * self._pick(rates, shares, np.exp(scaled), np.sinh(scaled))
 
     def reach(self, values: Floats, distance: Floats) -> tuple[Floats, Floats]:
         """How far below and above `values` a distance on this scale takes them."""
@@ -77,3 +76,6 @@ class Scale:
         angle, turn = np.arcsin(np.sqrt(rates)), divide(deviations, 2 * np.sqrt(cases))
         low, high = (np.sin(np.clip(each, 0, np.pi / 2)) ** 2 for each in (angle - turn, angle + turn))
         return self.unit * (rates - low), self.unit * (high - rates)
+
+    def _pick(self, odds: Floats, angles: Floats, logs: Floats, others: Floats) -> Floats:
+        return np.where(self.is_rate, np.where(self.is_odds, odds, angles), np.where(self.is_log, logs, others))

@@ -3,19 +3,26 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from statistics import median
 from typing import Any
 
 from dashboard_monitor.collect.profiles import Measurement, collect_profiles
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.dashboards.model import Dashboard
+from dashboard_monitor.night.calendar import dates
+from dashboard_monitor.operations.holidays import country_that_explains
 from dashboard_monitor.project.settings import ProfileSettings
 from dashboard_monitor.project.tables import layer_in_name
 from dashboard_monitor.queries.sources import Source, compile_source
 from dashboard_monitor.sql.names import Namespace, quote_dotted
+from dashboard_monitor.sql.syntax import quote_name
 
 MOST_SLICE_COLUMNS = 3
 MOST_SLICE_VALUES = 50
 
+_ODD = 0.2
+"""A day is odd if its rows differ by this share from those of the same weekday in the weeks around it."""
 _KEY_NAME = re.compile(r"(^|_)(id|key|code|uuid)$", re.IGNORECASE)
 _TABLE_NAME = re.compile(r"([\w-]+\.)?[\w-]+\.[\w-]+")
 
@@ -72,8 +79,35 @@ def governed_metrics(dashboards: Sequence[Dashboard]) -> dict[str, dict[str, Any
 
 def profile_tables(sources: Iterable[Source], runner: Runner) -> dict[str, Profile]:
     names = sorted({name for source in sources for name in source.tables if _TABLE_NAME.fullmatch(name)})
-    tables = {compile_source(f"SELECT * FROM {quote_dotted(name)}", Namespace()): name for name in names}
+    tables = {_whole(name): name for name in names}
     return {tables[source]: profile for source, profile in profile_each(tables, runner).items()}
+
+
+def holidays(tables: Mapping[str, Profile], runner: Runner) -> str | None:
+    """The country whose holidays explain the odd days of the table and date column that cover the most days."""
+    dated = [
+        (metrics["distinct_count"].value or 0, table, column)
+        for table, profile in tables.items()
+        for column, metrics in profile.items()
+        if "latest" in metrics and (metrics["type"].label or "").startswith(("date", "timestamp"))
+    ]
+    if not dated:
+        return None
+    _, table, column = max(dated)
+    source, key = _whole(table), f"CAST({quote_name(column)} AS DATE)"
+    sql = f"SELECT {key}, COUNT(*) FROM {source.relation} WHERE {key} IS NOT NULL GROUP BY 1 ORDER BY 1 DESC LIMIT 730"
+    rows = {row[0]: row[1] for row in runner.query(source, source.statement(sql))}
+    days = dates(max(min(rows), max(rows) - timedelta(days=730)), max(rows)) if rows else []
+    odd = set()
+    for day in days:
+        usual = median(rows.get(day + timedelta(weeks=weeks), 0) for weeks in range(-3, 4))
+        if abs(rows.get(day, 0) - usual) > _ODD * usual:
+            odd.add(day)
+    return country_that_explains(odd, days)
+
+
+def _whole(table: str) -> Source:
+    return compile_source(f"SELECT * FROM {quote_dotted(table)}", Namespace())
 
 
 def or_its_tables(source: Source, profile: Profile, tables: Mapping[str, Profile]) -> Profile:

@@ -34,6 +34,7 @@ class Started:
     metrics: dict[str, dict[str, Any]]
     tables: dict[str, dict[str, Any]]
     dbt: Declared = field(default_factory=Declared)
+    holidays: str | None = None
 
 
 def start_project(
@@ -51,6 +52,7 @@ def start_project(
         "dbt": manifest and {"manifest": os.path.relpath(manifest.resolve(), folder.resolve())},
         "variables": dict(variables),
         "slice_by": started.slice_by,
+        "holidays": started.holidays,
         "tables": started.tables,
     }
     try:
@@ -96,8 +98,10 @@ def _propose(dashboards: list[Dashboard], duckdb: Path | None, deployment: Deplo
         runner = Runner(warehouse, datetime.now(UTC))
         profiles = proposals.profile_each((source for key, source in bound.items() if key in counted), runner)
         tables = proposals.profile_tables(bound.values(), runner)
+        holidays = proposals.holidays(tables, runner)
     seen = [proposals.or_its_tables(source, profile, tables) for source, profile in profiles.items()]
-    return Started(dashboards, proposals.slice_columns(dashboards, seen), metrics, proposals.starter_checks(tables))
+    slice_by, checks = proposals.slice_columns(dashboards, seen), proposals.starter_checks(tables)
+    return Started(dashboards, slice_by, metrics, checks, holidays=holidays)
 
 
 def _yaml(content: Mapping[str, Any], schema: str, note: str) -> str:
