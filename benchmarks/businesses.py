@@ -73,9 +73,8 @@ def alerts(rows, days, statements):
         with connect(folder / "w.duckdb", write=True) as connection:
             connection.register("loaded", rows)
             connection.execute("CREATE SCHEMA gold")
-            connection.execute(
-                "CREATE TABLE gold.rows AS SELECT day::DATE AS day, segment::TEXT AS segment, amount::DOUBLE AS amount, label::TEXT AS label FROM loaded"
-            )
+            columns = "day::DATE AS day, segment::TEXT AS segment, amount::DOUBLE AS amount, label::TEXT AS label"
+            connection.execute(f"CREATE TABLE gold.rows AS SELECT {columns} FROM loaded")
             for statement in ("CREATE TABLE gold.spoilt AS FROM gold.rows", *statements):
                 connection.execute(statement)
         recent = "SELECT * FROM gold.spoilt WHERE day BETWEEN current_date() - {} AND current_date() - 1"

@@ -2,25 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
 
 from dashboard_monitor.detect.baseline.arrays import known, known_or, last_known, median
 from dashboard_monitor.detect.baseline.panel import WEEK
-from dashboard_monitor.detect.causes.slices import SliceMove, explain_by_slices
+from dashboard_monitor.detect.causes.drilling import drill
+from dashboard_monitor.detect.causes.segments import Cell, cell_of, holding
+from dashboard_monitor.detect.causes.slices import SliceMove, explain_by_slices, portion
 from dashboard_monitor.detect.episodes import flag_type
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.units import movement_of
+from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.series import Series, slice_name
+from dashboard_monitor.model.series import Dimensions, Series, slice_name
 from dashboard_monitor.model.wording import listed
-from dashboard_monitor.project.rules import Severity, Watch
+from dashboard_monitor.project.rules import FlagType, Severity, Watch
 from dashboard_monitor.sql.bounds import typed_ends
 from dashboard_monitor.sql.syntax import parse
 
 _ON_ITS_FIRST_NIGHT = "On its first night: "
+_MOST_TILES_DRILLED, _NIGHTS_COMPARED = 5, 3
+"""So a dashboard's night costs at most 20 more statements, and only when a flag begins."""
 _HINTS = {
     Watch.NULL_RATE: "A source stopped or started filling the column, or a join's matches changed.",
     Watch.MEAN: "Look for a change of units, a default value or a few extreme rows.",
@@ -42,6 +47,7 @@ def explained(examination: Examination, results: Sequence[Result]) -> list[Resul
 class _Inquiry:
     examination: Examination
     drift: Sequence[Result]
+    _drilled: dict[Series, dict[Dimensions, Cell]] = field(default_factory=dict)
 
     def explain(self, flag: Result) -> Result:
         episode = self.examination.episodes.open(flag.type, flag.series) if flag.type and flag.since else None
@@ -51,9 +57,50 @@ class _Inquiry:
             is_first = last.date == episode.flags[0].date and not last.cause.startswith(_ON_ITS_FIRST_NIGHT)
             cause, origins = f"{_ON_ITS_FIRST_NIGHT if is_first else ''}{last.cause}", last.origins
             if origins:
-                return replace(flag, cause=flag.cause or cause, origins=origins)
+                return replace(flag, cause=flag.cause or cause, origins=origins, drivers=flag.drivers or last.drivers)
         cause, origins = self._of_a_dataset(flag) if flag.widget is None else self._of_a_tile(flag)
-        return replace(flag, cause=flag.cause or cause, origins=origins)
+        flag = replace(flag, cause=flag.cause or cause, origins=origins)
+        return self._with_drivers(flag) if flag.type in (FlagType.ANOMALY, FlagType.SLICE_DEVIATION) else flag
+
+    def _with_drivers(self, flag: Result) -> Result:
+        tile, within = self.examination.tonight.tiles.get(flag.series.total), flag.series.dimensions
+        if flag.drivers or tile is None or not tile.is_judged:
+            return flag
+        if tile.definition.form is Form.OTHER or tile.series in self.examination.edits:
+            return replace(flag, drivers=(dict(within),) if within else None)
+        adds_up, panel = tile.definition.form.adds_up, self.examination.judgement.panel
+        weight = known(panel.weights[panel.rows[flag.series], -1]) if flag.series in panel.rows else None
+        move = cell_of(adds_up, flag.expected, flag.value, weight or 0).move
+        if flag.severity is not Severity.INFO and (cells := self._cells(tile)):
+            found = holding(cells, move, within)
+        else:
+            by_column = (
+                holding({key: cell_of(adds_up, m.before, m.after, m.weight_after) for key, m in moves.items()}, move)
+                for moves in ([] if within else self._slice_moves(tile, flag).values())
+            )
+            found = max(filter(None, by_column), key=lambda each: each.score, default=None)
+        if found is None:
+            return replace(flag, drivers=(dict(within),) if within else None)
+        if len(found.segments[0]) == 1:  # its cause already names the slices of one column
+            return replace(flag, drivers=found.segments)
+        names = (" with ".join(f"{name} {slice_name(value)}" for name, value in s.items()) for s in found.segments)
+        narrowest = f"Across columns, {portion(found.share)} of the move is in {listed(list(names))}."
+        return replace(flag, cause=f"{flag.cause} {narrowest}", drivers=found.segments)
+
+    def _cells(self, tile: Observation) -> dict[Dimensions, Cell]:
+        judgement, ask = self.examination.judgement, self.examination.night.ask
+        columns = sorted(column for total, column in self.examination.tonight.slicings if total == tile.series)
+        row, days = judgement.panel.rows[tile.series], judgement.expectation.days
+        if ask and columns[1:] and not days.accumulates[row] and len(self._drilled) < _MOST_TILES_DRILLED:
+            is_wrong = (judgement.faults.spoilt | judgement.faults.brief)[row]
+            earlier = self.examination.history.earlier_tiles(tile)
+            sound = [each for each in earlier if not is_wrong[(each.date - tile.date).days - 1]]
+            alike = [each for each in sound if each.date.weekday() == tile.date.weekday()]
+            # Last night's rolling window differs from tonight's by little but the move.
+            usual = sound[:1] if days.rolls[row] else (alike or sound)[:_NIGHTS_COMPARED]
+            if tile.series not in self._drilled:
+                self._drilled[tile.series] = drill(tile, columns, usual, ask)
+        return self._drilled.get(tile.series, {})
 
     def _was_just_edited(self, flag: Result) -> bool:
         tile = self.examination.tonight.tiles.get(flag.series.total)
@@ -77,12 +124,9 @@ class _Inquiry:
                 edit.account(expected) if edit else unchanged if earlier else "It has no earlier night to compare with."
             )
             opening = " ".join(filter(None, [opening, own]))
-        rule = night.rulebook.named(flag.rule)
         sentences = [
             opening,
-            self._against_the_total(tile)
-            if flag.slice_column
-            else self._within_the_total(tile, flag, bool(rule and rule.band)),
+            self._against_the_total(tile) if flag.slice_column else self._within_the_total(tile, flag),
             self._related(flag, [*(anatomy.columns if anatomy else ()), flag.slice_column or ""]),
             night.upstream_failures(tile.definition.tables),
         ]
@@ -129,37 +173,39 @@ class _Inquiry:
         )
         return f"The slice broke from its own baseline; the total is {tile.display}{total}."
 
-    def _within_the_total(self, tile: Observation, flag: Result, by_band: bool) -> str | None:
+    def _within_the_total(self, tile: Observation, flag: Result) -> str | None:
         if tile.value is None and not tile.weight:
             return "No rows reach the tile: look for a load that is missing or late."
-        if (
-            flag.since
-            and flag.since < flag.date
-            and not self.examination.episodes.open(flag_type(flag.series), flag.series)
-        ):
-            return None  # the slices have drifted with it
+        columns = {name: list(moves.values()) for name, moves in sorted(self._slice_moves(tile, flag).items())}
+        return explain_by_slices(tile, columns)
+
+    def _slice_moves(self, tile: Observation, flag: Result) -> dict[str, dict[Dimensions, SliceMove]]:
+        """By column, of those whose slices can account for the flag."""
+        is_new = not self.examination.episodes.open(flag_type(flag.series), flag.series)
+        if is_new and flag.since and flag.since < flag.date:
+            return {}  # the slices have drifted with it
         panel, found = self.examination.judgement.panel, self.examination.judgement.expectation
-        columns = {}
+        rule, columns = self.examination.night.rulebook.named(flag.rule), {}
         for slicing in self._slicings[tile.series]:
             if not (rows := [row for row in slicing if panel.seen[row, -1]]):
                 continue
             weights, names = panel.weights[rows], [panel.series[row] for row in rows]
-            usual = median(weights[:, -1 - WEEK : -1]) if by_band else last_known(weights[:, :-1])[0]
-            befores = (found.own if by_band else found.previous)[rows]
-            columns[names[0].column] = [
-                SliceMove(slice_name(series.member), known(before), known(after), then, now)
+            usual = median(weights[:, -1 - WEEK : -1]) if rule and rule.band else last_known(weights[:, :-1])[0]
+            befores = (found.own if rule and rule.band else found.previous)[rows]
+            columns[names[0].column] = {
+                series.dimensions: SliceMove(slice_name(series.member), known(before), known(after), then, now)
                 for series, before, after, then, now in zip(
                     names, befores, found.value[rows], known_or(usual, 0), known_or(weights[:, -1], 0), strict=True
                 )
-            ]
+            }
         if tile.definition.form.adds_up and flag.expected is not None and (move := (flag.value or 0) - flag.expected):
             # Slices whose own baselines have followed the move cannot account for it.
-            columns = {
+            return {
                 name: moves
                 for name, moves in columns.items()
-                if sum((each.after or 0) - (each.before or 0) for each in moves) / move > 0.5
+                if sum((each.after or 0) - (each.before or 0) for each in moves.values()) / move > 0.5
             }
-        return explain_by_slices(tile, dict(sorted(columns.items())))
+        return columns
 
     @cached_property
     def _slicings(self) -> dict[Series, list[list[int]]]:

@@ -48,7 +48,7 @@ def _of_a_total(tile: Observation, column: str, moves: Sequence[SliceMove]) -> _
         return None
     size = sum(abs(move.before or 0) for move in leaders) / (sum(abs(move.before or 0) for move in moves) or 1)
     named = listed([_from_to(move, tile) for move in leaders])
-    return _Account(_sharpness(share, size, leaders), f"By {column}, {_portion(share)} of the move is in {named}.")
+    return _Account(_sharpness(share, size, leaders), f"By {column}, {portion(share)} of the move is in {named}.")
 
 
 def _of_a_ratio(tile: Observation, column: str, moves: Sequence[SliceMove]) -> _Account | None:
@@ -71,14 +71,14 @@ def _of_a_ratio(tile: Observation, column: str, moves: Sequence[SliceMove]) -> _
             ]
         )
         return _Account(
-            min(share, 1), f"By {column}, {_portion(share)} of the move is a change of mix, not of rate: {named}."
+            min(share, 1), f"By {column}, {portion(share)} of the move is a change of mix, not of rate: {named}."
         )
     leaders, share = _leaders(rate)
     if not leaders:
         return None
     size = sum(move.weight_after for move in leaders) / after
     named = listed([_from_to(move, tile) for move in leaders])
-    text = f"It is a change of rate, not of mix: by {column}, {_portion(share)} of it is in {named}."
+    text = f"It is a change of rate, not of mix: by {column}, {portion(share)} of it is in {named}."
     return _Account(_sharpness(share, size, leaders), text)
 
 
@@ -99,7 +99,7 @@ def _sharpness(share: float, size: float, leaders: Sequence[SliceMove]) -> float
     return max(min(share, 1) - size, _STANDS_OUT if len(leaders) == 1 and share > max(0.97, size + 0.01) else 0)
 
 
-def _portion(share: float) -> str:
+def portion(share: float) -> str:
     return "all" if share > 0.995 else f"{share:.0%}"
 
 

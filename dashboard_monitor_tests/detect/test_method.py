@@ -1,0 +1,107 @@
+"""What the method promises of noisy, thin and many series."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from dashboard_monitor.detect.detectors import detect
+from dashboard_monitor.engines.opening import reading
+from dashboard_monitor.project.rules import Band, Rule
+from dashboard_monitor_tests.detect.series import alert_nights, alerts, day, examine, recoveries, sliced, total
+from dashboard_monitor_tests.detect.test_lasting_faults import flat, rolling, spoilt
+
+
+def lognormal(nights, sigma, seed=1):
+    return list(100 * np.random.default_rng(seed).lognormal(0, sigma, nights))
+
+
+def named(rows, name):
+    return [replace(row, series=row.series._replace(entity=f"widget:{name}")) for row in rows]
+
+
+def test_a_slice_that_orders_twice_a_month_is_news_neither_way():
+    seldom = [(40 * n, 1 + n % 3) if n % 15 == 0 else None for n in range(80)]
+    assert alert_nights(sliced(home=[(100_000, 900 + n % 5) for n in range(80)], abroad=seldom), since=58) == []
+
+
+@pytest.mark.parametrize(("rows_a_day", "is_missed"), [(2, False), (15, True)])
+def test_a_slice_is_missed_if_its_rows_would_not_all_stay_away_by_chance(rows_a_day, is_missed):
+    counts = np.random.default_rng(1).poisson(rows_a_day, 56)
+    west = [(10.0 * count, count) if count else None for count in counts]
+    found = alerts(sliced(east=[(500, 50)] * 57, west=[*west, None]))
+    assert ("west" in {flag.slice for flag in found}) == is_missed
+
+
+def test_a_band_widens_with_the_crowd_and_narrows_with_the_budget():
+    def high(tiles, false_alerts_a_month=1):
+        examination = examine([row for n in range(tiles) for row in named(total(flat(50, 0.05)), n)])
+        night = examination.night
+        night.rulebook = replace(night.rulebook, false_alerts_a_month=false_alerts_a_month)
+        return examination.judgement.expectation.limits(Band())[2][0]
+
+    assert high(1) < high(30, 10) < high(30) < high(30, 0.1)
+
+
+def test_a_narrow_width_still_narrows_the_band():
+    rows = total([*flat(50, 0.05), 1130])
+    rule = {"name": "band", "type": "ANOMALY"}
+    assert [bool(alerts(rows, rules=[rule | {"band": {"width": width}}])) for width in (1.5, 3.5)] == [True, False]
+
+
+def test_noise_in_many_slices_is_quiet():
+    chance = np.random.default_rng(1)
+    counts = {f"s{rank}": chance.poisson(200 / rank, 80) for rank in range(1, 60)}
+    cells = {s: [(chance.lognormal(3, 1, n).sum(), n) if n else None for n in nightly] for s, nightly in counts.items()}
+    rows = sliced(**cells)
+    assert sum(any(flag.severity != "info" for flag in detect(examine(rows, day(n)))) for n in range(65, 80)) <= 1
+
+
+def test_a_noisy_average_that_triples_is_held_to_its_end():
+    values = spoilt(lognormal(75, 0.35), range(56, 70), 3)
+    nights = alert_nights(total(values, "ratio"), since=56)
+    assert nights == list(range(nights[0], nights[-1] + 1)) and nights[0] < 63 and nights[-1] in (69, 70)
+
+
+@pytest.mark.parametrize(("scope", "flagged"), [({}, {"day"}), ({"widget": "w"}, {"day", "week"})])
+def test_a_rolling_total_does_not_repeat_its_daily_tile(scope, flagged):
+    daily = spoilt(flat(62), [50], 3)
+    week, days = named(rolling(daily, 7), "week"), named(total(daily[6:], opens=lambda night: night), "day")
+    rules = [{"name": "band", "type": "ANOMALY", "band": {}, "scope": scope}]
+    assert {flag.series.entity[7:] for flag in alerts([*week, *days], day(44), rules=rules)} == flagged
+    assert scope or alert_nights([*week, *days], since=43, rules=rules) == [44]
+
+
+def test_a_rolling_total_that_departs_from_its_days_is_flagged():
+    week, days = named(rolling(flat(57), 7), "week"), named(total(flat(57)[6:], opens=lambda night: night), "day")
+    week[-1] = replace(week[-1], value=5000)
+    assert [flag.series.entity for flag in alerts([*week, *days])] == ["widget:week"]
+
+
+@pytest.mark.parametrize(("direction", "flagged", "back"), [("down", [34, 35, 38], [36, 39]), ("up", [31], [32])])
+def test_a_one_sided_band(direction, flagged, back):
+    rows = total([*[100] * 31, 200, 100, 100, 50, 50, 100, 100, None, 100], "ratio")
+    rules = [{"name": "one-sided", "type": "ANOMALY", "direction": direction, "band": {}}]
+    assert (alert_nights(rows, since=30, rules=rules), recoveries(rows, since=30, rules=rules)) == (flagged, back)
+
+
+def test_a_one_sided_threshold():
+    rules = [{"name": "falls", "type": "ANOMALY", "direction": "down", "threshold": 10}]
+    assert alert_nights(total([100, 200, 200, 150]), rules=rules) == [3]
+
+
+def test_a_range_takes_no_direction():
+    with pytest.raises(ValidationError, match="takes a direction"):
+        Rule(name="range", type="ANOMALY", max=1, direction="up")
+
+
+def test_a_doubled_load_shows_in_its_pairs_though_rows_repeat_anyway(monitor):
+    monitor.show(sql="SELECT day, n % 300 AS n FROM gold.daily WHERE day = current_date() - 1")
+    monitor.spoil("DELETE FROM gold.daily WHERE n >= 330 + 60 * (dayofyear(day) % 2)")
+    monitor.backfill(12)
+    monitor.spoil("INSERT INTO gold.daily FROM gold.daily WHERE TONIGHT")
+    (flag,) = (flag for flag in monitor.next() if flag.watch == "duplicates")
+    assert flag.value == 100 and "ran twice" in flag.cause
+    with reading(monitor.folder.project) as warehouse:
+        assert warehouse.query(flag.sql) == [(100,)]
