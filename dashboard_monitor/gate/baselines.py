@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import cached_property
 
 import numpy as np
 
+from dashboard_monitor.detect.baseline.arrays import Floats
 from dashboard_monitor.detect.baseline.bands import Expectation
 from dashboard_monitor.detect.baseline.faults import Faults
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Point, panel_of
@@ -23,7 +25,17 @@ NIGHTS_TO_LEARN = 7
 _LONGEST_FAULT = timedelta(days=400)
 _USUAL_LEEWAY = 0.1
 _WIDTH = 5
-"""In standard deviations, as for a dataset's row count."""
+"""In standard deviations. It is wider than a flag's, as a check can hold a table."""
+_QUIET_DAY = 2 / 3
+
+
+class _Expectation(Expectation):
+    """A table has no other series to show a bad load, so the noise of quiet weekdays must not blunt a busy one."""
+
+    @cached_property
+    def errors(self) -> Floats:
+        is_quiet = self.busyness < _QUIET_DAY
+        return np.where(is_quiet[:, :-1] & ~is_quiet[:, -1:], np.nan, super().errors)
 
 
 @dataclass(frozen=True)
@@ -87,7 +99,7 @@ class Baseline:
             # A category that is absent on a night has a share of zero.
             points += [self._point(label, day, measured.get(label, 0), leeway) for label in share_labels]
         panel = panel_of(points, first, self.night)
-        found = Expectation(panel, np.zeros_like(panel.seen), Faults.none(panel), NIGHTS_TO_LEARN)
+        found = _Expectation(panel, np.zeros_like(panel.seen), Faults.none(panel), NIGHTS_TO_LEARN)
         _, lows, highs = found.limits(Band(width=_WIDTH, min_percent=100 * leeway))
         ranges = []
         for row, label in enumerate(series.measure for series in panel.series):
