@@ -28,6 +28,8 @@ def init(
     proposed = {"Slice by": started.slice_by, "Govern": list(started.metrics), "Check": list(started.tables)}
     for what, names in proposed.items():
         say(f"  {what}: {', '.join(names) or 'nothing found'}")
+    if started.holidays:
+        say(f"  Holidays: {started.holidays}, as they explain the odd days in the data")
     if dbt:
         checks = sum(len(table.checks) for table in started.dbt.tables.values())
         say(f"From dbt. Tables: {len(started.dbt.tables)}. Checks: {checks}. To publish: {len(started.dbt.staged)}.")

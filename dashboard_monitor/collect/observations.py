@@ -9,7 +9,7 @@ from dashboard_monitor.collect.chart_observations import ChartCollector
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
 from dashboard_monitor.collect.observer import Collected, Observer, failure
 from dashboard_monitor.collect.periods import collect_periods
-from dashboard_monitor.collect.profiles import Measurement, collect_profiles
+from dashboard_monitor.collect.profiles import collect_profiles
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.slices import collect_slices
 from dashboard_monitor.dashboards.model import Tile, compile_tiles, default_sources, unknown_parameters
@@ -25,7 +25,6 @@ from dashboard_monitor.queries import windows
 from dashboard_monitor.queries.arithmetic import Arithmetic, arithmetic_of
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.sources import Source
-from dashboard_monitor.sql.viewers import traits_asked
 
 
 class Collectors(Observer):
@@ -41,10 +40,7 @@ class Collectors(Observer):
     def profiles(self, night: date) -> Iterator[Collected]:
         runner = self.on(night)
         bound = [source for source in self._sources.values() if isinstance(source, Source)]
-        shared = [source for source in bound if not traits_asked(source.sql)]
-        profiles = collect_profiles(shared, runner, self.settings.profile)
-        skipped = [Measurement(None, "profile_skipped", 1, "its rows depend on who is viewing")]
-        profiles |= {source: skipped for source in bound if source not in profiles}
+        profiles = collect_profiles(bound, runner, self.settings.profile)
         periods = collect_periods(map(windows.of_source, bound), runner)
         for (dashboard, dataset), source in self._sources.items():
             place = Place(dashboard=dashboard, dataset=dataset)

@@ -14,6 +14,7 @@ from dashboard_monitor.model.values import as_number, as_text
 from dashboard_monitor.project.settings import ProfileAlerts, ProfileSettings
 from dashboard_monitor.queries.profiling import PERCENTILES, ProfileStatements, is_category, profile_statements
 from dashboard_monitor.queries.sources import Source
+from dashboard_monitor.sql.viewers import traits_asked
 
 _EXACT_IN_A_DOUBLE = 2**53
 
@@ -49,7 +50,8 @@ def collect_profiles(
 ) -> dict[Source, list[Measurement] | QueryError]:
     def attempt(source: Source) -> list[Measurement] | QueryError:
         try:
-            return list(_profile(source, runner, settings))
+            # Text such as `to_json(contact)` shows a hidden field only in its values.
+            return [each for each in _profile(source, runner, settings) if not _shows_hidden_field(each, settings)]
         except QueryError as error:
             return error
 
@@ -57,10 +59,17 @@ def collect_profiles(
     return dict(zip(distinct, runner.each(attempt, distinct), strict=True))
 
 
+def _shows_hidden_field(measurement: Measurement, settings: ProfileSettings) -> bool:
+    return measurement.metric.startswith("top_") and settings.hidden.is_inside(measurement.label)
+
+
 def _profile(source: Source, runner: Runner, settings: ProfileSettings) -> Iterator[Measurement]:
     columns = tuple(runner.describe(source))
     if any(column.is_measure for column in columns):
         yield Measurement(None, "profile_skipped", 1, "a metric view has no rows of its own")
+        return
+    if traits_asked(source.sql):
+        yield Measurement(None, "profile_skipped", 1, "its rows depend on who is viewing")
         return
     is_wide = len(columns) > settings.wide_columns
     bins = None if is_wide else settings.histogram_bins

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+from dashboard_monitor.detect.causes.drilling import Ask
 from dashboard_monitor.detect.edits import Edit, Rerun, TableEdit, recent_edit
 from dashboard_monitor.detect.episodes import Episodes
 from dashboard_monitor.detect.history import History, Snapshot
@@ -38,6 +39,7 @@ class Night:
     """The earlier nights of any widgets, by id."""
     failed_checks: Sequence[Result] = ()
     rerun: Rerun | None = None
+    ask: Ask | None = None
     table_edits: Sequence[TableEdit] = ()
     _worked_out: dict[object, Any] = field(default_factory=dict)
 

@@ -10,8 +10,17 @@ from dashboard_monitor.model.definitions import Place
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result, Subject
 from dashboard_monitor.model.series import Series, slice_name
+from dashboard_monitor.project.calendars import WEEKDAYS, WorkingDays
 from dashboard_monitor.project.metrics import GovernedMetrics, folded
-from dashboard_monitor.project.rules import FlagType, Rule, Scope, Severity, SpecialDays, Suppression
+from dashboard_monitor.project.rules import (
+    FALSE_ALERTS_A_MONTH,
+    FlagType,
+    Rule,
+    Scope,
+    Severity,
+    SpecialDays,
+    Suppression,
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,8 @@ class Rulebook:
     suppressions: Sequence[Suppression] = ()
     only: Collection[str] | None = None
     """When given, rules with other names raise nothing, though they still override."""
+    working: WorkingDays = WEEKDAYS
+    false_alerts_a_month: float = FALSE_ALERTS_A_MONTH
 
     @cached_property
     def raising(self) -> list[Rule]:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, partial
 
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.detect.causes.explaining import explained
@@ -16,6 +16,7 @@ from dashboard_monitor.detect.lapses import Lapses
 from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.detect.witness import DetectionWitness
+from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import InputError, MonitorError
 from dashboard_monitor.ledger.incidents import incidents_on, incidents_to_advance
@@ -37,6 +38,7 @@ from dashboard_monitor.night.table_edits import track_table_edits
 from dashboard_monitor.night.workspace_flags import workspace_flags
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType
+from dashboard_monitor.queries.anatomy import source_of
 
 _log = logging.getLogger(__name__)
 
@@ -135,6 +137,7 @@ class _Detection:
                 history_of=reader.of_tiles,
                 failed_checks=[each for each in checks if each.date == day and each.tripped],
                 rerun=again,
+                ask=partial(_ask, self._project),
                 table_edits=edits,
             )
             for day in self._days
@@ -189,6 +192,12 @@ def _broken_extension(night: date, name: str, error: Exception) -> Result:
         cause=str(error) if isinstance(error, MonitorError) else f"{type(error).__name__}: {error}",
         origins=("extensions",),
     )
+
+
+def _ask(project: Project, tile: Observation, sql: str, night: date) -> list[Row]:
+    assert tile.definition.anatomy
+    with reading(project) as warehouse:
+        return Runner(warehouse, project.settings.viewed_at(night)).query(source_of(tile.definition.anatomy, sql), sql)
 
 
 def _rerun_on(project: Project) -> Rerun:

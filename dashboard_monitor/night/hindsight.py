@@ -122,6 +122,10 @@ def series_history(
     if (row := history.panel.rows.get(series)) is None:
         return []
     rulebook = rulebook_of(project, ledger, _rules(project, ledger))
+    # It is judged alone here, so it is given its part of its dashboard's budget.
+    homes = {each.entity: (each.dashboard, each.widget is None) for each in ledger.latest(Placement, ["entity"])}
+    fellows = list(homes.values()).count(homes[series.entity]) if series.entity in homes else 1
+    rulebook = replace(rulebook, false_alerts_a_month=rulebook.false_alerts_a_month / fellows)
     readings = []
     for day in days:
         judgement = Judgement(history, day, rulebook)

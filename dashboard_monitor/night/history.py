@@ -29,6 +29,7 @@ from dashboard_monitor.model.runs import COLLECTORS, WIDGET_STAGES, Stage
 from dashboard_monitor.model.series import VALUE, Series
 from dashboard_monitor.model.values import as_number
 from dashboard_monitor.night.calendar import dates
+from dashboard_monitor.project.calendars import WorkingDays
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Rule, Watch, read_calendar
 from dashboard_monitor.queries.anatomy import narrowed, source_of
@@ -44,7 +45,14 @@ def rules_in_force(project: Project, ledger: Ledger) -> list[Rule]:
 
 
 def rulebook_of(project: Project, ledger: Ledger, rules: Sequence[Rule]) -> Rulebook:
-    return Rulebook(rules, project.metrics, read_calendar(project.root), current_suppressions(ledger))
+    return Rulebook(
+        rules,
+        project.metrics,
+        read_calendar(project.root),
+        current_suppressions(ledger),
+        working=WorkingDays(project.settings.holidays),
+        false_alerts_a_month=project.settings.false_alerts_a_month,
+    )
 
 
 def stages_judged_by(rules: Iterable[Rule]) -> set[Stage]:

@@ -19,6 +19,7 @@ from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.model.series import DEFAULT_CONTEXT
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.operations.attention import Attention, Concern
+from dashboard_monitor.operations.holidays import holiday_advice
 from dashboard_monitor.operations.limits import gate_limits
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Severity
@@ -36,13 +37,12 @@ def status(project: Project, ledger: Ledger) -> list[Concern]:
         *unread,
         *_gate_limits(project),
         *_rules(project, ledger),
+        *holiday_advice(project, ledger),
         *_delivery(project),
         *_unprotected(project, dashboards, lineage, published_tables(ledger)),
     ]
-    return sorted(
-        found,
-        key=lambda each: (each.kind in ("learning", "truncated", "unprotected", "dbt_test"), each.kind != "bypass"),
-    )
+    least_pressing = ("learning", "truncated", "unprotected", "dbt_test", "holidays")
+    return sorted(found, key=lambda each: (each.kind in least_pressing, each.kind != "bypass"))
 
 
 def _refresh_views(project: Project, dashboards: Dashboards) -> Iterator[Concern]:

@@ -6,11 +6,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ConfigDict, Field, PositiveInt, model_validator
 
+from dashboard_monitor.project.calendars import Country
 from dashboard_monitor.project.channels import Reporting
 from dashboard_monitor.project.connections import Connections
 from dashboard_monitor.project.dbt.declared import DbtSettings
 from dashboard_monitor.project.gating import Gating
 from dashboard_monitor.project.hiding import Hidden
+from dashboard_monitor.project.rules import FALSE_ALERTS_A_MONTH
 from dashboard_monitor.project.tables import Names
 from dashboard_monitor.project.viewers import ViewerSettings
 from dashboard_monitor.project.yaml_files import Strict
@@ -68,6 +70,10 @@ class Settings(Connections, Deployment, Gating, Reporting):
     slice_by: Names = ()
     max_slices: PositiveInt = 200
     max_marks: PositiveInt = 10_000
+    false_alerts_a_month: float = Field(FALSE_ALERTS_A_MONTH, gt=0, le=30)
+    """On how many nights a month, at most, chance alone may raise an alert on each dashboard."""
+    holidays: Country | None = None
+    """A country, such as US or US-TX, whose public holidays are no surprise and no working days."""
     profile: ProfileSettings = ProfileSettings()
     keep_nights: int | None = Field(None, ge=150)
     """Enough for a backtest's 90 nights and the bands behind its first."""

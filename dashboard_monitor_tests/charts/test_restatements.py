@@ -1,3 +1,4 @@
+import json
 from datetime import date
 
 import pytest
@@ -93,6 +94,10 @@ def test_the_usual_lateness_is_learned(business, days_late):
     nights = [business.next() for _ in range(6)]
     assert periods(flag for flags in nights for flag in flags) == []
     assert nights[-1] == []
+    endings = business.folder.query_ledger(
+        "SELECT ending FROM incident_history WHERE type = 'ANOMALY' AND severity = 'high'"
+    )
+    assert {json.loads(ending)["kind"] for (ending,) in endings if ending} == {"retired"}
     business.folder.sql("DELETE FROM gold.daily WHERE day = '2026-02-10'")
     assert periods(business.next()) == ["2026-02-10"]
 

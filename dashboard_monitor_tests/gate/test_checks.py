@@ -144,6 +144,30 @@ def test_freshness_is_judged_at_the_nights_clock(lake):
     ]
 
 
+@pytest.mark.parametrize(
+    ("last_day", "settings", "outcome"),
+    [
+        ("2026-03-06", {"within": "27h"}, "passed"),
+        ("2026-03-05", {"within": "27h"}, "failed"),
+        ("2026-03-06", {"within": "27h", "working_days": False}, "failed"),
+        ("2026-03-09", {}, "passed"),
+        ("2026-03-06", {}, "failed"),
+        ("2026-03-09", {"by": "state"}, "failed"),
+    ],
+)
+def test_freshness_of_a_weekday_feed(lake, last_day, settings, outcome):
+    """The night is a Monday's, and NV stopped in February. Friday's rows are 26 h old in working days."""
+    lake.folder.sql(
+        f"""CREATE SCHEMA IF NOT EXISTS bronze; CREATE TABLE bronze.t AS SELECT day::DATE AS day, state
+        FROM generate_series(DATE '2026-01-05', DATE '{last_day}', INTERVAL 1 DAY) days(day),
+          unnest(['TX', 'NV']) s(state)
+        WHERE isodow(day) < 6 AND (state = 'TX' OR day < '2026-03-01')"""
+    )
+    (verdict,) = verdicts(lake, {"freshness": {"column": "day", **settings}}, table="bronze.t")
+    assert verdict.outcome == outcome
+    assert ("where state = NV" in verdict.message) == ("by" in settings)
+
+
 def test_added_and_declared_columns_are_evolution_and_the_rest_is_drift(lake):
     nights = [
         ("1, 'a'", "id, note", {}, "not_evaluated: still learning: it needs 1 more night of history"),

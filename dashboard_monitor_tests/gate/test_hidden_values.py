@@ -81,3 +81,11 @@ def test_freshness_gives_no_age_for_a_hidden_column(people):
     people.declare({"silver.t": {"checks": [{"freshness": {"column": "born", "within": "26h"}}]}}, profile=HIDE)
     people.folder("gate", "silver.t", "--date", MONDAY)
     assert people.verdict(MONDAY, "freshness").message.startswith("the newest born is too old; the limit is")
+
+
+def test_a_profile_keeps_no_json_that_has_a_hidden_field(folder):
+    folder.sql("CREATE TABLE gold.contacts AS SELECT {'email': 'a@example.com'} AS contact FROM range(3)")
+    folder.configure(profile={"hide_values": ["email"]})
+    done = folder("profile", folder.dashboard(board(data("SELECT to_json(contact) AS c FROM gold.contacts"))), "--json")
+    assert done.code == 0
+    assert "example.com" not in done.out

@@ -223,7 +223,9 @@ def test_a_bad_night_that_is_backfilled_into_a_gap_spoils_no_later_night(learned
     last, learned.night = learned.night, gap
     learned.backfill(1)
     assert "Billed" in alerts(learned.folder.flags(gap, gap))
-    history = HistoryReader(learned.folder.ledger, last, last).read(
-        {kpi.series.entity for kpi in learned.folder.kpis()}
+    history = (
+        HistoryReader(learned.folder.ledger, last, last)
+        .read({kpi.series.entity for kpi in learned.folder.kpis()})
+        .history
     )
     assert not history.episodes(last).open_series

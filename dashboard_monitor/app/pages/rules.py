@@ -159,6 +159,8 @@ def _read(form: Form, choices: Choices, saved: Rule | None) -> Rule | None:
         given.pop("watch", None)  # the page hides it
     if form["type"] == FlagType.RESTATEMENT:
         given |= form.filled("settles_after")
+    if form["test"] in ("band", "threshold"):
+        given |= form.filled("direction")
     if form["test"] == "band":
         given["band"] = form.filled(*Band.model_fields, under="band.")
     elif form["test"] == "threshold":

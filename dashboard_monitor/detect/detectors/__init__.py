@@ -9,6 +9,7 @@ from dashboard_monitor.detect.detectors.restatements import restatements
 from dashboard_monitor.detect.detectors.structure import structural_drift
 from dashboard_monitor.detect.detectors.whole_periods import whole_periods
 from dashboard_monitor.detect.night import Examination
+from dashboard_monitor.model.past import Aspect, underlying
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.project.rules import FlagType
@@ -32,8 +33,13 @@ def detect(examination: Examination, detectors: Sequence[Detector] = DETECTORS) 
     """Flags are marked if they are suppressed. Those that came with no cause have yet to be explained."""
     found = [result for detector in detectors for result in detector(examination)] if examination.tonight else []
     return [
-        examination.night.rulebook.suppressed(result) if result.tripped else result
+        examination.night.rulebook.suppressed(result) if result.tripped else _qualified(examination, result)
         for result in found
         if result.tripped
         or (result.outcome is Outcome.PASSED and (result.since or result.series in examination.followed))
     ]
+
+
+def _qualified(examination: Examination, result: Result) -> Result:
+    past = examination.past.get(underlying(result.series)) if Aspect.NEWEST_PERIOD.has(result.series) else None
+    return past.qualified(result) if past else result

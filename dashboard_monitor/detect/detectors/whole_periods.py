@@ -8,6 +8,8 @@ from functools import cached_property
 from itertools import dropwhile, pairwise
 from statistics import median
 
+from scipy.special import stdtrit
+
 from dashboard_monitor.detect.episodes import Episode, flag_type
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.past.charts import ChartPast
@@ -31,6 +33,14 @@ _DAYS_OF_LATE_ROWS = 3
 
 def whole_periods(examination: Examination) -> Iterator[Result]:
     """A backfill leaves these alone: the chart has its history already, and nobody is there to accept a new level."""
+    judged = list(_latest_whole_periods(examination))
+    # They share a third of the dashboard's budget, as its tiles do. A week closes four times as often as a month.
+    chances = sum(4 if each.past.grain is Grain.WEEK else 1 for each in judged)
+    for each in judged:
+        yield from each.results(min(examination.night.rulebook.false_alerts_a_month / 3 / chances, 0.5))
+
+
+def _latest_whole_periods(examination: Examination) -> Iterator["_WholePeriod"]:
     for series, past in examination.past.items():
         total = examination.tonight.tiles.get(series)
         if total and total.standing is Standing.OBSERVED and total.grain is past.grain is not Grain.DAY:
@@ -46,7 +56,7 @@ def whole_periods(examination: Examination) -> Iterator[Result]:
             ):
                 marks = {key for each in whole[-2:] for key in past.period(each.first_day, total.date)}
                 for dimensions in sorted(marks, key=str):
-                    yield from _WholePeriod(examination, past, total, whole, dimensions).results()
+                    yield _WholePeriod(examination, past, total, whole, dimensions)
 
 
 @dataclass
@@ -57,13 +67,15 @@ class _WholePeriod:
     periods: Sequence[PeriodValue]
     dimensions: Dimensions
 
-    def results(self) -> Iterator[Result]:
+    def results(self, allowance: float) -> Iterator[Result]:
+        """`allowance` is the chance of a false flag that it may take."""
         total, value, subject = self.total, self._value(self.periods[-1]), self._subject
         if value is None or len(self._levels) < _FEWEST_PERIODS or self._is_accepted:
             return
         expected, rulebook = self._expected[0], self.examination.night.rulebook
         rules = [rule for rule in rulebook.applying_to(subject) if rule.band and rule.band.method != "plain"]
-        broken = [rule for rule in rules if rule.band and self._breaks(value, rule.band)]
+        broken = [rule for rule in rules if rule.band and self._breaks(value, rule.band, allowance)]
+        broken = [rule for rule in broken if rule.direction in ("either", "up" if value > expected else "down")]
         since, shown = self._episode.since if self._episode else None, total.show(value)
         found = subject.result(date=total.date, value=value, display=shown, message="", since=since)
         if broken:
@@ -89,16 +101,17 @@ class _WholePeriod:
             ending = None if rules else Ending(EndingKind.RETIRED, f"Retired: no rule applies to it now. {message}")
             yield replace(found, outcome=Outcome.PASSED, message=message, ending=ending)
 
-    def _breaks(self, value: float, band: Band) -> bool:
+    def _breaks(self, value: float, band: Band, allowance: float) -> bool:
         """It must be far from every way of guessing it."""
         latest, expected = self.periods[-1], abs(self._expected[0])
         steps = sorted(abs(later - earlier) for earlier, later in pairwise(self._levels[-_PERIODS_READ:]))[:-1]
+        width = max(band.width, float(stdtrit(len(steps), 1 - allowance / 2)))
         # Without the largest step, which may be a fault. So few steps understate the noise, the more the fewer.
         sigma = math.sqrt(sum(step**2 for step in steps) / len(steps)) * (1 + 3 / len(steps)) * self._days(latest)
         learned = (
-            band.width * sigma
+            width * sigma
             if len(self._levels) >= _PERIODS_TO_LEARN
-            else max(band.width * sigma, expected * band.while_learning / 100)
+            else max(width * sigma, expected * band.while_learning / 100)
         )
         reach = max(learned, expected * band.min_percent / 100, band.min_absolute, 1e-9)
         is_new = (self.total.date - latest.last_day).days < _DAYS_OF_LATE_ROWS and self.total.definition.form.adds_up
@@ -159,6 +172,8 @@ class _WholePeriod:
         """The name of a date in the calendar that falls in the period, and in few others."""
         latest = self.periods[-1]
         days = [latest.first_day + DAY * offset for offset in range((latest.last_day - latest.first_day).days + 1)]
-        entries = (each for each in self.examination.night.rulebook.calendar if covers(each.scope, self._subject))
-        rare = (each for each in entries if self.past.grain is Grain.WEEK or not each.every_month)
-        return next((each.name for each in rare if any(map(each.includes, days))), None)
+        rulebook, is_a_week = self.examination.night.rulebook, self.past.grain is Grain.WEEK
+        entries = (each for each in rulebook.calendar if covers(each.scope, self._subject))
+        rare = (each for each in entries if is_a_week or not (each.every_month or each.working_days))
+        names = [each.name for each in rare for day in days if each.includes(day, rulebook.working)]
+        return next(filter(None, [*names, *map(rulebook.working.holiday, days if is_a_week else ())]), None)

@@ -10,16 +10,19 @@ from itertools import pairwise
 from statistics import median
 
 from dashboard_monitor.model.formats import display
+from dashboard_monitor.model.incidents import Ending, EndingKind
 from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.past import Aspect, PeriodValue, underlying
 from dashboard_monitor.model.periods import DAY, Grain, Period
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.series import Dimensions, Series
+from dashboard_monitor.model.wording import counted
 
 LONGEST_LATENESS = 35
 """In days. Rows that always come later than this are not told from a rewrite until they have done so for a week."""
 
 _LONGEST_LAG = 7
+_LEAST_LEARNED = 0.02
 _NIGHTS_TO_SHOW_A_HABIT = 3
 
 
@@ -77,6 +80,24 @@ class ChartPast:
             return result
         now, then = (self._completeness(result.series.dimensions, night) for night in (date.max, result.date))
         return replace(result, baseline=result.baseline * now / then)
+
+    def qualified(self, result: Result) -> Result:
+        """A later day that passes ends an earlier day's incident, and must not suggest that the earlier was mended."""
+        if result.tripped or result.ending or not result.since or self.grain is not Grain.DAY:
+            return result
+        dimensions, show = result.series.dimensions, self.totals[-1].show
+        now, then = (self._completeness(dimensions, night) for night in (result.date, result.since))
+        is_late = self._lag and not self.period(result.since, result.since)
+        if is_late or not math.isclose(now, then, rel_tol=_LEAST_LEARNED):
+            habit = (
+                f"first shows {counted(self._lag.days, 'day')} late" if is_late else f"is {now:.0%} complete at first"
+            )
+            sentence = f"Retired: it has been learned that a new day {habit}. {result.message}"
+            return replace(result, ending=Ending(EndingKind.RETIRED, sentence))
+        day = result.since - self._lag
+        row = self.period(day, result.date).get(dimensions)
+        state = f"shows {show(row.value)}" if row and row.value is not None else "has no rows"
+        return replace(result, message=f"{result.message} That is its newest day; {day} now {state}.")
 
     def _of_a_day(self, total: Observation, known_by: date) -> Iterator[Observation]:
         day = total.date - self._lag

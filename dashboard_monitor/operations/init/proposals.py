@@ -70,7 +70,7 @@ def governed_metrics(dashboards: Sequence[Dashboard]) -> dict[str, dict[str, Any
     places = defaultdict(set)
     titles: dict[str, str] = {}
     for dashboard in dashboards:
-        for widget in dashboard.widgets:
+        for widget in (each for each in dashboard.widgets if each.kind is None):
             if name := re.sub(r"[^\w%]+", "_", widget.title.casefold()).strip("_").replace("%", "pct"):
                 places[name].add((dashboard.name, widget.page))
                 titles.setdefault(name, widget.title)
