@@ -125,6 +125,10 @@ class Observation(Record):
         groups = self.definition.anatomy.groups if self.definition.anatomy else []
         return f"{name} overall" if len(groups) > self.is_of_a_period else name
 
+    def show_exactly(self, value: float | None) -> str:
+        """A value that it really had, and no estimate."""
+        return display(value, self.definition.format)
+
     def show(self, value: float | None) -> str:
         """Any number in this one's format. What is expected of a whole number is whole too."""
         form = self.definition.form

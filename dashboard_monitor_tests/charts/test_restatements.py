@@ -24,15 +24,15 @@ def monthly(business):
 
 
 def test_it_says_what_moved_and_stays_until_it_is_put_back(monthly):
-    monthly.scale(f"{NOVEMBER} AND state = 'TX' AND channel = 'web'", 0.5)
+    monthly.scale(f"{NOVEMBER} AND state = 'TX' AND channel = 'web'", 0.2)
     (flag,) = monthly.next()
     assert flag.message == (
-        "Sales for November 2025 was restated from 30,120 to 28,237.5, 6.2% below what was recorded. "
+        "Sales for November 2025 was restated from 30,120 to 27,108, 10.0% below what was recorded. "
         "It was last seen unchanged on the night of 2026-03-10."
     )
     assert flag.drivers == ({"state": "TX", "channel": "web"},)
     assert periods(monthly.next()) == ["2025-11-01"]
-    monthly.scale(f"{NOVEMBER} AND state = 'TX' AND channel = 'web'", 2)
+    monthly.scale(f"{NOVEMBER} AND state = 'TX' AND channel = 'web'", 5)
     assert monthly.next() == []
     assert [ending.kind for ending in monthly.endings] == ["recovered"]
 

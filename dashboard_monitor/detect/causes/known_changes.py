@@ -42,4 +42,4 @@ def _leaders(keys: list[Dimensions], changes: Mapping[Dimensions, Change]) -> li
 
 
 def _from_to(tile: Observation, change: Change) -> str:
-    return f"from {tile.show(change.then)} to {tile.show(change.now)}"
+    return f"from {tile.show_exactly(change.then)} to {tile.show_exactly(change.now)}"

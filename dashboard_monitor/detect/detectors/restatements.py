@@ -91,12 +91,12 @@ class _Restatements:
         if is_unchanged(then, now):
             moved = len([key for key, change in revision.drawn.items() if not is_unchanged(*change)])
             marks = counted(moved, "of its marks was", "of its marks were")
-            what = f"{name} is still {tile.show(now)}, but {marks} restated"
+            what = f"{name} is still {tile.show_exactly(now)}, but {marks} restated"
         elif now is None:
-            what = f"{name} was {tile.show(then)}, and now has no rows"
+            what = f"{name} was {tile.show_exactly(then)}, and now has no rows"
         else:
             gap = "" if not then else f", {movement_of(tile, then, now)} what was recorded"
-            what = f"{name} was restated from {tile.show(then)} to {tile.show(now)}{gap}"
+            what = f"{name} was restated from {tile.show_exactly(then)} to {tile.show_exactly(now)}{gap}"
         why, origins = self._why(revision)
         return replace(self._subject, series=series, name=name, period=revision.period.first_day).result(
             date=tile.date,
@@ -104,8 +104,8 @@ class _Restatements:
             value=now,
             expected=then,
             previous=then,
-            display=tile.show(now),
-            expected_display=tile.show(then),
+            display=tile.show_exactly(now),
+            expected_display=tile.show_exactly(then),
             drivers=drivers or None,
             message=f"{what}. It was last seen unchanged on the night of {revision.last_seen}.",
             cause=" ".join(
@@ -140,9 +140,12 @@ class _Restatements:
 
     def _why(self, revision: Revision) -> tuple[str, tuple[str, ...]]:
         night, tile = self._examination.night, self._tile
-        edit = self._edit(revision)
-        if edit and edit.is_to_blame(self._probe(revision).drawn[()].then):
-            return edit.account(self._probe(revision).drawn[()].then), edit.origins
+        edit, probe = self._edit(revision), self._probe(revision)
+        if edit and edit.is_to_blame(probe.drawn[()].then):
+            if probe is revision:
+                return edit.account(probe.drawn[()].then), edit.origins
+            edited = f"Its definition was edited after {edit.old.date}: {edit.description}."
+            return f"{edited} That explains the largest of the changes, to {self._name(probe.period)}.", edit.origins
         upstream = night.upstream_edits(tile.definition.tables, revision.last_seen + DAY)
         own = (
             "It was edited, but the old definition moved too." if edit else "No edit explains it, so its rows changed."
@@ -163,7 +166,7 @@ class _Restatements:
             return None
         probe = self._probe(revision)
         now = probe.drawn[()].now
-        new = replace(tile, period_shown=probe.label, value=now, display=tile.show(now))
+        new = replace(tile, period_shown=probe.label, value=now, display=tile.show_exactly(now))
         return Edit(old, new, self._examination.night.rerun)
 
     def _end(self, series: Series) -> Result:
@@ -176,7 +179,7 @@ class _Restatements:
         # Its night was run again, and this time nothing had changed.
         was_run_again = since is None and series not in periods and bool(self._examination.history.earlier_tiles(tile))
         if series in back:
-            message = f"{name} is back at {tile.show(value)}."
+            message = f"{name} is back at {tile.show_exactly(value)}."
         elif was_run_again or (
             not series.dimensions and is_remembered and not self._restated and len(back) > MOST_PERIODS
         ):
@@ -188,7 +191,7 @@ class _Restatements:
             date=tile.date,
             outcome=Outcome.PASSED,
             value=value,
-            display=tile.show(value),
+            display=tile.show_exactly(value),
             message=message,
             since=since,
             ending=ending,

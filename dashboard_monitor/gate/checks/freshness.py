@@ -94,7 +94,8 @@ class Freshness(ColumnCheck):
             f"WHERE {name} IS NOT NULL GROUP BY {', '.join([*groups, f'CAST({past} AS DATE)'])}"
         )
         apart = f"PARTITION BY {', '.join(groups)} " if groups else ""
-        return f"SELECT * FROM ({days}) QUALIFY ROW_NUMBER() OVER ({apart}ORDER BY newest DESC NULLS FIRST) <= {_DAYS_READ}"
+        recency = f"ROW_NUMBER() OVER ({apart}ORDER BY newest DESC NULLS FIRST)"
+        return f"SELECT * FROM ({days}) QUALIFY {recency} <= {_DAYS_READ}"
 
 
 @dataclass
