@@ -51,6 +51,7 @@ def test_an_edited_formula_needs_no_reload_and_a_failure_shows_red(folder):
         "profile_metrics": True,
         "dashboard_kpi_snapshot": False,
         "kpi_slice_snapshot": True,
+        "chart_snapshot": True,
         "monitoring_flags": False,
     }
 

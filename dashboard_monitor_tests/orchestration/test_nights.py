@@ -36,7 +36,7 @@ def test_running_a_night_twice_doubles_nothing(folder):
         ]
 
     first = counts()
-    assert first[:3] == [1, 4, 4]
+    assert first[:3] == [1, 4, 5]
     assert counts() == first
 
 
@@ -98,6 +98,7 @@ def test_slices_that_do_not_add_up_are_a_flag(folder):
     run_collector(Stage.KPIS, project, ledger, night)
     folder.sql("UPDATE gold.claims SET id = 2 WHERE id = 1")
     run_collector(Stage.SLICES, project, ledger, night)
+    run_collector(Stage.CHARTS, project, ledger, night)
     assert [(flag.type, flag.message) for flag in run_detection(project, ledger, night).latest] == [
         ("CONSISTENCY", "w by state does not add up: SUM(id) is 63 in total, but 64 rolled up from its slices."),
         ("FAILURE", "The table profile_metrics could not be computed."),

@@ -67,11 +67,10 @@ def test_what_is_not_understood_is_never_guessed(shown, widget, named):
     assert named in refusal
 
 
-@pytest.mark.parametrize("key", ["relationshipGraphs", "variables"])
-def test_features_that_could_change_any_tile_refuse_them_all(folder, key):
-    found = folder.tiles(board(data(), tile("SUM(id)")) | {key: [{"name": "x"}]})["w"]
+def test_relationships_could_change_any_tile_and_refuse_them_all(folder):
+    found = folder.tiles(board(data(), tile("SUM(id)")) | {"relationshipGraphs": [{"name": "x"}]})["w"]
     assert found["status"] == "unsupported"
-    assert key in found["message"]
+    assert "relationshipGraphs" in found["message"]
 
 
 def test_tiles_with_one_title_or_one_name_keep_their_own_values(folder):
