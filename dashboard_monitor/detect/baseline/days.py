@@ -29,7 +29,10 @@ class Days:
 
     @classmethod
     def of(cls, panel: Panel) -> Self:
-        slides, widens = (median(np.diff(each, axis=1)) == 1 for each in (panel.first_days, panel.spans))
+        moves, growth = np.diff(panel.first_days, axis=1), np.diff(panel.spans, axis=1)
+        # A window that starts again, as one day just after its last, is one that widens.
+        starts_again = (moves > 1) & (moves == panel.spans[:, :-1]) & (panel.spans[:, 1:] == 1)
+        slides, widens = median(moves) == 1, median(np.where(starts_again, 1, growth)) == 1
         is_ratio = panel.is_form(Form.RATIO, Form.PERCENT)
         rises = _rises(np.where(is_ratio[:, None], panel.weights, panel.values)) & ~slides
         # A raw tile does not say what it is, so it is taken for a total if it behaves as one.
