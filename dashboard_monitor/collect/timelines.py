@@ -15,6 +15,7 @@ from dashboard_monitor.model.values import as_text
 
 _WRITTEN = re.compile(r"(?P<year>(19|20)\d\d)(?:[-/](?P<month>\d\d)(?:[-/](?P<day>\d\d))?|[- ]?Q(?P<quarter>[1-4]))?")
 _FEWEST_TO_TELL_A_GRAIN = 3
+_A_WEEKEND = 2 * DAY
 
 Recorded = dict[tuple[Dimensions, date], PeriodValue]
 """One measure's past at one grain, by a mark's other dimensions and its period's first day."""
@@ -147,18 +148,21 @@ class Timeline:
 
     def _left_the_window(self, gone: Collection[PeriodValue]) -> Callable[[PeriodValue], bool]:
         """A window that the SQL does not show, such as a table's own, moves no faster than the calendar."""
-        opens, older = self.window.first_day, [row.first_day for row in gone if row.first_day < self._oldest]
+        opens, older = self.window.first_day, [row for row in gone if row.first_day < self._oldest]
         if opens and not self.window.other_terms:
             return lambda row: row.first_day < opens
-        is_in_step = not older or max(older) - min(older) < self._most_that_can_leave
+        first = min((row.shown_from for row in older), default=date.max)
+        # Without the rows' own days, nothing says how little was left of a longer period.
+        ends = (row.last_day - _A_WEEKEND if self.earliest_row else row.first_day for row in older)
+        is_in_step = all(end - first < self._most_that_can_leave for end in (*ends, *(row.first_day for row in older)))
         return lambda row: is_in_step or row.first_day < (opens or date.min)
 
-    @property
+    @cached_property
     def _most_that_can_leave(self) -> timedelta:
         """As many days as have passed or, where the calendar has turned, a whole week, month, quarter or year."""
         passed = [self.last_recorded + DAY * step for step in range(1, (self.night - self.last_recorded).days + 2)]
         days = [len(passed), *(7 for day in passed if day.weekday() in (0, 6))]
         for grain, length in ((Grain.MONTH, 31), (Grain.QUARTER, 92), (Grain.YEAR, 366)):
-            starts_one = not self.spans or self._oldest - grain.period_of(self._oldest)[0] < DAY * 4  # a long weekend
+            starts_one = not self.spans or self._oldest - grain.period_of(self._oldest)[0] <= _A_WEEKEND + DAY
             days += (length for day in passed if starts_one and day == grain.period_of(day)[0])
         return DAY * max(days)

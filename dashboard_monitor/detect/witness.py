@@ -107,13 +107,23 @@ class DetectionWitness:
         if is_a_slice_of_a_tile and series.column not in self.project.settings.slice_by:
             return True
         # A viewer is not gone on a night when the viewers could not be listed.
-        if series.context.viewer and Series(series.entity, series.context._replace(viewer=None)) in self._in_doubt:
+        if series.context.viewer and _for_anyone(series) in self._in_doubt:
+            return False
+        if symptom.type == FlagType.FAILURE and whole in self._seen_by_viewers:
             return False
         return not EntityKind.MONITOR.has(series.entity) and whole not in self._present
 
     @cached_property
+    def _seen_by_viewers(self) -> set[Series]:
+        return {_for_anyone(each.series) for each in self.coverage.tiles if each.series.context.viewer}
+
+    @cached_property
     def _tiles(self) -> set[Series]:
         return {each.series for each in self.coverage.tiles if each.definition.kind is None}
+
+
+def _for_anyone(series: Series) -> Series:
+    return Series(series.entity, series.context._replace(viewer=None))
 
 
 def _is_part_of(series: Series, total: Observation | None) -> bool:

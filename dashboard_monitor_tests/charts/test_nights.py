@@ -59,6 +59,7 @@ def test_a_short_whole_week_is_flagged_and_a_week_that_has_only_begun_is_not(bus
         "SELECT * FROM gold.daily WHERE day >= current_date() - 100 AND day < current_date()",
         "SELECT * FROM gold.daily WHERE day >= now() - INTERVAL 100 DAYS AND day < current_date()",
         "SELECT * FROM gold.daily WHERE day < current_date() - 2",
+        "SELECT * FROM gold.daily WHERE day >= current_date() - 30 AND day < current_date()",
         "SELECT * FROM gold.kept",
     ],
 )
@@ -71,6 +72,23 @@ def test_clean_nights_across_a_months_end_are_quiet(business, rows):
             f"CREATE OR REPLACE TABLE gold.kept AS FROM gold.daily WHERE day BETWEEN {last} - 90 AND {last}"
         )
         assert business.next() == []
+
+
+def test_a_new_month_is_quiet_under_late_rows_and_for_a_distinct_count(business):
+    business.night = date(2026, 3, 29)
+    arrived = f"{SO_FAR} AND day + CAST(IF(n < 21, n % 3 + 1, 0) AS INT) < current_date()"
+    business.show(line("MONTH"), line("MONTH", "COUNT(DISTINCT state)", "states"), sql=arrived)
+    assert business.nights(7) == []
+
+
+def test_a_month_that_ends_short_has_not_recovered(business):
+    business.night = date(2026, 3, 29)
+    business.show(line("MONTH"), sql=SO_FAR)
+    business.backfill(14)
+    business.scale("day BETWEEN '2026-03-02' AND '2026-03-06'", 0)
+    assert business.nights(2)
+    business.next()
+    assert "March 2026 ended at" in next(each.sentence for each in business.endings if each.kind == "retired")
 
 
 def test_a_dataset_with_a_row_a_month_makes_a_monthly_chart(business):

@@ -109,9 +109,9 @@ def test_a_young_day_that_vanishes_is_not_taken_for_late_rows(business):
     assert periods(business.next()) == ["2026-03-09"]
 
 
-def test_old_months_that_are_lost_have_not_left_a_window(monthly):
-    monthly.folder.sql("DELETE FROM gold.daily WHERE day < '2025-09-01'")
-    assert periods(monthly.next()) == ["2025-07-01", "2025-08-01"]
+def test_an_old_month_that_is_lost_has_not_left_a_window(monthly):
+    monthly.folder.sql("DELETE FROM gold.daily WHERE day < '2025-08-01'")
+    assert periods(monthly.next()) == ["2025-07-01"]
 
 
 @pytest.mark.parametrize(("settles_after", "restated"), [(3, ["2026-02-01"]), (20, [])])

@@ -70,3 +70,6 @@ def test_a_flag_names_its_viewer_and_outlasts_a_list_that_fails(business):
         ("FAILURE", "the viewers all could not be listed: it gives no viewers")
     ]
     assert business.endings == []
+    business.folder.sql("INSERT INTO gold.tenants VALUES ('NV')")
+    assert [flag.type for flag in business.next()] == ["RESTATEMENT"]
+    assert [ending.kind for ending in business.endings] == ["recovered"]

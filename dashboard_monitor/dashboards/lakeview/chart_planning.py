@@ -15,7 +15,7 @@ from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.periods import Grain
 from dashboard_monitor.model.series import ROWS
 from dashboard_monitor.queries import frames
-from dashboard_monitor.queries.aggregates import aggregates_in
+from dashboard_monitor.queries.aggregates import Rollup, aggregates_in, rollup_of
 from dashboard_monitor.queries.arithmetic import ROW_COUNT, arithmetic_of
 from dashboard_monitor.queries.chart_plans import Axis, ChartPlan, Measure
 from dashboard_monitor.sql.syntax import call, function_name, parse, show
@@ -47,6 +47,9 @@ def plan_chart(kind: str, spec: ChartSpec, expanded: Expanded, columns: Sequence
     else:
         measures, keys = roles.of_raw_fields() if kind in _KEYED and spec.query.disaggregated else ([], [])
     keys = sorted(keys, key=roles.axis_first) if measures else []
+    axis = roles.axis(keys[0]) if keys else Axis()
+    if axis.grain not in (None, Grain.DAY):
+        measures = list(map(_over_many_days, measures))
     is_grouped = bool(aggregated) or (bool(raw) and not spec.query.disaggregated)
     return ChartPlan(
         source,
@@ -56,7 +59,7 @@ def plan_chart(kind: str, spec: ChartSpec, expanded: Expanded, columns: Sequence
         order_by=tuple((show(key), direction) for key, direction in orders if key.find(exp.Column, exp.Star)),
         measures=tuple(measures) or (Measure(ROWS, parse(ROW_COUNT), Form.COUNT, parse(ROW_COUNT)),),
         dimensions=roles.dimensions(keys),
-        axis=roles.axis(keys[0]) if keys else Axis(),
+        axis=axis,
         counts_rows=not measures,
         is_top_n=source.is_top_n or any(channel.shows_only_the_first for channel in spec.channels),
     )
@@ -66,6 +69,12 @@ def _aggregate(name: str, value: exp.Expr) -> Measure:
     arithmetic = arithmetic_of(value)
     has_no_rows = any(function_name(node) == "MEASURE" for node in value.walk())
     return Measure(name, value, arithmetic.form, None if has_no_rows else parse(arithmetic.denominator))
+
+
+def _over_many_days(measure: Measure) -> Measure:
+    """A month's distinct customers are not the sum of its days'."""
+    is_distinct = any(rollup_of(each) is Rollup.DISTINCT_COUNT for each in aggregates_in(measure.value))
+    return measure._replace(form=Form.OTHER) if is_distinct else measure
 
 
 @dataclass

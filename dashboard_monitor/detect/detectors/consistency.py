@@ -108,6 +108,9 @@ class _Comparison:
             limits = {rule: rule.threshold or 0 for rule in self._rules[tile.series]}
             if broken := [rule for rule, limit in limits.items() if size > limit and not math.isclose(size, limit)]:
                 other = "" if reference.title == tile.title else f"{reference.title} is "
+                here, there = (f"{each.dashboard}/{each.page}" for each in (tile, reference))
+                if here == there and not other:
+                    here, there = f"{here}/{tile.widget}", f"{there}/{reference.widget}"
                 verb = "sums to" if tile.definition.kind else "is"
                 yield subject.result(
                     date=tile.date,
@@ -117,8 +120,7 @@ class _Comparison:
                     previous=before.value if before else None,
                     display=tile.display,
                     expected_display=reference.display,
-                    message=f"{tile.name} {verb} {tile.display} on {tile.dashboard}/{tile.page}, "
-                    f"but {other}{reference.display} on {reference.dashboard}/{reference.page}.",
+                    message=f"{tile.name} {verb} {tile.display} on {here}, but {other}{reference.display} on {there}.",
                     cause=self._cause(tile, reference),
                     origins=self._origins(tile, reference),
                     sql=tile.sql,

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
+from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.formats import display
 from dashboard_monitor.model.incidents import Ending, EndingKind
 from dashboard_monitor.model.observations import Observation, Standing
@@ -61,7 +62,7 @@ class ChartPast:
     def observations(self, since: date) -> Iterator[Observation]:
         """The newest period of each night. A daily chart also has those of the nights that nobody watched."""
         if self.grain is not Grain.DAY:
-            yield from (each for total in self.totals for each in self._so_far(total))
+            yield from (each for total in self._since_late_rows() for each in self._so_far(total))
             return
         last = self.totals[-1]
         night = max(since, min(self._by_period, default=last.date) + self._lag)
@@ -82,10 +83,17 @@ class ChartPast:
         return replace(result, baseline=result.baseline * now / then)
 
     def qualified(self, result: Result) -> Result:
-        """A later day that passes ends an earlier day's incident, and must not suggest that the earlier was mended."""
-        if result.tripped or result.ending or not result.since or self.grain is not Grain.DAY:
+        """A later period that passes ends an earlier one's incident, and must not suggest that the earlier was mended."""
+        if result.tripped or result.ending or not result.since:
             return result
         dimensions, show = result.series.dimensions, self.totals[-1].show
+        if self.grain is not Grain.DAY:
+            first = self._start_of(result.since)
+            if first is None or first == self._start_of(result.date):
+                return result
+            row = self.period(first, result.date).get(dimensions)
+            state = f"{self.grain.in_words(first)} ended at {show(row.value if row else None)}, and was not seen to be mended"
+            return replace(result, ending=Ending(EndingKind.RETIRED, f"Retired: {state}. {result.message}"))
         now, then = (self._completeness(dimensions, night) for night in (result.date, result.since))
         is_late = self._lag and not self.period(result.since, result.since)
         if is_late or not math.isclose(now, then, rel_tol=_LEAST_LEARNED):
@@ -108,13 +116,27 @@ class ChartPast:
     def _so_far(self, total: Observation) -> Iterator[Observation]:
         """The period that has only begun is followed as a total to date, and so is never compared with whole ones."""
         day = min(total.date, total.period.last_day or date.max)
-        if self._first_open_period and total.date - day <= DAY * _LONGEST_LAG:
-            weeks = (day - self._first_open_period).days // 7
-            first = (
-                self._first_open_period + DAY * 7 * weeks if self.grain is Grain.WEEK else self.grain.period_of(day)[0]
-            )
-            opens = max(first, total.period.first_day or first)
-            yield from self._observed(total, Period(opens, day), self.period(first, total.date))
+        first, is_running = self._start_of(day), total.definition.form is not Form.OTHER
+        if (
+            first
+            and is_running
+            and total.date - day <= DAY * _LONGEST_LAG
+            and (total.period.first_day or first) <= first
+        ):
+            yield from self._observed(total, Period(first, day), self.period(first, total.date))
+
+    def _start_of(self, day: date) -> date | None:
+        if self._first_open_period and self.grain is Grain.WEEK:
+            return day - DAY * ((day - self._first_open_period).days % 7)
+        return self._first_open_period and self.grain.period_of(day)[0]
+
+    def _since_late_rows(self) -> list[Observation]:
+        """While late rows go to the last period, the new one grows by less than a day a night. It is followed after."""
+        revised = {(row.date, row.last_day) for row in self.rows if row.is_revision and not row.series.dimensions}
+        ended = night = max((last_day for day, last_day in revised if day == last_day + DAY), default=date.min)
+        while (night + DAY, ended) in revised:
+            night += DAY
+        return [total for total in self.totals if total.date > night]
 
     def _observed(
         self, total: Observation, period: Period, rows: dict[Dimensions, PeriodValue]
