@@ -120,6 +120,8 @@ class ChartCollector:
         if not total.is_evidence:
             return
         recorded = self._past[total.series][timeline.grain]
+        # A share of the whole moves with each new day, and a running total with each day that leaves the window.
+        holds_still = all(window.args.get("order") and not total.period.first_day for window in watch.plan.windows)
         for columns, grouping in watch.over_time.items():
             now = {
                 (tuple(zip(columns, map(as_text, keys[1:]), strict=True)), spans[keys[0]]): Amount(
@@ -133,7 +135,7 @@ class ChartCollector:
             is_made_of_the_same = grouping == watch.request.groupings[0] or not watch.plan.source.is_top_n
             for row in list(timeline.changes(total.series, columns, now, recorded, is_complete=is_complete)):
                 recorded[row.series.dimensions, row.first_day] = row
-                yield row if is_made_of_the_same else replace(row, is_revision=False)
+                yield row if holds_still and is_made_of_the_same else replace(row, is_revision=False)
 
     def _timeline(
         self, watch: ChartWatch, answer: Answer, seen: Observation

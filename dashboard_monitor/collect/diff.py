@@ -130,8 +130,19 @@ def _paired(olds: list[_Side], news: list[_Side]) -> list[tuple[_Side | None, _S
     for context in {side.tile.context for side in news}:
         before, after = ({s.tile.widget.place: s for s in sides if s.tile.context == context} for sides in (olds, news))
         partners |= {after[new].tile: before[old] for new, old in match_widgets(before, after).items()}
-    taken = {side.tile for side in partners.values()}
-    return [*((partners.get(side.tile), side) for side in news), *((s, None) for s in olds if s.tile not in taken)]
+    pairs: list[tuple[_Side | None, _Side | None]] = []
+    for side in news:
+        # What each tenant saw is compared with what everyone now sees, if the edit took their filter away.
+        before = [partners[side.tile]] if side.tile in partners else _as_each_viewer_saw(side, olds)
+        pairs += [(old, side) for old in before] or [(None, side)]
+    taken = {old.tile for old, _ in pairs if old}
+    return [*pairs, *((side, None) for side in olds if side.tile not in taken)]
+
+
+def _as_each_viewer_saw(side: _Side, olds: list[_Side]) -> list[_Side]:
+    viewed = [old for old in olds if old.tile.viewer and old.tile.context._replace(viewer=None) == side.tile.context]
+    same = match_widgets({old.tile.widget.place for old in viewed}, [side.tile.widget.place]).values()
+    return [old for old in viewed if old.tile.widget.place in same]
 
 
 def _change(
@@ -141,15 +152,16 @@ def _change(
     widget, edit = sides[0].tile.widget, _edit(old, new) if old and new else None
     problem = str(new.outcome) if new and isinstance(new.outcome, QueryError) else None
     moved = _moved(old, new, hidden) if old and new and edit else []
+    exposure = "it no longer depends on who is viewing, so all see the same rows" if _is_exposed(old, new) else None
     cause = ". ".join(
-        f"{text[0].upper()}{text[1:].rstrip('.')}" for text in (edit, problem, describe_moves(moved)) if text
+        f"{text[0].upper()}{text[1:].rstrip('.')}" for text in (exposure, edit, problem, describe_moves(moved)) if text
     )
     return TileChange(
         dashboard=dashboard,
         page=widget.page,
         widget=widget.name,
         parameter_set=sides[0].tile.context.parameter_set,
-        viewer=sides[0].tile.context.viewer,
+        viewer=sides[-1].tile.context.viewer,
         title=widget.title,
         kind=widget.kind,
         change=_kind(old, new, is_edited=edit is not None, has_moved_marks=bool(moved)),
@@ -182,12 +194,19 @@ def _moved(old: _Side, new: _Side, hidden: Hidden) -> list[MovedMark]:
     return []
 
 
+def _is_exposed(old: _Side | None, new: _Side | None) -> bool:
+    is_shared = new is not None and not isinstance(new.outcome, QueryError) and not new.tile.depends_on_viewer
+    return is_shared and old is not None and old.tile.depends_on_viewer
+
+
 def _kind(old: _Side | None, new: _Side | None, *, is_edited: bool, has_moved_marks: bool) -> Change:
     if new is None:
         return Change.REMOVED
     was_broken = old is not None and isinstance(old.outcome, QueryError)
     if isinstance(new.outcome, QueryError):
         return Change.STILL_BROKEN if was_broken else Change.BROKEN
+    if _is_exposed(old, new):
+        return Change.MOVED
     if old is None or was_broken:
         return Change.FIXED if old else Change.ADDED
     before, after = as_number(old.value), as_number(new.value)

@@ -11,7 +11,7 @@ from dashboard_monitor.model.periods import Grain
 from dashboard_monitor.queries.aggregates import aggregates_in
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.sources import Source, depends_on_viewer
-from dashboard_monitor.sql.syntax import function_name, show
+from dashboard_monitor.sql.syntax import function_name, parse, show
 
 
 class Measure(NamedTuple):
@@ -60,6 +60,13 @@ class ChartPlan:
     def totals(self) -> list[Plan]:
         """Each measure over all the marks, as a counter would show it."""
         return [Plan(self.source, self.where, measure.value) for measure in self.measures]
+
+    @cached_property
+    def windows(self) -> list[exp.Window]:
+        """The window functions behind its measures, through which one period's rows can move another's value."""
+        read = {column.name.lower() for measure in self.measures for column in measure.value.find_all(exp.Column)}
+        aliases = (each for each in parse(self.source.sql).find_all(exp.Alias) if each.alias.lower() in read)
+        return [window for alias in aliases for window in alias.find_all(exp.Window)]
 
     @cached_property
     def uses_metric_view(self) -> bool:

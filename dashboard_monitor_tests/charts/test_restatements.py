@@ -137,3 +137,19 @@ def test_a_promoted_rule_holds_the_load_that_rewrites_a_month(business):
     assert periods(business.next()) == []
     business.scale(NOVEMBER, 2)
     assert folder.publish(date(2026, 3, 12)) == {}
+
+
+def test_a_month_that_doubles_while_it_settles_is_restated(business):
+    business.night = date(2026, 3, 24)
+    business.show(line("MONTH"), sql=SO_FAR)
+    assert business.nights(9) == []
+    business.scale("day BETWEEN '2026-03-01' AND '2026-03-31'", 2)
+    assert periods(business.next()) == ["2026-03-01"]
+
+
+def test_a_running_total_over_a_rolling_window_is_not_restated(business):
+    rows = f"{SO_FAR} AND day >= current_date() - 40"
+    business.show(
+        line("DAY"), sql=f"SELECT day, SUM(SUM(amount)) OVER (ORDER BY day) AS amount FROM ({rows}) GROUP BY 1"
+    )
+    assert periods(business.nights(3)) == []

@@ -1,5 +1,6 @@
 import pytest
 
+from dashboard_monitor.model.runs import COLLECTORS
 from dashboard_monitor_tests.builders import bars, board, data, line, tile
 from dashboard_monitor_tests.charts.conftest import SO_FAR
 from dashboard_monitor_tests.conftest import NOW
@@ -62,14 +63,23 @@ def test_a_flag_names_its_viewer_and_outlasts_a_list_that_fails(business):
     business.folder.sql("CREATE TABLE gold.tenants AS SELECT DISTINCT state FROM gold.daily")
     business.folder.configure(viewers={"all": {"query": "SELECT state FROM gold.tenants"}})
     business.show(line("MONTH"), sql=f"{SO_FAR} AND {MINE}")
-    assert business.next() == []
+    assert business.next(COLLECTORS) == []
     business.scale("state = 'NV' AND day = '2025-11-03'", 2)
-    assert [(flag.type, flag.viewer) for flag in business.next()] == [("RESTATEMENT", "NV")]
+    assert [(flag.type, flag.viewer) for flag in business.next(COLLECTORS)] == [("RESTATEMENT", "NV")]
     business.folder.sql("DELETE FROM gold.tenants")
-    assert [(flag.type, flag.cause) for flag in business.next()] == [
+    assert [(flag.type, flag.cause) for flag in business.next(COLLECTORS)] == [
         ("FAILURE", "the viewers all could not be listed: it gives no viewers")
     ]
     assert business.endings == []
     business.folder.sql("INSERT INTO gold.tenants VALUES ('NV')")
-    assert [flag.type for flag in business.next()] == ["RESTATEMENT"]
+    assert [flag.type for flag in business.next(COLLECTORS)] == ["RESTATEMENT"]
     assert [ending.kind for ending in business.endings] == ["recovered"]
+
+
+@pytest.mark.parametrize("viewers", [{}, {"tx": {"external_value": "TX"}, "ca": {"external_value": "CA"}}])
+def test_diff_fails_when_an_edit_drops_the_tenants_filter(folder, viewers):
+    folder.configure(viewers=viewers)
+    old = folder.dashboard(board(data(f"SELECT * FROM gold.claims WHERE {MINE}"), tile("SUM(id)")), "old")
+    done = folder("diff", old, folder.dashboard(board(data(), tile("SUM(id)")), "new"), "--json")
+    assert done.code == 1
+    assert [(row["viewer"], row["change"]) for row in done.json] == [(name, "moved") for name in viewers or [None]]

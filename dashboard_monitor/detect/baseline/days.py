@@ -29,17 +29,17 @@ class Days:
 
     @classmethod
     def of(cls, panel: Panel) -> Self:
-        moves, growth = np.diff(panel.first_days, axis=1), np.diff(panel.spans, axis=1)
-        # A window that starts again, as one day just after its last, is one that widens.
-        starts_again = (moves > 1) & (moves == panel.spans[:, :-1]) & (panel.spans[:, 1:] == 1)
-        slides, widens = median(moves) == 1, median(np.where(starts_again, 1, growth)) == 1
+        jumps, spans = _jumps(panel.first_days), panel.spans
+        # A window that starts again, shorter than it has been, is one that widens.
+        starts_again = (jumps > 1) & (spans < np.minimum(np.fmax.accumulate(spans, axis=1), WEEK))
+        slides = median(np.diff(panel.first_days, axis=1)) == 1
+        widens = median(np.where(starts_again[:, 1:], 1, np.diff(spans, axis=1))) == 1
         is_ratio = panel.is_form(Form.RATIO, Form.PERCENT)
         rises = _rises(np.where(is_ratio[:, None], panel.weights, panel.values)) & ~slides
         # A raw tile does not say what it is, so it is taken for a total if it behaves as one.
         adds_up = panel.is_form(Form.COUNT, Form.SUM) | (panel.is_form(Form.OTHER) & panel.is_of_a_widget & rises)
         # A slice covers the days that its total does, however seldom it has rows.
         accumulates = (widens | rises)[panel.totals]
-        jumps = _jumps(panel.first_days)
         restarts = np.where(accumulates[:, None], jumps > 1, jumps >= _SHORTEST_MONTH)
         # A dataset's latest month may only be the last of many that its rows add up over.
         restarts[accumulates & adds_up & ~widens & ~panel.is_of_a_widget] = False

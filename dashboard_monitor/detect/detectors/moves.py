@@ -24,7 +24,7 @@ _STEADY_NIGHTS_TO_ADOPT, _NIGHTS_TO_ADOPT = 21, 42
 
 
 def moves(examination: Examination) -> Iterator[Result]:
-    results = list(_judged(examination))
+    results = list(_judged(examination)) if examination.history.panel.series else []
     recovered = (each for each in results if each.since and not each.tripped and not each.ending)
     faults = [
         e.flags[-1] for each in recovered if (e := examination.episodes.open(flag_type(each.series), each.series))
@@ -75,6 +75,8 @@ def _judged(examination: Examination) -> Iterator[Result]:
 
 def still_learning(examination: Examination) -> Iterator[Learning]:
     """A learning tile speaks for its slices, and a dataset's row count for its columns."""
+    if not examination.history.panel.series:
+        return
     judgement = examination.judgement
     panel, found = judgement.panel, judgement.expectation
     rows = np.flatnonzero(found.learning & panel.seen[:, -1] & ~np.isnan(found.value) & ~panel.absent[:, -1])

@@ -83,7 +83,7 @@ class ChartPast:
         return replace(result, baseline=result.baseline * now / then)
 
     def qualified(self, result: Result) -> Result:
-        """A later period that passes ends an earlier one's incident, and must not suggest that the earlier was mended."""
+        """A later period that passes ends an earlier one's incident, and must not suggest that it was mended."""
         if result.tripped or result.ending or not result.since:
             return result
         dimensions, show = result.series.dimensions, self.totals[-1].show
@@ -92,8 +92,9 @@ class ChartPast:
             if first is None or first == self._start_of(result.date):
                 return result
             row = self.period(first, result.date).get(dimensions)
-            state = f"{self.grain.in_words(first)} ended at {show(row.value if row else None)}, and was not seen to be mended"
-            return replace(result, ending=Ending(EndingKind.RETIRED, f"Retired: {state}. {result.message}"))
+            state = f"{self.grain.in_words(first)} ended at {show(row.value if row else None)}"
+            sentence = f"Retired: {state}, and was not seen to be mended. {result.message}"
+            return replace(result, ending=Ending(EndingKind.RETIRED, sentence))
         now, then = (self._completeness(dimensions, night) for night in (result.date, result.since))
         is_late = self._lag and not self.period(result.since, result.since)
         if is_late or not math.isclose(now, then, rel_tol=_LEAST_LEARNED):

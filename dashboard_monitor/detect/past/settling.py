@@ -53,7 +53,7 @@ def learn_settling(
 
     late = []
     for revision in sorted(seen.revisions, key=lambda each: each.age):
-        if revision.night < night and teaches(revision) and revision.age <= max(days, A_WEEK):
+        if revision.night < night and teaches(revision) and 1 <= revision.age <= max(days, A_WEEK):
             days = max(days, _with_margin(revision.age))
             late += [revision.drawn[()].share] if revision.drawn[()].then is not None else []
     # A daily chart shows every age each night. A longer period passes through each age too seldom to rule one out.
