@@ -1,4 +1,4 @@
-"""A steady night of charts, as rows grow. `--large` adds ten times the dashboards, and ten times the tenants."""
+"""A steady night of charts, as dashboards, tenants and rows grow. `--large` goes on to ten times as many."""
 
 import json
 import sys
@@ -80,9 +80,9 @@ def measure(dashboards, tenants, rows=ROWS_FOR_EACH):
 
 
 if __name__ == "__main__":
-    for dashboards, tenants in ((100, 0), (1, 200)):
-        usual = measure(dashboards, tenants)
-        print(f"Ten times the rows take {measure(dashboards, tenants, 10 * ROWS_FOR_EACH) / usual:.1f}x the time")
+    for size in (lambda tenths: (10 * tenths, 0), lambda tenths: (1, 20 * tenths)):
+        small, usual = measure(*size(1)), measure(*size(10))
+        print(f"Ten times as many take {usual / small:.1f}x the time")
+        print(f"Ten times the rows take {measure(*size(10), 10 * ROWS_FOR_EACH) / usual:.1f}x the time")
         if "--large" in sys.argv:
-            more = measure(dashboards if tenants else 10 * dashboards, 10 * tenants)
-            print(f"Ten times as many take {more / usual:.1f}x the time")
+            print(f"Ten times as many again take {measure(*size(100)) / usual:.1f}x the time")

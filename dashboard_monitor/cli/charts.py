@@ -20,7 +20,7 @@ from dashboard_monitor.collect.marks import Marks, collect_marks, masked, with_s
 from dashboard_monitor.collect.running import grouped
 from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.model import Chart, compile_charts
-from dashboard_monitor.errors import InputError, QueryError
+from dashboard_monitor.errors import QueryError
 from dashboard_monitor.model.formats import display
 from dashboard_monitor.model.wording import counted, listed
 from dashboard_monitor.queries.chart_plans import ChartPlan
@@ -37,9 +37,7 @@ def charts(
     as_json: AsJson = False,
 ) -> None:
     """Compute the marks of every chart, pivot and table."""
-    if sql and duckdb:
-        raise InputError("--sql only compiles, so it takes no --duckdb")
-    bench = workbench(duckdb, project, now, var)
+    bench = workbench(duckdb, project, now, var, only_sql=sql)
     settings, dashboards = bench.project.settings, bench.read(files)
     bench.refuse_hidden(slice_by)
     found: dict[Chart, Marks | QueryError] = {}

@@ -14,7 +14,7 @@ from dashboard_monitor.collect.running import grouped
 from dashboard_monitor.collect.slices import Slicing, collect_slices
 from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.model import Tile, compile_tiles
-from dashboard_monitor.errors import InputError, QueryError
+from dashboard_monitor.errors import QueryError
 from dashboard_monitor.model.formats import display
 from dashboard_monitor.model.values import plain
 from dashboard_monitor.queries.plans import Plan
@@ -31,9 +31,7 @@ def tiles(
     as_json: AsJson = False,
 ) -> None:
     """Compute every counter's value."""
-    if sql and duckdb:
-        raise InputError("--sql only compiles, so it takes no --duckdb")
-    bench = workbench(duckdb, project, now, var)
+    bench = workbench(duckdb, project, now, var, only_sql=sql)
     settings, dashboards = bench.project.settings, bench.read(files)
     bench.refuse_hidden(slice_by)
     readings: dict[Tile, Reading | QueryError] = {}

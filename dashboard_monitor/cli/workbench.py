@@ -53,8 +53,17 @@ class Workbench:
             yield Runner(warehouse, self.now)
 
 
-def workbench(duckdb: Path | None, folder: Path | None, now: str | None, variables: Sequence[str] | None) -> Workbench:
+def workbench(
+    duckdb: Path | None,
+    folder: Path | None,
+    now: str | None,
+    variables: Sequence[str] | None,
+    *,
+    only_sql: bool = False,
+) -> Workbench:
     """Options on the command line win over the project's settings."""
+    if only_sql and duckdb:
+        raise InputError("--sql only compiles, so it takes no --duckdb")
     warehouse = WarehouseSettings(duckdb=(duckdb or Path()).expanduser().absolute())
     project = (
         load_project(folder)

@@ -133,8 +133,8 @@ def _paired(olds: list[_Side], news: list[_Side]) -> list[tuple[_Side | None, _S
     pairs: list[tuple[_Side | None, _Side | None]] = []
     for side in news:
         # What each tenant saw is compared with what everyone now sees, if the edit took their filter away.
-        before = [partners[side.tile]] if side.tile in partners else _as_each_viewer_saw(side, olds)
-        pairs += [(old, side) for old in before] or [(None, side)]
+        earlier = [partners[side.tile]] if side.tile in partners else _as_each_viewer_saw(side, olds)
+        pairs += [(old, side) for old in earlier] or [(None, side)]
     taken = {old.tile for old, _ in pairs if old}
     return [*pairs, *((side, None) for side in olds if side.tile not in taken)]
 
