@@ -1,13 +1,13 @@
 """Running the demo's nights through the same jobs as any project's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from dashboard_monitor.demo.feed import real_feed
+from dashboard_monitor.demo.feed import Feed, real_feed
 from dashboard_monitor.demo.folder import TEMPLATE, lay_out
-from dashboard_monitor.demo.story import EPISODES, HISTORY, Episode
+from dashboard_monitor.demo.story import EPISODES, HISTORY, NIGHTS, Episode
 from dashboard_monitor.errors import EngineError
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.ledger.holds import open_holds
@@ -19,7 +19,7 @@ from dashboard_monitor.orchestration.launch import launcher
 from dashboard_monitor.project.folder import Project, load_project
 from dashboard_monitor.project.rules import FlagType, Severity
 
-STEPS = 2 + len(EPISODES)
+STEPS = 2 + len(NIGHTS)
 
 
 class Catch(NamedTuple):
@@ -39,19 +39,28 @@ def play(folder: Path, begin: Callable[[str], None], *, verbose: bool = False) -
             raise EngineError("the demo's first load failed; --verbose shows why")
         begin(f"Backfilling {HISTORY[0]} to {HISTORY[1]}")
         jobs.run(*HISTORY, backfill=True)
-    for episode in EPISODES:
-        begin(f"{episode.night}  {episode.event}")
-        episode.spoil(feed, episode.night).land(landing)
-        _deploy(project, episode.edit)
-        with launcher(project, episode.night, episode.night, verbose=verbose) as jobs:  # which reads the SQL afresh
-            jobs.run(episode.night, episode.night, backfill=False)
+    for night in NIGHTS:
+        episodes = [episode for episode in EPISODES if episode.night == night]
+        begin(f"{night}  {'. '.join(episode.event for episode in episodes)}")
+        _spoiled(feed, episodes).land(landing)
+        _deploy(project, [episode.edit for episode in episodes if episode.edit])
+        with launcher(project, night, night, verbose=verbose) as jobs:  # which reads the SQL afresh
+            jobs.run(night, night, backfill=False)
     return [_catch(project, episode) for episode in EPISODES]
 
 
-def _deploy(project: Project, edit: tuple[str, str] | None) -> None:
+def _spoiled(feed: Feed, episodes: Sequence[Episode]) -> Feed:
+    for episode in episodes:
+        feed = episode.spoil(feed, episode.night)
+    return feed
+
+
+def _deploy(project: Project, edits: Sequence[tuple[str, str]]) -> None:
     for original in (*TEMPLATE.glob("dashboards/*"), *TEMPLATE.glob("sql/*")):
         text = original.read_text("utf-8")
-        project.path(original.relative_to(TEMPLATE)).write_text(text.replace(*edit) if edit else text, "utf-8")
+        for edit in edits:
+            text = text.replace(*edit)
+        project.path(original.relative_to(TEMPLATE)).write_text(text, "utf-8")
 
 
 def _catch(project: Project, episode: Episode) -> Catch:
@@ -60,14 +69,14 @@ def _catch(project: Project, episode: Episode) -> Catch:
     flags = [flag for flag in flags_between(ledger, night, night) if flag.severity is not Severity.INFO]
     if broken := next((flag for flag in flags if flag.type is FlagType.FAILURE), None):
         raise EngineError(f"the demo failed on {night}: {broken.message} {broken.cause}")
+    in_all = counted(len(flags), "flag", "flags")
+    if episode.sign:
+        for flag in flags:
+            if all(getattr(flag, name) == value for name, value in episode.sign.items()):
+                return Catch(night, episode.event, str(flag.type), f"{flag.message} ({in_all} in all.)")
+        return Catch(night, episode.event, "", "Missed.")
     if holds := open_holds(load_medallion(project), ledger, night):
         stops = [events[-1] for events in holds.values()]
         caught_by = "tile gate" if all(stop.failed_check == TILE_GATE for stop in stops) else "check"
         return Catch(night, episode.event, caught_by, " ".join(f"{s.table} held, as {s.reason}." for s in stops))
-    in_all = counted(len(flags), "flag", "flags")
-    if not episode.sign:
-        return Catch(night, episode.event, "", "Missed." if episode.must_hold else f"{in_all}.")
-    for flag in flags:
-        if all(getattr(flag, name) == value for name, value in episode.sign.items()):
-            return Catch(night, episode.event, str(flag.type), f"{flag.message} ({in_all} in all.)")
-    return Catch(night, episode.event, "", "Missed.")
+    return Catch(night, episode.event, "", "Missed." if episode.must_hold else f"{in_all}.")

@@ -41,6 +41,15 @@ def _airport_listed_twice(feed: Feed, night: date) -> Feed:
     return replace(feed, airports=pd.concat([feed.airports, renamed]))
 
 
+def _week_of_january_lost(feed: Feed, night: date) -> Feed:
+    flights = feed.flights
+    return replace(feed, flights=flights[~((flights.month == 1) & (flights.day <= 7) & (flights.carrier == "UA"))])
+
+
+def _seats_as_text(feed: Feed, night: date) -> Feed:
+    return replace(feed, planes=feed.planes.assign(seats=feed.planes.seats.astype(str) + " seats"))
+
+
 @dataclass(frozen=True)
 class Episode:
     night: date
@@ -91,9 +100,23 @@ EPISODES = (
         must_hold=True,
     ),
     Episode(
+        date(2013, 2, 9),
+        "Planted: a week of one carrier's flights goes from January, a closed month, until the next load",
+        _week_of_january_lost,
+        sign={"type": FlagType.RESTATEMENT, "widget": "flights_by_month"},
+    ),
+    Episode(
         date(2013, 2, 10),
         "Planted: a tidy-up renames a gold column, and every table check passes",
         edit=("p.aircraft_built,", "p.aircraft_built AS built_in,"),
         must_hold=True,
     ),
+    Episode(
+        date(2013, 2, 11),
+        "Planted: seat counts arrive as text, which breaks only a chart",
+        _seats_as_text,
+        must_hold=True,
+    ),
 )
+
+NIGHTS = sorted({episode.night for episode in EPISODES})

@@ -22,12 +22,22 @@ def test_the_demo_catches_every_planted_fault_from_a_built_wheel(tmp_path):
 
     account = " ".join(run("demo", "--dir", "demo").split())
     assert "Missed" not in account
-    assert "gold.flights held" in account
+    assert account.count("gold.flights held") == 3
+    assert "Average Aircraft Age" in account
     tripped = [row for row in json.loads(run("status", "--json", "--project", "demo")) if row["kind"] == "check"]
     assert [(row["subject"], row["check"]) for row in tripped] == [("gold.flights", "tile_gate")]
-    assert "Average Aircraft Age on operations would go from" in tripped[0]["message"]
+    assert "Seats by Carrier on operations would go from" in tripped[0]["message"]
+    assert tripped[0]["message"].count("would go from") == 1
     flags = json.loads(run("flags", "--all", "--json", "--project", "demo"))
-    assert {flag["type"] for flag in flags} == {"CONSISTENCY", "ANOMALY", "SLICE_DEVIATION", "DRIFT"}
+    assert {flag["type"] for flag in flags} == {"CONSISTENCY", "ANOMALY", "SLICE_DEVIATION", "DRIFT", "RESTATEMENT"}
+    (restated,) = (flag for flag in flags if flag["type"] == "RESTATEMENT")  # and so it was put back the next night
+    assert [restated[key] for key in ("date", "period", "expected", "value")] == [
+        "2013-02-09",
+        "2013-01-01",
+        27004,
+        25937,
+    ]
+    assert "All of the change is in carrier UA" in restated["cause"]
     nulls = next(flag for flag in flags if flag["date"] == "2013-02-07" and flag["column"] == "aircraft_built")
     assert (round(nulls["expected"]), round(nulls["value"])) == (18, 86)
 
