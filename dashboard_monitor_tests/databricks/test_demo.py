@@ -26,7 +26,7 @@ def assert_same(on_spark, on_duckdb, *fields):
         assert {key: getattr(row, name) for key, row in on_spark.items()} == expected
 
 
-def test_a_night_gives_the_same_tiles_slices_and_profiles_on_spark_as_on_duckdb(workspace, command, tmp_path):
+def test_a_night_gives_the_same_tiles_charts_slices_and_profiles_on_spark_as_on_duckdb(workspace, command, tmp_path):
     feed = real_feed()
     sample = replace(feed, flights=feed.flights[feed.flights.month <= 3].iloc[::40])
     local, remote = (Folder(lay_out(tmp_path / name), command) for name in ("local", "remote"))
@@ -47,10 +47,12 @@ def test_a_night_gives_the_same_tiles_slices_and_profiles_on_spark_as_on_duckdb(
     def both(stage):
         return [{row.series: row for row in each.ledger.current(Observation, stage=stage)} for each in (remote, local)]
 
-    tiles, slices, profiles = map(both, (Stage.KPIS, Stage.SLICES, Stage.PROFILES))
-    assert {row.status for row in tiles[0].values()} == {"ok"}
+    tiles, charts, slices, profiles = map(both, (Stage.KPIS, Stage.CHARTS, Stage.SLICES, Stage.PROFILES))
+    assert {row.status for row in (*tiles[0].values(), *charts[0].values())} == {"ok"}
+    assert len({row.widget for row in charts[0].values()}) == 5
     assert len(tiles[0]) > 10 and len(slices[0]) > 100 and len(profiles[0]) > 100
     assert_same(*tiles, "value", "text", "display", "period_shown", "weight", "period")
+    assert_same(*charts, "value", "period_shown", "weight", "period")
     assert_same(*slices, "value", "reconciliation")
     assert_same(*profiles, "value", "text")
     errors = [sent.error["message"] for sent in workspace.warehouse.sent("") if sent.error]

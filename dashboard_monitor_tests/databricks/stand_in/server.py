@@ -11,7 +11,9 @@ from urllib.parse import parse_qs, urlsplit
 
 TOKEN = "dummy-token"
 CLIENT_ID, CLIENT_SECRET, ISSUED_TOKEN = "dummy-client", "dummy-secret", "dummy-issued-token"
+VIEWER_ID, VIEWER_SECRET, VIEWER_TOKEN = "dummy-viewer", "dummy-viewer-secret", "dummy-viewer-token"
 
+_ISSUED = {f"{CLIENT_ID}:{CLIENT_SECRET}": ISSUED_TOKEN, f"{VIEWER_ID}:{VIEWER_SECRET}": VIEWER_TOKEN}
 _CODES = {400: "BAD_REQUEST", 401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND"}
 
 
@@ -32,6 +34,11 @@ class Request:
     @property
     def body(self):
         return json.loads(self.content)
+
+    @property
+    def token(self):
+        scheme, _, token = self.headers.get("Authorization", "").partition(" ")
+        return token if scheme == "Bearer" else None
 
     def __str__(self):
         return f"{self.method} {self.path} {self.content.decode(errors='replace')}"
@@ -76,10 +83,7 @@ class Server:
         return fault and fault[0]
 
     def answer(self, request):
-        if request.path.startswith("/api/") and request.headers.get("Authorization") not in (
-            f"Bearer {TOKEN}",
-            f"Bearer {ISSUED_TOKEN}",
-        ):
+        if request.path.startswith("/api/") and request.token not in (TOKEN, *_ISSUED.values()):
             raise ApiError(401, "Credential was not sent or was of an unsupported type for this API.")
         for part in (self, *self.parts):
             for member in vars(type(part)).values():
@@ -97,12 +101,10 @@ class Server:
 
     @route("POST", "/oidc/v1/token")
     def _oauth_token(self, request):
-        if (
-            request.headers["Authorization"]
-            != f"Basic {base64.b64encode(f'{CLIENT_ID}:{CLIENT_SECRET}'.encode()).decode()}"
-        ):
+        credentials = base64.b64decode(request.headers["Authorization"].removeprefix("Basic ")).decode()
+        if credentials not in _ISSUED:
             raise ApiError(401, "Client authentication failed")
-        return {"access_token": ISSUED_TOKEN, "token_type": "Bearer", "expires_in": 3600}
+        return {"access_token": _ISSUED[credentials], "token_type": "Bearer", "expires_in": 3600}
 
 
 class _Handler(BaseHTTPRequestHandler):

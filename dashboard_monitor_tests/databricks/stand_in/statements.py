@@ -18,6 +18,7 @@ _LONGEST_STATEMENT = 16 * 2**20
 @dataclass
 class Statement:
     request: dict
+    token: str
     id: str = field(default_factory=lambda: str(uuid4()))
     state: str = "PENDING"
     error: dict | None = None
@@ -37,6 +38,8 @@ class Warehouse:
         self._queue = ThreadPoolExecutor(1)
         self._scripted = []
         self.statements = {}
+        self.row_filters = {}
+        """By token and table, the condition on the rows that its holder sees."""
         self.polls_until_started = 0
         self.chunk_rows = 500
         self.most_bytes = {"INLINE": 25 * 2**20, "EXTERNAL_LINKS": 100 * 2**30}
@@ -59,7 +62,7 @@ class Warehouse:
 
     @route("POST", "/api/2.0/sql/statements/")
     def _submit(self, request):
-        statement = Statement(request.body)
+        statement = Statement(request.body, request.token)
         self._describe(request, statement.request["warehouse_id"])
         if len(statement.sql.encode()) > _LONGEST_STATEMENT or statement.request["catalog"] != CATALOG:
             raise ApiError(400, "The statement is too long, or its catalog does not exist.")
@@ -138,9 +141,16 @@ class Warehouse:
             statement.state = "RUNNING"
             statement.work = self._queue.submit(self._run, statement)
 
+    def _filtered(self, statement):
+        sql = statement.sql
+        for table, condition in self.row_filters.get(statement.token, {}).items():
+            name = r"\.".join(f"`?{part}`?" for part in table.split("."))
+            sql = re.sub(rf"(`?{CATALOG}`?\.)?{name}", f"(SELECT * FROM {table} WHERE {condition})", sql)
+        return sql
+
     def _run(self, statement):
         try:
-            statement.columns, statement.rows = self._engines.execute(statement.sql)
+            statement.columns, statement.rows = self._engines.execute(self._filtered(statement))
         except StatementFailedError as error:
             statement.error, statement.state = {"error_code": "BAD_REQUEST", "message": str(error)}, "FAILED"
             return
