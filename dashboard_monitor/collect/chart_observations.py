@@ -169,7 +169,7 @@ class ChartCollector:
             self._observer.definition(
                 chart,
                 total,
-                measure=measure.name if is_named else None,
+                measure=chart.labels.get(measure.name, measure.name) if is_named else None,
                 form=measure.form,
                 format=chart.formats.get(measure.name),
             )

@@ -131,7 +131,8 @@ class Chart(Compiled):
 
     plan: ChartPlan | QueryError
     formats: Mapping[str, NumberFormat] = field(default_factory=dict)
-    """By field."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Both are by field."""
 
     def anatomy(self, plan: Plan, slice_by: Sequence[str] = ()) -> Anatomy:
         """Of one of its measures."""

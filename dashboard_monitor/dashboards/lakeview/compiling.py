@@ -79,6 +79,7 @@ def _compile(into: type[C], given: DataWidget, view: "_PageView") -> C:
         if isinstance(spec, ChartSpec):
             formats = {channel.field: channel.format for channel in spec.channels if channel.format}
             own = {"plan": plan_chart(given.kind or "", spec, expanded, columns), "formats": formats}
+            own["labels"] = {channel.field: channel.label for channel in spec.channels if channel.label}
         else:
             own = {"plan": plan_counter(spec, expanded), "format": spec.shown.number_format}
     except QueryError as error:

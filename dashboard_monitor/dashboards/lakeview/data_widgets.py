@@ -107,7 +107,8 @@ def _channels(name: str, given: Any, inherited: dict[str, Any]) -> Iterator[Chan
     if isinstance(given.get("fieldName"), str):
         scale, shown = own.get("scale", {}), read_part(Encoding, {"format": own.get("format")}, name)
         number_format = shown.number_format if isinstance(shown, Encoding) and shown.format else None
-        yield Channel(name, given["fieldName"], scale.get("type"), number_format, "categorySize" in scale)
+        label = given["displayName"] if isinstance(given.get("displayName"), str) else None
+        yield Channel(name, given["fieldName"], scale.get("type"), number_format, "categorySize" in scale, label)
     yield from (channel for key in given if key not in own for channel in _channels(name, given[key], own))
 
 

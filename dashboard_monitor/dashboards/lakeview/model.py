@@ -234,6 +234,7 @@ class Channel:
     scale: str | None
     format: NumberFormat | None
     shows_only_the_first: bool
+    label: str | None
 
 
 @dataclass(frozen=True)
