@@ -13,16 +13,22 @@ if TYPE_CHECKING:
     from dagster import AssetChecksDefinition, Definitions
 
     from dashboard_monitor.orchestration.own_assets import OwnAsset
+    from dashboard_monitor.orchestration.translator import MonitorTranslator
 
 __all__ = ["HeldError", "build_definitions", "build_tripwires", "publish_staged", "require_pass"]
 
 
-def build_definitions(project_dir: Path | str) -> "Definitions":
-    """The Dagster code location for a project folder."""
-    from dashboard_monitor.orchestration.location import project_definitions
+def build_definitions(project_dir: Path | str, translator: "MonitorTranslator | None" = None) -> "Definitions":
+    """The Dagster code location for a project folder. A `translator` fits its assets to your own."""
+    from dagster import Definitions, in_process_executor
+
+    from dashboard_monitor.orchestration.location import location_definitions
     from dashboard_monitor.project.folder import load_project
 
-    return project_definitions(load_project(project_dir))
+    project = load_project(project_dir)
+    # For selections launched by hand. DuckDB has one writer, so processes would only wait for each other.
+    executor = in_process_executor if project.settings.warehouse.duckdb else None
+    return Definitions.merge(location_definitions(project, translator), Definitions(executor=executor))
 
 
 def build_tripwires(project_dir: Path | str, assets: Mapping[str, "OwnAsset"]) -> list["AssetChecksDefinition"]:

@@ -17,6 +17,10 @@ class HeldError(MonitorError):
     """A table was not written, and still holds its last good data."""
 
 
+class OutOfTurnError(HeldError):
+    """A step was asked for before the steps that it needs, or for a night that is past. Nothing was changed."""
+
+
 class QueryError(MonitorError):
     """One piece of SQL is invalid or failed on the data. Other statements can still run."""
 

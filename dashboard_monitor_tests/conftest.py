@@ -15,9 +15,9 @@ from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.orchestration.failures import machinery_failure
 from dashboard_monitor.orchestration.launch import Launcher
 from dashboard_monitor.orchestration.location import project_definitions
-from dashboard_monitor.orchestration.runs import machinery_failure
 from dashboard_monitor.project.folder import load_project
 from dashboard_monitor_tests.builders import board
 from dashboard_monitor_tests.monitor import BILLED, DAILY, Monitor

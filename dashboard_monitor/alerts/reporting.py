@@ -39,6 +39,7 @@ from dashboard_monitor.project.rules import Severity
 
 # A warehouse that is asked every few minutes never goes to sleep.
 _SECOND_READ, _LATER_READS = timedelta(minutes=5), timedelta(hours=1)
+_UNREAD = "The night's results cannot be read, so its flags and tripped checks are not being told."
 
 
 def report_night(
@@ -88,6 +89,13 @@ def report_night(
     emit(project, outbox, events, since)
 
 
+def report_unread(project: Project, outbox: Outbox, cause: str, since: datetime, now: datetime) -> None:
+    """Say that a report which was asked for has not come, unless another has since."""
+    if reported_until(outbox) < as_stored(since) and not open_troubles(outbox, Trouble.LEDGER):
+        night, links = project.settings.last_closed_night(), Linker(project, None)
+        report_troubles(project, outbox, Trouble.LEDGER, [trouble("ledger", night, _UNREAD, cause)], night, now, links)
+
+
 def _alerts(ledger: Ledger, outbox: Outbox, links: Linker) -> list[Alert]:
     """Of the open incidents, and of those that were open when people were last told."""
     told = {each.alert.id: each.alert for each in open_alerts(outbox)}
@@ -118,13 +126,8 @@ def without_secrets(project: Project, text: str) -> str:
 
 
 def _unreadable(project: Project, night: date, error: Exception) -> Result:
-    message = "The night's results cannot be read, so its flags and tripped checks are not being told."
-    return trouble(
-        "ledger",
-        night,
-        message,
-        without_secrets(project, str(error) if isinstance(error, MonitorError) else repr(error)),
-    )
+    cause = without_secrets(project, str(error) if isinstance(error, MonitorError) else repr(error))
+    return trouble("ledger", night, _UNREAD, cause)
 
 
 def _turns(project: Project, hold: Hold) -> tuple[datetime, datetime]:

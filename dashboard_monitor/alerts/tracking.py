@@ -44,6 +44,11 @@ def reported_until(outbox: Outbox) -> datetime:
     return datetime.fromisoformat(outbox.marks().get(REPORTED_UNTIL, datetime.min.isoformat()))
 
 
+def is_reading_due(outbox: Outbox, now: datetime) -> bool:
+    at = outbox.marks().get(REREAD_AT)
+    return at is not None and now >= datetime.fromisoformat(at)
+
+
 def recent_incidents(ledger: Ledger, night: date) -> list[Incident]:
     """Every row of the last nights, oldest first."""
     return sorted(ledger.select(Incident, night - LOOK_BACK, observed=True), key=lambda row: row.recorded_at)
@@ -83,7 +88,7 @@ def catch_up(project: Project, ledger: Ledger) -> None:
 
 
 def ask_for_a_report(project: Project) -> None:
-    """Has the sensor read the ledger on its next tick, for a change that no run made."""
+    """Has the sensor start a report on its next tick, for a change that no run made."""
     with suppress(MonitorError):
         if has_outbox(project):
             with open_outbox(project) as outbox:

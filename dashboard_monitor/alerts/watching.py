@@ -7,8 +7,7 @@ from dashboard_monitor.alerts.links import Linker
 from dashboard_monitor.alerts.notices import Alert, Kind
 from dashboard_monitor.alerts.outbox.filing import open_alerts, post_once, resolved_since
 from dashboard_monitor.alerts.outbox.store import Outbox
-from dashboard_monitor.alerts.own_troubles import Trouble, open_troubles, record_troubles, report_troubles, trouble
-from dashboard_monitor.alerts.reporting import report_night
+from dashboard_monitor.alerts.own_troubles import Trouble, open_troubles, report_troubles, trouble
 from dashboard_monitor.alerts.tracking import LAST_NIGHT, REREAD_AT
 from dashboard_monitor.model.incidents import MOST_DETAILS
 from dashboard_monitor.model.records import as_stored
@@ -32,19 +31,16 @@ class Unfinished:
 
 
 def watch(project: Project, outbox: Outbox, now: datetime, run: Unfinished | None = None) -> None:
-    """It reads the ledger only at a hold's deadlines, and once before it says that a night is missing."""
+    """It never reads the ledger, so a warehouse that is asleep or down cannot delay it."""
     marks = outbox.marks()
     if _WATCHING_SINCE not in marks:
         outbox.mark(_WATCHING_SINCE, now.isoformat())
     known = next((each.message for each in open_troubles(outbox, Trouble.SILENCE)), None)
     silence = _silence(project, outbox, now, run)
-    if (silence and not known) or (REREAD_AT in marks and now >= datetime.fromisoformat(marks[REREAD_AT])):
-        report_night(project, outbox, now)
-        silence = _silence(project, outbox, now, run)
     if (silence and silence.message) != known:
         night, links = night_due(project.settings, now), Linker(project, run.run_id if run else None)
         report_troubles(project, outbox, Trouble.SILENCE, [silence] if silence else [], night, now, links)
-        record_troubles(project, outbox)
+        outbox.mark(REREAD_AT, now.isoformat())  # a report takes it to the ledger, where it can be acknowledged
     _summarize(project, outbox, now)
 
 

@@ -22,11 +22,11 @@ def dev(
     """Open the project in Dagster and in the governance app, and keep its schedule and sensors running."""
     from dashboard_monitor.app.access import Access
     from dashboard_monitor.app.server import serving
-    from dashboard_monitor.orchestration.home import dagster_environment
+    from dashboard_monitor.orchestration.home import dagster_environment, workspace_file
 
     loaded, dagster_url = load_project(project), f"http://127.0.0.1:{port}"
     environment = {**os.environ, **dagster_environment(loaded), PROJECT_VARIABLE: str(loaded.root)}
-    arguments = ["dev", "--module-name", "dashboard_monitor.definitions", "--host", "127.0.0.1", "--port", str(port)]
+    arguments = ["dev", "--workspace", str(workspace_file(loaded)), "--host", "127.0.0.1", "--port", str(port)]
     # Dagster stops only on SIGINT, which it ignores if this process did, as one started in the background does.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from dashboard_monitor.errors import HeldError
 from dashboard_monitor.gate.checks import Check, TableUnderCheck, checks_on_load
 from dashboard_monitor.gate.evaluation import judge
 from dashboard_monitor.gate.gate import Gate
@@ -12,6 +11,7 @@ from dashboard_monitor.gate.objections import AuditRecord
 from dashboard_monitor.gate.order import held_with
 from dashboard_monitor.gate.quarantine import quarantine
 from dashboard_monitor.gate.swapping import settle
+from dashboard_monitor.gate.turns import not_built
 from dashboard_monitor.gate.waivers import Waivers
 from dashboard_monitor.lineage.tables import MedallionTable
 from dashboard_monitor.model.gate import Build
@@ -31,10 +31,11 @@ def audit(
     gate: Gate, table: MedallionTable, only: Collection[str] | None = None, build: Build | None = None
 ) -> list[Result]:
     """Check tonight's load. A failure quarantines its slices or else holds whatever depends on the table."""
-    publications = settle(gate)  # or a night that stops at this check would leave half a publish standing
+    # Or a night that stops at this check would leave half a publish standing.
+    publications = settle(gate, [table.name, *held_with(gate.medallion, table.name)])
     build = build or (gate.builds([table.name]).get(table.name) if table.is_staged or table.spec.incremental else None)
     if table.is_staged and build is None:
-        raise HeldError(f"{table.name} has not been staged for {gate.night}, so there is nothing to check")
+        raise not_built(gate, table.name)
     staged = build if build and build.written_to != table.name else None
     copies = gate.staged_beside(table) | {table.name: staged.written_to} if staged else {}
     under_check = TableUnderCheck(gate, table.name, copies)
@@ -72,4 +73,18 @@ def check_sources(gate: Gate, names: Collection[str]) -> None:
     record = AuditRecord(gate, [])
     for table in (gate.medallion[name] for name in gate.ancestors(names)):
         if table.layer is not Layer.BRONZE and any(record.failures(table.name, gate.warehouse.version(table.name))):
+            inspect(gate, table, checks_on_load(gate.project, table))
+
+
+def run_missing_checks(gate: Gate, names: Collection[str]) -> None:
+    """Of these staged tables and their sources, as when a check was left out of a run or has been edited since."""
+    record = AuditRecord(gate, [])
+    for name in (*gate.ancestors(names), *names):
+        table, staged = gate.medallion[name], record.builds.get(name) if name in names else None
+        version = staged.version if staged else gate.warehouse.version(name)
+        if table.layer is Layer.BRONZE or record.is_complete(name, version):
+            continue
+        if staged:
+            audit(gate, table, build=staged)
+        else:
             inspect(gate, table, checks_on_load(gate.project, table))

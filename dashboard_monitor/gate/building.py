@@ -26,7 +26,7 @@ def build(gate: Gate, table: MedallionTable, staged_by_others: str | None = None
     gate.refuse_the_past([table.name])
     is_staged = table.is_staged or staged_by_others is not None
     if is_staged:
-        published = in_force(settle(gate)).get(table.name)
+        published = in_force(settle(gate, [table.name])).get(table.name)
         gate.drop_copies(table.name, keep=[published.copy, published.previous_copy] if published else [])
     sql = f"SELECT * FROM {quote_dotted(staged_by_others)}" if staged_by_others else table.sql
     try:

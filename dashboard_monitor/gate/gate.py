@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from dashboard_monitor.engines.interface import Session, WritableWarehouse
-from dashboard_monitor.errors import HeldError
+from dashboard_monitor.errors import OutOfTurnError
 from dashboard_monitor.gate.redirect import StagedViews
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage
@@ -69,12 +69,8 @@ class Gate:
         return {name: build.written_to for name, build in others.items()}
 
     def refuse_the_past(self, names: Collection[str]) -> None:
-        """Nights after today do not count, so that a slip in the year cannot shut the gate for good."""
-        if later := self.ledger.select(Build, self.night + timedelta(days=1), utc_now().date(), table=names):
-            newest = max(later, key=lambda build: build.date)
-            raise HeldError(
-                f"{newest.table} was built for {newest.date}, and {self.night} cannot replace a later night"
-            )
+        if later := later_build(self.ledger, self.night, names):
+            raise OutOfTurnError(later)
 
     def aside(self, table: str, label: str) -> str:
         return f"{self.project.settings.staging_schema}.{table.replace('.', '__')}__{label}"
@@ -88,3 +84,13 @@ class Gate:
         for copy in (f"{schema}.{name}" for name in self.warehouse.list_tables(schema)):
             if re.fullmatch(pattern, copy) and copy not in keep:
                 self.warehouse.drop_table(copy)
+
+
+def later_build(ledger: Ledger, night: date, names: Collection[str]) -> str | None:
+    """Why it is too late for this night, if it is.
+
+    Nights after today do not count, so that a slip in the year cannot shut the gate for good.
+    """
+    later = ledger.select(Build, night + timedelta(days=1), utc_now().date(), table=names)
+    newest = max(later, key=lambda build: build.date, default=None)
+    return f"{newest.table} was built for {newest.date}, and {night} cannot replace a later night" if newest else None

@@ -24,7 +24,7 @@ def hold(gate: Gate, names: Iterable[str], objections: Collection[Result]) -> No
             date=gate.night,
             table=name,
             change=HoldChange.HELD,
-            reason="; ".join(dict.fromkeys(each.headline for each in objections)),
+            reason=_reason(objections),
             failed_table=worst.table,
             failed_check=worst.rule,
             severity=worst.severity,
@@ -47,3 +47,14 @@ def lift(gate: Gate, names: Collection[str], author: str | None = None, reason: 
             if name in names
         ]
     )
+
+
+def is_on_record(gate: Gate, names: Collection[str], objections: Collection[Result]) -> bool:
+    """Whether these are held for just this already."""
+    holds = open_holds(names, gate.ledger)
+    last = {(stops[-1].date, stops[-1].reason) for stops in holds.values()}
+    return len(holds) == len(names) and last == {(gate.night, _reason(objections))}
+
+
+def _reason(objections: Iterable[Result]) -> str:
+    return "; ".join(dict.fromkeys(each.headline for each in objections))

@@ -48,6 +48,10 @@ class AuditRecord:
             elif result and result.shuts_gate:
                 yield result
 
+    def is_complete(self, name: str, version: str | None) -> bool:
+        """Whether every blocking check has been run on these rows, whatever it found."""
+        return all(each.rule for each in self.failures(name, version))
+
     def _rollbacks(self, build: Build) -> Iterator[Result]:
         history = [each for each in self._done if each.table == build.table]
         for before, after in reversed(list(pairwise(history))):

@@ -1,6 +1,6 @@
 """A project's gate, fitted to its dashboards."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -14,6 +14,7 @@ from dashboard_monitor.gate.checks import read_checks
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.order import grouped, named_by_checks
 from dashboard_monitor.gate.redirect import StagedViews
+from dashboard_monitor.gate.ties import metric_ties, save_ties
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.lineage.tables import Medallion, declared_name, declared_tables, seen_through
@@ -22,12 +23,19 @@ from dashboard_monitor.project.folder import Project
 from dashboard_monitor.queries.sources import Source
 
 
-def grouped_tables(project: Project, lineage: Lineage) -> Medallion:
-    """The project's tables, with those that a dataset joins marked to be published together.
+def grouped_tables(project: Project, lineage: Lineage, ties: Iterable[Collection[str]] = ()) -> Medallion:
+    """The project's tables, with those that a dataset joins or that are in one tie marked to be published together.
 
     Grouping them reads every check, so a bad one is refused here, before anything is written.
     """
-    return grouped(project, lineage.tables, lineage.joins().values())
+    return grouped(project, lineage.tables, [*lineage.joins().values(), *ties])
+
+
+def survey(project: Project) -> None:
+    """Bring the cache up to date: the workspace's dashboards, the warehouse's views, and the tables that must agree."""
+    dashboards = load_dashboards(project).readable
+    refresh_views(project, dashboards)
+    save_ties(project, metric_ties(project, project_lineage(project, dashboards), dashboards))
 
 
 def refresh_views(project: Project, dashboards: Sequence[Dashboard]) -> None:
@@ -61,7 +69,7 @@ def _read_views(
 def open_gate(
     project: Project, night: date, medallion: Medallion | None = None, *, staged: Iterable[str] = ()
 ) -> Iterator[Gate]:
-    """A caller that has its own `medallion` has also refreshed the views, once for all its steps.
+    """A caller that has its own `medallion` has also made a survey, once for all its steps.
 
     `staged` names where another tool put its rows, which may be views too.
     """
@@ -71,6 +79,7 @@ def open_gate(
     with writing(project) as warehouse:
         if not medallion:
             _read_views(project, dashboards, warehouse, staged)
-            medallion = grouped_tables(project, project_lineage(project, dashboards))
-        views = StagedViews(warehouse, known_views(project), project.settings.staging_schema)
+            lineage = project_lineage(project, dashboards)
+            medallion = grouped_tables(project, lineage, metric_ties(project, lineage, dashboards))
+        views = StagedViews(warehouse, known_views(project), project.settings.staging_schema, night)
         yield Gate(project, seen_through(medallion, views.known), project_ledger(project), views, warehouse, night)

@@ -1,6 +1,6 @@
 """Which tables are published together, and the order of a night's steps."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 from graphlib import CycleError, TopologicalSorter
@@ -41,73 +41,77 @@ def checked_against(project: Project, medallion: Medallion) -> dict[str, set[str
     return {name: lineage.read_by(named) - {name} for name, named in named_by_checks(project, medallion).items()}
 
 
-def grouped(project: Project, medallion: Medallion, joins: Iterable[Collection[str]]) -> Medallion:
-    """Staged tables in one join go together, and so do any that could otherwise only wait for each other."""
+def grouped(project: Project, medallion: Medallion, ties: Iterable[Collection[str]]) -> Medallion:
+    """Staged tables in one tie go together, and so do any that could otherwise only wait for each other."""
     staged = [name for name, table in medallion.items() if table.is_staged]
     against = checked_against(project, medallion)
     needs = {name: {*table.upstream, *against[name]} for name, table in medallion.items()}
-    for join in joins:
-        for name in set(join).intersection(staged):
-            needs[name].update(set(join).intersection(staged))
-    reach = {name: reachable(needs, name) for name in staged}
-    return medallion | {
-        name: replace(medallion[name], together=tuple(o for o in staged if o in reach[name] and name in reach[o]))
-        for name in staged
-    }
+    for tie in ties:
+        for name in set(tie).intersection(staged):
+            needs[name].update(set(tie).intersection(staged))
+    groups = {name: replace(medallion[name], together=_circle(needs, name, staged)) for name in staged}
+    return _with_waits(medallion | groups, against)
+
+
+def checked_together(medallion: Medallion) -> list[tuple[str, ...]]:
+    """Tables whose checks read each other are checked in one step. Any other is by itself."""
+    waits = {name: table.checked_after for name, table in medallion.items()}
+    return list(dict.fromkeys(_circle(waits, name, medallion) for name in medallion))
 
 
 def held_with(medallion: Medallion, name: str) -> list[str]:
-    """The tables that cannot move while this one fails: those built from it, and those published with them."""
-    stops = {
-        each: {*table.together, *(t.name for t in medallion.values() if t.is_built and each in t.upstream)}
-        for each, table in medallion.items()
-    }
+    """What cannot move while this table fails: those built from it, checked against it or published with it."""
+    checkers = {each: [t.name for t in medallion.values() if each in t.checked_after] for each in medallion}
+    stops = {}
+    for each, table in medallion.items():
+        unchecked = reachable(checkers, each)
+        built = (t.name for t in medallion.values() if t.is_built and unchecked.intersection(t.upstream))
+        stops[each] = {*table.together, *built, *(other for other in unchecked if medallion[other].is_staged)}
     stopped = reachable(stops, name)
     return [each for each in medallion if each in stopped and each != name]
 
 
-def prerequisites(medallion: Medallion) -> dict[Step, set[Step]]:
+def ready_after(table: MedallionTable, reader: MedallionTable) -> Step:
+    """The step after which `reader` may read tonight's `table`. Within a group, it reads the staged copy."""
+    if table.is_staged and table.name not in reader.together:
+        return Step(Verb.PUBLISH, table.together[0])
+    return Step(Verb.AUDIT, table.name)
+
+
+def _circle(edges: Mapping[str, Collection[str]], name: str, among: Iterable[str]) -> tuple[str, ...]:
+    """Those that it reaches, and that reach it."""
+    reached = reachable(edges, name)
+    return tuple(other for other in among if other in reached and name in reachable(edges, other))
+
+
+def _prerequisites(medallion: Medallion) -> dict[Step, set[Step]]:
     """A step runs only if these have passed."""
     needs: dict[Step, set[Step]] = {}
     for name, table in medallion.items():
-        sources = {_ready(medallion[up], table) for up in table.upstream if up in medallion}
+        sources = {ready_after(medallion[up], table) for up in table.upstream if up in medallion}
         needs[Step(Verb.AUDIT, name)] = {Step(Verb.BUILD, name)} if table.is_built else set()
         if table.is_built:
             needs[Step(Verb.BUILD, name)] = sources
         if table.is_staged:
             needs[Step(Verb.PUBLISH, table.together[0])] = {Step(Verb.AUDIT, each) for each in table.together}
-    return needs
-
-
-def running_order(project: Project, medallion: Medallion) -> list[Step]:
-    """Checks follow the tables that they read. Publishes come last, so that the tile gate sees the whole night."""
-    after, against = prerequisites(medallion), checked_against(project, medallion)
-    for name, table in medallion.items():
-        audit = Step(Verb.AUDIT, name)
-        for other in (medallion[each] for each in sorted(against[name]) if each in medallion):
-            written = _ready(other, table) if other.is_staged else Step(Verb.BUILD, other.name)
-            written = Step(Verb.BUILD, other.name) if written.verb is Verb.AUDIT else written
-            if written in after and audit not in reachable(after, written):
-                after[audit].add(written)
-    sorter = TopologicalSorter(after)
     try:
-        sorter.prepare()
+        TopologicalSorter(needs).prepare()
     except CycleError as error:
         tables = " -> ".join(dict.fromkeys(step.table for step in error.args[1]))
         raise InputError(f"tables that must be published together wait for each other: {tables}") from error
-    position = {name: index for index, name in enumerate(medallion)}
-    order: list[Step] = []
-    ready: list[Step] = []
-    while sorter.is_active():
-        ready += sorter.get_ready()
-        order.append(min(ready, key=lambda step: (step.verb is Verb.PUBLISH, position[step.table])))
-        ready.remove(order[-1])
-        sorter.done(order[-1])
-    return order
+    return needs
 
 
-def _ready(table: MedallionTable, reader: MedallionTable) -> Step:
-    """The step after which `reader` may read tonight's `table`. Within a group, it reads the staged copy."""
-    if table.is_staged and table.name not in reader.together:
-        return Step(Verb.PUBLISH, table.together[0])
-    return Step(Verb.AUDIT, table.name)
+def _with_waits(medallion: Medallion, against: Mapping[str, Collection[str]]) -> Medallion:
+    """A check waits for each table that it reads, unless that table can only be written after the check."""
+    needs, tables = _prerequisites(medallion), {}
+    for name, table in medallion.items():
+        audit, waits = Step(Verb.AUDIT, name), []
+        for other in (medallion[each] for each in sorted(against[name]) if each in medallion):
+            ready = ready_after(other, table)
+            writes = (step for step in reachable(needs, ready) if step.verb is not Verb.AUDIT)
+            if other.is_built and not any(audit in reachable(needs, step) for step in writes):
+                needs[audit].add(ready)
+                waits.append(other.name)
+        tables[name] = replace(table, checked_after=tuple(waits))
+    return tables

@@ -7,7 +7,7 @@ from datetime import datetime
 from dashboard_monitor.engines.interface import Copy
 from dashboard_monitor.errors import HeldError, InputError, QueryError
 from dashboard_monitor.gate.gate import Gate
-from dashboard_monitor.gate.holds import hold, lift, objection
+from dashboard_monitor.gate.holds import hold, is_on_record, lift, objection
 from dashboard_monitor.gate.objections import AuditRecord, rollback_objection
 from dashboard_monitor.gate.order import held_with
 from dashboard_monitor.gate.swapping import settle, swap
@@ -33,7 +33,7 @@ def publish(gate: Gate, names: Sequence[str]) -> tuple[list[Publication], list[R
     Returns the tile gate's results too. It runs in here, where no selection of steps can leave it out.
     """
     gate.refuse_the_past(names)
-    publications = settle(gate)
+    publications = settle(gate, names)
     record, waivers = AuditRecord(gate, publications), Waivers(gate, publications)
     versions = {name: build.version for name, build in record.builds.items()}
     objections = [
@@ -58,7 +58,9 @@ def publish(gate: Gate, names: Sequence[str]) -> tuple[list[Publication], list[R
             return _expose(gate, builds, live, in_force(publications), waivers), tiles
         except QueryError as error:
             objections = [objection(gate, names[0], f"the publish failed: {error}")]
-    hold(gate, dict.fromkeys(each for name in names for each in (name, *held_with(gate.medallion, name))), objections)
+    stopped = dict.fromkeys(each for name in names for each in (name, *held_with(gate.medallion, name)))
+    if tiles or not is_on_record(gate, stopped, objections):
+        hold(gate, stopped, objections)
     raise RefusedError(names, objections, tiles)
 
 
@@ -118,7 +120,7 @@ def _publication(gate: Gate, build: Build, live: str | None, last: Publication |
 
 def rollback(gate: Gate, name: str, author: str, reason: str) -> list[Publication]:
     """Undo the latest publish that changed a table or those that go with it. They are held until other rows pass."""
-    published = in_force(settle(gate))
+    published = in_force(settle(gate, gate.medallion))
     if name not in published:
         raise InputError(f"the gate has never published {name}, so there is nothing to roll back")
     group = [each for each in published.values() if each.published_at == published[name].published_at]

@@ -5,6 +5,7 @@ import secrets
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import date
 
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session, View, Views, WritableWarehouse
 from dashboard_monitor.errors import QueryError
@@ -16,12 +17,13 @@ from dashboard_monitor.sql.syntax import parse
 class StagedViews:
     """A view over a staged table gets a copy in the staging schema, which reads the staged rows.
 
-    The copy stays until a later run makes another, so that the SQL in a result can be run again.
+    The copy stays until another night makes one, so that the SQL in a result can be run again, and so that steps
+    which run at once do not drop each other's.
     """
 
-    def __init__(self, warehouse: WritableWarehouse, known: Mapping[str, View], schema: str) -> None:
+    def __init__(self, warehouse: WritableWarehouse, known: Mapping[str, View], schema: str, night: date) -> None:
         self.known = known
-        self._warehouse, self._schema = warehouse, schema
+        self._warehouse, self._schema, self._night = warehouse, schema, f"{night:%Y%m%d}"
         self._made: dict[tuple[str, frozenset[tuple[str, str]]], str] = {}
         self._turn = threading.Lock()
 
@@ -46,10 +48,10 @@ class StagedViews:
         key = name, frozenset(copies.items())
         if key not in self._made:
             stem = re.sub(r"\W", "_", name.replace(".", "__"), flags=re.ASCII) + "__view_"
-            target = f"{self._schema}.{stem}{secrets.token_hex(4)}"
+            target = f"{self._schema}.{stem}{self._night}_{secrets.token_hex(4)}"
             try:
                 for old in self._warehouse.list_tables(self._schema):
-                    if re.fullmatch(stem + "[0-9a-f]{8}", old) and f"{self._schema}.{old}" not in self._made.values():
+                    if (found := re.fullmatch(stem + r"(\d{8})_[0-9a-f]{8}", old)) and found[1] != self._night:
                         self._warehouse.views.drop(f"{self._schema}.{old}")
                 self._warehouse.views.copy(name, target, copies)
             except QueryError as error:
@@ -73,6 +75,14 @@ class Redirected:
     @property
     def views(self) -> Views:
         return self.warehouse.views
+
+    def on_staged_rows(self, sql: str) -> str:
+        """For a person to run. If it is a view that breaks, the SQL stays as it is."""
+        query = re.sub(r"\A(SET .*;\n)+", "", sql)
+        try:
+            return sql.removesuffix(query) + self.staged_views.redirect(query, self.copies)
+        except QueryError:
+            return sql
 
     def query(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Row]:
         return self.warehouse.query(self.staged_views.redirect(sql, self.copies), session)

@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.gate.auditing import audit, inspect
+from dashboard_monitor.gate.auditing import audit, run_missing_checks
 from dashboard_monitor.gate.building import build, input_versions, last_build_failed
-from dashboard_monitor.gate.checks import TILE_GATE, checks_on_load
+from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.holds import lift
 from dashboard_monitor.gate.objections import AuditRecord
@@ -23,7 +23,6 @@ from dashboard_monitor.model.gate import Publication, Waiver
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import BUILD, Result
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.project.tables import Layer
 
 
 def release_hold(project: Project, table: str, author: str, reason: str, *, discard: bool = False) -> list[Publication]:
@@ -72,7 +71,7 @@ def _release(gate: Gate, name: str, author: str, reason: str, *, discard: bool =
         if each.is_built and (not each.is_staged or _needs_building(gate, each)):
             build(gate, each)
             audit(gate, each)
-    _check_again(gate, names)
+    run_missing_checks(gate, names)
     return publish(gate, names)[0]
 
 
@@ -83,7 +82,7 @@ def _waivers(gate: Gate, names: Collection[str], author: str, reason: str) -> tu
         for result in gate_results(gate.ledger, gate.night)
         if result.shuts_gate and result.table in involved and (result.rule != TILE_GATE or result.table in names)
     ]
-    record = AuditRecord(gate, settle(gate))
+    record = AuditRecord(gate, settle(gate, gate.medallion))
     seen += [each for name in names for each in record.objections(name, names)]
     failures = {(each.table, each.version, each.rule) for each in seen if each.table and each.rule}
     return tuple(
@@ -101,20 +100,6 @@ def _waivers(gate: Gate, names: Collection[str], author: str, reason: str) -> tu
         for table, version, check in failures
         if check != BUILD
     )
-
-
-def _check_again(gate: Gate, names: Collection[str]) -> None:
-    """A check that has changed since the hold, as by an upgrade, has no result for these rows yet."""
-    record = AuditRecord(gate, [])
-    for name in (*gate.ancestors(names), *names):
-        table, staged = gate.medallion[name], record.builds.get(name) if name in names else None
-        version = staged.version if staged else gate.warehouse.version(name)
-        if table.layer is Layer.BRONZE or all(each.rule for each in record.failures(name, version)):
-            continue
-        if staged:
-            audit(gate, table, build=staged)
-        else:
-            inspect(gate, table, checks_on_load(gate.project, table))
 
 
 def _needs_building(gate: Gate, table: MedallionTable) -> bool:

@@ -1,7 +1,7 @@
 """Putting copies in place, all or none. The ledger is told first, so that a killed run can be finished or undone."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -31,15 +31,19 @@ def swap(gate: Gate, begun: Sequence[Publication], windows: Mapping[str, str | N
     return done
 
 
-def settle(gate: Gate) -> list[Publication]:
-    """Conclude any swap that was cut short, and return the whole record of publications."""
+def settle(gate: Gate, names: Collection[str]) -> list[Publication]:
+    """Conclude any swap of these tables that was cut short, and return the whole record of publications.
+
+    A swap of other tables may be under way in another step, and is left alone.
+    """
     publications = gate.ledger.select(Publication)
     ended = {each.published_at for each in publications if each.progress is not Progress.BEGUN}
     unfinished: dict[datetime, list[Publication]] = defaultdict(list)
     for each in publications:
         if each.published_at not in ended:
             unfinished[each.published_at].append(each)
-    return [*publications, *(each for begun in unfinished.values() for each in _conclude(gate, begun))]
+    dead = [begun for begun in unfinished.values() if any(each.table in names for each in begun)]
+    return [*publications, *(each for begun in dead for each in _conclude(gate, begun))]
 
 
 def _writes(publication: Publication) -> bool:

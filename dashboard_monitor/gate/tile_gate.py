@@ -1,7 +1,7 @@
 """The tile gate: what the dashboards would show if the staged rows were published."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from dashboard_monitor.collect.running import Runner
@@ -30,7 +30,6 @@ from dashboard_monitor.model.wording import out_of
 from dashboard_monitor.night.preview import blocking_flags
 from dashboard_monitor.project.rules import FlagType, Severity
 from dashboard_monitor.queries.sources import Source
-from dashboard_monitor.sql.names import quote_dotted
 
 _MOST_TOLD = 3
 
@@ -66,8 +65,9 @@ def judge_tiles(gate: Gate, builds: list[Build]) -> list[Result]:
     harms: list[_Harm] = []
     if flags or not all(shown.computes for shown in after.values()):
         before = _before(gate, dashboards.readable, names)
-        harms += _broken(before, after)
+        harms += _broken(gate, before, after)
         harms += (_flagged(gate, dashboards.readable, flag, before, after) for flag in flags)
+    harms = [replace(harm, sql=view.on_staged_rows(harm.sql)) if harm.sql else harm for harm in harms]
     return [_result(gate, build, dashboards, list(after.values()), harms + unjudged) for build in builds]
 
 
@@ -109,14 +109,28 @@ def _before(gate: Gate, dashboards: Sequence[Dashboard], names: Collection[str])
     return now | {key: shown for key, shown in then.items() if shown.computes}
 
 
-def _broken(before: dict[_Key, Shown], after: dict[_Key, Shown]) -> Iterator[_Harm]:
+def _broken(gate: Gate, before: dict[_Key, Shown], after: dict[_Key, Shown]) -> Iterator[_Harm]:
     # A viewer may be new tonight, or the list of viewers may be what broke.
     for_anyone = {key[:3]: shown for key, shown in before.items() if shown.computes}
     for key, shown in after.items():
         was = before.get(key) or for_anyone.get(key[:3])
         if not shown.computes and was and was.computes:
             tile = shown.compiled
-            yield _Harm(tile.tables, tile.widget.dashboard, tile.name, str(was), str(shown), str(shown.error))
+            yield _Harm(
+                tile.tables,
+                tile.widget.dashboard,
+                tile.name,
+                str(was),
+                str(shown),
+                str(shown.error),
+                sql=_sql(gate, tile),
+            )
+
+
+def _sql(gate: Gate, widget: Compiled) -> str | None:
+    """Its own statement or, if it no longer compiles, its dataset's."""
+    now = gate.project.settings.viewed_at(gate.night)
+    return widget.sql(now) or (widget.source.runnable(widget.source.sql, now) if widget.source else None)
 
 
 def _flagged(
@@ -196,5 +210,5 @@ def _result(gate: Gate, build: Build, dashboards: Dashboards, shown: list[Shown]
         message="; ".join(notes),
         offending_rows=len(harms),
         sample=tuple(rows),
-        sql=next((harm.sql for harm in harms if harm.sql), f"SELECT * FROM {quote_dotted(build.written_to)}"),
+        sql=next((harm.sql for harm in harms if harm.sql), None),
     )

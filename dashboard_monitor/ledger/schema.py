@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.model.decisions import Acceptance, Acknowledgement, RuleVersion, SuppressionVersion
-from dashboard_monitor.model.definitions import Definition, Placement, PublishedDashboard, TableDefinition
+from dashboard_monitor.model.definitions import Definition, Listing, Placement, PublishedDashboard, TableDefinition
 from dashboard_monitor.model.gate import Build, HoldEvent, Publication, Waiver
 from dashboard_monitor.model.incidents import Incident
 from dashboard_monitor.model.observations import Observation
@@ -25,7 +25,7 @@ R = TypeVar("R", bound=Record)
 TABLES: tuple[type[Record], ...] = (
     *(Definition, Placement, PublishedDashboard, Observation, Result, Learning, StageRun, Incident),
     *(Acknowledgement, Acceptance, RuleVersion, SuppressionVersion, Build, Publication, HoldEvent, Waiver),
-    *(TableDefinition, PeriodValue),
+    *(TableDefinition, PeriodValue, Listing),
 )
 
 _SQL_TYPES = {str: "STRING", float: "DOUBLE", int: "BIGINT", bool: "BOOLEAN", dt.date: "DATE", dt.datetime: "TIMESTAMP"}

@@ -28,6 +28,8 @@ class MedallionTable:
     """As declared, where the project declares them. It includes what `seen_through` adds."""
     together: tuple[str, ...]
     """The tables that it is published with, itself included."""
+    checked_after: tuple[str, ...] = ()
+    """The tables that its checks read and wait for."""
 
     @property
     def is_built(self) -> bool:

@@ -132,6 +132,20 @@ class PublishedDashboard(Record):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Listing(Record):
+    """That a workspace's dashboard was found, or has gone. A folder does not say what it once held."""
+
+    TABLE = "dashboard_listings"
+    STAMP = "recorded_at"
+    dashboard_id: str
+    name: str
+    source: str
+    """The label of the entry in monitor.yaml that found it."""
+    is_gone: bool = False
+    recorded_at: dt.datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class TableDefinition(Record):
     """A declared table's SQL, from the first night that had it."""
 

@@ -37,25 +37,40 @@ def unwatched(stage: Stage, done: int, total: int) -> None:
     """Progress that nobody is watching."""
 
 
+Rows = Sequence[Observation | Result]
+Listener = Callable[[date, Rows], None]
+"""Told of each night's rows once they are written."""
+
+
+def unheard(night: date, rows: Rows) -> None:
+    """Rows that nobody is waiting for."""
+
+
 @dataclass
 class StageReport:
+    listener: Listener = unheard
     nights: list[date] = field(default_factory=list)
-    rows: int = 0
-    latest: Sequence[Observation | Result] = ()
+    latest: Rows = ()
     """The rows of the last night written."""
     failures: list[Result] = field(default_factory=list)
 
-    def add(self, nights: Sequence[date], rows: Sequence[Observation | Result]) -> None:
+    def add(self, nights: Sequence[date], rows: Rows) -> None:
         self.nights += nights
-        self.rows += len(rows)
-        self.latest = [row for row in rows if row.date == nights[-1]]
+        for night in nights:
+            self.latest = [row for row in rows if row.date == night]
+            self.listener(night, self.latest)
 
 
 def run_collector(
-    stage: Stage, project: Project, ledger: Ledger, nights: Nights, progress: Reporter = unwatched
+    stage: Stage,
+    project: Project,
+    ledger: Ledger,
+    nights: Nights,
+    progress: Reporter = unwatched,
+    listener: Listener = unheard,
 ) -> StageReport:
     """Raises only if the ledger itself cannot be used."""
-    wanted, report = nights.to_write(ledger, stage), StageReport()
+    wanted, report = nights.to_write(ledger, stage), StageReport(listener)
     try:
         dashboards = load_dashboards(project)
         identities, lineage = identify(ledger, dashboards), project_lineage(project, dashboards.readable)

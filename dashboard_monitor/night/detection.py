@@ -31,7 +31,7 @@ from dashboard_monitor.model.results import Learning, Result, worst_first
 from dashboard_monitor.model.runs import Outcome, Stage, StageRun
 from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.night.calendar import Nights, batches
-from dashboard_monitor.night.collection import Reporter, StageReport, unwatched
+from dashboard_monitor.night.collection import Listener, Reporter, StageReport, unheard, unwatched
 from dashboard_monitor.night.history import HistoryReader, read_coverage, rerun, rulebook_of, rules_in_force
 from dashboard_monitor.night.retention import forget_old_nights
 from dashboard_monitor.night.table_edits import track_table_edits
@@ -43,9 +43,11 @@ from dashboard_monitor.queries.anatomy import source_of
 _log = logging.getLogger(__name__)
 
 
-def run_detection(project: Project, ledger: Ledger, nights: Nights, progress: Reporter = unwatched) -> StageReport:
+def run_detection(
+    project: Project, ledger: Ledger, nights: Nights, progress: Reporter = unwatched, listener: Listener = unheard
+) -> StageReport:
     rulebook = rulebook_of(project, ledger, rules_in_force(project, ledger))
-    wanted, report = nights.to_write(ledger, Stage.FLAGS), StageReport()
+    wanted, report = nights.to_write(ledger, Stage.FLAGS), StageReport(listener)
     for batch in batches(wanted):
         progress(Stage.FLAGS, len(report.nights), len(wanted))
         report.add(batch, worst_first(_Detection(project, ledger, rulebook, batch, nights.observed).run()))

@@ -4,5 +4,5 @@ import warnings
 
 from dagster import BetaWarning
 
-# A backfill in one run needs this parameter, and users can do nothing about the warning.
-warnings.filterwarnings("ignore", "Parameter `backfill_policy`", BetaWarning)
+# Users can do nothing about these warnings.
+warnings.filterwarnings("ignore", "Parameter `(backfill_policy|owners)`", BetaWarning)

@@ -5,22 +5,13 @@ from datetime import UTC, date, datetime, time
 
 import dagster as dg
 
-from dashboard_monitor.gate.replay import awaits_replay
-from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.night.deadlines import night_due, replay_deadline
-from dashboard_monitor.orchestration.naming import (
-    FOLLOWED_TAG,
-    LATE_TAG,
-    MONITOR_JOB,
-    NIGHT_TAG,
-    PUBLISH_JOB,
-    REPLAY_JOB,
-)
-from dashboard_monitor.orchestration.runs import night_of
+from dashboard_monitor.orchestration import tags
+from dashboard_monitor.orchestration.catalog import Catalog
+from dashboard_monitor.orchestration.naming import MONITOR_JOB, REPLAY_JOB, REPORT_JOB, owners
+from dashboard_monitor.orchestration.report_job import report_runs_of
+from dashboard_monitor.orchestration.tags import Mark
 from dashboard_monitor.project.folder import Project
-
-_RECENT_RUNS = 20
-_FAILED = dg.DagsterRunStatus.FAILURE
 
 
 def daily_schedule(
@@ -37,55 +28,77 @@ def daily_schedule(
         execution_timezone=settings.timezone.key,
         job_name=job,
         default_status=dg.DefaultScheduleStatus.RUNNING,
+        owners=owners(project),
     )
     def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         night = night_due(settings, context.scheduled_execution_time)
         if not (settings.start_date or date.min) <= night <= (settings.end_date or date.max):
             return dg.SkipReason(f"{night} is outside the project's dates")
-        return dg.RunRequest(tags={NIGHT_TAG: str(night)}, partition_key=str(night) if job == MONITOR_JOB else None)
+        return dg.RunRequest(tags=_for(night))
 
     return tick
 
 
-def _gate_runs(instance: dg.DagsterInstance, limit: int) -> list[dg.RunRecord]:
-    """Oldest first."""
-    filters = (dg.RunsFilter(job_name=job) for job in (PUBLISH_JOB, REPLAY_JOB))
-    records = [record for each in filters for record in instance.get_run_records(each, limit=limit)]
-    return sorted(records, key=lambda record: record.storage_id)
+def monitor_after_publish(catalog: Catalog) -> dg.SensorDefinition:
+    """A run-status sensor follows one status, and this follows a run however it ends."""
+    project = catalog.project
 
-
-def monitor_after_publish(project: Project) -> dg.SensorDefinition:
-    @dg.sensor(job_name=MONITOR_JOB, default_status=dg.DefaultSensorStatus.RUNNING)
+    @dg.sensor(job_name=MONITOR_JOB, default_status=dg.DefaultSensorStatus.RUNNING, owners=owners(project))
     def monitor_after_publish(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
         """Monitors each night that was published, held or replayed."""
-        for run in (record.dagster_run for record in _gate_runs(context.instance, _RECENT_RUNS)):
-            if run.is_finished and FOLLOWED_TAG not in run.tags:
-                yield dg.RunRequest(run_key=run.run_id, partition_key=str(night_of(project, run)))
+        for run in (record.dagster_run for record in reversed(tags.recent_runs(project, context.instance))):
+            is_owed = Mark.WANTS_MONITOR.is_on(run) or (tags.is_whole(run) and not tags.is_backfill(run))
+            if is_owed and run.is_finished and not Mark.MONITORED.is_on(run) and (nights := _nights(catalog, run)):
+                which = tags.backfill_tags(*nights) if tags.is_backfill(run) else _for(nights[1])
+                yield dg.RunRequest(run_key=run.run_id, tags=which | {tags.AFTER: run.run_id})
 
     return monitor_after_publish
 
 
-def replay_held_night(project: Project) -> dg.SensorDefinition:
-    settings = project.settings
+def replay_held_night(catalog: Catalog, jobs: list[dg.JobDefinition]) -> dg.SensorDefinition:
+    project, settings = catalog.project, catalog.project.settings
 
-    @dg.sensor(job_name=REPLAY_JOB, default_status=dg.DefaultSensorStatus.RUNNING)
+    @dg.sensor(jobs=jobs, default_status=dg.DefaultSensorStatus.RUNNING, owners=owners(project))
     def replay_held_night(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Retries a night that is held or late. It asks the ledger once for each attempt, and never while idle."""
-        records, now = _gate_runs(context.instance, 1), datetime.now(UTC)
-        run = records[-1].dagster_run if records else None
-        if run and not run.is_finished:
-            return dg.SkipReason("A night is running.")
-        if run is None or context.cursor == run.run_id or not (run.status is _FAILED or LATE_TAG in run.tags):
+        """Retries a night that is held or late. Before each try, a run of `report` sees that it is still wanted."""
+        record, now = _last_try(catalog, context.instance), datetime.now(UTC)
+        if record is None or not (night := tags.night_of(run := record.dagster_run)):
             return dg.SkipReason("Nothing to retry.")
-        night = night_of(project, run)
+        if not run.is_finished:
+            return dg.SkipReason("A night is running.")
+        if run.status is not dg.DagsterRunStatus.FAILURE and not Mark.UNFINISHED.is_on(run):
+            return dg.SkipReason("Nothing to retry.")
         if now > (deadline := replay_deadline(settings, night)):
             return dg.SkipReason(f"Retries of {night} ended at {deadline:%Y-%m-%d %H:%M}.")
-        if now.timestamp() < (records[-1].end_time or 0) + settings.replay.every.total_seconds():
-            return dg.SkipReason(f"Waiting to retry {night}.")
-        wanted = awaits_replay(project, project_ledger(project), night)
-        context.update_cursor(run.run_id)
+        asked = next(iter(report_runs_of(project, context.instance, {tags.AFTER: run.run_id})), None)
+        after = _for(night) | {tags.AFTER: run.run_id}
         # A run key is spent even if its run fails, so each attempt is keyed by the one before it.
-        request = dg.RunRequest(run_key=f"after-{run.run_id}", tags={NIGHT_TAG: str(night)})
-        return request if wanted else dg.SkipReason("Nothing to retry.")
+        if asked and asked.dagster_run.is_success:
+            request = dg.RunRequest(f"replay-after-{run.run_id}", tags=after, job_name=REPLAY_JOB)
+            return request if Mark.UNFINISHED.is_on(asked.dagster_run) else dg.SkipReason("Nothing to retry.")
+        last = asked or record
+        if now.timestamp() < tags.end_of(last) + settings.replay.every.total_seconds():
+            return dg.SkipReason(f"Waiting to retry {night}.")
+        if not last.dagster_run.is_finished:
+            return dg.SkipReason(f"Asking whether {night} is still held.")
+        return dg.RunRequest(f"ask-after-{last.dagster_run.run_id}", tags=after, job_name=REPORT_JOB)
 
     return replay_held_night
+
+
+def _for(night: date) -> dict[str, str]:
+    """By its tag, as a job of nothing but checks has no partitions of its own."""
+    return {tags.PARTITION: str(night)}
+
+
+def _nights(catalog: Catalog, run: dg.DagsterRun) -> tuple[date, date] | None:
+    nights = tags.nights_of(run)
+    return nights if nights and all(catalog.nights.has_partition_key(str(each)) for each in nights) else None
+
+
+def _last_try(catalog: Catalog, instance: dg.DagsterInstance) -> dg.RunRecord | None:
+    for record in tags.recent_runs(catalog.project, instance):
+        run = record.dagster_run
+        if tags.is_whole(run) and not tags.is_backfill(run) and _nights(catalog, run):
+            return record
+    return None

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from dashboard_monitor.orchestration.naming import LOCATION
+from dashboard_monitor.project.cache import write_cache
 from dashboard_monitor.project.folder import Project
 
 _SETTINGS = """\
@@ -11,8 +13,12 @@ telemetry:
 nux:
   enabled: false
 concurrency:
-  runs:
-    max_concurrent_runs: 1
+  pools:  # DuckDB has one writer
+    default_limit: 1
+    granularity: run
+  runs:  # and a project has one night at a time
+    tag_concurrency_limits:
+      - {key: dashboard_monitor/project, value: {applyLimitPerUniqueValue: true}, limit: 1}
 run_monitoring:  # so that a run whose process is gone cannot hold the one slot for ever
   enabled: true
   max_runtime_seconds: 43200
@@ -20,6 +26,7 @@ compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 """
+_WORKSPACE = f"load_from: [python_module: {{module_name: dashboard_monitor.definitions, location_name: {LOCATION}}}]\n"
 
 
 def dagster_environment(project: Project) -> dict[str, str]:
@@ -29,3 +36,9 @@ def dagster_environment(project: Project) -> dict[str, str]:
         home.mkdir(parents=True, exist_ok=True)
         (home / "dagster.yaml").write_text(_SETTINGS)
     return {"DAGSTER_HOME": str(home), "DAGSTER_DISABLE_TELEMETRY": "1"}
+
+
+def workspace_file(project: Project) -> Path:
+    """It names the code location as the commands' runs do, so that Dagster finds their jobs."""
+    write_cache(project, "workspace.yaml", _WORKSPACE)
+    return project.cached("workspace.yaml")

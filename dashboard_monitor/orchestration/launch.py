@@ -2,35 +2,33 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from uuid import uuid4
 
 import dagster as dg
+from dagster._core.definitions.job_base import InMemoryJob
+from dagster._core.definitions.repository_definition import SINGLETON_REPOSITORY_NAME
+from dagster._core.execution.api import execute_run
+from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepositoryOrigin
 from filelock import FileLock, Timeout
 
 from dashboard_monitor.alerts.outbox.store import open_outbox
-from dashboard_monitor.dashboards.loading import load_dashboards
-from dashboard_monitor.errors import EngineError, InputError
+from dashboard_monitor.errors import EngineError, InputError, MonitorError
+from dashboard_monitor.gate.opening import survey
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.model.runs import StageRun
 from dashboard_monitor.night.calendar import Nights, plan_nights
 from dashboard_monitor.night.collection import Reporter, unwatched
-from dashboard_monitor.orchestration.alerting import report_runs
+from dashboard_monitor.orchestration import tags
+from dashboard_monitor.orchestration.failures import machinery_failure
 from dashboard_monitor.orchestration.home import dagster_environment
 from dashboard_monitor.orchestration.location import project_definitions
-from dashboard_monitor.orchestration.naming import (
-    BACKFILL_TAG,
-    COMMAND_TAG,
-    FOLLOWED_TAG,
-    MONITOR_JOB,
-    NIGHT_TAG,
-    PUBLISH_JOB,
-    REPLAY_JOB,
-    VIEWS_TAG,
-)
-from dashboard_monitor.orchestration.runs import machinery_failure
-from dashboard_monitor.orchestration.views import views_are_fresh
+from dashboard_monitor.orchestration.monitor_run import note_survey
+from dashboard_monitor.orchestration.naming import LOCATION, MONITOR_JOB, PUBLISH_JOB, REPLAY_JOB
+from dashboard_monitor.orchestration.run_reports import report_runs
+from dashboard_monitor.orchestration.state import save_state
 from dashboard_monitor.project.folder import Project
 
 _QUEUE_MINUTES = 30
@@ -42,7 +40,8 @@ class Launcher:
     definitions: dg.Definitions
     instance: dg.DagsterInstance
     verbose: bool
-    tags: dict[str, str] = field(default_factory=dict)
+    is_surveyed: bool = False
+    """Whether the cache has just been brought up to date, so that the runs need not."""
 
     def run(self, first: date, last: date, *, backfill: bool) -> tuple[Nights, bool]:
         """The nights as they were run, and whether every step passed."""
@@ -57,12 +56,15 @@ class Launcher:
         if any(run.observed for run in project_ledger(self.project).select(StageRun, night, night)):
             self._night(plan_nights(project_ledger(self.project), night, night, backfill=False), None)
 
-    def publish(self, night: date, job: str = PUBLISH_JOB) -> dg.ExecuteInProcessResult:
-        return self._execute(job, {NIGHT_TAG: str(night), FOLLOWED_TAG: "true"})
+    def publish(self, night: date, job: str = PUBLISH_JOB) -> dg.JobExecutionResult:
+        return self._execute(job, {tags.PARTITION: str(night)})
 
     def _night(self, nights: Nights, first_job: str | None) -> tuple[Nights, bool]:
         results = [self.publish(nights.first, first_job)] if first_job and self._has(first_job) else []
-        results.append(self._monitor(nights))
+        after = {tags.PARTITION: str(nights.first), tags.AFTER: results[0].run_id if results else "command"}
+        results.append(
+            self._execute(MONITOR_JOB, after if nights.observed else tags.backfill_tags(nights.first, nights.last))
+        )
         if nights.observed:
             with open_outbox(self.project) as outbox:
                 report_runs(self.project, outbox, self.instance, datetime.now(UTC))
@@ -70,26 +72,23 @@ class Launcher:
             raise error
         return nights, all(result.success for result in results)
 
-    def _monitor(self, nights: Nights) -> dg.ExecuteInProcessResult:
-        if nights.observed:
-            return self._execute(MONITOR_JOB, {}, str(nights.first))
-        span = {
-            "dagster/asset_partition_range_start": str(nights.first),
-            "dagster/asset_partition_range_end": str(nights.last),
-        }
-        return self._execute(MONITOR_JOB, {BACKFILL_TAG: "true", **span})
-
     def _has(self, job: str) -> bool:
         return any(defined.name == job for defined in self.definitions.jobs or ())
 
-    def _execute(self, job: str, tags: dict[str, str], partition: str | None = None) -> dg.ExecuteInProcessResult:
-        return self.definitions.resolve_job_def(job).execute_in_process(
+    def _execute(self, name: str, given: dict[str, str]) -> dg.JobExecutionResult:
+        """The run says which location has its job, so that Dagster's UI can execute it again."""
+        job, run_id = self.definitions.resolve_job_def(name), str(uuid4())
+        repository = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(LOCATION), SINGLETON_REPOSITORY_NAME)
+        run = self.instance.create_run_for_job(
+            job,
+            run_id=run_id,
             run_config={"loggers": {"console": {"config": {"log_level": "DEBUG" if self.verbose else "CRITICAL"}}}},
-            instance=self.instance,
-            tags=self.tags | tags | {COMMAND_TAG: str(self.project.root)},
-            partition_key=partition,
-            raise_on_error=False,
+            tags={**job.run_tags, **given, tags.COMMAND: str(self.project.root), tags.Mark.MONITORED.value: run_id},
+            remote_job_origin=repository.get_job_origin(name),
         )
+        if self.is_surveyed:
+            note_survey(self.project, run_id)
+        return execute_run(InMemoryJob(job), run, self.instance)
 
 
 @contextmanager
@@ -104,15 +103,25 @@ def launcher(
         raise InputError(f"{first} is before the project's start_date, {start}")
     if end and last > end:
         raise InputError(f"{last} is after the project's end_date, {end}")
-    if project.settings.live_dashboards:
-        load_dashboards(project)  # the definitions are built from what was last seen of them
-    # On DuckDB, reading views costs so little that the definitions and each job do it for themselves.
-    tags = {VIEWS_TAG: "true"} if project.settings.warehouse.databricks and views_are_fresh(project) else {}
+    is_surveyed = _survey(project)
     definitions, environment = project_definitions(project, (first, last), progress), dagster_environment(project)
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = environment["DAGSTER_DISABLE_TELEMETRY"]
     with _turn(project), dg.DagsterInstance.from_config(environment["DAGSTER_HOME"]) as instance:
         _close_killed_runs(project, instance)
-        yield Launcher(project, definitions, instance, verbose, tags)
+        if is_surveyed:
+            save_state(project, instance)
+        yield Launcher(project, definitions, instance, verbose, is_surveyed)
+
+
+def _survey(project: Project) -> bool:
+    """For the graph's sake. Returns whether the runs can rely on it too."""
+    if project.settings.warehouse.databricks:
+        survey(project)
+        return True
+    # On DuckDB it costs so little that each run makes its own, and records why if it cannot.
+    with suppress(MonitorError):
+        survey(project)
+    return False
 
 
 def _turn(project: Project) -> AbstractContextManager[object]:
@@ -126,5 +135,6 @@ def _turn(project: Project) -> AbstractContextManager[object]:
 def _close_killed_runs(project: Project, instance: dg.DagsterInstance) -> None:
     """With the turn held, no other command is alive. A run of one that is left open would stall the daemon's queue."""
     open_statuses = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
-    for run in instance.get_runs(dg.RunsFilter(statuses=open_statuses, tags={COMMAND_TAG: str(project.root)})):
-        instance.report_run_failed(run, "The command that was running this was killed.")
+    for run in instance.get_runs(dg.RunsFilter(statuses=open_statuses, tags={tags.COMMAND: str(project.root)})):
+        if not run.parent_run_id:  # one that was executed again is the daemon's
+            instance.report_run_failed(run, "The command that was running this was killed.")

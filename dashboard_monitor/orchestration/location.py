@@ -1,6 +1,7 @@
 """A project's Dagster definitions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date, time, timedelta
 from functools import partial
 from typing import Any
@@ -8,94 +9,120 @@ from typing import Any
 import dagster as dg
 
 from dashboard_monitor.dashboards.loading import load_dashboards
-from dashboard_monitor.gate.opening import grouped_tables
+from dashboard_monitor.errors import MonitorError
+from dashboard_monitor.gate.opening import grouped_tables, refresh_views
+from dashboard_monitor.gate.ties import known_ties
 from dashboard_monitor.lineage.graph import project_lineage
 from dashboard_monitor.night.collection import Reporter, unwatched
+from dashboard_monitor.orchestration import tags
 from dashboard_monitor.orchestration.alerting import alert_sensors
 from dashboard_monitor.orchestration.automation import daily_schedule, monitor_after_publish, replay_held_night
-from dashboard_monitor.orchestration.dashboard_assets import dashboard_specs, dataset_specs, tile_specs
-from dashboard_monitor.orchestration.last_mile_checks import last_mile_checks
+from dashboard_monitor.orchestration.catalog import Catalog
+from dashboard_monitor.orchestration.last_mile import last_mile_asset, last_mile_checks
 from dashboard_monitor.orchestration.monitor_assets import monitor_assets
 from dashboard_monitor.orchestration.naming import (
     DAILY_CHECKS_JOB,
     LAST_MILE_JOB,
     MONITOR_JOB,
-    PROJECT_TAG,
     PUBLISH_JOB,
     REPLAY_JOB,
+    owners,
 )
-from dashboard_monitor.orchestration.resources import platform_of
-from dashboard_monitor.orchestration.table_assets import TableAssets
-from dashboard_monitor.orchestration.views import views_are_fresh
+from dashboard_monitor.orchestration.report_job import report_job
+from dashboard_monitor.orchestration.resources import resources_of
+from dashboard_monitor.orchestration.state import as_seen_in, loaded_state
+from dashboard_monitor.orchestration.table_assets import table_assets
+from dashboard_monitor.orchestration.table_checks import daily_checks, load_checks
+from dashboard_monitor.orchestration.translator import MonitorTranslator
+from dashboard_monitor.orchestration.widget_checks import widget_checks
+from dashboard_monitor.project.cache import packed_cache
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.settings import Settings
 
 _FIRST_NIGHT = date(2000, 1, 1)
 
 
-def project_definitions(
-    project: Project, covering: tuple[date, date] | None = None, progress: Reporter = unwatched
+def location_definitions(
+    project: Project, translator: MonitorTranslator | None = None, *, warehouse_key: str | None = None
 ) -> dg.Definitions:
-    """`covering` stretches the partitions of a project without dates of its own over the nights asked for."""
-    settings, dashboards = project.settings, load_dashboards(project, offline=True).readable
-    if settings.warehouse.duckdb:  # loading the code location must never start a SQL warehouse
-        views_are_fresh(project)
-    lineage = project_lineage(project, dashboards)
-    tables = TableAssets(project, grouped_tables(project, lineage))
-    table_assets, checks, daily_checks = list(tables.assets()), tables.checks(), tables.daily_checks()
-    datasets, last_mile = dataset_specs(project, dashboards, lineage), last_mile_checks(project.root, dashboards)
-    monitors = monitor_assets(project.root, [spec.key for spec in datasets], _partitions(settings, covering), progress)
-    platform = platform_of(project)
-    monitors += platform.monitor_assets
+    """As a code server or a run loads them, which must never start a SQL warehouse."""
+    if project.settings.warehouse.duckdb:
+        with suppress(MonitorError):  # the steps try again, and record why they could not
+            refresh_views(project, load_dashboards(project).readable)
+        return project_definitions(project, translator=translator, warehouse_key=warehouse_key)
+    state = loaded_state(project)
+    if project.settings.live_dashboards and not state:
+        dg.get_dagster_logger().warning("The workspace's dashboards join the graph after a first run and a reload.")
+    return project_definitions(project, state=state, translator=translator, warehouse_key=warehouse_key, at_once=True)
 
-    built = [asset for asset in table_assets if isinstance(asset, dg.AssetsDefinition)]
-    publishes = bool(built or checks)
-    first_job = PUBLISH_JOB if publishes else MONITOR_JOB
-    job = partial(_job, project, platform.hooks)
-    jobs = [job(MONITOR_JOB, "Collect, then detect.", monitors, last_mile)]
+
+def project_definitions(
+    project: Project,
+    covering: tuple[date, date] | None = None,
+    progress: Reporter = unwatched,
+    *,
+    state: Mapping[str, str] | None = None,
+    translator: MonitorTranslator | None = None,
+    warehouse_key: str | None = None,
+    at_once: bool = False,
+) -> dg.Definitions:
+    """`covering` stretches the partitions of a project without dates of its own over the nights asked for.
+
+    With `at_once`, tables that do not depend on each other are built in processes of their own.
+    """
+    settings, state = project.settings, packed_cache(project) if state is None else state
+    with as_seen_in(project, state) as seen:
+        dashboards = load_dashboards(seen, offline=True).readable
+        lineage = project_lineage(seen, dashboards)
+        medallion = grouped_tables(seen, lineage, known_ties(seen))
+    nights = _partitions(settings, covering)
+    catalog = Catalog(project, medallion, dashboards, lineage, nights, translator or MonitorTranslator())
+    tables, checks, daily = table_assets(catalog), load_checks(catalog), daily_checks(catalog)
+    monitors, last_mile = monitor_assets(catalog, progress), last_mile_asset(catalog)
+
+    job, report = partial(_job, project), report_job(project)
+    jobs = [job(MONITOR_JOB, "Collect, then detect.", [*monitors, last_mile]), report]
+    first_job = PUBLISH_JOB if tables or checks else MONITOR_JOB
     schedules = [daily_schedule(project, "nightly", first_job, [time(settings.hour)], "Closes yesterday.")]
-    if publishes:
-        jobs.append(job(PUBLISH_JOB, "Build, check, publish.", built, checks))
-        jobs.append(job(REPLAY_JOB, "Take the last night through the gate again.", built, checks))
-    if daily_checks:
+    sensors = alert_sensors(project)
+    if first_job == PUBLISH_JOB:
+        gate = partial(job, steps=[*tables, *checks], at_once=at_once)
+        replay = gate(REPLAY_JOB, "Take the last night through the gate again.")
+        jobs += [gate(PUBLISH_JOB, "Build, check, publish."), replay]
+        sensors += [monitor_after_publish(catalog), replay_held_night(catalog, [replay, report])]
+    if daily:
         purpose = "Run the checks that are too heavy for every load."
-        jobs.append(job(DAILY_CHECKS_JOB, purpose, [], daily_checks))
+        jobs.append(job(DAILY_CHECKS_JOB, purpose, daily))
         schedules.append(daily_schedule(project, "daily", DAILY_CHECKS_JOB, [settings.daily_checks_at], purpose))
-    if last_mile and (slas := {level.sla for level in settings.service_levels.values() if level.sla is not None}):
+    if slas := {level.sla for level in settings.service_levels.values() if level.sla is not None}:
         purpose = "See whether the dashboards refreshed in time."
-        jobs.append(job(LAST_MILE_JOB, purpose, [], last_mile))
+        jobs.append(job(LAST_MILE_JOB, purpose, [last_mile]))
         schedules.append(daily_schedule(project, "at_each_sla", LAST_MILE_JOB, slas, purpose))
-    sensors = [monitor_after_publish(project), replay_held_night(project)] if publishes else []
     return dg.Definitions(
-        assets=[*table_assets, *datasets, *tile_specs(dashboards), *dashboard_specs(dashboards), *monitors],
-        asset_checks=[*checks, *daily_checks, *last_mile],
+        assets=[*catalog.external_specs(), *tables, *monitors, last_mile],
+        asset_checks=[*checks, *daily, *last_mile_checks(catalog), *widget_checks(catalog)],
         jobs=jobs,
         schedules=schedules,
-        sensors=[*sensors, *alert_sensors(project)],
-        resources=platform.resources,
-        executor=dg.in_process_executor,
+        sensors=sensors,
+        resources=resources_of(catalog, state, warehouse_key),
     )
 
 
 def _job(
-    project: Project,
-    hooks: set[dg.HookDefinition],
-    name: str,
-    description: str,
-    assets: Sequence[dg.AssetsDefinition],
-    checks: Sequence[dg.AssetChecksDefinition],
+    project: Project, name: str, description: str, steps: Sequence[dg.AssetsDefinition], at_once: bool = False
 ) -> Any:
-    keys = [key for asset in assets for key in asset.keys]
-    check_keys = [key for each in (*assets, *checks) for key in each.check_keys]
+    keys, check_keys = [key for each in steps for key in each.keys], [key for each in steps for key in each.check_keys]
     selection = dg.AssetSelection.assets(*keys).without_checks() | dg.AssetSelection.checks(*check_keys)
-    # DuckDB has one writer, and a process for each step would cost more than the steps do.
+    executor = dg.in_process_executor  # a process for each step would cost more than most steps do
+    if at_once and (databricks := project.settings.warehouse.databricks):
+        executor = dg.multiprocess_executor.configured({"max_concurrent": databricks.concurrency})
     return dg.define_asset_job(
         name,
         selection,
-        executor_def=dg.in_process_executor,
+        executor_def=executor,
         description=description,
-        hooks=hooks,
-        run_tags={PROJECT_TAG: project.name},
+        run_tags={tags.PROJECT: project.name},
+        owners=owners(project),
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Any
 
 from dagster import MetadataValue, TableRecord
@@ -11,9 +12,14 @@ from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.values import plain
-from dashboard_monitor.night.collection import StageReport
+from dashboard_monitor.night.collection import Rows
 
 MOST_ROWS = 100
+
+
+def plain_text(text: str) -> str:
+    """For a description, which Dagster reads as Markdown."""
+    return re.sub(r"[\\`*\[\]<>|~&!#]|(?<!\w)_|_(?!\w)|:(?=//)", lambda found: f"\\{found[0]}", " ".join(text.split()))
 
 
 def sql_block(sql: str) -> MetadataValue[Any]:
@@ -38,15 +44,13 @@ def failure_metadata(failures: Sequence[Result]) -> dict[str, Any]:
     }
 
 
-def stage_metadata(report: StageReport) -> dict[str, Any]:
-    """Counts for the whole run, and the rows of its last night."""
-    metadata: dict[str, Any] = {"rows written": report.rows, "nights written": len(report.nights)}
-    if flags := [row for row in report.latest if isinstance(row, Result)]:
-        metadata |= Counter(str(flag.type) for flag in flags)
-        metadata["flags"] = _columns(flags, "severity", "type", "dashboard", "message", "cause")
-    if observations := [row for row in report.latest if isinstance(row, Observation)]:
-        metadata |= _DESCRIBERS[observations[0].stage](observations)
-    return metadata
+def night_metadata(stage: Stage, night: date, rows: Rows) -> dict[str, Any]:
+    metadata: dict[str, Any] = {"night": str(night), "rows": len(rows)}
+    if stage is not Stage.FLAGS:
+        return metadata | _DESCRIBERS[stage]([row for row in rows if isinstance(row, Observation)])
+    flags = [row for row in rows if isinstance(row, Result)]
+    listed = _columns(flags, "severity", "type", "dashboard", "message", "cause") if flags else "no flags"
+    return metadata | Counter(str(flag.type) for flag in flags) | {"flags": listed}
 
 
 def _of_tiles(tiles: Sequence[Observation]) -> dict[str, Any]:

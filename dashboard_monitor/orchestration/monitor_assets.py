@@ -1,99 +1,151 @@
-"""The daily assets: the collectors and the flags.
+"""The nightly assets: the collectors, the flags, and the job that refreshes the dashboards.
 
 Dagster skips whatever depends on a step that raised. So a collector reports a failure through a check
 that does not block, and the flags' own check turns the run red once detection has finished.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
-from pathlib import Path
 
 import dagster as dg
 
 from dashboard_monitor.errors import MonitorError
+from dashboard_monitor.gate.refresh_job import start_refresh
+from dashboard_monitor.gate.replay import unfinished_tables
+from dashboard_monitor.ledger.holds import in_force
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.nights import failures_between
+from dashboard_monitor.ledger.nights import failures_between, flags_between, latest_runs
 from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.model.gate import Publication
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import worst_first
 from dashboard_monitor.model.runs import COLLECTORS, MONITOR_STAGES, Stage
-from dashboard_monitor.night.calendar import Nights, plan_nights
-from dashboard_monitor.night.collection import Reporter, StageReport, run_collector
+from dashboard_monitor.night.calendar import Nights, batches, dates, plan_nights
+from dashboard_monitor.night.collection import Listener, Reporter, Rows, StageReport, run_collector
 from dashboard_monitor.night.detection import run_detection
-from dashboard_monitor.orchestration.dashboard_assets import materializations
-from dashboard_monitor.orchestration.metadata import failure_metadata, stage_metadata
-from dashboard_monitor.orchestration.naming import stage_key
-from dashboard_monitor.orchestration.runs import claim_run, is_backfill
-from dashboard_monitor.orchestration.views import refresh_views_once
-from dashboard_monitor.project.folder import Project, load_project
+from dashboard_monitor.orchestration import tags
+from dashboard_monitor.orchestration.catalog import Catalog
+from dashboard_monitor.orchestration.failures import Kind, failure
+from dashboard_monitor.orchestration.metadata import failure_metadata, night_metadata
+from dashboard_monitor.orchestration.monitor_run import MonitorRun, step
+from dashboard_monitor.orchestration.naming import REFRESH_KEY, RESOURCE, owners, stage_key
+from dashboard_monitor.orchestration.tags import Mark
+from dashboard_monitor.orchestration.widget_events import WidgetEvents
+from dashboard_monitor.project.folder import Project
 
 COMPLETE_CHECK = "everything_computed"
 
-_DESCRIPTIONS = {
-    Stage.PROFILES: "Row counts, null rates and distributions of every dashboard dataset.",
-    Stage.KPIS: "The value of every counter tile, recomputed from its dashboard's definition.",
-    Stage.SLICES: "Every tile by each slice column, reconciled with its total.",
-    Stage.CHARTS: "The marks of every chart and pivot, the row count of every table, and the periods that changed.",
-    Stage.FLAGS: "What looks wrong tonight, and why.",
-}
+
+def monitor_assets(catalog: Catalog, progress: Reporter) -> list[dg.AssetsDefinition]:
+    refresh = [_refresh_step(catalog)] if REFRESH_KEY in catalog else []
+    return [*(_stage_step(catalog, stage, progress) for stage in MONITOR_STAGES), *refresh]
 
 
-def monitor_assets(
-    root: Path, datasets: Sequence[dg.AssetKey], partitions: dg.DailyPartitionsDefinition, progress: Reporter
-) -> list[dg.AssetsDefinition]:
-    upstream = {
-        Stage.PROFILES: datasets,
-        Stage.KPIS: datasets,
-        Stage.SLICES: [*datasets, stage_key(Stage.KPIS)],
-        Stage.CHARTS: datasets,
-        Stage.FLAGS: [stage_key(stage) for stage in COLLECTORS],
-    }
+def nights_to_monitor(run: MonitorRun, project: Project, ledger: Ledger) -> Nights:
+    """Observing a night that the gate has yet to publish would store blanks, and flag them."""
+    nights = plan_nights(ledger, *run.nights, backfill=run.is_backfill)
+    follows_the_gate = tags.AFTER in run.run.tags or run.selects_all(run.catalog.gate_keys)
+    if nights.observed and not follows_the_gate and (left := unfinished_tables(project, ledger, nights.last)):
+        raise run.refusal(f"{left[0]} has not been through the gate for {nights.last}. Run the job publish for it.")
+    return nights
 
-    def stage_asset(stage: Stage) -> dg.AssetsDefinition:
-        check = dg.AssetCheckSpec(
-            COMPLETE_CHECK,
-            asset=stage_key(stage),
-            description="No dashboard, dataset or widget failed.",
-            blocking=stage is Stage.FLAGS,
-        )
 
-        @dg.asset(
-            key=stage_key(stage),
-            deps=upstream[stage],
-            group_name="monitor",
-            description=_DESCRIPTIONS[stage],
-            partitions_def=partitions,
-            backfill_policy=dg.BackfillPolicy.single_run(),
-            check_specs=[check],
-        )
-        def run_stage(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
-            project = load_project(root)  # afresh, so that an edit needs no reload
-            claim_run(project, context.instance, context.run)
-            with suppress(MonitorError):  # the collectors meet the same fault, and record it
-                refresh_views_once(project, context)
+def _stage_step(catalog: Catalog, stage: Stage, progress: Reporter) -> dg.AssetsDefinition:
+    spec = catalog[stage_key(stage)]
+    check = dg.AssetCheckSpec(
+        COMPLETE_CHECK,
+        asset=spec.key,
+        description="No dashboard, dataset or widget failed.",
+        blocking=stage is Stage.FLAGS,
+        metadata={"owner": owners(catalog.project)[0]},
+    )
+
+    @dg.multi_asset(
+        name=stage_key(stage).to_python_identifier(),
+        specs=[spec],
+        check_specs=[check],
+        required_resource_keys={RESOURCE},
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        pool=catalog.pool,
+    )
+    def run_stage(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckEvaluation]:
+        with step(context) as run:
+            project = run.project_afresh()
             ledger = project_ledger(project)
-            nights = _nights(context, ledger)
-            report = _run(stage, project, ledger, nights, progress)
-            for event in materializations(
-                [each for each in report.latest if nights.observed and isinstance(each, Observation)]
-            ):
-                context.log_event(event)
-            result = dg.AssetCheckResult(passed=not report.failures, metadata=failure_metadata(report.failures))
-            yield dg.MaterializeResult(metadata=stage_metadata(report), check_results=[result])
+            nights = nights_to_monitor(run, project, ledger)
+            with suppress(MonitorError):  # the collectors meet the same fault, and record it
+                run.survey()
+            widgets = WidgetEvents(context, catalog, nights)
 
-        return run_stage
+            def describe(night: date, rows: Rows) -> None:
+                context.add_asset_metadata(night_metadata(stage, night, rows), spec.key, str(night))
+                widgets.record(night, rows)
 
-    return [stage_asset(stage) for stage in MONITOR_STAGES]
+            report = _run(stage, run, project, ledger, nights, progress, describe)
+            for night, rows in _kept(stage, ledger, nights, report):
+                describe(night, rows)
+        yield from widgets.checks(report.latest)
+        result = dg.AssetCheckResult(passed=not report.failures, metadata=failure_metadata(report.failures))
+        yield dg.MaterializeResult(check_results=[result])
+        if stage is Stage.FLAGS and report.failures:
+            raise failure(Kind.DATA, " ".join(each.message for each in report.failures[:3]))
+
+    return run_stage
 
 
-def _run(stage: Stage, project: Project, ledger: Ledger, nights: Nights, progress: Reporter) -> StageReport:
+def _run(
+    stage: Stage,
+    run: MonitorRun,
+    project: Project,
+    ledger: Ledger,
+    nights: Nights,
+    progress: Reporter,
+    listener: Listener,
+) -> StageReport:
     if stage in COLLECTORS:
-        return run_collector(stage, project, ledger, nights, progress)
-    report = run_detection(project, ledger, nights, progress)
+        return run_collector(stage, project, ledger, nights, progress, listener)
+    if not run.selects_all([stage_key(each) for each in COLLECTORS]):
+        _require_collected(run, ledger, nights)
+    report = run_detection(project, ledger, nights, progress, listener)
     report.failures = [f for f in failures_between(ledger, nights.first, nights.last) if f.date in report.nights]
+    if run.selects_all(run.catalog.monitor_keys):
+        run.mark(Mark.MONITORED)
     return report
 
 
-def _nights(context: dg.AssetExecutionContext, ledger: Ledger) -> Nights:
-    first, last = map(date.fromisoformat, context.partition_key_range)
-    return plan_nights(ledger, first, last, backfill=is_backfill(context.run))
+def _require_collected(run: MonitorRun, ledger: Ledger, nights: Nights) -> None:
+    done = {(each.date, each.stage) for each in latest_runs(ledger, nights.first, nights.last)}
+    for night in dates(nights.first, nights.last):
+        if missing := [stage for stage in COLLECTORS if (night, stage) not in done]:
+            raise run.refusal(f"{missing[0]} has not been collected for {night}. Run the job monitor for it.")
+
+
+def _kept(stage: Stage, ledger: Ledger, nights: Nights, report: StageReport) -> Iterator[tuple[date, Rows]]:
+    """What was observed on the nights that a backfill left alone. It materializes their partitions all the same."""
+    left_alone = set(dates(nights.first, nights.last)) - {*report.nights, *(each.date for each in report.failures)}
+    for batch in batches(sorted(left_alone)):
+        rows: Rows
+        if stage is Stage.FLAGS:
+            rows = worst_first(flags_between(ledger, batch[0], batch[-1]))
+        else:
+            rows = ledger.current(Observation, batch[0], batch[-1], stage=stage)
+        yield from ((night, [row for row in rows if row.date == night]) for night in batch)
+
+
+def _refresh_step(catalog: Catalog) -> dg.AssetsDefinition:
+    """A step of the monitor job, as that follows every publish and replay, however much of it was held."""
+
+    @dg.multi_asset(
+        name=REFRESH_KEY.to_python_identifier(),
+        specs=[catalog[REFRESH_KEY]],
+        required_resource_keys={RESOURCE},
+        backfill_policy=dg.BackfillPolicy.single_run(),
+    )
+    def refresh_job(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        with step(context) as run:
+            published = [] if run.is_backfill else project_ledger(run.project).select(Publication, *run.nights)
+            started = start_refresh(run.project, in_force(published).values())
+        return dg.MaterializeResult(metadata={"run": started or "none, as nothing was published"})
+
+    return refresh_job

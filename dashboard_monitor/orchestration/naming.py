@@ -1,4 +1,4 @@
-"""The names that a project's things have in Dagster."""
+"""The names that a project's things have in Dagster, before any translator renames them."""
 
 import hashlib
 import re
@@ -7,26 +7,23 @@ from dagster import AssetKey
 
 from dashboard_monitor.lineage.tables import MedallionTable
 from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.project.folder import Project
+
+LOCATION = "dashboard_monitor"
+"""Its name in `workspace.yaml` and under the command `dev`."""
+RESOURCE = "dashboard_monitor"
+DUCKDB_POOL = "duckdb"
 
 PUBLISH_JOB = "publish"
 MONITOR_JOB = "monitor"
 REPLAY_JOB = "replay"
+REPORT_JOB = "report"
 DAILY_CHECKS_JOB = "daily_checks"
 LAST_MILE_JOB = "check_last_mile"
+GATE_JOBS = (PUBLISH_JOB, REPLAY_JOB)
 
-PROJECT_TAG = "dashboard_monitor/project"
-"""On every run whose results the alert sensors should read."""
-NIGHT_TAG = "dashboard_monitor/night"
-"""On a publish run: the day being closed. Without it, that is yesterday."""
-LATE_TAG = "dashboard_monitor/late"
-"""On a publish run that found an input stale or empty."""
-VIEWS_TAG = "dashboard_monitor/views_read"
-"""On a run whose launcher has just read the warehouse's views."""
-BACKFILL_TAG = "dashboard_monitor/backfill"
-COMMAND_TAG = "dashboard_monitor/command"
-"""On a run that the command executes itself: the project's folder."""
-FOLLOWED_TAG = "dashboard_monitor/followed"
-"""On a publish run whose launcher starts the monitor job itself."""
+LAST_MILE_KEY = AssetKey(["monitor", "last_mile"])
+REFRESH_KEY = AssetKey(["monitor", "refresh_job"])
 
 
 def identifier(text: str) -> str:
@@ -34,6 +31,12 @@ def identifier(text: str) -> str:
     if re.fullmatch(r"\w+", text, flags=re.ASCII):
         return text
     return f"{re.sub(r'[^A-Za-z0-9]+', '_', text)}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+
+
+def owners(project: Project, owner: str | None = None) -> list[str]:
+    """Dagster takes an email address or a team. Without an owner of its own, a thing belongs to the project."""
+    name = owner or project.name
+    return [name if re.fullmatch(r"[\w.%+-]+@[a-z\d.-]+\.[a-z]{2,7}", name, re.ASCII | re.I) else f"team:{name}"]
 
 
 def _key(*parts: str) -> AssetKey:

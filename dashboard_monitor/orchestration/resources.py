@@ -1,16 +1,20 @@
-"""The project's warehouse as a resource, which a team's own assets in the code location can use too."""
+"""The project's warehouse as a resource, and the resource that gives each step the project on that warehouse."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 import duckdb
 from dagster_duckdb import DuckDBResource
 
 from dashboard_monitor.engines.duckdb.files import connect
+from dashboard_monitor.orchestration.catalog import Catalog
+from dashboard_monitor.orchestration.monitor_run import MonitorRun
+from dashboard_monitor.orchestration.naming import RESOURCE
+from dashboard_monitor.project.connections import WarehouseSettings
 from dashboard_monitor.project.folder import Project
 
 
@@ -23,22 +27,33 @@ class WarehouseResource(DuckDBResource):
             yield connection
 
 
-@dataclass(frozen=True)
-class Platform:
-    """What the project's engine adds to the code location."""
+def resources_of(catalog: Catalog, state: Mapping[str, str], warehouse_key: str | None) -> dict[str, Any]:
+    project = catalog.project
+    key = warehouse_key or ("duckdb" if project.settings.warehouse.duckdb else "databricks")
 
-    resources: dict[str, object]
-    hooks: set[dg.HookDefinition] = field(default_factory=set)
-    """For every job."""
-    monitor_assets: list[dg.AssetsDefinition] = field(default_factory=list)
+    @dg.resource(required_resource_keys={key}, description="The project, on the warehouse that this run was given.")
+    def monitor_run(context: dg.InitResourceContext) -> MonitorRun:
+        assert context.instance and context.run
+        given = getattr(context.resources, key)
+        return MonitorRun(catalog, state, context.instance, context.run, lambda: _settings_for(project, given))
+
+    return {key: _warehouse_resource(project), RESOURCE: monitor_run}
 
 
-def platform_of(project: Project) -> Platform:
+def _warehouse_resource(project: Project) -> Any:
     engine = project.settings.warehouse.engine
     if isinstance(engine, Path):
-        return Platform({"duckdb": WarehouseResource(database=str(project.path(engine)))})
+        return WarehouseResource(database=str(project.path(engine)))
     import_module("dashboard_monitor.engines.databricks")  # says which extra to install, if it is missing
-    from dashboard_monitor.orchestration import workspace
+    from dashboard_monitor.orchestration.workspace import workspace_resource
 
-    refresh = [workspace.refresh_asset(project)] if engine.refresh_job else []
-    return Platform({workspace.RESOURCE: workspace.workspace_resource(engine)}, {workspace.with_workspace}, refresh)
+    return workspace_resource(engine)
+
+
+def _settings_for(project: Project, resource: Any) -> WarehouseSettings:
+    warehouse = project.settings.warehouse
+    if not warehouse.databricks:
+        return warehouse.model_copy(update={"duckdb": Path(resource.database)})
+    from dashboard_monitor.orchestration.workspace import signed_in
+
+    return warehouse.model_copy(update={"databricks": signed_in(warehouse.databricks, resource)})

@@ -1,151 +1,153 @@
-"""An asset for each medallion table. Gold has two: the staged rows that are checked, and the published ones."""
+"""A step for each table that is built, and one for each group of tables that is published together."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 import dagster as dg
+from filelock import FileLock
 
-from dashboard_monitor.gate.auditing import audit
+from dashboard_monitor.gate.auditing import run_missing_checks
 from dashboard_monitor.gate.building import build
-from dashboard_monitor.gate.checks import TILE_GATE, checks_of, checks_on_load
-from dashboard_monitor.gate.gate import Gate
-from dashboard_monitor.gate.opening import open_gate
-from dashboard_monitor.gate.order import Step, Verb, running_order
+from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.publishing import RefusedError, publish
+from dashboard_monitor.gate.replay import unfinished_tables
 from dashboard_monitor.gate.tile_gate import judge_tiles
-from dashboard_monitor.lineage.tables import Medallion, MedallionTable
+from dashboard_monitor.gate.turns import are_audited, require_built, require_sources
+from dashboard_monitor.lineage.tables import MedallionTable
 from dashboard_monitor.model.gate import Publication
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.orchestration.metadata import sql_block, table
-from dashboard_monitor.orchestration.naming import audited_key, table_key
-from dashboard_monitor.orchestration.runs import settled_night
-from dashboard_monitor.orchestration.table_checks import as_it_stands, check_result, check_step
-from dashboard_monitor.orchestration.views import refresh_views_once
-from dashboard_monitor.project.folder import Project
+from dashboard_monitor.orchestration.catalog import Catalog
+from dashboard_monitor.orchestration.check_results import report_checks
+from dashboard_monitor.orchestration.metadata import table
+from dashboard_monitor.orchestration.monitor_run import MonitorRun, step
+from dashboard_monitor.orchestration.naming import RESOURCE, audited_key, table_key
+from dashboard_monitor.orchestration.tags import Mark, is_whole_job
 from dashboard_monitor.sql.names import quote_dotted
 
-_TILE_GATE = "No tile that computes would fail on the staged rows, and they break no promoted rule."
+_TILE_GATE = "No widget that computes would fail on the staged rows, and they break no promoted rule."
+
+_Yielded = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
 
 
-class TableAssets:
-    def __init__(self, project: Project, medallion: Medallion) -> None:
-        self._project = project
-        self._medallion = medallion
-        # Priorities order the steps without making one wait for a table that it merely reads in a check.
-        steps = running_order(project, medallion)
-        self._tags = {step: {"dagster/priority": -place} for place, step in enumerate(steps)}
+def table_assets(catalog: Catalog) -> list[dg.AssetsDefinition]:
+    tables = catalog.medallion.values()
+    groups = dict.fromkeys(entry.together for entry in tables if entry.is_staged)
+    builds = [_build_step(catalog, entry) for entry in tables if entry.is_built]
+    return [*builds, *(_publish_step(catalog, names) for names in groups)]
 
-    def assets(self) -> Iterator[dg.AssetsDefinition | dg.AssetSpec]:
-        for entry in self._medallion.values():
-            if entry.is_built:
-                yield self._build(entry)
-            else:
-                yield self._spec(entry, [table_key(name) for name in entry.upstream])
-            if entry.is_staged and entry.name == entry.together[0]:
-                yield self._publish(entry.together)
 
-    def checks(self) -> list[dg.AssetChecksDefinition]:
-        return [
-            check_step(
-                "check",
-                self._project,
-                self._medallion,
-                entry,
-                audited_key(entry),
-                checks,
-                audit,
-                self._tags[Step(Verb.AUDIT, name)],
-            )
-            for name, entry in self._medallion.items()
-            if (checks := checks_on_load(self._project, entry))
-        ]
-
-    def daily_checks(self) -> list[dg.AssetChecksDefinition]:
-        return [
-            check_step("daily", self._project, self._medallion, entry, table_key(name), checks, as_it_stands)
-            for name, entry in self._medallion.items()
-            if (checks := [check for check in checks_of(self._project, entry) if check.is_daily])
-        ]
-
-    def _gate(self, context: dg.AssetExecutionContext) -> AbstractContextManager[Gate]:
-        refresh_views_once(self._project, context)
-        return open_gate(self._project, settled_night(self._project, context.instance, context.run), self._medallion)
-
-    def _spec(self, entry: MedallionTable, deps: list[dg.AssetKey]) -> dg.AssetSpec:
-        return dg.AssetSpec(
-            table_key(entry.name),
-            deps=deps,
-            group_name=entry.layer.value,
-            description=entry.spec.description,
-            metadata={"owner": entry.spec.owner} if entry.spec.owner else {},
-            skippable=entry.is_staged,
-        )
-
-    def _build(self, entry: MedallionTable) -> dg.AssetsDefinition:
-        staged = f"Tonight's {entry.name}, before it is published."
-
-        @dg.asset(
-            key=audited_key(entry),
-            deps=[audited_key(self._medallion[n]) if n in entry.together else table_key(n) for n in entry.upstream],
-            group_name=entry.layer.value,
-            kinds={"sql" if entry.sql else "file"},
-            description=staged if entry.is_staged else entry.spec.description,
-            metadata={"sql": sql_block(entry.sql)} if entry.sql else {"files": entry.spec.files},
-            op_tags=self._tags[Step(Verb.BUILD, entry.name)],
-        )
-        def build_table(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
-            with self._gate(context) as gate:
-                built = build(gate, gate.medallion[entry.name])  # with the views as they are now
+def _build_step(catalog: Catalog, entry: MedallionTable) -> dg.AssetsDefinition:
+    @dg.multi_asset(
+        name=audited_key(entry).to_python_identifier(),
+        specs=[catalog[audited_key(entry)]],
+        required_resource_keys={RESOURCE},
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        pool=catalog.pool,
+    )
+    def build_table(context: dg.AssetExecutionContext) -> _Yielded:
+        with step(context) as run:
+            if run.is_backfill:
+                return _pass_over(context, run)
+            with run.gate(run.night_to_write()) as gate:
+                if not run.selects_all(catalog.gate_keys):
+                    require_sources(gate, gate.medallion[entry.name])
+                built = build(gate, gate.medallion[entry.name])
                 ((rows,),) = gate.warehouse.query(f"SELECT COUNT(*) FROM {quote_dotted(built.written_to)}")
-            return dg.MaterializeResult(
-                data_version=dg.DataVersion(built.version),
-                metadata={"dagster/row_count": rows, "dagster/table_name": built.written_to, "night": str(gate.night)},
-            )
-
-        return build_table
-
-    def _publish(self, names: tuple[str, ...]) -> dg.AssetsDefinition:
-        entries = [self._medallion[name] for name in names]
-
-        @dg.multi_asset(
-            name=f"publish__{table_key(names[0]).to_python_identifier()}",
-            specs=[self._spec(entry, [audited_key(each) for each in entries]) for entry in entries],
-            check_specs=[dg.AssetCheckSpec(TILE_GATE, asset=table_key(name), description=_TILE_GATE) for name in names],
-            can_subset=True,
-            op_tags=self._tags[Step(Verb.PUBLISH, names[0])],
+        yield dg.MaterializeResult(
+            data_version=dg.DataVersion(built.version),
+            metadata={"dagster/row_count": rows, "dagster/table_name": built.written_to},
         )
-        def publish_tables(
-            context: dg.AssetExecutionContext,
-        ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-            """Publishes the whole group, whichever of it is selected."""
+
+    return build_table
+
+
+def _publish_step(catalog: Catalog, names: tuple[str, ...]) -> dg.AssetsDefinition:
+    checks = [
+        dg.AssetCheckSpec(
+            TILE_GATE,
+            asset=spec.key,
+            description=_TILE_GATE,
+            blocking=True,
+            metadata={"severity": "critical", "owner": ", ".join(spec.owners)},
+        )
+        for spec in (catalog[table_key(name)] for name in names)
+    ]
+
+    @dg.multi_asset(
+        name=f"publish__{table_key(names[0]).to_python_identifier()}",
+        description="Publishes the whole group, whichever of it is selected.",
+        specs=[catalog[table_key(name)] for name in names],
+        check_specs=checks,
+        can_subset=True,
+        required_resource_keys={RESOURCE},
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        pool=catalog.pool,
+    )
+    def publish_tables(context: dg.AssetExecutionContext) -> _Yielded:
+        published: Sequence[Publication] = ()
+        with step(context) as run:
+            if run.is_backfill:
+                return _pass_over(context, run)
             try:
-                with self._gate(context) as gate:
-                    if context.selected_asset_keys:
-                        published, tiles = publish(gate, names)
-                    else:
-                        published, tiles = [], judge_tiles(gate, list(gate.builds(names).values()))
+                if context.selected_asset_keys:
+                    published, tiles = _publish(context, run, names)
+                else:
+                    tiles = _judge_tiles(run, names)
             except RefusedError as refusal:
-                yield from _tile_results(context, refusal.tiles)
+                yield from report_checks(context, _by_key(catalog, refusal.tiles))
                 raise
-            yield from _materialized(context, published)
-            yield from _tile_results(context, tiles)
+            yield from _materialized(context, catalog, published)
+            # A failure that an owner has waived stops nothing.
+            yield from report_checks(context, _by_key(catalog, tiles), may_block=not published)
 
-        return publish_tables
-
-
-def _tile_results(context: dg.AssetExecutionContext, results: Sequence[Result]) -> Iterator[dg.AssetCheckResult]:
-    selected = {key.asset_key for key in context.selected_asset_check_keys}
-    return (check_result(key, result) for result in results if (key := table_key(result.table or "")) in selected)
+    return publish_tables
 
 
-def _materialized(
-    context: dg.AssetExecutionContext, published: list[Publication]
-) -> Iterator[dg.MaterializeResult[None]]:
+def _pass_over(context: dg.AssetExecutionContext, run: MonitorRun) -> None:
+    """Dagster skips the steps after this one too, so a sensor reconstructs the nights in a run of their own."""
+    if not any(map(run.selects, run.catalog.monitor_keys)):
+        raise run.refusal("A backfill never builds or publishes tables. Backfill the job monitor instead.")
+    context.log.info("A backfill never builds or publishes tables. The job monitor will follow for these nights.")
+    run.mark(Mark.WANTS_MONITOR)
+
+
+def _publish(
+    context: dg.AssetExecutionContext, run: MonitorRun, names: tuple[str, ...]
+) -> tuple[list[Publication], list[Result]]:
+    night, is_whole = run.night_to_write(), run.selects_all(run.catalog.gate_keys)
+    group = run.medallion[names[0]].together
+    # Two steps may find that their tables now go together, and only one of them can publish those at a time.
+    with FileLock(run.project.cached("publish.lock")), run.gate(night) as gate:
+        others = [name for name in group if name not in names and run.selects(table_key(name))]
+        if others and not are_audited(gate, others):
+            context.log.warning(f"This now goes with {', '.join(others)}, whose step will publish them together.")
+            run.mark(Mark.UNFINISHED)
+            return [], []
+        require_built(gate, group)
+        if not is_whole_job(run.run):
+            run_missing_checks(gate, group)
+        published = publish(gate, group)
+        if not is_whole and not unfinished_tables(gate.project, gate.ledger, night):
+            run.mark(Mark.WANTS_MONITOR)
+        return published
+
+
+def _judge_tiles(run: MonitorRun, names: tuple[str, ...]) -> list[Result]:
+    with run.gate(run.night_to_check) as gate:
+        group = gate.medallion[names[0]].together
+        require_built(gate, group)
+        return judge_tiles(gate, list(gate.builds(group).values()))
+
+
+def _by_key(catalog: Catalog, results: Sequence[Result]) -> list[tuple[dg.AssetKey, Result]]:
+    return [(catalog.key(table_key(result.table or "")), result) for result in results]
+
+
+def _materialized(context: dg.AssetExecutionContext, catalog: Catalog, published: Sequence[Publication]) -> _Yielded:
     for each in published:
-        key = table_key(each.table)
-        metadata: dict[str, Any] = {"night": str(each.date), "quarantined": table(each.quarantined)}
+        key = catalog.key(table_key(each.table))
+        metadata: dict[str, Any] = {"quarantined": table(each.quarantined)}
         if key in context.selected_asset_keys:
             yield dg.MaterializeResult(asset_key=key, data_version=dg.DataVersion(each.version), metadata=metadata)
         else:
-            context.log_event(dg.AssetMaterialization(key, metadata=metadata))
+            context.log_event(dg.AssetMaterialization(key, metadata=metadata, partition=str(each.date)))

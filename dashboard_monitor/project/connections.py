@@ -4,7 +4,16 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Self, cast
 
-from pydantic import BeforeValidator, Discriminator, Field, PositiveFloat, PositiveInt, Tag, model_validator
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    PrivateAttr,
+    Tag,
+    model_validator,
+)
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.yaml_files import Strict
@@ -37,6 +46,17 @@ class DatabricksSettings(Strict):
     """The id of a job to start once gold has been published."""
     exempt_from_policies: tuple[str, ...] = ()
     """Globs of tables whose row filters and column masks hide nothing from the monitor's principal."""
+    _client: Any = PrivateAttr(None)
+
+    @property
+    def client(self) -> Any:
+        """One that is signed in already, as Dagster's resource gives. Without it, the variables above are used."""
+        return self._client
+
+    def with_client(self, client: Any) -> Self:
+        copy = self.model_copy()
+        copy._client = client
+        return copy
 
     @property
     def jobs(self) -> list[int]:
@@ -50,7 +70,7 @@ class DatabricksSettings(Strict):
         if not os.environ.get(client_secret_env):
             raise InputError(f"{client_secret_env} is not set")
         names = {"client_id_env": client_id_env, "client_secret_env": client_secret_env, "token_env": ""}
-        return self.model_copy(update=names)
+        return self.model_copy(update=names).with_client(None)
 
     @property
     def uses_service_principal(self) -> bool:

@@ -4,8 +4,10 @@ import glob
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.project.connections import WarehouseSettings
 from dashboard_monitor.project.dbt.declared import Declared
 from dashboard_monitor.project.extensions import Extensions
 from dashboard_monitor.project.metrics import GovernedMetrics, Metrics
@@ -27,6 +29,7 @@ class Project:
     routing: Routing = field(default_factory=Routing)
     dbt: Declared = field(default_factory=Declared)
     """Its tables are also in `settings`."""
+    cache_folder: Path = Path(".monitor")
 
     @property
     def name(self) -> str:
@@ -38,6 +41,12 @@ class Project:
 
     def path(self, relative: Path | str) -> Path:
         return self.root / Path(relative).expanduser()
+
+    def cached(self, name: str) -> Path:
+        return self.path(self.cache_folder) / name
+
+    def on(self, warehouse: WarehouseSettings) -> Self:
+        return replace(self, settings=self.settings.model_copy(update={"warehouse": warehouse}))
 
     def find(self, pattern: str) -> list[Path]:
         # Path.glob refuses absolute patterns.

@@ -1,11 +1,5 @@
-import os
-import signal
-import subprocess
-import sys
-import time
-from contextlib import suppress
+import shutil
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -14,12 +8,13 @@ import dashboard_monitor
 from dashboard_monitor.alerts import sending
 from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.alerts.reporting import report_night
+from dashboard_monitor.alerts.tracking import is_reading_due
 from dashboard_monitor.alerts.watching import watch
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.orchestration import alerting
-from dashboard_monitor.orchestration.home import dagster_environment
-from dashboard_monitor.orchestration.naming import NIGHT_TAG, PROJECT_TAG
-from dashboard_monitor_tests.alerts.conftest import DUPLICATE, JUMP, NIGHT, SECRET, events, night
+from dashboard_monitor.orchestration.run_reports import is_report_due, unreported
+from dashboard_monitor.orchestration.tags import AFTER, PARTITION, PROJECT
+from dashboard_monitor_tests.alerts.conftest import DUPLICATE, JUMP, NIGHT, events, night
 
 DUE = datetime(2026, 3, 15, 2, tzinfo=UTC)
 CAP = {"rules": [{"name": "cap", "type": "ANOMALY", "max": 2000}]}
@@ -32,21 +27,22 @@ class Daemon:
         self.lake, self.instance = lake, instance
         self.definitions = dashboard_monitor.build_definitions(lake.root)
 
-    def run(self, job):
+    def run(self, job, tags=None):
         self.definitions.resolve_job_def(job).execute_in_process(
-            instance=self.instance,
-            tags={NIGHT_TAG: str(NIGHT)},
-            partition_key=str(NIGHT) if job == "monitor" else None,
-            raise_on_error=False,
+            instance=self.instance, tags=tags or {PARTITION: str(NIGHT), AFTER: "a test"}, raise_on_error=False
         )
 
+    def evaluate(self, name):
+        context = dg.build_sensor_context(self.instance, definitions=self.definitions)
+        return self.definitions.resolve_sensor_def(name).evaluate_tick(context).run_requests
+
     def tick(self):
-        for name in ("route_alerts", "deliver_alerts"):
-            context = dg.build_sensor_context(self.instance, definitions=self.definitions)
-            self.definitions.resolve_sensor_def(name).evaluate_tick(context)
+        for request in self.evaluate("route_alerts"):
+            self.run("report", request.tags)
+        self.evaluate("deliver_alerts")
 
     def add_run(self, status):
-        run = dg.DagsterRun("monitor", tags={PROJECT_TAG: "claims", NIGHT_TAG: str(NIGHT)}, status=status)
+        run = dg.DagsterRun("monitor", tags={PROJECT: "claims", PARTITION: str(NIGHT)}, status=status)
         return self.instance.add_run(run)
 
 
@@ -87,10 +83,15 @@ def test_a_hold_is_told_anyway_if_monitor_does_not_follow(lake, daemon, hook):
     lake.sql(DUPLICATE)
     daemon.run("publish")
     with open_outbox(lake.project) as outbox:
-        later = datetime.now(UTC) + timedelta(minutes=11)
-        assert alerting.report_runs(lake.project, outbox, daemon.instance, later, patient=True)
-    daemon.tick()
-    assert "unique_id on silver.claims failed" in hook.accepted[0].text
+        ended = unreported(lake.project, outbox, daemon.instance)
+    assert [is_report_due(ended, datetime.now(UTC) + timedelta(minutes=wait)) for wait in (0, 11)] == [False, True]
+
+
+def acknowledge_in_the_ledger_alone(lake, incident, monkeypatch):
+    """As the app does when it runs where it cannot reach the outbox."""
+    with monkeypatch.context() as patch:
+        patch.setattr("dashboard_monitor.cli.deliver.tell", lambda *_, **__: False)
+        assert lake("ack", incident, "--reason", "On it.").code == 0
 
 
 @pytest.mark.parametrize("is_acknowledged", [False, True])
@@ -101,9 +102,14 @@ def test_an_acknowledgement_in_the_ledger_stops_escalation(lake, desk, daemon, s
     night(lake, 0, JUMP)
     ((incident, _),) = events(team)
     if is_acknowledged:
-        assert lake("ack", incident, "--reason", "On it.").code == 0
+        acknowledge_in_the_ledger_alone(lake, incident, monkeypatch)
     later = sending.utc_now() + timedelta(minutes=31)
     monkeypatch.setattr(sending, "utc_now", lambda: later)
+    daemon.evaluate("deliver_alerts")
+    assert not pager.requests  # it has asked for a report, which looks for acknowledgements
+    assert daemon.evaluate("route_alerts")
+    with open_outbox(lake.project) as outbox:
+        report_night(lake.project, outbox, later.replace(tzinfo=UTC))
     daemon.tick()
     assert events(pager) == ([] if is_acknowledged else [(incident, "escalated")])
 
@@ -150,7 +156,9 @@ def at(lake, desk):
 
     def tick(hours):
         with open_outbox(project := lake.project) as outbox:
-            watch(project, outbox, now := DUE + timedelta(hours=hours))
+            if is_reading_due(outbox, now := DUE + timedelta(hours=hours)):
+                report_night(project, outbox, now)
+            watch(project, outbox, now)
         desk.now = now.replace(tzinfo=None)
         return len(desk.tick())
 
@@ -189,36 +197,25 @@ def test_the_morning_summary_comes_once_and_includes_info_flags(lake, desk, serv
     assert "The night was monitored: 1 open" in request.text and "[INFO] claims: Billed" in request.text
 
 
-def test_the_real_daemon_takes_a_flag_to_slack(lake, desk, service):
-    desk.route({"team": (slack := service("slack"))})
-    lake.configure(end_date=NIGHT)
-    lake.rules("alert_rules", CAP)
-    lake.sql(JUMP)
-    own = dagster_environment(lake.project)
-    with dg.DagsterInstance.from_config(own["DAGSTER_HOME"]) as instance:
-        jobs = Daemon(lake, instance)
-        jobs.definitions.resolve_job_def("publish").execute_in_process(
-            instance=instance, tags={NIGHT_TAG: str(NIGHT), "dashboard_monitor/followed": "true"}
-        )
-        jobs.run("monitor")
-    assert not slack.requests and not (lake.root / ".monitor/outbox.sqlite").exists()
+def test_no_tick_touches_the_ledger_even_when_a_night_is_missing(lake, daemon, hook, monkeypatch):
+    with open_outbox(lake.project) as outbox:
+        outbox.mark("watching since", (DUE - timedelta(days=1)).isoformat())
+    monkeypatch.setattr(Ledger, "__init__", lambda *_: pytest.fail("the ledger was opened"))
+    for sensor in daemon.definitions.sensors:
+        daemon.evaluate(sensor.name)
+    assert titles(hook) == [("opened", "The night of 2026-03-14 was not monitored.")]
 
-    source = str(Path(dashboard_monitor.__file__).parents[1])
-    environment = {**os.environ, **own, "DASHBOARD_MONITOR_PROJECT": str(lake.root), "PYTHONPATH": source}
-    command = [Path(sys.executable).with_name("dagster-daemon"), "run", "-m", "dashboard_monitor.definitions"]
-    log = lake.root / "daemon.log"
-    with log.open("wb") as output:
-        process = subprocess.Popen(
-            command, env=environment, cwd=lake.root, stdout=output, stderr=output, start_new_session=True
-        )
-    try:
-        deadline = time.monotonic() + 120
-        while "team: 1 notice sent" not in log.read_text() and process.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.2)
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-    assert "team: 1 notice sent" in log.read_text() and SECRET not in log.read_text()
-    (request,) = slack.accepted
-    assert "Billed" in request.text and "$3,000" in request.text
+
+def test_an_outbox_that_the_runs_do_not_share_is_refused_and_told(lake, daemon, hook, tmp_path_factory):
+    lake.sql(DUPLICATE)
+    daemon.run("publish")
+    daemon.run("monitor")
+    (request,) = daemon.evaluate("route_alerts")
+    elsewhere = shutil.copytree(
+        lake.root, tmp_path_factory.mktemp("run") / "claims", ignore=lambda *_: ["outbox.sqlite"]
+    )
+    job = dashboard_monitor.build_definitions(elsewhere).resolve_job_def("report")
+    assert not job.execute_in_process(instance=daemon.instance, tags=request.tags, raise_on_error=False).success
+    daemon.tick()
+    (told,) = hook.accepted[0].json["incidents"]
+    assert (told["severity"], "do not have the same outbox" in told["cause"]) == ("critical", True)

@@ -10,9 +10,9 @@ import pytest
 
 from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor.ledger.holds import held_tables
+from dashboard_monitor.orchestration.failures import machinery_failure
 from dashboard_monitor.orchestration.launch import Launcher
 from dashboard_monitor.orchestration.location import project_definitions
-from dashboard_monitor.orchestration.runs import machinery_failure
 from dashboard_monitor_tests.builders import board, data, tile
 
 LOADS, PROJECTS = 200, 4

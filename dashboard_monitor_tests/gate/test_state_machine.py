@@ -27,10 +27,10 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import gate_results
 from dashboard_monitor.model.gate import Publication
 from dashboard_monitor.model.results import LATE_ROWS, Result
+from dashboard_monitor.orchestration.failures import machinery_failure
 from dashboard_monitor.orchestration.launch import Launcher
 from dashboard_monitor.orchestration.location import project_definitions
 from dashboard_monitor.orchestration.naming import PUBLISH_JOB, REPLAY_JOB
-from dashboard_monitor.orchestration.runs import machinery_failure
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.conftest import Folder
 

@@ -60,7 +60,7 @@ def test_silver_holds_gold_through_views_made_after_the_location_was_loaded(lake
     views(lake, a="FROM silver.claims", **{'"outer"': "SELECT state, SUM(amount) FROM a GROUP BY ALL"})
     assert lake.night(MONDAY) == {}
     lake.load("silver.claims", REPEATED)
-    assert not job.execute_in_process(tags={"dashboard_monitor/night": str(TUESDAY)}, raise_on_error=False).success
+    assert not job.execute_in_process(tags={"dagster/partition": str(TUESDAY)}, raise_on_error=False).success
     assert (list(lake.held(TUESDAY)), lake.rows("gold.totals")) == (["gold.totals"], GOOD_TOTALS)
     staged = build_definitions(lake.folder.root).resolve_asset_graph().get(dg.AssetKey(["staged", "gold", "totals"]))
     assert dg.AssetKey(["silver", "claims"]) in staged.parent_keys

@@ -3,7 +3,7 @@
 import re
 import subprocess
 import sys
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 from pathlib import Path
 
 import dagster as dg
@@ -11,8 +11,6 @@ import pytest
 
 from dashboard_monitor import HeldError, build_definitions, build_tripwires, publish_staged, require_pass
 from dashboard_monitor.engines.duckdb.files import connect
-from dashboard_monitor.orchestration import automation
-from dashboard_monitor.orchestration.naming import NIGHT_TAG
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import (
     BETTER,
@@ -46,24 +44,24 @@ def execute(lake, job="publish", selection=None, tags=None, instance=None):
     if selection is not None:
         definitions = dg.Definitions.merge(definitions, dg.Definitions(jobs=[dg.define_asset_job(job, selection)]))
     return definitions.resolve_job_def(job).execute_in_process(
-        QUIET, instance, tags={NIGHT_TAG: str(TUESDAY)} if tags is None else tags, raise_on_error=False
+        QUIET, instance, tags={"dagster/partition": str(TUESDAY)} if tags is None else tags, raise_on_error=False
     )
 
 
 @pytest.mark.parametrize(
     "selection",
     [
-        dg.AssetSelection.assets(GOLD),
         dg.AssetSelection.assets(GOLD, STAGED),
         dg.AssetSelection.assets(GOLD, STAGED).without_checks(),
         dg.AssetSelection.assets(GOLD, STAGED)
         | dg.AssetSelection.checks(dg.AssetCheckKey(dg.AssetKey(["silver", "claims"]), "not_empty")),
     ],
-    ids=["gold alone", "gold and its staging", "checks deselected", "the failing check left out"],
+    ids=["gold and its staging", "checks deselected", "the failing check left out"],
 )
 def test_no_selection_gets_round_the_gate(lake, selection):
     assert not execute(lake, "bypass", selection).success
-    assert (lake.rows("gold.totals"), list(lake.held(TUESDAY))) == (GOOD_TOTALS, ["gold.totals"])
+    assert lake.rows("gold.totals") == GOOD_TOTALS
+    assert "unique_id on silver.claims failed" in lake.held(TUESDAY)["gold.totals"]
 
 
 def test_a_backfill_publishes_nothing(lake):
@@ -102,47 +100,6 @@ def test_a_daily_check_leaves_the_load_for_a_job_of_its_own(lake):
         ("unique_id", False)
     ]
     assert build_definitions(lake.folder.root).resolve_schedule_def("daily").cron_schedule == "0 12 * * *"
-
-
-@pytest.fixture
-def tick(lake, monkeypatch):
-    """The replay sensor's requests, some minutes after Tuesday's run was due and had ended."""
-    start = datetime(2026, 3, 11, 2, tzinfo=UTC)
-    monkeypatch.setattr(dg.RunRecord, "end_time", start.timestamp())
-
-    def requests(instance, minutes):
-        clock = type("Clock", (), {"now": lambda zone: start + timedelta(minutes=minutes)})
-        monkeypatch.setattr(automation, "datetime", clock)
-        definitions = build_definitions(lake.folder.root)
-        context = dg.build_sensor_context(instance, definitions=definitions)
-        return definitions.resolve_sensor_def("replay_held_night").evaluate_tick(context).run_requests
-
-    return requests
-
-
-def test_the_sensor_retries_a_held_night_at_its_interval_until_its_deadline(lake, tick):
-    with dg.instance_for_test() as instance:
-        instance.add_run(dg.DagsterRun("replay", status=dg.DagsterRunStatus.STARTED))  # killed on an earlier night
-        execute(lake, instance=instance)
-        assert tick(instance, 29) == tick(instance, 12 * 60 + 1) == []
-        (first,) = tick(instance, 30)
-        assert not execute(lake, "replay", tags=first.tags, instance=instance).success
-        lake.load("silver.claims", BETTER)
-        (second,) = tick(instance, 60)
-        assert second.run_key != first.run_key
-        assert execute(lake, "replay", tags=second.tags, instance=instance).success
-        assert (tick(instance, 90), lake.rows("gold.totals")) == ([], BETTER_TOTALS)
-
-
-def test_the_sensor_retries_late_input_but_not_a_hold_that_was_closed(lake, tick):
-    with dg.instance_for_test() as instance:
-        execute(lake, instance=instance)
-        lake.folder("release", "gold.totals", "--discard", "--reason", "skip the day")
-        assert tick(instance, 30) == []
-        lake.load("bronze.feed", f"(DATE '{MONDAY}')", "day")
-        lake.declare({"bronze.feed": {"checks": [{"freshness": {"column": "day", "within": "6h"}}]}})
-        assert execute(lake, instance=instance).success
-        assert len(tick(instance, 30)) == 1
 
 
 def test_replay_is_safe_to_repeat_and_supersedes_the_nights_snapshots(lake):
@@ -247,7 +204,7 @@ def test_the_last_mile_is_checked_again_at_each_sla(lake):
     lake.declare(CLAIMS, service_levels={"claims": {"sla": "06:30"}}, refreshes=never)
     assert build_definitions(lake.folder.root).resolve_schedule_def("at_each_sla").cron_schedule == "30 6 * * *"
     checks = execute(lake, "check_last_mile").get_asset_check_evaluations()
-    assert [check.metadata["outcome"].value for check in checks] == ["failed", "failed", "not_evaluated"]
+    assert {check.check_name: check.passed for check in checks} == {"refresh_ran": False, "refresh_on_time": False}
 
 
 def test_the_manuals_example_runs(lake):

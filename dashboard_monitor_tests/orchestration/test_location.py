@@ -41,7 +41,7 @@ def test_lineage_runs_from_bronze_to_the_tile(folder):
 
 def test_an_edited_formula_needs_no_reload_and_a_failure_shows_red(folder):
     definitions = build_definitions(folder.root)
-    definitions.resolve_job_def("publish").execute_in_process()
+    definitions.resolve_job_def("publish").execute_in_process(partition_key="2026-03-14")
     folder.dashboard(board(data("SELECT * FROM gold.totals"), tile("2 * SUM(id)"), tile("SUM(gone)", "bad")))
     result = definitions.resolve_job_def("monitor").execute_in_process(partition_key="2026-03-14", raise_on_error=False)
     assert {kpi.widget: kpi.value for kpi in folder.kpis()} == {"w": 10, "bad": None}
@@ -70,7 +70,7 @@ def test_the_schedule_publishes_and_the_monitor_follows_even_a_failure(folder):
         publish = definitions.resolve_job_def("publish")
         assert not publish.execute_in_process(instance=instance, tags=request.tags, raise_on_error=False).success
         (follower,) = sensor(dg.build_sensor_context(instance, definitions=definitions))
-    assert follower.partition_key == "2026-03-14"
+    assert follower.tags["dagster/partition"] == "2026-03-14"
 
 
 def test_a_backfill_is_one_run(folder):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -56,6 +56,27 @@ def route_due(outbox: Outbox, routing: Routing, acknowledged: Acknowledged, now:
         with outbox.transaction() as connection:
             _acknowledge(connection, _tracked(connection), known)
             _add(connection, _due(connection, routing, now), now)
+
+
+def route_unless_stoppable(outbox: Outbox, routing: Routing, now: datetime, patience: timedelta) -> bool:
+    """For a caller that cannot ask for acknowledgements. Returns whether a reminder or an escalation waits for them.
+
+    One that has been due for longer than `patience` goes out anyway.
+    """
+
+    def ready(connection: sa.Connection) -> tuple[list[_Due], bool]:
+        due = _due(connection, routing, now)
+        stoppable = {(each[0], *each[2:]) for each in due if each[-1] in _STOPPED_BY_ACKNOWLEDGING}
+        overdue = _due(connection, routing, now - patience) if stoppable else []
+        waiting = stoppable - {(each[0], *each[2:]) for each in overdue}
+        return [each for each in due if (each[0], *each[2:]) not in waiting], bool(waiting)
+
+    with outbox.transaction(writes=False) as connection:
+        due, is_waiting = ready(connection)
+    if due:
+        with outbox.transaction() as connection:
+            _add(connection, ready(connection)[0], now)
+    return is_waiting
 
 
 def post_once(outbox: Outbox, kind: Kind, alert: Alert, channels: Iterable[str], now: datetime) -> None:

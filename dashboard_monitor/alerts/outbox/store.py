@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 import sqlalchemy as sa
 import tenacity
@@ -40,6 +41,14 @@ class Outbox:
     def marks(self) -> dict[str, str]:
         with self.transaction(writes=False) as connection:
             return read_marks(connection)
+
+    def id(self) -> str:
+        """Two processes have the same outbox only if they get the same id."""
+        if known := self.marks().get("id"):
+            return known
+        with self.transaction() as connection:
+            write_mark(connection, "id", made := read_marks(connection).get("id") or uuid4().hex)
+        return made
 
     def mark(self, name: str, value: str) -> None:
         with self.transaction() as connection:

@@ -1,16 +1,18 @@
 """A workspace's dashboards as their viewers have them, though the API gives only drafts."""
 
 import json
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 
 from dashboard_monitor.dashboards.lakeview.api import Fetched, Lakeview
 from dashboard_monitor.engines.dashboard_cache import Cached, DashboardCache
 from dashboard_monitor.engines.databricks.workspace import ForbiddenError, MissingError
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.ledger.opening import project_ledger
-from dashboard_monitor.model.definitions import PublishedDashboard
+from dashboard_monitor.model.definitions import Listing, PublishedDashboard
+from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.project.connections import DashboardSource, DatabricksSettings
 from dashboard_monitor.project.folder import Project
 
@@ -38,24 +40,24 @@ class Workspace:
         self._lakeview, self._concurrency = Lakeview(settings), settings.concurrency
         self._cache, self._ledger = DashboardCache(project), project_ledger(project)
         self._cached = {cached.id: cached for cached in self._cache}
+        self._listed = {each.dashboard_id: each for each in self._ledger.latest(Listing, ["dashboard_id"])}
         self._look = Look()
 
     def look(self) -> Look:
         """Also brings the cache up to date. Raises EngineError if the workspace is out of reach."""
         sources = self._find()
-        vanished = [cached for cached in self._cached.values() if cached.id not in sources]
         with ThreadPoolExecutor(self._concurrency) as pool:
             fetched = dict(zip(sources, pool.map(self._fetch, sources), strict=True))
         # Those already known go first, so that they keep their names.
-        for identity in sorted(sources, key=lambda identity: (identity not in self._cached, identity)):
+        for identity in sorted(sources, key=lambda identity: (identity not in self._listed, identity)):
             found, source = fetched[identity], sources[identity]
             if isinstance(found, Fetched):
                 self._take(identity, source, found)
             else:
-                known = self._cached.get(identity)
+                known = self._listed.get(identity) or self._cached.get(identity)
                 self._look.problems[known.name if known else source.known_as or identity] = found
-        for cached in vanished:
-            self._miss(cached)
+        self._note_the_missing(sources.keys())
+        self._list_the_found()
         return self._look
 
     def _find(self) -> dict[str, DashboardSource]:
@@ -95,7 +97,6 @@ class Workspace:
             source=source.label,
             revision=kept.revision,
             definition=kept.definition,
-            seen_on=date.today(),
         )
         self._cache.put(cached)
         self._look.published.append(cached)
@@ -113,14 +114,28 @@ class Workspace:
         versions = self._ledger.select(PublishedDashboard, dashboard_id=identity) if found.revision else []
         return max(versions, key=lambda version: datetime.fromisoformat(version.revision), default=None)
 
-    def _miss(self, cached: Cached) -> None:
-        if cached.source in self._look.problems:
-            return
-        was_in_folder = any(source.folder == cached.source for source in self._sources)
-        if was_in_folder and date.today() - cached.seen_on <= MISSED_FOR:
-            self._look.problems[cached.name] = f"it has been deleted, hidden or moved from {cached.source}"
-        else:
-            self._cache.forget(cached)
+    def _list_the_found(self) -> None:
+        listed = {(each.dashboard_id, each.name, each.source) for each in self._listed.values() if not each.is_gone}
+        self._ledger.append(
+            Listing(dashboard_id=each.id, name=each.name, source=each.source, recorded_at=utc_now())
+            for each in self._look.published
+            if (each.id, each.name, each.source) not in listed
+        )
+
+    def _note_the_missing(self, found: Collection[str]) -> None:
+        """Those of a source that could not be read are not known to have gone."""
+        unread, folders, now = set(self._look.problems), {source.folder for source in self._sources}, utc_now()
+        for listing in self._listed.values():
+            if listing.dashboard_id in found or listing.source in unread:
+                continue
+            if not listing.is_gone:
+                listing = replace(listing, is_gone=True, recorded_at=now)
+                self._ledger.append([listing])
+            if listing.source in folders and now - listing.recorded_at <= MISSED_FOR:
+                self._look.problems[listing.name] = f"it has been deleted, hidden or moved from {listing.source}"
+        for cached in self._cached.values():
+            if cached.id not in found and cached.source not in unread:
+                self._cache.forget(cached)
 
 
 def _same(one: str, other: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from ipaddress import ip_address
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from databricks.sdk import WorkspaceClient
@@ -17,8 +17,6 @@ from dashboard_monitor.errors import EngineError, InputError
 from dashboard_monitor.project.connections import DatabricksSettings
 
 PRODUCT = "dashboard-monitor"
-
-_lent: list[tuple[DatabricksSettings, WorkspaceClient]] = []
 
 
 class MissingError(EngineError):
@@ -31,9 +29,8 @@ class ForbiddenError(EngineError):
 
 def workspace_client(settings: DatabricksSettings) -> WorkspaceClient:
     """Only the named credentials are tried. The SDK's own search would ask cloud metadata services."""
-    for lent_for, client in reversed(_lent):
-        if lent_for == settings:
-            return client
+    if settings.client:
+        return cast(WorkspaceClient, settings.client)
     if settings.uses_service_principal and os.environ.get(settings.token_env):
         raise InputError(f"{settings.token_env} and {settings.client_secret_env} are both set: unset one of them")
     if settings.uses_service_principal:
@@ -47,16 +44,6 @@ def workspace_client(settings: DatabricksSettings) -> WorkspaceClient:
         credentials = {"auth_type": "pat", "token": _secret(settings.token_env, alternative)}
     with asking("signing in"):
         return _connect(host_of(settings), settings.retry_seconds, **credentials)
-
-
-@contextmanager
-def lending(settings: DatabricksSettings, client: WorkspaceClient) -> Iterator[None]:
-    """Make `client` the one for `settings`, on every thread, as when Dagster has a resource that provides it."""
-    _lent.append((settings, client))
-    try:
-        yield
-    finally:
-        _lent.remove((settings, client))
 
 
 def host_of(settings: DatabricksSettings) -> str:

@@ -30,6 +30,8 @@ class Declared:
     left_out: tuple[LeftOut, ...] = ()
     nodes: dict[str, str] = field(default_factory=dict)
     """The id by which dbt knows each table that the gate publishes."""
+    asset_keys: dict[str, list[str]] = field(default_factory=dict)
+    """The key that dagster-dbt gives by default to each table that dbt writes itself."""
 
     def under(self, own: dict[str, Table]) -> dict[str, Table]:
         """With monitor.yaml's entries on top: their keys win, and their checks and sources are added."""

@@ -15,6 +15,7 @@ class Config(BaseModel):
     materialized: str | None = None
     meta: dict[str, Any] | None = None
     group: str | None = None
+    schema_name: str | None = Field(None, alias="schema")
     where: str | None = None
     severity: str = "error"
     warn_if: str = "!= 0"
@@ -44,6 +45,7 @@ class Node(BaseModel):
     alias: str | None = None
     identifier: str | None = None
     source_name: str | None = None
+    version: str | float | None = None
     description: str | None = None
     tags: list[str] = []
     meta: dict[str, Any] = {}
@@ -57,6 +59,14 @@ class Node(BaseModel):
     def notes(self) -> dict[str, Any]:
         """Its `meta`, wherever that was written."""
         return self.source_meta | self.meta | (self.config.meta or {})
+
+    @property
+    def asset_key(self) -> list[str]:
+        """As dagster-dbt names it by default."""
+        if given := (self.notes.get("dagster") or {}).get("asset_key"):
+            return [given] if isinstance(given, str) else list(given)
+        name = self.alias if self.version and self.alias else self.name
+        return [part for part in (self.source_name or self.config.schema_name, name) if part]
 
 
 class Group(BaseModel):

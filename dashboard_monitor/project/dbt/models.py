@@ -66,7 +66,8 @@ class _Reader:
                 left_out.append(LeftOut(test.name, str(error)))
         staged = {name: self._built_as[id] for id, name in self._gated.items()}
         nodes = {name: id for id, name in self._gated.items()}
-        return Declared(_TABLES.validate_python(entries), staged, tuple(sorted(left_out)), nodes)
+        keys = {name: self._nodes[id].asset_key for id, name in self._names.items() if id not in self._gated}
+        return Declared(_TABLES.validate_python(entries), staged, tuple(sorted(left_out)), nodes, keys)
 
     def _name(self, node: Node, schema: str) -> str:
         """Without its catalog, if that is the warehouse's own."""

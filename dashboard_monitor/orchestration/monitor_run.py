@@ -1,0 +1,166 @@
+"""What the steps of one run share: the project on its warehouse, the night, and one survey of the workspace."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import cast
+
+import dagster as dg
+
+from dashboard_monitor.dashboards.loading import load_dashboards
+from dashboard_monitor.errors import OutOfTurnError
+from dashboard_monitor.gate.gate import Gate, later_build
+from dashboard_monitor.gate.opening import grouped_tables, open_gate, survey
+from dashboard_monitor.gate.order import checked_against
+from dashboard_monitor.gate.ties import known_ties
+from dashboard_monitor.ledger.holds import last_gated_night
+from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.lineage.gaps import blind_spots
+from dashboard_monitor.lineage.graph import project_lineage
+from dashboard_monitor.lineage.tables import Medallion
+from dashboard_monitor.orchestration import tags
+from dashboard_monitor.orchestration.catalog import Catalog
+from dashboard_monitor.orchestration.failures import as_failures
+from dashboard_monitor.orchestration.naming import RESOURCE
+from dashboard_monitor.orchestration.state import save_state
+from dashboard_monitor.orchestration.tags import Mark
+from dashboard_monitor.project.cache import packed_cache, unpack_cache, write_cache
+from dashboard_monitor.project.connections import WarehouseSettings
+from dashboard_monitor.project.folder import Project, load_project
+
+StepContext = dg.AssetExecutionContext | dg.AssetCheckExecutionContext
+
+_SURVEYED_FOR = "surveyed-for"
+_LOG = dg.get_dagster_logger()
+
+
+def survey_for(project: Project, instance: dg.DagsterInstance, run_id: str) -> None:
+    survey(project)
+    note_survey(project, run_id)
+    if project.settings.warehouse.databricks:
+        save_state(project, instance)
+
+
+def note_survey(project: Project, run_id: str) -> None:
+    """So that the run's other steps on this disk need not make their own."""
+    write_cache(project, _SURVEYED_FOR, run_id)
+
+
+@contextmanager
+def step(context: StepContext) -> Iterator["MonitorRun"]:
+    """Around the whole of a step."""
+    run = cast(MonitorRun, getattr(context.resources, RESOURCE))
+    with as_failures():
+        run.begin(set(context.job_def.asset_layer.executable_asset_keys))
+        yield run
+
+
+@dataclass
+class MonitorRun:
+    """Steps that run in one process get the same one."""
+
+    catalog: Catalog
+    state: Mapping[str, str]
+    """The cache as the graph was built from it."""
+    instance: dg.DagsterInstance
+    run: dg.DagsterRun
+    sign_in: Callable[[], WarehouseSettings]
+    _selected: Collection[dg.AssetKey] | None = None
+
+    def begin(self, selected: Collection[dg.AssetKey]) -> None:
+        if self._selected is None:
+            self._selected = selected
+            tags.claim(self.catalog.project, self.instance, self.run)
+            if self.selects_all(self.catalog.gate_keys):
+                self.mark(Mark.WHOLE)
+
+    def mark(self, mark: Mark) -> None:
+        mark.put(self.instance, self.run)
+
+    def selects(self, key: dg.AssetKey) -> bool:
+        return self.catalog.key(key) in (self._selected or ())
+
+    def selects_all(self, keys: Collection[dg.AssetKey]) -> bool:
+        return bool(keys) and all(map(self.selects, keys))
+
+    def refusal(self, reason: str) -> OutOfTurnError:
+        """Of the whole run, which the sensors then pass over."""
+        self.mark(Mark.REFUSED)
+        return OutOfTurnError(f"{reason} Nothing was changed.")
+
+    @property
+    def is_backfill(self) -> bool:
+        return tags.is_backfill(self.run)
+
+    @cached_property
+    def project(self) -> Project:
+        """As it was when its steps and checks were defined."""
+        project = self.catalog.project.on(self.sign_in())
+        if not packed_cache(project):
+            unpack_cache(project, self.state)
+        return project
+
+    def project_afresh(self) -> Project:
+        """So that an edit needs no reload."""
+        fresh, loaded = load_project(self.catalog.project.root), self.catalog.project.settings.warehouse
+        return fresh.on(self.project.settings.warehouse) if fresh.settings.warehouse == loaded else fresh
+
+    @cached_property
+    def nights(self) -> tuple[date, date]:
+        given, nights = tags.partitions_of(self.run), tags.nights_of(self.run)
+        if given is None:
+            raise self.refusal("Choose a night: this run has no partition.")
+        if nights is None or nights[0] > nights[1] or not all(map(self.catalog.nights.has_partition_key, given)):
+            named = " to ".join(dict.fromkeys(given))
+            raise self.refusal(f"{named} is not one of the project's nights, which are written as 2026-03-14.")
+        return nights
+
+    @cached_property
+    def night_to_check(self) -> date:
+        """Checks also run with no partition: by themselves, or on a team's own assets."""
+        if self._selected is not None and any(map(self.selects, self.catalog.gate_keys | self.catalog.monitor_keys)):
+            return self.nights[1]
+        is_by_hand = not self._selected and self.catalog.gate_keys
+        night = tags.night_of(self.run) or (last_gated_night(project_ledger(self.project)) if is_by_hand else None)
+        return night or self.project.settings.last_closed_night()
+
+    @cached_property
+    def why_past(self) -> str | None:
+        ledger, tables = project_ledger(self.project), list(self.catalog.medallion)
+        later = later_build(ledger, self.night_to_check, tables) if self.catalog.gate_keys else None
+        return f"{later}." if later else None
+
+    def night_to_write(self) -> date:
+        if self.why_past:
+            raise self.refusal(self.why_past)
+        return self.nights[1]
+
+    @cached_property
+    def medallion(self) -> Medallion:
+        """By the dashboards and views as they are now. The graph may be older, and no guarantee rests on it."""
+        project = self.project
+        self.survey()
+        lineage = project_lineage(project, load_dashboards(project, offline=True).readable)
+        for remark in blind_spots(lineage, checked_against(project, lineage.tables).values()).values():
+            _LOG.warning(remark)
+        in_the_graph = [table.together for table in self.catalog.medallion.values()]
+        return grouped_tables(project, lineage, [*known_ties(project), *in_the_graph])
+
+    def survey(self) -> None:
+        """Once in a run, by whichever of its steps comes first."""
+        if not self._is_surveyed():
+            survey_for(self.project, self.instance, self.run.run_id)
+            if packed_cache(self.project) != self.state:
+                _LOG.warning("Dashboards or views have changed. Reload the code location to see them in the graph.")
+
+    @contextmanager
+    def gate(self, night: date) -> Iterator[Gate]:
+        with open_gate(self.project, night, self.medallion) as gate:
+            yield gate
+
+    def _is_surveyed(self) -> bool:
+        with suppress(FileNotFoundError):
+            return self.project.cached(_SURVEYED_FOR).read_text("utf-8") == self.run.run_id
+        return False
