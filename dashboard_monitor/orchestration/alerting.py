@@ -13,7 +13,7 @@ from dashboard_monitor.alerts.watching import watch
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.orchestration import tags
 from dashboard_monitor.orchestration.naming import REPORT_JOB, owners
-from dashboard_monitor.orchestration.report_job import report_runs_of
+from dashboard_monitor.orchestration.report_job import report_request, report_runs_of
 from dashboard_monitor.orchestration.run_reports import cause_of_failure, is_report_due, unfinished, unreported
 from dashboard_monitor.project.folder import Project, load_project
 
@@ -23,20 +23,27 @@ _SECOND_TRY, _LATER_TRIES = timedelta(minutes=5), timedelta(hours=1)
 
 
 def alert_sensors(loaded: Project) -> list[dg.SensorDefinition]:
-    @dg.sensor(job_name=REPORT_JOB, default_status=dg.DefaultSensorStatus.RUNNING, owners=owners(loaded))
+    @dg.sensor(
+        job_name=REPORT_JOB,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        owners=owners(loaded),
+        description="Starts the job `report` when a run has ended, to route its flags, tripped checks and failures.",
+    )
     def route_alerts(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Starts the job `report` when a run has ended, to route its flags, tripped checks and failures."""
         project, now = _afresh(loaded, context), datetime.now(UTC)
         with open_outbox(project) as outbox:
             if not (is_report_due(unreported(project, outbox, context.instance), now) or is_reading_due(outbox, now)):
                 return dg.SkipReason("No night has ended.")
             if now < _next_try(report_runs_of(project, context.instance, {tags.OUTBOX: outbox.id()})):
                 return dg.SkipReason("The last report is still going, or has only just failed.")
-            return dg.RunRequest(tags={tags.OUTBOX: outbox.id()})
+            return report_request(project, {tags.OUTBOX: outbox.id()})
 
-    @dg.sensor(default_status=dg.DefaultSensorStatus.RUNNING, owners=owners(loaded))
+    @dg.sensor(
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        owners=owners(loaded),
+        description="Sends, retries, reminds and escalates, and tells of a night that hangs or never starts.",
+    )
     def deliver_alerts(context: dg.SensorEvaluationContext) -> dg.SkipReason:
-        """Sends, retries, reminds and escalates, and raises an alert for a night that hangs or never starts."""
         project, now = _afresh(loaded, context), datetime.now(UTC)
         with open_outbox(project) as outbox:
             _watch_reports(project, outbox, context.instance, now)

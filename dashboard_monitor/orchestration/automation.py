@@ -8,8 +8,8 @@ import dagster as dg
 from dashboard_monitor.night.deadlines import night_due, replay_deadline
 from dashboard_monitor.orchestration import tags
 from dashboard_monitor.orchestration.catalog import Catalog
-from dashboard_monitor.orchestration.naming import MONITOR_JOB, REPLAY_JOB, REPORT_JOB, owners
-from dashboard_monitor.orchestration.report_job import report_runs_of
+from dashboard_monitor.orchestration.naming import MONITOR_JOB, REPLAY_JOB, owners
+from dashboard_monitor.orchestration.report_job import report_request, report_runs_of
 from dashboard_monitor.orchestration.tags import Mark
 from dashboard_monitor.project.folder import Project
 
@@ -43,9 +43,13 @@ def monitor_after_publish(catalog: Catalog) -> dg.SensorDefinition:
     """A run-status sensor follows one status, and this follows a run however it ends."""
     project = catalog.project
 
-    @dg.sensor(job_name=MONITOR_JOB, default_status=dg.DefaultSensorStatus.RUNNING, owners=owners(project))
+    @dg.sensor(
+        job_name=MONITOR_JOB,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        owners=owners(project),
+        description="Monitors each night that was published, held or replayed.",
+    )
     def monitor_after_publish(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
-        """Monitors each night that was published, held or replayed."""
         for run in (record.dagster_run for record in reversed(tags.recent_runs(project, context.instance))):
             is_owed = Mark.WANTS_MONITOR.is_on(run) or (tags.is_whole(run) and not tags.is_backfill(run))
             if is_owed and run.is_finished and not Mark.MONITORED.is_on(run) and (nights := _nights(catalog, run)):
@@ -58,9 +62,13 @@ def monitor_after_publish(catalog: Catalog) -> dg.SensorDefinition:
 def replay_held_night(catalog: Catalog, jobs: list[dg.JobDefinition]) -> dg.SensorDefinition:
     project, settings = catalog.project, catalog.project.settings
 
-    @dg.sensor(jobs=jobs, default_status=dg.DefaultSensorStatus.RUNNING, owners=owners(project))
+    @dg.sensor(
+        jobs=jobs,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        owners=owners(project),
+        description="Retries a night that is held or late, once a run of `report` has seen that it still is.",
+    )
     def replay_held_night(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Retries a night that is held or late. Before each try, a run of `report` sees that it is still wanted."""
         record, now = _last_try(catalog, context.instance), datetime.now(UTC)
         if record is None or not (night := tags.night_of(run := record.dagster_run)):
             return dg.SkipReason("Nothing to retry.")
@@ -81,7 +89,7 @@ def replay_held_night(catalog: Catalog, jobs: list[dg.JobDefinition]) -> dg.Sens
             return dg.SkipReason(f"Waiting to retry {night}.")
         if not last.dagster_run.is_finished:
             return dg.SkipReason(f"Asking whether {night} is still held.")
-        return dg.RunRequest(f"ask-after-{last.dagster_run.run_id}", tags=after, job_name=REPORT_JOB)
+        return report_request(project, after, f"ask-after-{last.dagster_run.run_id}")
 
     return replay_held_night
 

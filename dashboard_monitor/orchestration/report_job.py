@@ -27,7 +27,6 @@ def report_job(project: Project) -> dg.JobDefinition:
     @dg.job(
         name=REPORT_JOB,
         description="Reads the ledger for the sensors, which start it when they need it.",
-        run_tags={tags.REPORT: project.name},
         executor_def=dg.in_process_executor,
         owners=owners(project),
     )
@@ -37,9 +36,11 @@ def report_job(project: Project) -> dg.JobDefinition:
     return report
 
 
-def report_runs_of(
-    project: Project, instance: dg.DagsterInstance, having: Mapping[str, str | list[str]]
-) -> list[dg.RunRecord]:
+def report_request(project: Project, having: Mapping[str, str], run_key: str | None = None) -> dg.RunRequest:
+    return dg.RunRequest(run_key, tags={tags.REPORT: project.name, **having}, job_name=REPORT_JOB)
+
+
+def report_runs_of(project: Project, instance: dg.DagsterInstance, having: Mapping[str, str]) -> list[dg.RunRecord]:
     """The last two, newest first."""
     return list(instance.get_run_records(dg.RunsFilter(tags={tags.REPORT: project.name, **having}), limit=2))
 

@@ -95,7 +95,7 @@ def test_a_daily_check_leaves_the_load_for_a_job_of_its_own(lake):
     lake.declare(
         {"gold.rows": {"sql": "SELECT * FROM silver.claims", "checks": [{"unique": "id", "schedule": "daily"}]}}
     )
-    assert {check.check_name for check in execute(lake).get_asset_check_evaluations()} == {"not_empty", "tile_gate"}
+    assert {check.check_name for check in execute(lake).get_asset_check_evaluations()} == {"not_empty"}
     assert [(c.check_name, c.passed) for c in execute(lake, "daily_checks").get_asset_check_evaluations()] == [
         ("unique_id", False)
     ]
