@@ -7,7 +7,7 @@ COMPILED_SQLGLOT := 30.35.0
 WITH_COMPILED := PYTHONPATH="$(CURDIR)/.venv-sqlglot" $(BIN)/python
 PARSING_TESTS := sql spark_sql dashboards collect engines gate/test_tile_gate.py
 # dbt-core 1.12 has a dependency whose install downloads a program from outside the package index.
-DBT := dbt-core==1.11.17 dbt-duckdb==1.12.0 dagster-dbt==0.29.27 dagster-dg-cli==1.13.27
+DBT := dbt-core==1.11.17 dbt-duckdb==1.12.0 dagster-dbt==0.29.27 dagster-dg-cli==1.13.27 create-dagster==1.13.27
 
 export DAGSTER_DISABLE_TELEMETRY := 1
 

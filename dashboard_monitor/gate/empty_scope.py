@@ -1,4 +1,4 @@
-"""A check whose `where` matches no row. That is ordinary for some, and for others it means that the check is blind."""
+"""A check with no row or no value to judge. That is ordinary for some, and for others it means that they are blind."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -25,6 +25,16 @@ def without_rows(table: TableUnderCheck, check: Check, result: Result) -> Result
     # Whether a table may be empty altogether is for `not_empty` to say.
     if _always_has_rows(table, check, counts) and table.query(f"SELECT 1 FROM {check.relation} LIMIT 1"):
         message += f", though some did on the last {counted(len(counts), 'night')} that it ran"
+        return replace(result, outcome=Outcome.ERROR, message=message, checked_rows=0)
+    return replace(result, outcome=Outcome.NOT_EVALUATED, message=message, checked_rows=0)
+
+
+def without_values(table: TableUnderCheck, check: Check, result: Result) -> Result:
+    """Not evaluated, or an error if the check is blocking and has had values on every night for a week or more."""
+    message = f"every {', '.join(check.columns)} is NULL"
+    counts = _earlier_counts(table, check) if check.blocking else []
+    if len(counts) >= _WEEK and all(counts):
+        message += f", though there were values on the last {counted(len(counts), 'night')} that it ran"
         return replace(result, outcome=Outcome.ERROR, message=message, checked_rows=0)
     return replace(result, outcome=Outcome.NOT_EVALUATED, message=message, checked_rows=0)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from dashboard_monitor.errors import EngineError, QueryError
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
-from dashboard_monitor.gate.empty_scope import without_rows
+from dashboard_monitor.gate.empty_scope import without_rows, without_values
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.sql.names import quote_dotted
@@ -34,7 +34,7 @@ def _shared_scan(table: TableUnderCheck, checks: Sequence[Check]) -> dict[str, i
     wanted: list[str | None] = []
     for check in checks:
         with suppress(Exception):  # the check raises it again when it runs
-            wanted += [check.screen, check.count_in_scope]
+            wanted += [check.screen, check.count_in_scope, check.count_of_values]
     aggregates = list(dict.fromkeys(filter(None, wanted)))
     with suppress(QueryError):
         (row,) = table.query(f"SELECT {', '.join(aggregates)} FROM {quote_dotted(table.name)}")
@@ -42,13 +42,20 @@ def _shared_scan(table: TableUnderCheck, checks: Sequence[Check]) -> dict[str, i
     return {}
 
 
-def _judged_nothing(table: TableUnderCheck, check: Check) -> bool:
-    if not check.options.where or check.counts_rows:
-        return False
-    count = table.scanned.get(check.count_in_scope)
+def _count(table: TableUnderCheck, check: Check, aggregate: str) -> int:
+    count = table.scanned.get(aggregate)
     if count is None:
-        ((count,),) = table.query(f"SELECT {check.count_in_scope} FROM {check.relation}")
-    return not count
+        ((count,),) = table.query(f"SELECT {aggregate} FROM {check.relation}")
+    return count
+
+
+def _unless_blind(table: TableUnderCheck, check: Check, result: Result) -> Result:
+    """A check that had nothing to judge has not passed."""
+    if check.options.where and not check.counts_rows and not _count(table, check, check.count_in_scope):
+        return without_rows(table, check, result)
+    if (values := check.count_of_values) and not _count(table, check, values):
+        return without_values(table, check, result) if _count(table, check, check.count_in_scope) else result
+    return result
 
 
 def _run(table: TableUnderCheck, check: Check) -> Result:
@@ -56,8 +63,8 @@ def _run(table: TableUnderCheck, check: Check) -> Result:
         result = check.run(table)
         if not isinstance(result, Result):
             raise TypeError(f"run must return table.result(...), not {result!r}")
-        if not result.tripped and _judged_nothing(table, check):
-            return without_rows(table, check, result)
+        if not result.tripped:
+            return _unless_blind(table, check, result)
     except QueryError as error:
         return table.result(check, Outcome.ERROR, str(error))
     except Exception as error:

@@ -43,3 +43,16 @@ def test_a_release_teaches_that_it_may_be_empty(lake):
         publish(1, 0)
     release_hold(lake.folder.project, "gold.t", "ops", "nothing was paid")
     assert publish(2, 0)[0].author is None
+
+
+@pytest.mark.parametrize(
+    "check", [{"range": {"column": "amount", "min": 0}}, {"balance": {"against": "silver.t", "sum": "amount"}}]
+)
+@pytest.mark.parametrize(("nights_with_values", "outcome"), [(1, "not_evaluated"), (7, "error")])
+def test_a_column_that_is_all_null_is_no_pass(lake, check, nights_with_values, outcome):
+    lake.declare({"silver.t": {"checks": [check]}})
+    for day, amount in enumerate([*["5"] * nights_with_values, "NULL"]):
+        lake.load("silver.t", f"(1, {amount}::INT), (2, NULL)", "id, amount")
+        _, found = check_table(lake.folder.project, "silver.t", MONDAY + timedelta(day))
+        assert found.outcome == (outcome if amount == "NULL" else "passed")
+    assert found.message.startswith("every amount is NULL")

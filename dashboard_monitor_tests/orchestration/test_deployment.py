@@ -12,6 +12,7 @@ from pathlib import Path
 
 import dagster as dg
 import requests
+from dagster._core.scheduler.instigation import ScheduleInstigatorData
 from ruamel.yaml import YAML
 
 import dashboard_monitor
@@ -94,7 +95,7 @@ def test_a_scheduled_night_is_held_told_retried_and_published_with_no_help(medal
         (state,) = until(
             lambda: [each for each in instance.all_instigator_state() if each.instigator_name == "nightly"]
         )
-        earlier = state.instigator_data.with_start_timestamp((now - timedelta(hours=2)).timestamp())
+        earlier = ScheduleInstigatorData(state.instigator_data.cron_schedule, (now - timedelta(hours=2)).timestamp())
         instance.update_instigator_state(state.with_data(earlier))
 
         (hold,) = until(lambda: told("opened"))

@@ -25,6 +25,10 @@ class AcceptedValues(ColumnCheck, RowCheck):
         return f"with an unknown {self.settings.column}"
 
     @property
+    def judged_value(self) -> str:
+        return self.quoted_column
+
+    @property
     def offends(self) -> str:
         any_text = any(isinstance(value, str) for value in self.settings.values)
         listed = ", ".join(literal(str(value) if any_text else value) for value in self.settings.values)

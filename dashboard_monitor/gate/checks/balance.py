@@ -16,6 +16,10 @@ class Balance(TotalCheck):
         return (self.settings.sum,)
 
     @property
+    def judged_value(self) -> str:
+        return self.settings.sum
+
+    @property
     def quantity(self) -> str:
         return f"sum of {self.settings.sum}"
 

@@ -75,6 +75,11 @@ class Check(ABC):
         return ()
 
     @property
+    def judged_value(self) -> str | None:
+        """The SQL of the value that it judges, if a NULL passes. When every one is NULL, it has judged nothing."""
+        return None
+
+    @property
     def default_name(self) -> str:
         return "_".join([self.key, *self.columns])
 
@@ -148,6 +153,10 @@ class Check(ABC):
     @property
     def count_in_scope(self) -> str:
         return f"COUNT_IF({self.scope})"
+
+    @property
+    def count_of_values(self) -> str | None:
+        return f"COUNT_IF({self.scope} AND ({self.judged_value}) IS NOT NULL)" if self.judged_value else None
 
     # What follows from the options and the table, whatever the kind.
 

@@ -31,6 +31,10 @@ class Pattern(ColumnCheck, RowCheck):
         return f"whose {self.settings.column} does not match {self.settings.regex}"
 
     @property
+    def judged_value(self) -> str:
+        return self.quoted_column
+
+    @property
     def offends(self) -> str:
         whole = rf"\A(?:{_with_strict_ends(self.settings.regex)})\z"
         return f"NOT (CAST({self.quoted_column} AS STRING) RLIKE {_as_text(whole)})"

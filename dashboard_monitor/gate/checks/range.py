@@ -43,6 +43,10 @@ class Range(ColumnCheck, RowCheck):
         return f"whose {self.settings.column} is not {self._allowed}"
 
     @property
+    def judged_value(self) -> str:
+        return self.quoted_column
+
+    @property
     def offends(self) -> str:
         column, low, high = self.quoted_column, self.settings.min, self.settings.max
         # A date stands for the whole of its day.
