@@ -22,6 +22,9 @@ from dashboard_monitor_tests.gate.conftest import BETTER, REPEATED
 from dashboard_monitor_tests.orchestration.conftest import MEDALLION
 
 SOURCE = Path(dashboard_monitor.__file__).parents[1]
+RUNS = "{ runsOrError { ... on Runs { results { jobName status } } } }"
+START_SCHEDULE = """mutation { startSchedule(scheduleSelector: {
+  repositoryLocationName: "location.py", repositoryName: "__repository__", scheduleName: "nightly"}) { __typename } }"""
 LOCATION = """
 import os, shutil, tempfile
 from dashboard_monitor import build_definitions
@@ -77,32 +80,30 @@ def test_a_scheduled_night_is_held_told_retried_and_published_with_no_help(medal
     def told(event):
         return [each for request in hook.accepted for each in request.json["incidents"] if each["event"] == event]
 
-    def runs():
-        query = "{ runsOrError { ... on Runs { results { jobName status } } } }"
-        answer = requests.post(f"http://127.0.0.1:{port}/graphql", json={"query": query}, timeout=60).json()
-        return [(each["jobName"], each["status"]) for each in reversed(answer["data"]["runsOrError"]["results"])]
+    def ask(query):
+        return requests.post(f"http://127.0.0.1:{port}/graphql", json={"query": query}, timeout=60).json()["data"]
 
     with ExitStack() as running:
         url, hook = running.enter_context(postgresql()), running.enter_context(Endpoint())
-        variables = {"DAGSTER_HOME": home, "DAGSTER_DATABASE_URL": url, "OUTBOX_URL": url, "PYTHONPATH": SOURCE}
+        dagster_url = url.replace("postgresql:", "postgresql+psycopg2:")
+        variables = {"DAGSTER_HOME": home, "DAGSTER_DATABASE_URL": dagster_url, "OUTBOX_URL": url, "PYTHONPATH": SOURCE}
         for name, value in (variables | {"HOOK": f"{hook.url}/{SECRET}"}).items():
             monkeypatch.setenv(name, str(value))
         instance = running.enter_context(dg.DagsterInstance.get())
-        start(running, "dagster-daemon", "run", "-f", home / "location.py", log=log)
         start(running, "dagster-webserver", "-f", home / "location.py", "-h", "127.0.0.1", "-p", port, log=log)
 
         # As if the schedule had been on since before this hour began, so that its tick is due.
-        (state,) = until(
-            lambda: [each for each in instance.all_instigator_state() if each.instigator_name == "nightly"]
-        )
+        until(lambda: ask(START_SCHEDULE))
+        (state,) = instance.all_instigator_state()
         earlier = ScheduleInstigatorData(state.instigator_data.cron_schedule, (now - timedelta(hours=2)).timestamp())
         instance.update_instigator_state(state.with_data(earlier))
+        start(running, "dagster-daemon", "run", "-f", home / "location.py", log=log)
 
         (hold,) = until(lambda: told("opened"))
         assert "unique_id on silver.claims failed" in hold["title"]
         medallion.load("bronze.claims", BETTER)
         assert [each["id"] for each in until(lambda: told("resolved"))] == [hold["id"]]
-        done = until(runs)
+        done = [(each["jobName"], each["status"]) for each in reversed(ask(RUNS)["runsOrError"]["results"])]
 
     assert (done[0], ("replay", "SUCCESS") in done) == (("publish", "FAILURE"), True)
     assert [(kpi.value, kpi.standing) for kpi in folder.kpis()] == [(36, "observed")]
