@@ -50,9 +50,10 @@ def monitor_after_publish(catalog: Catalog) -> dg.SensorDefinition:
         description="Monitors each night that was published, held or replayed.",
     )
     def monitor_after_publish(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
-        for run in (record.dagster_run for record in reversed(tags.recent_runs(project, context.instance))):
-            is_owed = Mark.WANTS_MONITOR.is_on(run) or (tags.is_whole(run) and not tags.is_backfill(run))
-            if is_owed and run.is_finished and not Mark.MONITORED.is_on(run) and (nights := _nights(catalog, run)):
+        runs = [record.dagster_run for record in reversed(tags.recent_runs(project, context.instance))]
+        followed = {run.tags.get(tags.AFTER) for run in runs if run.job_name == MONITOR_JOB}
+        for run in runs:
+            if run.run_id not in followed and _awaits_monitor(run) and (nights := _nights(catalog, run)):
                 which = tags.backfill_tags(*nights) if tags.is_backfill(run) else _for(nights[1])
                 yield dg.RunRequest(run_key=run.run_id, tags=which | {tags.AFTER: run.run_id})
 
@@ -92,6 +93,11 @@ def replay_held_night(catalog: Catalog, jobs: list[dg.JobDefinition]) -> dg.Sens
         return report_request(project, after, f"ask-after-{last.dagster_run.run_id}")
 
     return replay_held_night
+
+
+def _awaits_monitor(run: dg.DagsterRun) -> bool:
+    is_owed = Mark.WANTS_MONITOR.is_on(run) or (tags.is_whole(run) and not tags.is_backfill(run))
+    return is_owed and run.is_finished and not Mark.MONITORED.is_on(run)
 
 
 def _for(night: date) -> dict[str, str]:

@@ -89,7 +89,7 @@ def _stage_step(catalog: Catalog, stage: Stage, progress: Reporter) -> dg.Assets
         result = dg.AssetCheckResult(passed=not report.failures, metadata=failure_metadata(report.failures))
         yield dg.MaterializeResult(check_results=[result])
         if stage is Stage.FLAGS and report.failures:
-            raise failure(Kind.DATA, " ".join(each.message for each in report.failures[:3]))
+            raise failure(Kind.DATA, "; ".join(dict.fromkeys(each.message for each in report.failures[:5])))
 
     return run_stage
 

@@ -23,8 +23,6 @@ from dashboard_monitor_tests.orchestration.conftest import MEDALLION
 
 SOURCE = Path(dashboard_monitor.__file__).parents[1]
 RUNS = "{ runsOrError { ... on Runs { results { jobName status } } } }"
-START_SCHEDULE = """mutation { startSchedule(scheduleSelector: {
-  repositoryLocationName: "location.py", repositoryName: "__repository__", scheduleName: "nightly"}) { __typename } }"""
 LOCATION = """
 import os, shutil, tempfile
 from dashboard_monitor import build_definitions
@@ -60,6 +58,7 @@ def test_a_scheduled_night_is_held_told_retried_and_published_with_no_help(medal
         "ledger": str(folder.root / "ledger.duckdb"),
     }
     medallion.declare(MEDALLION, hour=now.hour, replay={"every": "1m"}, **stores, **YAML(typ="safe").load(settings))
+    assert medallion.night(now.date() - timedelta(days=2)) == {}
     medallion.load("bronze.claims", REPEATED)
     (image / "rules").mkdir()
     (image / "rules" / "routing.yaml").write_text("channels: {team: {webhook: {url_env: HOOK}}}")
@@ -92,9 +91,10 @@ def test_a_scheduled_night_is_held_told_retried_and_published_with_no_help(medal
         instance = running.enter_context(dg.DagsterInstance.get())
         start(running, "dagster-webserver", "-f", home / "location.py", "-h", "127.0.0.1", "-p", port, log=log)
 
-        # As if the schedule had been on since before this hour began, so that its tick is due.
-        until(lambda: ask(START_SCHEDULE))
-        (state,) = instance.all_instigator_state()
+        # A first daemon learns of the schedule. The second finds that this hour's tick has yet to be made.
+        with ExitStack() as first:
+            start(first, "dagster-daemon", "run", "-f", home / "location.py", log=log)
+            (state,) = until(lambda: [s for s in instance.all_instigator_state() if s.instigator_name == "nightly"])
         earlier = ScheduleInstigatorData(state.instigator_data.cron_schedule, (now - timedelta(hours=2)).timestamp())
         instance.update_instigator_state(state.with_data(earlier))
         start(running, "dagster-daemon", "run", "-f", home / "location.py", log=log)
