@@ -1,6 +1,9 @@
 """Where Dagster keeps a project's runs."""
 
 import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from dashboard_monitor.orchestration.naming import LOCATION
@@ -42,3 +45,13 @@ def workspace_file(project: Project) -> Path:
     """It names the code location as the commands' runs do, so that Dagster finds their jobs."""
     write_cache(project, "workspace.yaml", _WORKSPACE)
     return project.cached("workspace.yaml")
+
+
+@contextmanager
+def event_log_kept_open(home: Path, run_id: str) -> Iterator[None]:
+    """Dagster connects for each event, and SQLite writes its whole log back whenever the last connection closes."""
+    with ExitStack() as connections:
+        for file in (home / "history" / "runs" / f"{name}.db" for name in ("index", run_id)):
+            if file.exists():
+                connections.enter_context(closing(sqlite3.connect(file))).execute("PRAGMA schema_version").fetchall()
+        yield

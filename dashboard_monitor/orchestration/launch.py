@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from pathlib import Path
 from uuid import uuid4
 
 import dagster as dg
@@ -23,7 +24,7 @@ from dashboard_monitor.night.calendar import Nights, plan_nights
 from dashboard_monitor.night.collection import Reporter, unwatched
 from dashboard_monitor.orchestration import tags
 from dashboard_monitor.orchestration.failures import machinery_failure
-from dashboard_monitor.orchestration.home import dagster_environment
+from dashboard_monitor.orchestration.home import dagster_environment, event_log_kept_open
 from dashboard_monitor.orchestration.location import project_definitions
 from dashboard_monitor.orchestration.monitor_run import note_survey
 from dashboard_monitor.orchestration.naming import LOCATION, MONITOR_JOB, PUBLISH_JOB, REPLAY_JOB
@@ -88,7 +89,8 @@ class Launcher:
         )
         if self.is_surveyed:
             note_survey(self.project, run_id)
-        return execute_run(InMemoryJob(job), run, self.instance)
+        with event_log_kept_open(Path(self.instance.root_directory), run_id):
+            return execute_run(InMemoryJob(job), run, self.instance)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from dashboard_monitor.orchestration.naming import dataset_key, tile_key
 from dashboard_monitor.orchestration.widget_checks import computes, has_widget_checks
 
 # Dagster takes longer to store an event than the warehouse takes to compute its widget.
-MOST_EVENTS_A_NIGHT, MOST_EVENTS_A_STEP = 300, 1500
+MOST_EVENTS_A_NIGHT, MOST_EVENTS_A_STEP = 300, 500
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,9 @@ class WidgetEvents:
     nights: Nights
 
     def record(self, night: date, rows: Rows) -> None:
-        """A long backfill records its latest nights."""
+        """A backfill records only the counters, which have plots, and a long one only its latest nights."""
         totals = [row for row in rows if isinstance(row, Observation) and _is_total(row)]
+        totals = [each for each in totals if self.nights.observed or each.stage is Stage.KPIS]
         nights_left = (self.nights.last - night).days + 1
         if len(totals) <= MOST_EVENTS_A_NIGHT and len(totals) * nights_left <= MOST_EVENTS_A_STEP:
             for event in map(self._materialization, filter(lambda each: each.status == "ok", totals)):

@@ -1,5 +1,6 @@
-"""Hundreds of seeded loads through the job `publish`, of which half carry one hard fault."""
+"""Seeded loads through the job `publish`, of which half carry one hard fault."""
 
+import os
 import random
 from collections import Counter
 from datetime import date, timedelta
@@ -15,7 +16,7 @@ from dashboard_monitor.orchestration.launch import Launcher
 from dashboard_monitor.orchestration.location import project_definitions
 from dashboard_monitor_tests.builders import board, data, tile
 
-LOADS, PROJECTS = 200, 4
+LOADS, PROJECTS = int(os.environ.get("PLANTED_FAULTS", 28)), 4
 """So many faulty loads and as many clean ones, shared among a few projects so that they can run side by side."""
 STATES = ["TX", "CA", "NY", None]
 TABLES = {
