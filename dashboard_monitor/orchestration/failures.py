@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from enum import StrEnum
 
 import dagster as dg
+from dagster_shared.error import SerializableErrorInfo
 
 from dashboard_monitor.errors import EngineError, HeldError, InputError, MonitorError, OutOfTurnError
 
@@ -41,9 +42,14 @@ def machinery_failure(step_failures: Iterable[dg.DagsterEvent]) -> MonitorError 
         if ours and _KIND in ours.metadata:
             kind, message = Kind(str(ours.metadata[_KIND].value)), ours.description
         else:
-            kind, message = Kind.ENGINE, (error.cause or error).message.strip() if error else "it gave no reason"
+            kind, message = Kind.ENGINE, root_cause(error) if error else "it gave no reason"
         if kind is Kind.INPUT:
             return InputError(message)
         if kind is Kind.ENGINE:
             return EngineError(f"{event.step_key}: {message}")
     return None
+
+
+def root_cause(error: SerializableErrorInfo) -> str:
+    """Dagster wraps an error in one of its own."""
+    return (error.cause or error).message.strip()

@@ -12,7 +12,7 @@ from dashboard_monitor.alerts.watching import Unfinished
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.orchestration import tags
-from dashboard_monitor.orchestration.failures import machinery_failure
+from dashboard_monitor.orchestration.failures import machinery_failure, root_cause
 from dashboard_monitor.orchestration.naming import DAILY_CHECKS_JOB, LAST_MILE_JOB, MONITOR_JOB, PUBLISH_JOB
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Severity
@@ -56,15 +56,18 @@ def unfinished(project: Project, instance: dg.DagsterInstance) -> Unfinished | N
 
 def cause_of_failure(project: Project, instance: dg.DagsterInstance, run: dg.DagsterRun) -> str | None:
     """None if it was the data, which the ledger tells of."""
-    logged = instance.all_logs(run.run_id, {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE})
+    kinds = dg.DagsterEventType
+    logged = instance.all_logs(run.run_id, {kinds.STEP_FAILURE, kinds.RUN_FAILURE, kinds.ENGINE_EVENT})
     events = [entry.dagster_event for entry in logged if entry.dagster_event]
     if run.status is dg.DagsterRunStatus.CANCELED:
         return "It was cancelled."
     if steps := [event for event in events if event.is_step_failure]:
         error = machinery_failure(steps)
         return without_secrets(project, str(error)) if error else None
-    said = next((event.message for event in events if event.message), "It stopped with no step having failed.")
-    return without_secrets(project, said)
+    # No step began, as when the project cannot be loaded or the warehouse cannot be signed in to.
+    errors = (getattr(event.event_specific_data, "error", None) for event in events)
+    said = [root_cause(error) for error in errors if error] + [each.message for each in events if each.is_run_failure]
+    return without_secrets(project, next(filter(None, said), "It stopped with no step having failed."))
 
 
 def _recent(project: Project, instance: dg.DagsterInstance) -> list[dg.RunRecord]:
