@@ -23,6 +23,7 @@ def test_the_graph_and_the_guarantees_outlive_the_cache(workspace, remote, monke
     tables = {f"gold.{name}": {"sql": f"SELECT id FROM silver.{name}", "checks": [{"unique": "id"}]} for name in "ab"}
     remote.configure(dashboards=[{"folder": "/Team"}], tables=tables, ledger="ledger.duckdb")
     workspace.lakeview.publish("d", JOINED, name="claims", folder="/Team")
+    workspace.lakeview.publish("stays", board(data("SELECT id FROM silver.a"), tile("SUM(id)")), folder="/Team")
     workspace.table("silver.a", "SELECT 1 AS id")
     workspace.table("silver.b", "SELECT 1 AS id UNION ALL SELECT 1")
     with opened(remote.root, monkeypatch) as ui:
