@@ -13,7 +13,7 @@ import dagster as dg
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.gate.refresh_job import start_refresh
 from dashboard_monitor.gate.replay import unfinished_tables
-from dashboard_monitor.ledger.holds import in_force
+from dashboard_monitor.ledger.holds import held_tables, in_force
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import failures_between, flags_between, latest_runs
 from dashboard_monitor.ledger.opening import project_ledger
@@ -85,6 +85,9 @@ def _stage_step(catalog: Catalog, stage: Stage, progress: Reporter) -> dg.Assets
             report = _run(stage, run, project, ledger, nights, progress, describe)
             for night, rows in _kept(stage, ledger, nights, report):
                 describe(night, rows)
+            if stage is Stage.FLAGS and (held := held_tables(catalog.medallion, ledger, nights.last)):
+                unjudged = {"not judged": f"whatever reads {', '.join(held)}, which the gate was holding"}
+                context.add_asset_metadata(unjudged, spec.key, str(nights.last))
         yield from widgets.checks(report.latest)
         result = dg.AssetCheckResult(passed=not report.failures, metadata=failure_metadata(report.failures))
         yield dg.MaterializeResult(check_results=[result])

@@ -13,7 +13,7 @@ from dashboard_monitor.model.results import Result
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.orchestration import tags
 from dashboard_monitor.orchestration.failures import machinery_failure, root_cause
-from dashboard_monitor.orchestration.naming import DAILY_CHECKS_JOB, LAST_MILE_JOB, MONITOR_JOB, PUBLISH_JOB
+from dashboard_monitor.orchestration.naming import DAILY_CHECKS_JOB, GATE_JOBS, LAST_MILE_JOB, MONITOR_JOB, PUBLISH_JOB
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Severity
 
@@ -31,7 +31,9 @@ def is_report_due(new: list[dg.RunRecord], now: datetime) -> bool:
     """It lets monitor catch up with publish, to make one digest of both."""
     if not new:
         return False
-    is_half_done = _part(last := new[-1].dagster_run) == PUBLISH_JOB and not tags.Mark.MONITORED.is_on(last)
+    last = new[-1].dagster_run
+    has_monitored = tags.Mark.MONITORED.is_on(last) and last.job_name not in GATE_JOBS
+    is_half_done = _part(last) == PUBLISH_JOB and not has_monitored
     return not is_half_done or now.timestamp() >= tags.end_of(new[0]) + _WAIT_FOR_MONITOR.total_seconds()
 
 

@@ -40,6 +40,7 @@ def test_a_night_that_materialize_all_holds_is_monitored_all_the_same(medallion,
     assert not ui.materialize_all(TUESDAY).is_success
     assert len(ui.tick("monitor_after_publish")) == 1
     assert [kpi.standing for kpi in medallion.folder.kpis(TUESDAY)] == ["held"]
+    assert "gold.claims" in ui.partitions(FLAGS)[str(TUESDAY)]["not judged"]
 
 
 @pytest.mark.parametrize(
