@@ -7,14 +7,14 @@ import dagster as dg
 
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.runs import Outcome
+from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.night.calendar import plan_nights
 from dashboard_monitor.night.last_mile import LAST_MILE_CHECKS, check_last_mile
 from dashboard_monitor.orchestration.catalog import Catalog
 from dashboard_monitor.orchestration.check_results import note_not_evaluated, verdict
 from dashboard_monitor.orchestration.metadata import table
 from dashboard_monitor.orchestration.monitor_run import MonitorRun, step
-from dashboard_monitor.orchestration.naming import LAST_MILE_KEY, RESOURCE, dashboard_key
+from dashboard_monitor.orchestration.naming import LAST_MILE_KEY, RESOURCE, dashboard_key, stage_key
 
 
 def last_mile_asset(catalog: Catalog) -> dg.AssetsDefinition:
@@ -29,6 +29,8 @@ def last_mile_asset(catalog: Catalog) -> dg.AssetsDefinition:
     )
     def last_mile(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckEvaluation]:
         with step(context) as run:
+            if run.selects(stage_key(Stage.FLAGS)):  # by itself, it has to tell of a night that is late
+                run.nights_to_monitor()
             results = _check(run, run.nights[1])
         for key, result in results:
             if result.outcome is not Outcome.NOT_EVALUATED:

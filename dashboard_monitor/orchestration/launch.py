@@ -62,10 +62,10 @@ class Launcher:
 
     def _night(self, nights: Nights, first_job: str | None) -> tuple[Nights, bool]:
         results = [self.publish(nights.first, first_job)] if first_job and self._has(first_job) else []
-        after = {tags.PARTITION: str(nights.first), tags.AFTER: results[0].run_id if results else "command"}
-        results.append(
-            self._execute(MONITOR_JOB, after if nights.observed else tags.backfill_tags(nights.first, nights.last))
+        which = (
+            {tags.PARTITION: str(nights.first)} if nights.observed else tags.backfill_tags(nights.first, nights.last)
         )
+        results.append(self._execute(MONITOR_JOB, which | {tags.AFTER: results[0].run_id if results else "command"}))
         if nights.observed:
             with open_outbox(self.project) as outbox:
                 report_runs(self.project, outbox, self.instance, datetime.now(UTC))

@@ -12,7 +12,6 @@ import dagster as dg
 
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.gate.refresh_job import start_refresh
-from dashboard_monitor.gate.replay import unfinished_tables
 from dashboard_monitor.ledger.holds import held_tables, in_force
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import failures_between, flags_between, latest_runs
@@ -21,10 +20,9 @@ from dashboard_monitor.model.gate import Publication
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import worst_first
 from dashboard_monitor.model.runs import COLLECTORS, MONITOR_STAGES, Stage
-from dashboard_monitor.night.calendar import Nights, batches, dates, plan_nights
+from dashboard_monitor.night.calendar import Nights, batches, dates
 from dashboard_monitor.night.collection import Listener, Reporter, Rows, StageReport, run_collector
 from dashboard_monitor.night.detection import run_detection
-from dashboard_monitor.orchestration import tags
 from dashboard_monitor.orchestration.catalog import Catalog
 from dashboard_monitor.orchestration.failures import Kind, failure
 from dashboard_monitor.orchestration.metadata import failure_metadata, night_metadata
@@ -40,15 +38,6 @@ COMPLETE_CHECK = "everything_computed"
 def monitor_assets(catalog: Catalog, progress: Reporter) -> list[dg.AssetsDefinition]:
     refresh = [_refresh_step(catalog)] if REFRESH_KEY in catalog else []
     return [*(_stage_step(catalog, stage, progress) for stage in MONITOR_STAGES), *refresh]
-
-
-def nights_to_monitor(run: MonitorRun, project: Project, ledger: Ledger) -> Nights:
-    """Observing a night that the gate has yet to publish would store blanks, and flag them."""
-    nights = plan_nights(ledger, *run.nights, backfill=run.is_backfill)
-    follows_the_gate = tags.AFTER in run.run.tags or run.selects_all(run.catalog.gate_keys)
-    if nights.observed and not follows_the_gate and (left := unfinished_tables(project, ledger, nights.last)):
-        raise run.refusal(f"{left[0]} has not been through the gate for {nights.last}. Run the job publish for it.")
-    return nights
 
 
 def _stage_step(catalog: Catalog, stage: Stage, progress: Reporter) -> dg.AssetsDefinition:
@@ -73,7 +62,7 @@ def _stage_step(catalog: Catalog, stage: Stage, progress: Reporter) -> dg.Assets
         with step(context) as run:
             project = run.project_afresh()
             ledger = project_ledger(project)
-            nights = nights_to_monitor(run, project, ledger)
+            nights = run.nights_to_monitor()
             with suppress(MonitorError):  # the collectors meet the same fault, and record it
                 run.survey()
             widgets = WidgetEvents(context, catalog, nights)
@@ -147,7 +136,8 @@ def _refresh_step(catalog: Catalog) -> dg.AssetsDefinition:
     )
     def refresh_job(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         with step(context) as run:
-            published = [] if run.is_backfill else project_ledger(run.project).select(Publication, *run.nights)
+            is_observed = run.nights_to_monitor().observed
+            published = project_ledger(run.project).select(Publication, *run.nights) if is_observed else []
             started = start_refresh(run.project, in_force(published).values())
         return dg.MaterializeResult(metadata={"run": started or "none, as nothing was published"})
 

@@ -14,12 +14,14 @@ from dashboard_monitor.errors import OutOfTurnError
 from dashboard_monitor.gate.gate import Gate, later_build
 from dashboard_monitor.gate.opening import grouped_tables, open_gate, survey
 from dashboard_monitor.gate.order import checked_against
+from dashboard_monitor.gate.replay import unfinished_tables
 from dashboard_monitor.gate.ties import known_ties
-from dashboard_monitor.ledger.holds import last_gated_night
+from dashboard_monitor.ledger.holds import last_gated_night, published_tables
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.lineage.gaps import blind_spots
 from dashboard_monitor.lineage.graph import project_lineage
 from dashboard_monitor.lineage.tables import Medallion
+from dashboard_monitor.night.calendar import Nights, plan_nights
 from dashboard_monitor.orchestration import tags
 from dashboard_monitor.orchestration.catalog import Catalog
 from dashboard_monitor.orchestration.failures import as_failures
@@ -136,6 +138,20 @@ class MonitorRun:
         if self.why_past:
             raise self.refusal(self.why_past)
         return self.nights[1]
+
+    def nights_to_monitor(self) -> Nights:
+        """A night that the gate has yet to publish would be stored as blanks, and flagged."""
+        ledger = project_ledger(self.project)
+        nights = plan_nights(ledger, *self.nights, backfill=self.is_backfill)
+        if tags.AFTER in self.run.tags or (nights.observed and self.selects_all(self.catalog.gate_keys)):
+            return nights
+        published = [each.date for each in published_tables(ledger).values()]
+        is_ahead = nights.observed or nights.last > max(published, default=date.max)
+        if is_ahead and (left := unfinished_tables(self.project, ledger, nights.last)):
+            raise self.refusal(
+                f"{left[0]} has not been through the gate for {nights.last}. Run the job publish for it."
+            )
+        return nights
 
     @cached_property
     def medallion(self) -> Medallion:

@@ -13,8 +13,9 @@ from dashboard_monitor.gate.publishing import RefusedError, publish
 from dashboard_monitor.gate.replay import unfinished_tables
 from dashboard_monitor.gate.tile_gate import judge_tiles
 from dashboard_monitor.gate.turns import are_audited, require_built, require_sources
+from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.lineage.tables import MedallionTable
-from dashboard_monitor.model.gate import Publication
+from dashboard_monitor.model.gate import Build, Publication
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.orchestration.catalog import Catalog
 from dashboard_monitor.orchestration.check_results import report_checks
@@ -107,6 +108,7 @@ def _pass_over(context: dg.AssetExecutionContext, run: MonitorRun) -> None:
     """Dagster skips the steps after this one too, so a sensor reconstructs the nights in a run of their own."""
     if not any(map(run.selects, run.catalog.monitor_keys)):
         raise run.refusal("A backfill never builds or publishes tables. Backfill the job monitor instead.")
+    run.nights_to_monitor()
     context.log.info("A backfill never builds or publishes tables. The job monitor will follow for these nights.")
     run.mark(Mark.WANTS_MONITOR)
 
@@ -133,7 +135,9 @@ def _publish(
 
 
 def _judge_tiles(run: MonitorRun, names: tuple[str, ...]) -> list[Result]:
-    with run.gate(run.night_to_check) as gate:
+    """On the rows that were staged last."""
+    staged = project_ledger(run.project).latest(Build, [], table=names)
+    with run.gate(staged[0].date if staged else run.night_to_check) as gate:
         group = gate.medallion[names[0]].together
         require_built(gate, group)
         return judge_tiles(gate, list(gate.builds(group).values()))

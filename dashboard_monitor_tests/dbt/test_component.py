@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 PAGE = (Path(__file__).parents[2] / "docs" / "dagster.md").read_text("utf-8")
-OURS = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[0]
+OURS = re.findall(r"```yml\n(.*?)```", PAGE, re.DOTALL)[0]
 DBT = "type: dagster_dbt.DbtProjectComponent\nattributes: {project: '{{ project_root }}/../analytics'}\n"
 OWN = "import dagster as dg\n\n\n@dg.asset(key=['ingest', 'claims'])\ndef claims(): ...\n"
 

@@ -51,6 +51,8 @@ def test_a_night_that_materialize_all_holds_is_monitored_all_the_same(medallion,
         ({"job": "publish", "night": "2026-03-08"}, "cannot replace a later night"),
         ({"job": "publish", "tags": BACKFILL}, "A backfill never builds or publishes"),
         ({"job": "monitor", "night": TUESDAY}, "gold.claims has not been through the gate for 2026-03-10"),
+        ({"job": "monitor", "tags": BACKFILL}, "gold.claims has not been through the gate for 2026-03-10"),
+        ({"assets": ["gold/claims", FLAGS], "tags": BACKFILL}, "has not been through the gate for 2026-03-10"),
         ({"assets": ["gold/claims"], "night": TUESDAY}, "gold.claims has not been built for 2026-03-10"),
         ({"assets": ["staged/gold/claims"], "night": TUESDAY}, "silver.claims, which has not been built"),
         ({"assets": [FLAGS], "night": "2026-03-05"}, "has not been collected for 2026-03-05"),
@@ -61,7 +63,7 @@ def test_what_cannot_be_done_is_refused_and_changes_nothing(medallion, ui, launc
     run = ui.launch(**launch)
     assert (run.is_failure, why in ui.failure(run)) == (True, True), ui.failure(run)
     assert ui.tick("monitor_after_publish") == ui.tick("replay_held_night") == []
-    assert everything(medallion) == before
+    assert (everything(medallion), list(ui.partitions("monitor/last_mile"))) == (before, [str(MONDAY)])
     assert ui.launch("publish", TUESDAY).is_success
     assert [run.is_success for run in ui.tick("monitor_after_publish")] == [True]
 
@@ -94,7 +96,8 @@ def test_a_night_taken_one_asset_at_a_time_is_checked_published_and_monitored(me
 def test_a_backfill_from_the_lineage_page_publishes_nothing_and_fills_the_history(medallion, ui):
     medallion.load("bronze.claims", BETTER)
     rows, (builds, *_) = everything(medallion)
-    assert ui.materialize_all(tags=BACKFILL).is_success
+    nights = {"dagster/asset_partition_range_start": "2026-03-07", "dagster/asset_partition_range_end": str(MONDAY)}
+    assert ui.materialize_all(tags=BACKFILL | nights).is_success
     ui.tick("monitor_after_publish")
     assert (medallion.rows("gold.claims"), medallion.folder.ledger.select(Build)) == (rows, builds)
     assert list(ui.partitions("gold/claims")) == [str(MONDAY)]

@@ -36,7 +36,7 @@ for sensor in defs.sensors:
 
 def recipe():
     section = (SOURCE / "docs" / "dagster.md").read_text("utf-8").partition("## Deploying")[2]
-    return re.findall(r"```yaml\n(.*?)```", section, re.DOTALL)
+    return re.findall(r"```ya?ml\n(.*?)```", section, re.DOTALL)
 
 
 def start(running, program, *arguments, log):
