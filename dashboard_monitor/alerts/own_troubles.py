@@ -30,7 +30,7 @@ class Trouble(StrEnum):
 
 
 _ENDINGS = {
-    Trouble.RUN: "a later run has passed.",
+    Trouble.RUN: "a later run has ended with no crash.",
     Trouble.SILENCE: "a run has now ended.",
     Trouble.LEDGER: "the ledger can be read again.",
 }

@@ -76,15 +76,16 @@ def check_sources(gate: Gate, names: Collection[str]) -> None:
             inspect(gate, table, checks_on_load(gate.project, table))
 
 
-def run_missing_checks(gate: Gate, names: Collection[str]) -> None:
+def run_missing_checks(gate: Gate, names: Collection[str]) -> list[Result]:
     """Of these staged tables and their sources, as when a check was left out of a run or has been edited since."""
-    record = AuditRecord(gate, [])
+    record, results = AuditRecord(gate, []), []
     for name in (*gate.ancestors(names), *names):
         table, staged = gate.medallion[name], record.builds.get(name) if name in names else None
         version = staged.version if staged else gate.warehouse.version(name)
         if table.layer is Layer.BRONZE or record.is_complete(name, version):
             continue
         if staged:
-            audit(gate, table, build=staged)
+            results += audit(gate, table, build=staged)
         else:
-            inspect(gate, table, checks_on_load(gate.project, table))
+            results += inspect(gate, table, checks_on_load(gate.project, table))
+    return results

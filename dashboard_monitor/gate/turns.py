@@ -14,14 +14,14 @@ from dashboard_monitor.model.gate import Publication
 
 def require_sources(gate: Gate, table: MedallionTable) -> None:
     """Or it would be built from last night's rows, and pass for tonight's."""
-    sources = [gate.medallion[name] for name in table.upstream if name in gate.medallion]
-    built = gate.builds([each.name for each in sources])
-    published = in_force(gate.ledger.select(Publication, gate.night, gate.night))
-    for source in (each for each in sources if each.is_built):
-        is_live = ready_after(source, table).verb is Verb.PUBLISH
-        if source.name not in (published if is_live else built):
-            lack = f"has not been {'published' if is_live else 'built'} for {gate.night}"
-            raise _out_of_turn(gate, table.name, f"{table.name} is built from {source.name}, which {lack}.")
+    _require_ready(gate, table, table.upstream, "is built from")
+
+
+def require_checkable(gate: Gate, names: Collection[str]) -> None:
+    """Or tonight's rows would be checked against another table's last night, and fail."""
+    require_built(gate, names)
+    for name in names:
+        _require_ready(gate, gate.medallion[name], gate.medallion[name].checked_after, "is checked against")
 
 
 def require_built(gate: Gate, names: Collection[str]) -> None:
@@ -38,6 +38,17 @@ def not_built(gate: Gate, name: str) -> OutOfTurnError:
 def are_audited(gate: Gate, names: Collection[str]) -> bool:
     record = AuditRecord(gate, [])
     return all(name in record.builds and record.is_complete(name, record.builds[name].version) for name in names)
+
+
+def _require_ready(gate: Gate, table: MedallionTable, names: Collection[str], relation: str) -> None:
+    others = [gate.medallion[name] for name in names if name in gate.medallion and gate.medallion[name].is_built]
+    built = gate.builds([other.name for other in others])
+    published = in_force(gate.ledger.select(Publication, gate.night, gate.night)) if others else {}
+    for other in others:
+        is_live = ready_after(other, table).verb is Verb.PUBLISH
+        if other.name not in (published if is_live else built):
+            lack = f"has not been {'published' if is_live else 'built'} for {gate.night}"
+            raise _out_of_turn(gate, table.name, f"{table.name} {relation} {other.name}, which {lack}.")
 
 
 def _out_of_turn(gate: Gate, name: str, lack: str) -> OutOfTurnError:

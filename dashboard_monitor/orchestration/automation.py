@@ -40,7 +40,7 @@ def daily_schedule(
 
 
 def monitor_after_publish(catalog: Catalog) -> dg.SensorDefinition:
-    """A run-status sensor follows one status, and this follows a run however it ends."""
+    """A run-status sensor follows one status, and this follows a run whether it passes or fails."""
     project = catalog.project
 
     @dg.sensor(
@@ -97,7 +97,8 @@ def replay_held_night(catalog: Catalog, jobs: list[dg.JobDefinition]) -> dg.Sens
 
 def _awaits_monitor(run: dg.DagsterRun) -> bool:
     is_owed = Mark.WANTS_MONITOR.is_on(run) or (tags.is_whole(run) and not tags.is_backfill(run))
-    return is_owed and run.is_finished and not Mark.MONITORED.is_on(run)
+    is_over = run.is_finished and run.status is not dg.DagsterRunStatus.CANCELED  # someone has stopped the night
+    return is_owed and is_over and not Mark.MONITORED.is_on(run)
 
 
 def _for(night: date) -> dict[str, str]:

@@ -10,6 +10,7 @@ import dagster as dg
 
 from dashboard_monitor.dashboards.model import Dashboard, Widget, default_sources
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.gate.order import Verb, ready_after
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.lineage.tables import Medallion, MedallionTable
 from dashboard_monitor.model.runs import COLLECTORS, Stage
@@ -67,6 +68,12 @@ class Catalog:
 
     def key(self, key: dg.AssetKey) -> dg.AssetKey:
         return self._translated[key].key if key in self else self._existing.get(key, key)
+
+    def read_by_checks(self, table: MedallionTable) -> list[dg.AssetKey]:
+        return [
+            table_key(other.name) if ready_after(other, table).verb is Verb.PUBLISH else audited_key(other)
+            for other in (self.medallion[name] for name in table.checked_after)
+        ]
 
     def external_specs(self) -> list[dg.AssetSpec]:
         """Of the assets that no step builds."""
@@ -132,7 +139,9 @@ class Catalog:
             purpose = f"Tonight's {plain_text(table.name)}, which is checked here before any viewer sees it."
             staged = spec.replace_attributes(key=audited_key(table), description=purpose, kinds={"staged", engine})
             yield staged, Subject("staged", table.name, layer)
-            spec = spec.replace_attributes(deps=list(beside.values()))
+            # Its checks wait for these too, but they can be left out of a run.
+            waits = [key for name in table.together for key in self.read_by_checks(self.medallion[name])]
+            spec = spec.replace_attributes(deps=list({*beside.values(), *waits}))
         if table.is_built:
             spec = spec.replace_attributes(freshness_policy=self._freshness)
         yield spec, Subject("table", table.name, layer)

@@ -18,7 +18,7 @@ from dashboard_monitor.ledger.nights import failures_between, flags_between, lat
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.model.gate import Publication
 from dashboard_monitor.model.observations import Observation
-from dashboard_monitor.model.results import worst_first
+from dashboard_monitor.model.results import Result, worst_first
 from dashboard_monitor.model.runs import COLLECTORS, MONITOR_STAGES, Stage
 from dashboard_monitor.night.calendar import Nights, batches, dates
 from dashboard_monitor.night.collection import Listener, Reporter, Rows, StageReport, run_collector
@@ -81,7 +81,7 @@ def _stage_step(catalog: Catalog, stage: Stage, progress: Reporter) -> dg.Assets
         result = dg.AssetCheckResult(passed=not report.failures, metadata=failure_metadata(report.failures))
         yield dg.MaterializeResult(check_results=[result])
         if stage is Stage.FLAGS and report.failures:
-            raise failure(Kind.DATA, "; ".join(dict.fromkeys(each.message for each in report.failures[:5])))
+            raise failure(Kind.DATA, "; ".join(map(_what_failed, report.failures[:5])))
 
     return run_stage
 
@@ -104,6 +104,10 @@ def _run(
     if run.selects_all(run.catalog.monitor_keys):
         run.mark(Mark.MONITORED)
     return report
+
+
+def _what_failed(result: Result) -> str:
+    return f"{result.title or result.dataset or result.dashboard or result.stage}: {result.message}"
 
 
 def _require_collected(run: MonitorRun, ledger: Ledger, nights: Nights) -> None:

@@ -33,7 +33,7 @@ def is_report_due(new: list[dg.RunRecord], now: datetime) -> bool:
         return False
     last = new[-1].dagster_run
     has_monitored = tags.Mark.MONITORED.is_on(last) and last.job_name not in GATE_JOBS
-    is_half_done = _part(last) == PUBLISH_JOB and not has_monitored
+    is_half_done = _part(last) == PUBLISH_JOB and not has_monitored and last.status is not dg.DagsterRunStatus.CANCELED
     return not is_half_done or now.timestamp() >= tags.end_of(new[0]) + _WAIT_FOR_MONITOR.total_seconds()
 
 

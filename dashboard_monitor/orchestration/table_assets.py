@@ -12,13 +12,14 @@ from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.publishing import RefusedError, publish
 from dashboard_monitor.gate.replay import unfinished_tables
 from dashboard_monitor.gate.tile_gate import judge_tiles
-from dashboard_monitor.gate.turns import are_audited, require_built, require_sources
+from dashboard_monitor.gate.turns import are_audited, require_built, require_checkable, require_sources
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.lineage.tables import MedallionTable
 from dashboard_monitor.model.gate import Build, Publication
 from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.orchestration.catalog import Catalog
-from dashboard_monitor.orchestration.check_results import report_checks
+from dashboard_monitor.orchestration.check_results import report_checks, verdict
 from dashboard_monitor.orchestration.metadata import table
 from dashboard_monitor.orchestration.monitor_run import MonitorRun, step
 from dashboard_monitor.orchestration.naming import RESOURCE, audited_key, table_key
@@ -27,7 +28,7 @@ from dashboard_monitor.sql.names import quote_dotted
 
 _TILE_GATE = "No widget that computes would fail on the staged rows, and they break no promoted rule."
 
-_Yielded = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
+_Yielded = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult | dg.AssetCheckEvaluation]
 
 
 def table_assets(catalog: Catalog) -> list[dg.AssetsDefinition]:
@@ -86,17 +87,20 @@ def _publish_step(catalog: Catalog, names: tuple[str, ...]) -> dg.AssetsDefiniti
     )
     def publish_tables(context: dg.AssetExecutionContext) -> _Yielded:
         published: Sequence[Publication] = ()
+        left_out: list[Result] = []
         with step(context) as run:
             if run.is_backfill:
                 return _pass_over(context, run)
             try:
                 if context.selected_asset_keys:
-                    published, tiles = _publish(context, run, names)
+                    published, tiles = _publish(context, run, names, left_out)
                 else:
                     tiles = _judge_tiles(run, names)
             except RefusedError as refusal:
+                yield from _evaluations(catalog, left_out)
                 yield from report_checks(context, _by_key(catalog, refusal.tiles))
                 raise
+            yield from _evaluations(catalog, left_out)
             yield from _materialized(context, catalog, published)
             # A failure that an owner has waived stops nothing.
             yield from report_checks(context, _by_key(catalog, tiles), may_block=not published)
@@ -114,8 +118,9 @@ def _pass_over(context: dg.AssetExecutionContext, run: MonitorRun) -> None:
 
 
 def _publish(
-    context: dg.AssetExecutionContext, run: MonitorRun, names: tuple[str, ...]
+    context: dg.AssetExecutionContext, run: MonitorRun, names: tuple[str, ...], left_out: list[Result]
 ) -> tuple[list[Publication], list[Result]]:
+    """The results of any checks that it had to run itself are added to `left_out`."""
     night, is_whole = run.night_to_write(), run.selects_all(run.catalog.gate_keys)
     group = run.medallion[names[0]].together
     # Two steps may find that their tables now go together, and only one of them can publish those at a time.
@@ -125,9 +130,9 @@ def _publish(
             context.log.warning(f"This now goes with {', '.join(others)}, whose step will publish them together.")
             run.mark(Mark.UNFINISHED)
             return [], []
-        require_built(gate, group)
         if not is_whole_job(run.run):
-            run_missing_checks(gate, group)
+            require_checkable(gate, group)
+            left_out += run_missing_checks(gate, group)
         published = publish(gate, group)
         if not is_whole and not unfinished_tables(gate.project, gate.ledger, night):
             run.mark(Mark.WANTS_MONITOR)
@@ -145,6 +150,12 @@ def _judge_tiles(run: MonitorRun, names: tuple[str, ...]) -> list[Result]:
 
 def _by_key(catalog: Catalog, results: Sequence[Result]) -> list[tuple[dg.AssetKey, Result]]:
     return [(catalog.key(table_key(result.table or "")), result) for result in results]
+
+
+def _evaluations(catalog: Catalog, results: Sequence[Result]) -> _Yielded:
+    for each in (result for result in results if result.outcome is not Outcome.NOT_EVALUATED):
+        key = catalog.key(audited_key(catalog.medallion[each.table or ""]))
+        yield dg.AssetCheckEvaluation(key, each.rule or "", **verdict(each, is_error=each.shuts_gate))
 
 
 def _materialized(context: dg.AssetExecutionContext, catalog: Catalog, published: Sequence[Publication]) -> _Yielded:

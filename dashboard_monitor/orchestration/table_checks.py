@@ -7,8 +7,8 @@ import dagster as dg
 from dashboard_monitor.gate.auditing import audit, inspect
 from dashboard_monitor.gate.checks import Check, checks_of, checks_on_load
 from dashboard_monitor.gate.gate import Gate
-from dashboard_monitor.gate.order import Verb, checked_together, ready_after
-from dashboard_monitor.gate.turns import require_built
+from dashboard_monitor.gate.order import checked_together
+from dashboard_monitor.gate.turns import require_checkable
 from dashboard_monitor.lineage.tables import MedallionTable
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.orchestration.catalog import Catalog
@@ -59,7 +59,7 @@ def selected_on(context: dg.AssetCheckExecutionContext, key: dg.AssetKey) -> set
 def _audit_step(catalog: Catalog, checks: Mapping[str, Sequence[Check]]) -> dg.AssetChecksDefinition:
     tables = [catalog.medallion[name] for name in checks]
     keys = {table.name: catalog.key(audited_key(table)) for table in tables}
-    after = {table.name: _read_by_checks(catalog, table) for table in tables}
+    after = {table.name: list(map(catalog.key, catalog.read_by_checks(table))) for table in tables}
     specs = [check_spec(catalog.project, check, keys[name], after[name]) for name in checks for check in checks[name]]
 
     @dg.multi_asset_check(
@@ -80,7 +80,7 @@ def _audit_step(catalog: Catalog, checks: Mapping[str, Sequence[Check]]) -> dg.A
             with run.gate(run.night_to_check) as gate:
                 wanted = {name: names for name, key in keys.items() if (names := selected_on(context, key))}
                 if not run.selects_all(catalog.gate_keys):
-                    require_built(gate, wanted)
+                    require_checkable(gate, wanted)
                 results = [(keys[n], each) for n in wanted for each in audit(gate, gate.medallion[n], wanted[n])]
             if any(result.is_late for _, result in results):
                 run.mark(Mark.UNFINISHED)
@@ -108,10 +108,3 @@ def _daily_step(catalog: Catalog, entry: MedallionTable, checks: Sequence[Check]
         yield from report_checks(context, [(key, result) for result in results])
 
     return run_checks
-
-
-def _read_by_checks(catalog: Catalog, table: MedallionTable) -> list[dg.AssetKey]:
-    return [
-        catalog.key(table_key(other.name) if ready_after(other, table).verb is Verb.PUBLISH else audited_key(other))
-        for other in (catalog.medallion[name] for name in table.checked_after)
-    ]

@@ -83,6 +83,29 @@ def test_held_gold_alone_is_refused_by_the_name_of_its_check(medallion, open_ui,
     assert len(medallion.rows("gold.claims")) == 5
 
 
+def test_a_table_is_never_checked_against_another_tables_last_night(medallion, open_ui):
+    balance = {"balance": {"against": "gold.total", "sum": "amount"}}
+    total = {
+        "sql": "SELECT SUM(amount) AS amount FROM silver.claims",
+        "checks": [{"range": {"column": "amount", "max": 35}}],
+    }
+    medallion.declare(
+        MEDALLION | {"gold.total": total, "gold.claims": MEDALLION["gold.claims"] | {"checks": [balance]}}
+    )
+    ui = open_ui(medallion)
+    assert ui.materialize_all(MONDAY, checks=[]).is_success
+    medallion.load("bronze.claims", BETTER)
+    ui.materialize_all(TUESDAY, checks=[])
+    assert ui.checks("staged/gold/total")["range_amount"] == "FAILED"
+    before = everything(medallion)
+    for launch in (
+        {"assets": ["gold/claims"], "night": TUESDAY},
+        {"assets": [], "checks": [("staged/gold/claims", "balance_amount")]},
+    ):
+        assert "range_amount on gold.total failed" in ui.failure(ui.launch(**launch))
+    assert everything(medallion) == before
+
+
 def test_a_night_taken_one_asset_at_a_time_is_checked_published_and_monitored(medallion, ui):
     medallion.load("bronze.claims", BETTER)
     for asset in ("silver/claims", "staged/gold/claims", "gold/claims"):

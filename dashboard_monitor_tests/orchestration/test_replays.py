@@ -59,3 +59,9 @@ def test_late_input_is_retried_though_the_run_passed(medallion, open_ui, tick):
     ui = open_ui(medallion)
     assert ui.launch("publish", TUESDAY).is_success
     assert tick(ui, 30) == ["report", "replay"]
+
+
+def test_a_cancelled_night_is_neither_monitored_nor_retried(medallion, ui, tick):
+    tags = {"dagster/partition": str(TUESDAY), "dashboard_monitor/project": medallion.folder.project.name}
+    ui.instance.add_run(dg.DagsterRun("publish", tags=tags, status=dg.DagsterRunStatus.CANCELED))
+    assert (ui.requests("monitor_after_publish"), tick(ui, 30), len(ui.requests("route_alerts"))) == ([], [], 1)
