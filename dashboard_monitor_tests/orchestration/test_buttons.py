@@ -93,9 +93,10 @@ def test_a_table_is_never_checked_against_another_tables_last_night(medallion, o
         MEDALLION | {"gold.total": total, "gold.claims": MEDALLION["gold.claims"] | {"checks": [balance]}}
     )
     ui = open_ui(medallion)
-    assert ui.materialize_all(MONDAY, checks=[]).is_success
+    tables = ["silver/claims", "staged/gold/total", "gold/total", "staged/gold/claims", "gold/claims"]
+    assert ui.launch(night=MONDAY, assets=tables, checks=[]).is_success
     medallion.load("bronze.claims", BETTER)
-    ui.materialize_all(TUESDAY, checks=[])
+    ui.launch(night=TUESDAY, assets=tables, checks=[])
     assert ui.checks("staged/gold/total")["range_amount"] == "FAILED"
     before = everything(medallion)
     for launch in (
