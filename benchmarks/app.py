@@ -74,7 +74,7 @@ def with_history(root, dashboards, nights, *, duplicate_refund):
     with connect(ledger.store.path, write=True) as connection:
         noise = "value * (1 + (hash(back, split_part(entity, '/', 1)) % 100) / 5000) AS value"
         _copy_back(connection, "observations", noise, nights)
-        _copy_back(connection, "stage_runs", "ran_at AS ran_at", nights)
+        _copy_back(connection, "runs", "ran_at AS ran_at", nights)
     return project, ledger
 
 
@@ -86,8 +86,8 @@ def build(root):
         connection.execute(f"UPDATE observations SET value = value * 2 WHERE {spoilt}")
     run_detection(project, ledger, tonight)
     with connect(ledger.store.path, write=True) as connection:
-        connection.execute(f"DELETE FROM stage_runs WHERE date < '{LAST}'")
-        _copy_back(connection, "stage_runs", "ran_at AS ran_at")
+        connection.execute(f"DELETE FROM runs WHERE date < '{LAST}'")
+        _copy_back(connection, "runs", "ran_at AS ran_at")
         _copy_back(connection, "results", "incident || '-' || back AS incident")
         _copy_back(connection, "incident_history", "id || '-' || back AS id, 'resolved' AS state")
     for number in range(SUPPRESSIONS):
