@@ -2,6 +2,7 @@
 
 import pytest
 
+from dashboard_monitor.detect.causes.segments import Cell, holding
 from dashboard_monitor_tests.builders import tile
 from dashboard_monitor_tests.detect.series import alerts, sliced
 from dashboard_monitor_tests.monitor import BILLED
@@ -36,3 +37,10 @@ def test_stored_slices_give_the_drivers_of_one_column(tonight, drivers):
     usual = {"TX": 100, "CA": 100, "NV": 50}
     rows = sliced(**{state: [usual[state]] * 14 + [value] for state, value in zip(usual, tonight, strict=True)})
     assert alerts(rows)[0].drivers == drivers
+
+
+@pytest.mark.parametrize(("noise", "is_named"), [(4, True), (100, False)])
+def test_a_segment_is_named_only_if_it_differs_from_the_rest_by_more_than_chance(noise, is_named):
+    moves = {"ios": -20, "android": -20, "web": -1}
+    cells = {(("channel", name),): Cell(move, 100, noise) for name, move in moves.items()}
+    assert (holding(cells, -41) is not None) == is_named

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from datetime import date
+from statistics import median
 
 from sqlglot import exp
 
-from dashboard_monitor.detect.causes.segments import Cell, cell_of
+from dashboard_monitor.detect.causes.segments import Cell, cell_of, unevenness
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.series import Dimensions
@@ -44,6 +45,17 @@ def drill(tile: Observation, columns: Sequence[str], usual: Sequence[Observation
         return {}
     if not (tonight and earlier):
         return {}
+    # Each sound night against the others shows what chance does to a cell. The median resists one that was odd.
+    trials = (
+        [_compared(tile, night, [*earlier[:n], *earlier[n + 1 :]]) for n, night in enumerate(earlier)]
+        if earlier[1:]
+        else []
+    )
+    noise = median([unevenness(list(each.values())) for each in trials] or [0])
+    return {key: cell._replace(noise=noise * cell.size) for key, cell in _compared(tile, tonight, earlier).items()}
+
+
+def _compared(tile: Observation, tonight: _Readings, earlier: Sequence[_Readings]) -> dict[Dimensions, Cell]:
     adds_up, cells = tile.definition.form.adds_up, {}
     overall = _pooled(tile, [reading for night in earlier for reading in night.values()])
     for key in {key for night in (tonight, *earlier) for key in night}:

@@ -71,7 +71,7 @@ class _Inquiry:
         adds_up, panel = tile.definition.form.adds_up, self.examination.judgement.panel
         weight = known(panel.weights[panel.rows[flag.series], -1]) if flag.series in panel.rows else None
         move = cell_of(adds_up, flag.expected, flag.value, weight or 0).move
-        if flag.severity is not Severity.INFO and (cells := self._cells(tile)):
+        if flag.severity is not Severity.INFO and (cells := self._cells(tile, flag.since or flag.date)):
             found = holding(cells, move, within)
         else:
             by_column = (
@@ -87,13 +87,14 @@ class _Inquiry:
         narrowest = f"Across columns, {portion(found.share)} of the move is in {listed(list(names))}."
         return replace(flag, cause=f"{flag.cause} {narrowest}", drivers=found.segments)
 
-    def _cells(self, tile: Observation) -> dict[Dimensions, Cell]:
+    def _cells(self, tile: Observation, since: date) -> dict[Dimensions, Cell]:
+        """Against nights from before the move began, which for a drift is weeks ago."""
         judgement, ask = self.examination.judgement, self.examination.night.ask
         columns = sorted(column for total, column in self.examination.tonight.slicings if total == tile.series)
         row, days = judgement.panel.rows[tile.series], judgement.expectation.days
         if ask and columns[1:] and not days.accumulates[row] and len(self._drilled) < _MOST_TILES_DRILLED:
             is_wrong = (judgement.faults.spoilt | judgement.faults.brief)[row]
-            earlier = self.examination.history.earlier_tiles(tile)
+            earlier = [each for each in self.examination.history.earlier_tiles(tile) if each.date < since]
             sound = [each for each in earlier if not is_wrong[(each.date - tile.date).days - 1]]
             alike = [each for each in sound if each.date.weekday() == tile.date.weekday()]
             # Last night's rolling window differs from tonight's by little but the move.

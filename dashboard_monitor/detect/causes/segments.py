@@ -12,6 +12,8 @@ _MOST_COLUMNS, _MOST_SEGMENTS = 3, 4
 _PER_COLUMN, _PER_SEGMENT = 0.85, 0.9
 """Each further column or segment discounts what an answer explains, or noise would always pick the narrowest."""
 _LEAST_HELD = 0.5
+_BEYOND_CHANCE = 3**2
+"""A segment must differ from the rest by three standard deviations."""
 
 
 class Cell(NamedTuple):
@@ -20,6 +22,8 @@ class Cell(NamedTuple):
     move: float
     """What it adds to the tile's move."""
     size: float
+    noise: float = 0
+    """The variance of that on a sound night, where it is known."""
 
 
 class Finding(NamedTuple):
@@ -41,7 +45,7 @@ def holding(cells: Mapping[Dimensions, Cell], move: float, within: Dimensions = 
     if not move or whole.move / move < _LEAST_HELD:
         return None
     free = [name for name, _ in next(iter(cells)) if name not in dict(within)]
-    best = Finding((), 1, _explained(whole))
+    best, chance = Finding((), 1, _explained(whole)), _BEYOND_CHANCE * whole.noise / (whole.size or 1)
     for columns in (each for width in range(_MOST_COLUMNS) for each in combinations(free, width + 1)):
         groups = defaultdict(list)
         for key, cell in cells.items():
@@ -54,8 +58,10 @@ def holding(cells: Mapping[Dimensions, Cell], move: float, within: Dimensions = 
                 * _PER_COLUMN ** len(columns)
                 * _PER_SEGMENT ** (len(named) - 1)
             )
-            share = sum(cell.move for _, cell in named) / whole.move
-            if score > best.score and share >= _LEAST_HELD:
+            part = _merged([cell for _, cell in named])
+            share, rest = part.move / whole.move, Cell(whole.move - part.move, whole.size - part.size)
+            stands_out = not chance or _explained(part) + _explained(rest) - _explained(whole) > chance
+            if score > best.score and share >= _LEAST_HELD and stands_out:
                 largest_first = sorted(named, key=lambda each: -abs(each[1].move))
                 best = Finding(tuple(dict(key) for key, _ in largest_first), share, score)
     return best if best.segments else None
@@ -68,8 +74,13 @@ def cell_of(adds_up: bool, before: float | None, after: float | None, weight: fl
     return Cell(0 if before is None or after is None else weight * (after - before), weight)
 
 
+def unevenness(cells: Sequence[Cell]) -> float:
+    """For a unit of size, how much the cells differ from an even move. Of a sound night, that is their noise."""
+    return (sum(map(_explained, cells)) - _explained(_merged(cells))) / max(len(cells) - 1, 1)
+
+
 def _merged(cells: Sequence[Cell]) -> Cell:
-    return Cell(sum(cell.move for cell in cells), sum(cell.size for cell in cells))
+    return Cell(*(sum(cell[field] for cell in cells) for field in range(len(Cell._fields))))
 
 
 def _explained(cell: Cell) -> float:
