@@ -31,6 +31,7 @@ def test_it_says_what_moved_and_stays_until_it_is_put_back(monthly):
         "It was last seen unchanged on the night of 2026-03-10."
     )
     assert flag.drivers == ({"state": "TX", "channel": "web"},)
+    assert "channel web and state TX (channel web as a whole went from 15,060 to 12,048)" in flag.cause
     assert periods(monthly.next()) == ["2025-11-01"]
     monthly.scale(f"{NOVEMBER} AND state = 'TX' AND channel = 'web'", 5)
     assert monthly.next() == []
@@ -153,3 +154,16 @@ def test_a_running_total_over_a_rolling_window_is_not_restated(business):
         line("DAY"), sql=f"SELECT day, SUM(SUM(amount)) OVER (ORDER BY day) AS amount FROM ({rows}) GROUP BY 1"
     )
     assert periods(business.nights(3)) == []
+
+
+def test_the_mend_of_a_day_that_only_a_tiles_slice_flagged_is_no_restatement(business):
+    rules = [{"name": "slices", "type": "SLICE_DEVIATION", "band": {}}, {"name": "past", "type": "RESTATEMENT"}]
+    business.folder.rules("alert_rules", {"rules": rules})
+    business.show(line("DAY"), tile("SUM(amount)", where="day = current_date() - 1"), sql=SO_FAR)
+    business.backfill(14)
+    business.scale("TONIGHT AND state = 'TX'", 3)
+    assert "TX" in {flag.slice for flag in business.next()}
+    business.next()
+    business.scale("day = '2026-03-10' AND state = 'TX'", "1 / 3")
+    business.scale("day = '2026-03-09' AND state = 'TX'", "1 / 3")
+    assert periods(business.next()) == ["2026-03-09"]

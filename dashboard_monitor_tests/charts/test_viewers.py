@@ -82,4 +82,6 @@ def test_diff_fails_when_an_edit_drops_the_tenants_filter(folder, viewers):
     old = folder.dashboard(board(data(f"SELECT * FROM gold.claims WHERE {MINE}"), tile("SUM(id)")), "old")
     done = folder("diff", old, folder.dashboard(board(data(), tile("SUM(id)")), "new"), "--json")
     assert done.code == 1
-    assert [(row["viewer"], row["change"]) for row in done.json] == [(name, "moved") for name in sorted(viewers) or [None]]
+    assert [(row["viewer"], row["change"]) for row in done.json] == [
+        (name, "moved") for name in sorted(viewers) or [None]
+    ]

@@ -30,8 +30,10 @@ def holding_segments(tile: Observation, changes: Mapping[Dimensions, Change]) ->
     if alone := [keys[0] for keys in by_columns.values() if len(keys) == 1]:
         # Each of these columns has all of it in one value, so it lies where they meet.
         segment = {name: value for key in alone for name, value in key}
-        where = listed([f"{name} {slice_name(value)}" for name, value in segment.items()], len(segment))
-        return (segment,), f"All of the change is in {where} ({_from_to(tile, changes[alone[0]])})."
+        # The values are known only by each column, so they are the segment's own only if one key names all of it.
+        widest = max(alone, key=len)
+        whose = "" if len(widest) == len(segment) else f"{_named(dict(widest))} as a whole went "
+        return (segment,), f"All of the change is in {_named(segment)} ({whose}{_from_to(tile, changes[widest])})."
     each = [f"{' / '.join(slice_name(value) for _, value in key)} ({_from_to(tile, changes[key])})" for key in named]
     return tuple(map(dict, named)), f"By {columns}, the change is in {listed(each, _MOST_NAMED)}."
 
@@ -39,6 +41,10 @@ def holding_segments(tile: Observation, changes: Mapping[Dimensions, Change]) ->
 def _leaders(keys: list[Dimensions], changes: Mapping[Dimensions, Change]) -> list[Dimensions]:
     sizes = list(accumulate(abs(changes[key].amount) for key in keys))
     return keys[: 1 + sum(size < _ENOUGH * sizes[-1] for size in sizes)]
+
+
+def _named(segment: Segment) -> str:
+    return listed([f"{name} {slice_name(value)}" for name, value in segment.items()], len(segment))
 
 
 def _from_to(tile: Observation, change: Change) -> str:

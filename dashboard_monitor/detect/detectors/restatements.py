@@ -40,13 +40,14 @@ def restatements(examination: Examination) -> Iterator[Result]:
         followed[underlying(series)].add(series)
     if not (followed or any(rule.type is FlagType.RESTATEMENT for rule in examination.night.rulebook.raising)):
         return
-    for result in examination.history.results_before(examination.night.date):
+    earlier = examination.history.results_before(examination.night.date)
+    for result in earlier:
         results[underlying(result.series)].append(result)
     for series, tile in examination.tonight.tiles.items():
         if not tile.is_of_a_period:
             seen = _revisions(examination, tile, is_followed=series in followed)
             if seen.revisions or series in followed:
-                comparison = Comparison(tile, seen, results[series], examination.history.accepted)
+                comparison = Comparison(tile, seen, results[series], examination.history.accepted, earlier)
                 yield from _Restatements(examination, comparison, followed[series]).results()
 
 

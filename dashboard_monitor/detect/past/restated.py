@@ -1,9 +1,11 @@
 """Which of a measure's periods stand restated tonight, under one rule."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
+from itertools import chain
 
 from dashboard_monitor.detect.past.revisions import Revision, Revisions
 from dashboard_monitor.detect.past.settling import A_WEEK, Settling, learn_settling
@@ -12,9 +14,11 @@ from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import Aspect, is_unchanged
 from dashboard_monitor.model.periods import Grain, Period
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.series import Series
+from dashboard_monitor.model.series import Dimensions, Series
 from dashboard_monitor.model.wording import percent_from
 from dashboard_monitor.project.rules import FlagType, Rule
+
+_MOVES = (FlagType.ANOMALY, FlagType.SLICE_DEVIATION)
 
 
 def series_of_period(tile: Observation, period: Period) -> Series:
@@ -37,6 +41,8 @@ class Comparison:
     results: Sequence[Result]
     """Of the same measure, on earlier nights."""
     accepted: Sequence[Acceptance]
+    nearby: Sequence[Result] = ()
+    """Of the whole dashboard, on earlier nights."""
 
     def findings(self, rule: Rule) -> Findings:
         found = Findings(settling=self._settling(rule))
@@ -90,13 +96,21 @@ class Comparison:
 
     def _is_a_mend(self, revision: Revision) -> bool:
         """The period was flagged while it was new, and has come nearer to what was expected."""
-        for flag in self._flagged_when_new:
-            is_about_it = (
-                flag.period == revision.period.first_day
-                if self.tile.grain
-                else flag.date >= (revision.period.last_day or date.max)
-            )
-            change = (revision.drawn | revision.slices).get(flag.series.dimensions) if is_about_it else None
+        changes, ended = revision.drawn | revision.slices, revision.period.last_day or date.max
+        own = (
+            flag
+            for flag in self._flagged_when_new
+            if (flag.period == revision.period.first_day if self.tile.grain else flag.date >= ended)
+        )
+        # Another widget may have flagged the very same number, as a tile of yesterday does for a daily chart's slice.
+        alike = (
+            flag
+            for key, change in changes.items()
+            for flag in self._flagged_nearby.get((ended, key), ())
+            if change.then and is_unchanged(flag.value, change.then)
+        )
+        for flag in chain(own, alike):
+            change = changes.get(flag.series.dimensions)
             if change and flag.date < revision.night and flag.expected is not None:
                 before, after = (abs((value or 0) - flag.expected) for value in change)
                 if after < before / 2:
@@ -104,12 +118,20 @@ class Comparison:
         return False
 
     @cached_property
+    def _flagged_nearby(self) -> dict[tuple[date, Dimensions], list[Result]]:
+        flags = defaultdict(list)
+        for each in self.nearby:
+            if each.tripped and each.type in _MOVES and each.series.context == self.tile.series.context:
+                flags[each.date, each.series.dimensions].append(each)
+        return flags
+
+    @cached_property
     def _told(self) -> set[tuple[date, Series]]:
         return {(each.date, each.series) for each in self.results if each.type is FlagType.RESTATEMENT}
 
     @cached_property
     def _flagged_when_new(self) -> list[Result]:
-        moves = (each for each in self.results if each.type in (FlagType.ANOMALY, FlagType.SLICE_DEVIATION))
+        moves = (each for each in self.results if each.type in _MOVES)
         is_to_date = self.tile.grain is not Grain.DAY
         return [each for each in moves if each.tripped and not (is_to_date and Aspect.NEWEST_PERIOD.has(each.series))]
 
