@@ -79,6 +79,9 @@ class Episodes:
             for episode in (each for each in episodes.values() if each.flags[-1].date >= self.restart(series)):
                 if episode.until and (self._night - episode.until).days <= WEEK:
                     faults.aftermath[row, max((episode.since - panel.first).days, 0) : -1] = True
+                for flag in episode.flags:
+                    if flag.date >= panel.first and flag.baseline is not None:
+                        faults.stand_ins[row, (flag.date - panel.first).days] = flag.baseline
                 if for_a_band and episode.may_be_a_rhythm:
                     faults.brief[row, [(each.date - panel.first).days for each in episode.flags]] = True
                 else:
@@ -106,9 +109,6 @@ class Episodes:
     def _mark(self, faults: Faults, row: int, episode: Episode, first: date) -> None:
         end = (episode.until - first).days + 1 if episode.until else LOOKBACK_NIGHTS
         faults.spoilt[row, max((episode.since - first).days, 0) : max(end, 0)] = True
-        for flag in episode.flags:
-            if flag.date >= first and flag.baseline is not None:
-                faults.stand_ins[row, (flag.date - first).days] = flag.baseline
         if end > LOOKBACK_NIGHTS - _NIGHTS_TO_SETTLE:
             faults.onsets.add((episode.since - first).days)
         last = episode.flags[-1]

@@ -8,15 +8,20 @@ import numpy as np
 
 from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, known_or, mean
 from dashboard_monitor.detect.baseline.bands import Expectation
+from dashboard_monitor.detect.baseline.baselines import NIGHTS_TO_LEARN
+from dashboard_monitor.detect.baseline.declared import Declared
 from dashboard_monitor.detect.baseline.drift import drift_of
 from dashboard_monitor.detect.baseline.echoes import echoes
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Panel
+from dashboard_monitor.detect.baseline.parts import held_by_slices, held_by_twins
+from dashboard_monitor.detect.baseline.spells import spells
 from dashboard_monitor.detect.episodes import Episode, flag_type
 from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.rulebook import Rulebook, covers
 from dashboard_monitor.model.results import Subject
 from dashboard_monitor.project.rules import Band, FlagType, Rule, Scope, SpecialDays, Watch
 
+_KNOW_NO_CALENDAR = (Watch.NULL_RATE, Watch.DUPLICATES)
 _COINS = 10
 """All heads is then one chance in a thousand."""
 
@@ -31,6 +36,10 @@ class Limits:
     broken: Mask
     drift_nights: Ints | None = None
     """Where it is only a drift that breaks the rule, over how many nights."""
+    held: Mask | None = None
+    """Where it is broken only because other series still show the fault."""
+    overshot: Mask | None = None
+    """Where a one-sided rule would be broken on its other side."""
 
 
 class Judgement:
@@ -53,11 +62,16 @@ class Judgement:
         if self._twin:
             return self._twin.expectation
         working, sensitivity = self.rulebook.working, self.rulebook.false_alerts_a_month
-        special = np.zeros_like(self.panel.seen)
+        special, monthly, busy = np.zeros((3, *self.panel.seen.shape), dtype=bool)
         for days in self._calendar:
             if any(included := [days.includes(day, working) for day in self._days]):
-                special |= np.outer(self._within(days.scope), included)
-        return Expectation(self.panel, special, self.faults, false_alerts_a_month=sensitivity, working=working)
+                nights = np.outer(self._within(days.scope), included)
+                special |= nights
+                monthly |= nights & bool(days.every_month or days.working_days)
+                busy |= nights & (days.expect == "higher")
+        return Expectation(
+            self.panel, special, self.faults, NIGHTS_TO_LEARN, sensitivity, working, Declared(monthly, busy)
+        )
 
     def subject(self, row: int) -> Subject | None:
         """None for a series whose tile or dataset is no evidence tonight."""
@@ -71,20 +85,18 @@ class Judgement:
 
     def suspects(self) -> set[int]:
         """The rows that break some rule of their kind, whatever its scope."""
-        kinds = [(flag_type(each), None if each.is_of_a_widget else each.measure) for each in self.panel.series]
-        rules = (rule for rule in self.rulebook.raising if (rule.type, rule.watch) in kinds)
-        return {
-            int(row)
-            for rule in rules
-            for row in np.flatnonzero(self.limits(rule).broken)
-            if kinds[row] == (rule.type, rule.watch)
-        }
+        rules = (rule for rule in self.rulebook.raising if (rule.type, rule.watch) in self._kinds)
+        return {int(row) for rule in rules for row in np.flatnonzero(self.limits(rule).broken & self._is_for(rule))}
 
     def limits(self, rule: Rule) -> Limits:
         if rule.name not in self._limits:
-            is_learned = rule.band and rule.band.method != "plain"
-            limits = self._learned(rule, rule.band) if rule.band and is_learned else self._fixed(rule)
-            self._limits[rule.name] = limits if rule.direction == "either" else self._one_sided(limits, rule)
+            band = rule.band if rule.band and rule.band.method != "plain" else None
+            limits = self._learned(rule, band, self.expectation) if band else self._fixed(rule)
+            if rule.direction != "either":
+                limits = self._one_sided(limits, rule)
+                limits = self._without_returns(limits, rule, band) if band else limits
+            is_of_totals = rule.type is FlagType.ANOMALY
+            self._limits[rule.name] = self._held(limits, rule) if band and is_of_totals else limits
         return self._limits[rule.name]
 
     def episode(self, row: int) -> Episode | None:
@@ -97,9 +109,20 @@ class Judgement:
         direction = "higher" if self.expectation.value[row] > self.expectation.own[row] else "lower"
         for days in self._calendar:
             fits = days.includes(self.tonight.date, self.rulebook.working) and days.expect in (direction, "anything")
-            if fits and subject.watch not in (Watch.NULL_RATE, Watch.DUPLICATES) and covers(days.scope, subject):
+            if fits and subject.watch not in _KNOW_NO_CALENDAR and covers(days.scope, subject):
                 return days
         return None
+
+    def is_declared(self, row: int, subject: Subject) -> bool:
+        """Whether a band cannot say what tonight should show."""
+        return bool(self.expectation.special[row, -1]) and subject.watch not in _KNOW_NO_CALENDAR
+
+    @cached_property
+    def _kinds(self) -> list[tuple[FlagType, str | None]]:
+        return [(flag_type(each), None if each.is_of_a_widget else each.measure) for each in self.panel.series]
+
+    def _is_for(self, rule: Rule) -> Mask:
+        return np.array([kind == (rule.type, rule.watch) for kind in self._kinds], dtype=bool)
 
     @cached_property
     def _calendar(self) -> list[SpecialDays]:
@@ -121,11 +144,43 @@ class Judgement:
         """A blank counts as a fall."""
         rose, no_limit = self.expectation.value > limits.expected, np.full_like(limits.low, np.nan)
         if rule.direction == "up":
-            return replace(limits, low=no_limit, broken=limits.broken & rose)
-        return replace(limits, high=no_limit, broken=limits.broken & ~rose)
+            return replace(limits, low=no_limit, broken=limits.broken & rose, overshot=limits.broken & ~rose)
+        return replace(limits, high=no_limit, broken=limits.broken & ~rose, overshot=limits.broken & rose)
 
-    def _learned(self, rule: Rule, band: Band) -> Limits:
-        found, is_seen = self.expectation, self.panel.seen[:, -1]
+    def _without_returns(self, limits: Limits, rule: Rule, band: Band) -> Limits:
+        """A value passes if it would have, had the series learned nothing from its spells on the unwatched side."""
+        found = self.expectation
+        is_new = limits.broken & ~found.is_faulty & ~found.learning & self._is_for(rule)
+        unwatched = spells(found, band, 1 if rule.direction == "down" else -1) & is_new[:, None]
+        if not unwatched.any():
+            return limits
+        without = replace(found, special=found.special | unwatched)
+        is_a_return = unwatched.any(axis=1) & ~without.learning & ~self._learned(rule, band, without).broken
+        return replace(limits, broken=limits.broken & ~is_a_return)
+
+    def _held(self, limits: Limits, rule: Rule) -> Limits:
+        found = self.expectation
+        is_back = found.is_faulty & ~limits.broken & ~found.presence.empty[:, -1]
+        if not (is_back := is_back & self._is_for(rule) & self.panel.seen[:, -1]).any():
+            return limits
+        still_wrong = np.zeros_like(is_back)
+        for row in map(int, np.flatnonzero(found.is_faulty & self.panel.is_slice)):
+            own = self._last_broken(row)
+            still_wrong[row] = own is not None and self.limits(own).broken[row]
+        held = is_back & held_by_slices(found, still_wrong)
+        held |= is_back & held_by_twins(found, held | limits.broken)
+        for row in map(int, np.flatnonzero(held)):
+            held[row] = self._last_broken(row) == rule
+        return replace(limits, broken=limits.broken | held, held=held)
+
+    def _last_broken(self, row: int) -> Rule | None:
+        """The rule that its episode last broke, unless that has been edited since."""
+        last = episode.flags[-1] if (episode := self.episode(row)) else None
+        rule = self.rulebook.named(last.rule) if last else None
+        return rule if last and rule and rule.raised(last.fingerprint) else None
+
+    def _learned(self, rule: Rule, band: Band, found: Expectation) -> Limits:
+        is_seen = self.panel.seen[:, -1]
         expected, low, high = found.limits(band)
         lingers = found.lingers(band)
         for row in map(int, np.flatnonzero(lingers)):  # an edit to the rule may be meant to let this value pass

@@ -126,3 +126,15 @@ def test_a_load_that_breaks_only_a_chart_is_held(business):
     assert (
         "c on claims would go from 13,200 rows to an error" in business.folder.publish(date(2026, 3, 11))["gold.shown"]
     )
+
+
+@pytest.mark.parametrize("factor", [1, 5])
+def test_a_month_so_far_is_judged_after_a_backfilled_gap_across_its_turn(business, factor):
+    business.night = date(2026, 3, 27)
+    business.show(line("MONTH"), sql=SO_FAR)
+    business.backfill(14)
+    business.next()
+    business.night = date(2026, 4, 3)
+    business.backfill(6)
+    business.scale("TONIGHT", factor)
+    assert [flag.expected for flag in business.next()] == [pytest.approx(4016, rel=0.01)] * (factor != 1)

@@ -13,13 +13,21 @@ from dashboard_monitor.project.calendars import Country, WorkingDays
 from dashboard_monitor.project.folder import load_project
 from dashboard_monitor.project.rules import SpecialDays
 from dashboard_monitor_tests.builders import board, data, tile
-from dashboard_monitor_tests.detect.series import alert_nights, alerts, day, sliced, total
+from dashboard_monitor_tests.detect.series import alert_nights, alerts, day, lived, recoveries, sliced, total
 from dashboard_monitor_tests.detect.test_bands import month_to_date
 from dashboard_monitor_tests.detect.test_lasting_faults import flat, spoilt
 from dashboard_monitor_tests.monitor import BILLED, Monitor
 
 CLOSES, FIRSTS = [25, 53, 85, 115], [27, 55, 86, 116]
 """The last working days of January to April, and the firsts of February to May."""
+
+
+def on_weekdays(values):
+    return [value * (n % 7 < 5) for n, value in enumerate(values)]
+
+
+def so_far(daily):
+    return total(month_to_date(daily), opens=lambda night: night.replace(day=1))
 
 
 @pytest.mark.parametrize("big_days", [CLOSES, FIRSTS])
@@ -45,8 +53,8 @@ def test_a_period_that_is_named_by_its_first_day(form, factor, flagged):
 @pytest.mark.parametrize(("last_start", "flagged"), [(91, []), (80, [80])])
 def test_a_fiscal_period_restarts_quietly_but_only_when_it_is_complete(last_start, flagged):
     daily, starts = flat(last_start + 1), [0, 28, 56, last_start]
-    so_far = [sum(daily[max(start for start in starts if start <= n) : n + 1]) for n in range(len(daily))]
-    assert alert_nights(sliced(TX=so_far, CA=[2 * each for each in so_far]), since=last_start - 1) == flagged
+    sums = [sum(daily[max(start for start in starts if start <= n) : n + 1]) for n in range(len(daily))]
+    assert alert_nights(sliced(TX=sums, CA=[2 * each for each in sums]), since=last_start - 1) == flagged
 
 
 def test_a_dataset_of_months_gains_one_quietly(monitor):
@@ -81,7 +89,8 @@ def test_a_public_holiday_only_informs(monitor):
     monitor.backfill(10)
     monitor.spoil("UPDATE gold.daily SET amount = 1 WHERE day IN ('2026-03-02', '2026-03-03')")
     holiday, next_day = monitor.next(), monitor.next()
-    assert {flag.severity for flag in holiday} == {"info"} and "Texas Independence Day" in holiday[0].message
+    assert {flag.severity for flag in holiday} == {"info"}
+    assert any("Texas Independence Day" in flag.message for flag in holiday)
     assert "high" in {flag.severity for flag in next_day}
 
 
@@ -109,3 +118,71 @@ def test_init_and_status_suggest_holidays(empty_folder, command):
     assert load_project(folder.root / "new").settings.holidays == "US"
     Monitor(folder, date(2025, 12, 25)).backfill(60)
     assert "Set `holidays: US`" in str(folder("status", "--json").json)
+
+
+@pytest.mark.parametrize(("factor", "flagged"), [(3, []), (1, [144])])
+@pytest.mark.parametrize("is_declared", [False, True])
+def test_a_close_is_due_on_the_last_working_day_of_a_month_that_ends_at_a_weekend(is_declared, factor, flagged):
+    """March and April end on a working day, and May on a Sunday. Its weekends or the calendar say which counts."""
+    values = spoilt(spoilt(flat(145), CLOSES, 3), [144], factor)
+    calendar = [{"name": "close", "working_days": [-1], "expect": "higher"}] * is_declared
+    assert alert_nights(total(values if is_declared else on_weekdays(values)), since=144, calendar=calendar) == flagged
+
+
+@pytest.mark.parametrize("factor", [1, 3])
+def test_a_close_that_was_missed_may_come_again_or_have_stopped(factor):
+    values = spoilt(spoilt(flat(116), CLOSES[:2], 3), CLOSES[3:], factor)
+    assert alert_nights(total(on_weekdays(values)), since=84) == [85]
+
+
+def test_a_close_that_may_be_due_on_sunday_is_not_missed_on_friday():
+    assert alert_nights(total(spoilt(flat(145), CLOSES, 3)), since=144) == []
+
+
+@pytest.mark.parametrize("on_the_holiday", [0, 0.4, 1])
+@pytest.mark.parametrize("on_friday", [2, 0])
+def test_a_holiday_makes_up_for_no_fault_in_a_total_to_date(on_friday, on_the_holiday):
+    daily = spoilt(spoilt(on_weekdays(flat(73)), [67], on_friday), [70], on_the_holiday)
+    calendar = [{"name": "holiday", "dates": [day(70)]}]
+    assert alert_nights(so_far(daily), since=66, calendar=calendar) == [67, 68, 69, 71, 72]
+    assert recoveries(so_far(daily), since=66, calendar=calendar) == []
+
+
+def test_a_mend_on_a_holiday_is_seen_the_night_after():
+    daily = spoilt(on_weekdays(flat(73)), [70], 0)
+    rows = [*so_far(spoilt(daily, [67], 2))[:70], *so_far(daily)[70:]]
+    assert recoveries(rows, since=66, calendar=[{"name": "holiday", "dates": [day(70)]}]) == [71]
+
+
+def test_a_new_month_does_not_show_that_the_last_was_mended():
+    *_, end = lived(so_far(spoilt(flat(87), [83], 5)), since=83)
+    assert (end.date, end.ending.kind) == (day(86), "retired") and "not seen to be mended" in end.ending.sentence
+
+
+@pytest.mark.parametrize("missed", [range(82, 89), range(76, 107), range(76, 114)])
+@pytest.mark.parametrize("factor", [1, 0.5])
+def test_a_total_to_date_restarts_among_nights_that_did_not_run(missed, factor):
+    *rows, last = (row for n, row in enumerate(so_far(flat(missed.stop + 1))) if n not in missed)
+    assert bool(alerts([*rows, replace(last, value=last.value * factor)])) == (factor != 1)
+
+
+def test_a_holiday_among_nights_that_did_not_run_is_no_shortfall():
+    rows = [row for n, row in enumerate(so_far(spoilt(flat(73), [70], 0))) if n not in (70, 71)]
+    assert alerts(rows) and not alerts(rows, calendar=[{"name": "holiday", "dates": [day(70)]}])
+
+
+def test_a_weekday_total_to_date_that_is_first_seen_on_sunday_the_first_is_quiet():
+    assert alert_nights(so_far(on_weekdays(flat(55)))[27:], since=27) == []
+
+
+def test_a_close_is_no_news_after_one_whose_night_did_not_run():
+    values = spoilt(flat(116), CLOSES, 3)
+    assert not alerts(total([*values[:80], *[...] * 10, *values[90:]]))
+
+
+def test_a_total_to_date_stays_flagged_into_a_new_month_while_its_days_are_wrong():
+    daily = spoilt(flat(89, 0.1), range(83, 86), 2)
+    daily[86:88] = 1500, 1500
+    days = [replace(row, series=row.series._replace(entity="widget:day")) for row in total(daily)]
+    found = [each for each in lived([*so_far(daily), *days], since=83) if each.since and each.series != days[0].series]
+    assert [each.date for each in found if each.tripped][:5] == [day(n) for n in range(83, 88)]

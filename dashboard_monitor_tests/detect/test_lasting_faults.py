@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 from itertools import accumulate
 
+import numpy as np
 import pytest
 
 from dashboard_monitor.model.observations import Standing
@@ -165,3 +166,22 @@ def test_a_mend_that_corrects_a_window_that_was_never_flagged_only_informs():
     long = [replace(row, period=row.period._replace(first_day=day(-40), last_day=day(-10))) for row in total(window)]
     rows = [*total(daily), *(replace(row, series=row.series._replace(entity="widget:other")) for row in long)]
     assert story(rows) == (list(range(42, 50)), [50])
+
+
+def test_a_total_is_not_back_while_the_slice_that_holds_its_fault_is_wrong():
+    west = [*flat(42, 0.02), *[2000] * 4, 1000]
+    east = [*flat(42, 0.15, seed=1), 1400, 1300, 400, 1000, 1000]
+    rows = sliced(west=west, east=east)
+    twin = [replace(row, series=row.series._replace(entity="widget:other")) for row in rows if not row.series.is_slice]
+    found = [each for each in lived([*rows, *twin], 42) if each.type == "ANOMALY" and each.since]
+    for entity in {each.series.entity for each in rows + twin}:
+        assert [each.tripped for each in found if each.series.entity == entity] == [True] * 4 + [False]
+
+
+@pytest.mark.parametrize(("loss_a_night", "is_flagged"), [(0, False), (0.015, True)])
+def test_a_leak_shows_in_a_count_whose_only_noise_is_chance(loss_a_night, is_flagged):
+    def ends_flagged(seed):
+        counts = np.random.default_rng(seed).poisson([260 * (1 - loss_a_night * max(n - 70, 0)) for n in range(100)])
+        return 99 in alert_nights(total(counts.tolist(), "count"), 70, **ONLY_BANDS)
+
+    assert [ends_flagged(seed) for seed in range(3)] == [is_flagged] * 3

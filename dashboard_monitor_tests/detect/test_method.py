@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from dashboard_monitor.detect.detectors import detect
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.project.rules import Band, Rule
-from dashboard_monitor_tests.detect.series import alert_nights, alerts, day, examine, recoveries, sliced, total
+from dashboard_monitor_tests.detect.series import alert_nights, alerts, day, examine, lived, recoveries, sliced, total
 from dashboard_monitor_tests.detect.test_lasting_faults import flat, rolling, spoilt
 
 
@@ -84,6 +84,20 @@ def test_a_one_sided_band(direction, flagged, back):
     rows = total([*[100] * 31, 200, 100, 100, 50, 50, 100, 100, None, 100], "ratio")
     rules = [{"name": "one-sided", "type": "ANOMALY", "direction": direction, "band": {}}]
     assert (alert_nights(rows, since=30, rules=rules), recoveries(rows, since=30, rules=rules)) == (flagged, back)
+
+
+FALLS = [{"name": "falls", "type": "ANOMALY", "direction": "down", "band": {}}]
+
+
+def test_a_fall_that_turns_into_a_leap_has_not_recovered():
+    _, end = lived(total([*flat(40), 500, 100_000]), since=40, rules=FALLS)
+    assert end.ending.kind == "retired" and "It is not back" in end.ending.sentence
+
+
+@pytest.mark.parametrize(("after", "is_flagged"), [(1, False), (0.5, True)])
+def test_the_way_back_from_an_unwatched_rise_is_no_fall(after, is_flagged):
+    values = spoilt(spoilt(flat(105, 0.05), range(63, 78), 3), range(78, 105), after)
+    assert bool(alert_nights(total(values), since=63, rules=FALLS)) == is_flagged
 
 
 def test_a_one_sided_threshold():

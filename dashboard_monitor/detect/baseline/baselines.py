@@ -18,10 +18,12 @@ from dashboard_monitor.detect.baseline.arrays import (
     tidy,
 )
 from dashboard_monitor.detect.baseline.days import Days
+from dashboard_monitor.detect.baseline.declared import Declared
 from dashboard_monitor.detect.baseline.faults import Faults
-from dashboard_monitor.detect.baseline.forecasts import forecast
+from dashboard_monitor.detect.baseline.forecasts import Readings, forecast
 from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 from dashboard_monitor.detect.baseline.presence import Presence
+from dashboard_monitor.detect.baseline.rhythms import Months
 from dashboard_monitor.detect.baseline.scales import Scale
 from dashboard_monitor.project.calendars import WEEKDAYS, WorkingDays
 from dashboard_monitor.project.rules import FALSE_ALERTS_A_MONTH
@@ -39,9 +41,10 @@ class Baseline:
     nights_to_learn: int = NIGHTS_TO_LEARN
     false_alerts_a_month: float = FALSE_ALERTS_A_MONTH
     working: WorkingDays = WEEKDAYS
+    declared: Declared | None = None
 
     def __post_init__(self) -> None:
-        panel, faults = self.panel, self.faults
+        panel, faults, declared = self.panel, self.faults, self.declared or Declared.none(self.panel)
         self.value, self.in_points, self.is_faulty = panel.values[:, -1], panel.in_points, faults.is_open
         self.previous, nights_unseen = last_known(panel.values[:, :-1])
         self.taught = np.where(self.special, np.nan, panel.values)[:, :-1]
@@ -50,17 +53,30 @@ class Baseline:
 
         days = self.days = Days.of(panel)
         # The step back from a fault is no more usual than the fault.
-        untaught = self.special | (days.is_summed[:, None] & after(faults.spoilt) & ~faults.spoilt)
+        is_step_back = days.is_summed[:, None] & after(faults.spoilt) & ~faults.spoilt
+        untaught = self.special | is_step_back
         self.presence = Presence.of(panel, days, untaught, faults)
-        self.sizes = np.where(untaught | self.presence.empty, np.nan, days.daily(panel.values))[:, :-1]
+        daily = np.where(is_step_back | self.presence.empty, np.nan, days.daily(panel.values))[:, :-1]
+        self.sizes = np.where(self.special[:, :-1], np.nan, daily)
         self.scale = Scale.of(panel, days, self.sizes)
-        self.forecast = forecast(self.scale.to(self.sizes), panel.days, self.working, days.holds, faults.onsets)
+        months = Months(panel.days, self.working, declared.monthly, self.presence.closed, panel.seen)
+        meant = days.daily(np.where(faults.brief, faults.stand_ins, panel.values))[:, :-1]
+        readings = (self.sizes, daily, np.where(faults.brief[:, :-1], meant, np.nan))
+        self.forecast = forecast(Readings(*map(self.scale.to, readings)), months, days.holds, faults.onsets)
 
         # With no step to go by yet, a total to date adds its average day, and a rolling one nothing.
+        # One that has had no rows, as when it is first seen on a Sunday the 1st, has no average day.
         first_step = np.where(days.accumulates, last_known((panel.values / panel.spans)[:, :-1])[0], 0)
         fallback = np.where(days.is_summed, known_or(first_step, 0), np.nan)
+        fallback[days.accumulates & (self.previous == 0)] = np.nan
         sizes = known_or(tidy(self.scale.back(self.forecast.due)), fallback[:, None])
         due = np.where(self.presence.closed & days.adds_up[:, None], 0, sizes)
+        # What a declared date should add is unknown, so a total that is wrong carries its fault through it unchanged.
+        is_carried = self.special & (days.adds_up & days.accumulates & faults.is_open)[:, None]
+        least, most = np.where(declared.busy, due, np.minimum(due, 0)), np.where(declared.busy, np.inf, due)
+        due = np.where(is_carried, known_or(np.clip(days.steps(faults.actual), least, most), due), due)
+        self._in_doubt = np.where(self.special & ~is_carried & days.missed(panel.values), due, 0).sum(axis=1)
+        """What was due on the declared dates among the nights that were missed."""
         self.start, self.nights_missed = days.start(panel.values, due)
         self.size = sizes[:, -1]
         """Tonight's day, if it has rows."""
@@ -104,7 +120,9 @@ class Baseline:
         chances = self.presence.chance_of_none(busyness / window, is_unproven)
         # A slice that has only just appeared may as well go again.
         is_passing = self.is_newcomer & (self.nights < self.nights_to_learn + window - 1)
-        chances[~panel.seen[:, -1] | is_passing | (self.nights == 0)] = 1
+        # A total to date never makes up for a first weekend, so a flag for it would outlast the learning.
+        is_untried = self.days.accumulates & (count(self.days.steps(self.faults.actual)[:, :-1:WEEK]) == 0)
+        chances[~panel.seen[:, -1] | is_passing | is_untried | (self.nights == 0)] = 1
         with_its_tile = (panel.totals != np.arange(len(chances))) & self.presence.empty[panel.totals, -1]
         return np.asarray(~budget.can_be_missed(chances, self.share, self.false_alerts_a_month) | with_its_tile)
 
@@ -132,7 +150,8 @@ class Baseline:
             np.where(self.starts_afresh, last_known(np.where(days.restarts[:, :-1], sizes, np.nan))[0], np.nan),
         ]
         others = self.start[:, None] + np.column_stack(daily), self.own[:, None] + self._undoings(), self.resting
-        return np.column_stack([self.own, *others])
+        without_holidays = np.where(days.is_summed & (self._in_doubt != 0), self.own - self._in_doubt, np.nan)
+        return np.column_stack([self.own, *others, without_holidays])
 
     def _undoings(self) -> Floats:
         """A value of many days holds on to an earlier surprise, and it is no news when it lets go."""

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Mask, count, divide, last_known, mean, median
+from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, count, divide, last_known, mean, median
 from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 from dashboard_monitor.model.definitions import Form
 
@@ -40,7 +40,7 @@ class Days:
         adds_up = panel.is_form(Form.COUNT, Form.SUM) | (panel.is_form(Form.OTHER) & panel.is_of_a_widget & rises)
         # A slice covers the days that its total does, however seldom it has rows.
         accumulates = (widens | rises)[panel.totals]
-        restarts = np.where(accumulates[:, None], jumps > 1, jumps >= _SHORTEST_MONTH)
+        restarts = np.where(accumulates[:, None], _on_first_nights(jumps > 1, panel), jumps >= _SHORTEST_MONTH)
         # A dataset's latest month may only be the last of many that its rows add up over.
         restarts[accumulates & adds_up & ~widens & ~panel.is_of_a_widget] = False
         # With no window to read, as when the total was worked out upstream, only its values can show a restart.
@@ -71,13 +71,19 @@ class Days:
 
     def start(self, values: Floats, due: Floats) -> tuple[Floats, Floats]:
         """What each total carries into tonight, with what was `due` on any nights that were missed, and how many."""
-        last, missed = last_known(values[:, :-1])
-        in_period = self.restarts[:, ::-1].cumsum(axis=1)[:, ::-1] - self.restarts == 0
-        last_night = values.shape[1] - 2 - missed
-        is_missed = (np.arange(values.shape[1]) > last_night[:, None]) & in_period
-        carried = np.where(in_period[np.arange(len(values)), last_night], last, 0)
-        start = carried + np.nansum(np.where(is_missed, due, 0)[:, :-1], axis=1)
-        return np.where(self.is_summed, start, 0), is_missed[:, :-1].sum(axis=1).astype(float)
+        (last, since), is_missed = last_known(values[:, :-1]), self.missed(values)
+        carried = np.where(self._in_period[np.arange(len(values)), values.shape[1] - 2 - since], last, 0)
+        start = carried + np.nansum(np.where(is_missed, due, 0), axis=1)
+        return np.where(self.is_summed, start, 0), is_missed.sum(axis=1).astype(float)
+
+    def missed(self, values: Floats) -> Mask:
+        """The nights of tonight's period that lie between its last value and tonight."""
+        back = np.arange(values.shape[1])[::-1]
+        return np.asarray((back > 0) & (back <= last_known(values[:, :-1])[1][:, None]) & self._in_period)
+
+    @property
+    def _in_period(self) -> Mask:
+        return np.asarray(self.restarts[:, ::-1].cumsum(axis=1)[:, ::-1] - self.restarts == 0)
 
 
 def _rises(values: Floats) -> Mask:
@@ -88,11 +94,28 @@ def _rises(values: Floats) -> Mask:
 
 
 def _jumps(first_days: Floats) -> Floats:
-    """By how many days each window's start moved, where that is more than the nights since it was last seen."""
-    nights = np.arange(first_days.shape[1])
-    latest = np.maximum.accumulate(np.where(np.isnan(first_days), 0, nights), axis=1)[:, :-1]
+    """By how many days each window's start moved, unless it only kept pace with the nights since it was last seen."""
+    latest = _last_seen(first_days)
     moved = first_days[:, 1:] - np.take_along_axis(first_days, latest, axis=1)
-    return np.pad(np.where(moved > nights[1:] - latest, moved, 0), ((0, 0), (1, 0)))
+    stands_still = median(np.diff(first_days, axis=1)) == 0
+    pace = np.where(stands_still[:, None], 1, np.arange(1, first_days.shape[1]) - latest)
+    return np.pad(np.where(moved > pace, moved, 0), ((0, 0), (1, 0)))
+
+
+def _last_seen(first_days: Floats) -> Ints:
+    """For each night but the first, the latest before it that has a window."""
+    return np.maximum.accumulate(np.where(np.isnan(first_days), 0, np.arange(first_days.shape[1])), axis=1)[:, :-1]
+
+
+def _on_first_nights(turns: Mask, panel: Panel) -> Mask:
+    """A period that is first seen after some nights were missed may have begun on one of those."""
+    rows, nights = np.nonzero(turns)
+    spans, opened = panel.spans[rows, nights], panel.first_days[rows, nights] - panel.first.toordinal()
+    # A period that is named by its first day does not say how many days it has.
+    began = np.where(spans > 1, nights + 1 - spans, opened)
+    restarts = np.zeros_like(turns)
+    restarts[rows, np.clip(began, _last_seen(panel.first_days)[rows, nights - 1] + 1, nights).astype(int)] = True
+    return restarts
 
 
 def _seen_to_restart(panel: Panel, row: int) -> Mask:

@@ -20,6 +20,10 @@ _FEWEST_WEEKS = 3
 """It takes two changes from week to week to know how much they vary."""
 _STEADY = 0.05
 """A series whose nights are noisier than this has seasons too, and nine weeks cannot tell one from a drift."""
+_FEWEST_ROWS = 100
+"""With fewer a day, chance hides whether a total is steady."""
+_FORECAST_VARIANCE, _WEEK_VARIANCE = 4 / 3, np.pi / 2 / WEEK
+"""Of a night's error and of a week's median, against that of a night."""
 _FLOORS = 2.5
 """A slow move must be this many times the band's `min_percent`, which by default makes it a tenth."""
 
@@ -40,13 +44,21 @@ def drift_of(panel: Panel, found: Expectation, band: Band) -> Drift:
     nights, expected = np.where(has_leapt, WEEK, nights), np.where(has_leapt, found.own * np.exp(leap), expected)
     # A total to date rises by design, and "last month" moves in steps.
     is_level = ~panel.is_slice & ~found.days.accumulates & ~found.days.restarts.any(axis=1)
-    rows = np.flatnonzero(is_judged & is_level & (found.sigma < _STEADY))
+    chance = _by_chance(found)
+    rows = np.flatnonzero(is_judged & is_level & (found.sigma**2 - _FORECAST_VARIANCE * chance < _STEADY**2))
     for weeks in _HORIZONS_IN_WEEKS if rows.size else ():
-        level = _level_before(found.taught[rows], found.value[rows], found.width(band)[rows], weeks, band)
+        level = _level_before(found.taught[rows], found.value[rows], found.width(band)[rows], chance[rows], weeks, band)
         moved = rows[~np.isnan(level)]
         # It may have begun in the last of the weeks that it was compared with.
         nights[moved], expected[moved] = (weeks + 1) * WEEK, level[~np.isnan(level)]
     return Drift(nights, expected)
+
+
+def _by_chance(found: Expectation) -> Floats:
+    """For a noisy total of one day, the variance that comes of its rows arriving at random. That is no season."""
+    rows, days = found.presence.rows, found.days
+    is_counted = days.adds_up & ~days.rolls & found.presence.is_sample & (rows >= _FEWEST_ROWS)
+    return np.where(is_counted & (found.sigma >= _STEADY), divide(np.ones(1), rows), 0)
 
 
 def _is_off_for_a_run(found: Expectation, band: Band) -> Mask:
@@ -70,7 +82,7 @@ def _leap(found: Expectation, band: Band) -> Floats:
     return np.where(has_leapt & found.scale.is_log[:, 0] & ~found.days.restarts.any(axis=1), before, np.nan)
 
 
-def _level_before(taught: Floats, value: Floats, width: Floats, weeks: int, band: Band) -> Floats:
+def _level_before(taught: Floats, value: Floats, width: Floats, chance: Floats, weeks: int, band: Band) -> Floats:
     """Tonight's value as the weeks before the last few would have it, where both it and its week are far from that.
 
     Anything between standing still and keeping the earlier pace is expected, so growth may go on or level off.
@@ -89,7 +101,10 @@ def _level_before(taught: Floats, value: Floats, width: Floats, weeks: int, band
     # A level wanders by its change from week to week, which is known to be no less than the noise of its nights.
     wander = np.sqrt(divide(np.nansum((changes - pace[:, None]) ** 2, axis=1), count(changes).astype(float) - 1))
     wander = np.fmax(wander, deviation(np.diff(logs, axis=2).reshape(len(value), -1)) / 2)
-    reach = np.fmax(width * wander * np.sqrt(weeks), np.log1p(_FLOORS * band.min_percent / 100))
+    # What `chance` does to two weeks' levels does not add up over the weeks between them.
+    passing = np.minimum(2 * _WEEK_VARIANCE * chance, wander**2)
+    spread = np.sqrt(weeks * (wander**2 - passing) + 2 * _WEEK_VARIANCE * chance)
+    reach = np.fmax(width * spread, np.log1p(_FLOORS * band.min_percent / 100))
     week_gap, gap = levels[:, -1] - due, logs[:, -1, -1] - due
     expected = weekdays[:, -1] * np.exp(due)
     has_moved = (np.abs(week_gap) > reach) & (gap * np.sign(week_gap) > reach)

@@ -15,7 +15,7 @@ class Faults:
     """The panel's values as they were seen."""
     spoilt: Mask
     stand_ins: Floats
-    """What a spoilt night should have shown."""
+    """What a flagged night should have shown."""
     brief: Mask
     """Flagged nights that are learned from all the same, as they may be a new rhythm."""
     aftermath: Mask

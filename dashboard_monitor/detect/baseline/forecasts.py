@@ -1,8 +1,7 @@
 """Step 4: a trend, a weekly and a monthly rhythm, and a level. Values are on their scale."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from dashboard_monitor.detect.baseline.arrays import (
     trailing_medians,
 )
 from dashboard_monitor.detect.baseline.panel import WEEK
-from dashboard_monitor.detect.baseline.rhythms import monthly_effects, weekday_effects
-from dashboard_monitor.project.calendars import WorkingDays
+from dashboard_monitor.detect.baseline.rhythms import Months, monthly_effects, weekday_effects
 
 _MEMORIES = np.array([1, WEEK, 3 * WEEK])
 """Over how many nights a level is the median: for a series that wanders, one with seasons, and one that is noisy."""
@@ -41,8 +39,18 @@ class Forecast:
     """What each night's weekday adds."""
 
 
-def forecast(values: Floats, days: Sequence[date], working: WorkingDays, holds: Mask, onsets: set[int]) -> Forecast:
-    """`values` end last night. A series that `holds` keeps its last value, and faults elsewhere began at `onsets`."""
+class Readings(NamedTuple):
+    """Of the nights before tonight."""
+
+    ordinary: Floats
+    with_declared: Floats
+    meant: Floats
+    """What was expected on the nights that were briefly flagged."""
+
+
+def forecast(readings: Readings, months: Months, holds: Mask, onsets: set[int]) -> Forecast:
+    """A series that `holds` keeps its last value, and faults elsewhere began at `onsets`."""
+    values = readings.ordinary
     trend = np.where(holds, 0, _slope(values))[:, None] * np.arange(-values.shape[1], 1)
     weekly = weekday_effects(values - trend[:, :-1])
     plain = np.column_stack([values, np.full(len(values), np.nan)]) - trend - weekly
@@ -52,7 +60,11 @@ def forecast(values: Floats, days: Sequence[date], working: WorkingDays, holds: 
     level = levels[best, np.arange(len(values))]
     errors = (plain - level)[:, :-1]
     around = np.clip(np.arange(values.shape[1]) + WEEK // 2 + 1, WEEK, values.shape[1])
-    must, may = monthly_effects(plain[:, :-1] - levels[1][:, around], days, working)
+    of_the_month = np.where(months.declared[:, :-1], readings.with_declared, values)
+    usual = (trend + weekly)[:, :-1] + levels[1][:, around]
+    must, may = monthly_effects(of_the_month - usual, months)
+    # A big day that was missed last month may have stopped, or may come again.
+    may = np.where(may == 0, monthly_effects(known_or(readings.meant, of_the_month) - usual, months)[1], may)
     due = level[:, -1:] + trend + weekly
     due[:, -1] += must
     other_levels = [

@@ -2,17 +2,36 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, cautious_median, deviation, known_or, mean, median
+from dashboard_monitor.detect.baseline.arrays import Floats, Mask, cautious_median, deviation, known_or, mean, median
 from dashboard_monitor.detect.baseline.panel import WEEK
-from dashboard_monitor.project.calendars import WorkingDays, place_in_month
+from dashboard_monitor.project.calendars import WorkingDays, place_in_month, places
 
 _CLEAR_DEVIATIONS = 3
 """Two nights that are both this far out on one side are no coincidence."""
 _AGREEMENT = 0.8
 """A habit is of much the same size each month, and two storms are not."""
+
+
+class Months(NamedTuple):
+    """The calendar of a panel's nights, tonight included."""
+
+    days: Sequence[date]
+    working: WorkingDays
+    declared: Mask
+    """The nights that are declared for every month."""
+    closed: Mask
+    seen: Mask
+
+    def is_shut_on(self, place: int | None) -> Mask:
+        """Whether that day of tonight's month is one on which each series has no rows."""
+        tonight = self.days[-1]
+        forwards, backwards = places(tonight)
+        ahead = (place or 0) - (forwards if place and place > 0 else backwards)
+        return self.closed[:, ahead % WEEK - WEEK - 1]
 
 
 def weekday_effects(values: Floats) -> Floats:
@@ -32,20 +51,29 @@ def weekday_effects(values: Floats) -> Floats:
     return np.where(helps[:, None], np.column_stack([effects, known_or(usual[:, 0], 0)]), 0)
 
 
-def monthly_effects(errors: Floats, days: Sequence[date], working: WorkingDays) -> tuple[Floats, Floats]:
+def monthly_effects(errors: Floats, months: Months) -> tuple[Floats, Floats]:
     """What tonight must add, and what it may, given that this place in the month stood out in both months before.
 
     It only may if the two differ much, or had a second place in common that tonight lacks, which could be the reason.
+    That is ruled out if tonight is declared, if only tonight's place is a month's first or last day, or if the other
+    is this month a day on which the series has no rows. It also may if the other month's night did not run.
     """
-    places = [(place_in_month(day), working.place_in_month(day)) for day in days]
+    where = [(place_in_month(day), months.working.place_in_month(day)) for day in months.days]
     must, may = np.zeros(len(errors)), np.zeros(len(errors))
+    missed = ~months.seen & np.logical_or.accumulate(months.seen, axis=1)
     for kind, other in ((0, 1), (1, 0)):
-        nights = [night for night, each in enumerate(places[:-1]) if each[kind] and each[kind] == places[-1][kind]][-2:]
+        nights = [night for night, each in enumerate(where[:-1]) if each[kind] and each[kind] == where[-1][kind]][-2:]
         if len(nights) == 2:
-            effect = known_or(cautious_median(errors[:, nights], least=2), 0)
+            is_half_seen = missed[:, nights].any(axis=1)
+            effect = np.where(is_half_seen, median(errors[:, nights]), cautious_median(errors[:, nights], least=2))
             is_clear = np.abs(effect) > _CLEAR_DEVIATIONS * deviation(errors)
-            is_ambiguous = places[nights[0]][other] == places[nights[1]][other] != places[-1][other]
+            rival = where[nights[0]][other]
+            has_no_rival = not rival == where[nights[1]][other] != where[-1][other]
+            is_plainer = where[-1][kind] in (1, -1) and rival not in (1, -1)
+            is_the_reason = (
+                (has_no_rival or is_plainer) | months.declared[:, -1] | (other == 0 and months.is_shut_on(rival))
+            )
             usual = median(errors[:, nights])
-            is_sure = is_clear & (np.abs(effect) > _AGREEMENT * np.abs(usual)) & (not is_ambiguous)
+            is_sure = is_clear & (np.abs(effect) > _AGREEMENT * np.abs(usual)) & is_the_reason & ~is_half_seen
             must, may = np.where(is_sure, usual, must), np.where(is_clear, usual, may)
     return must, np.where(must == 0, may, must)

@@ -40,7 +40,9 @@ class MoveWords:
         row, found = self._row, self._found
         expected, drift = known(limits.expected[row]), 0 if limits.drift_nights is None else limits.drift_nights[row]
         sentences = [f"{self._subject.name} {self._state(rule, limits)}."]
-        if drift:
+        if limits.held is not None and limits.held[row]:
+            sentences.append("That alone could be chance, but its fault still shows in its slices or another tile.")
+        elif drift:
             gradual = "It has moved this far over a few weeks, by steps that no single night showed."
             sentences.append(gradual if drift > WEEK else f"It has been off for {drift} nights running.")
         elif rule.band and found.learning[row]:
@@ -50,6 +52,16 @@ class MoveWords:
         elif rule.band and (step := self._step(expected)):
             sentences.append(step)
         return " ".join(sentences)
+
+    def overshoot(self, rule: Rule) -> str | None:
+        """For a value that a one-sided rule lets pass, although it is as far off on the other side."""
+        limits = self._examination.judgement.limits(rule)
+        if limits.overshot is None or not limits.overshot[self._row]:
+            return None
+        watched = "falls" if rule.direction == "down" else "rises"
+        return (
+            f"{self._subject.name} {self._state(rule, limits)}. It is not back, but {rule.name} watches only {watched}."
+        )
 
     def shortfall(self, rules: Sequence[Rule]) -> str | None:
         """For a total that grows as usual again, what was never made up."""

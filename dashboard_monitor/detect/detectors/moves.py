@@ -152,13 +152,16 @@ class _Move:
         return replace(flag, outcome=Outcome.PASSED, message=sentence, ending=ending, blocking=False)
 
     def shows_an_end(self, applying: Sequence[Rule], broken: Sequence[Rule]) -> bool:
-        """A blank, a slice with no rows, an excuse, and a night on which a fault would not show are no evidence."""
+        """A blank, a slice with no rows, a declared date, and a night that would hide a fault are no evidence."""
         if not applying:
             return True
         is_excused = any(rule.severity is not Severity.INFO for rule in broken)
         if self._words.value is None or self._judgement.panel.absent[self._row, -1] or is_excused:
             return False
-        if not (self._found.is_quiet_day[self._row] and (rule := self._unchanged_rule(applying))):
+        rule = self._unchanged_rule(applying)
+        if rule and rule.band and self._judgement.is_declared(self._row, self._subject):
+            return False
+        if not (rule and self._found.is_quiet_day[self._row]):
             return True
         limits = self._judgement.limits(rule)
         gap, edge = self._found.fault_gap[self._row], limits.high if rule.direction == "up" else limits.low
@@ -173,15 +176,29 @@ class _Move:
             ending = Ending(EndingKind.RETIRED, f"Retired: its rule, {last.rule}, now only informs. {state}.")
         elif last and not self._unchanged_rule(applying) and not _lets_pass(last, words.value):
             ending = Ending(EndingKind.RETIRED, f"Retired: its rule, {last.rule}, was changed or removed. {state}.")
+        elif (rule := self._unchanged_rule(applying)) and (overshoot := words.overshoot(rule)):
+            ending = Ending(EndingKind.RETIRED, f"Retired: {overshoot}")
+        elif last and self._has_left_its_period:
+            left = f"its period ended at {words.show(words.previous)}, and was not seen to be mended"
+            ending = Ending(EndingKind.RETIRED, f"Retired: {left}. {state}.")
         return self._subject.result(
             date=self._night,
             outcome=Outcome.PASSED,
             value=words.value,
+            expected=known(self._found.own[self._row]),
             display=words.show(words.value),
             message=" ".join(filter(None, [f"{state}.", words.shortfall(applying)])),
             since=self._episode.since if self._episode else None,
             ending=ending,
         )
+
+    @property
+    def _has_left_its_period(self) -> bool:
+        """Since it was last flagged. A chart says so in its own words."""
+        if self._episode is None or self._words.observation.is_of_a_period:
+            return False
+        nights = (self._night - self._episode.flags[-1].date).days
+        return nights > 0 and bool(self._found.days.restarts[self._row, -nights:].any())
 
     def _unchanged_rule(self, applying: Sequence[Rule]) -> Rule | None:
         """The one that its episode last broke."""

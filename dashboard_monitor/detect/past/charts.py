@@ -62,7 +62,10 @@ class ChartPast:
     def observations(self, since: date) -> Iterator[Observation]:
         """The newest period of each night. A daily chart also has those of the nights that nobody watched."""
         if self.grain is not Grain.DAY:
-            yield from (each for total in self._since_late_rows() for each in self._so_far(total))
+            # Once a night has been observed, a backfill records no periods, and so knows nothing of the newest.
+            recorded = {row.seen_at for row in self.rows}
+            known = (t for t in self._since_late_rows() if t.standing is Standing.OBSERVED or t.seen_at in recorded)
+            yield from (each for total in known for each in self._so_far(total))
             return
         last = self.totals[-1]
         night = max(since, min(self._by_period, default=last.date) + self._lag)
