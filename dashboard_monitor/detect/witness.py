@@ -150,7 +150,7 @@ def accepted(acceptance: Acceptance, symptom: Symptom) -> Ending:
     return Ending(kind, " ".join(filter(None, [sentence, _last_seen(symptom)])))
 
 
-def _shown_by(tonight: Result, symptom: Symptom) -> Ending:
+def _shown_by(tonight: Result, symptom: Symptom) -> Ending | None:
     first = symptom.first
     was = f" It was {first.display} on {first.night}." if first and first.display else ""
     if tonight.suppressed:
@@ -160,16 +160,20 @@ def _shown_by(tonight: Result, symptom: Symptom) -> Ending:
         return Ending(EndingKind.RETIRED, "Retired: it has grown into an incident of its own.")
     if tonight.ending:
         return Ending(tonight.ending.kind, tonight.ending.sentence + was)
+    # Only an episode knows which nights are evidence, and a flag that informs has none.
+    if symptom.only_informs and first and first.expected and tonight.expected == 0:
+        return None
     # Only a flag that someone is told of freezes its baseline, so one that informs may pass by being learned.
-    if symptom.only_informs and first and not _is_nearer_to_normal(tonight.value, first):
+    if symptom.only_informs and first and not _is_near_to_normal(tonight.value, first):
         return Ending(EndingKind.RETIRED, f"Retired: it only informed, and is now as usual. {tonight.message}{was}")
     return Ending(EndingKind.RECOVERED, f"Recovered: {tonight.message}{was}")
 
 
-def _is_nearer_to_normal(value: float | None, bad: Sighting) -> bool:
+def _is_near_to_normal(value: float | None, bad: Sighting) -> bool:
+    """Within half of the way to its bad value, on either side."""
     if value is None or bad.value is None or bad.expected is None:
         return True
-    return abs(value - bad.expected) < abs(value - bad.value)
+    return abs(value - bad.expected) < abs(bad.value - bad.expected) / 2
 
 
 def _retired(reason: str, symptom: Symptom) -> Ending:

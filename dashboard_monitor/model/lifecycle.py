@@ -54,9 +54,11 @@ class Lifecycle:
         earlier = sorted(before, key=lambda incident: (incident.opened, incident.id))
         still_open = {each.id: each for each in earlier if each.is_open and each.watcher is self.witness.WATCHER}
         members = self._members(still_open.values(), failures, taken={incident.id for incident in earlier})
+        told = (each for group in members.values() for each in group if each.severity is not Severity.INFO)
+        wrong = set(map(self.witness.symptom, told))
         return Step(
             [replace(failure, incident=name) for name, group in members.items() for failure in group],
-            [self._row(name, still_open.get(name), members.get(name, [])) for name in {**still_open, **members}],
+            [self._row(name, still_open.get(name), members.get(name, []), wrong) for name in {**still_open, **members}],
         )
 
     def _members(
@@ -88,10 +90,11 @@ class Lifecycle:
         names = (f"{self.night:%Y%m%d}-{hashlib.sha256(ascii(seed).encode()).hexdigest()[:8]}" for seed in seeds)
         return next(name for name in names if name not in taken)
 
-    def _row(self, name: str, before: Incident | None, failures: Sequence[Result]) -> Incident:
+    def _row(self, name: str, before: Incident | None, failures: Sequence[Result], wrong: set[Symptom]) -> Incident:
+        """`wrong` is all that fails tonight in any incident, and does more than inform."""
         known = {symptom: symptom for symptom in (before.symptoms if before else ())}
         failing = {self._symptom(each, known) for each in sorted(failures, key=lambda each: -each.severity.rank)}
-        others = [replace(symptom, ending=self._ending(symptom)) for symptom in known if symptom not in failing]
+        others = [replace(symptom, ending=self._ending(symptom, wrong)) for symptom in known if symptom not in failing]
         row = replace(
             before or self._opening(name, failures[0]),
             date=self.night,
@@ -121,11 +124,13 @@ class Lifecycle:
             urgency=row.urgency + is_worse,
         )
 
-    def _ending(self, symptom: Symptom) -> Ending | None:
-        """A recovery is put in tonight's words for as long as it holds."""
+    def _ending(self, symptom: Symptom, wrong: set[Symptom]) -> Ending | None:
+        """A recovery is put in tonight's words for as long as it holds, and is not told of what is wrong again."""
         if symptom.ending and symptom.ending.kind is not EndingKind.RECOVERED:
             return symptom.ending
         tonight = self.witness.ending(symptom)
+        if tonight and replace(symptom, only_informs=False) in wrong:
+            return tonight
         return tonight if not symptom.ending or (tonight and tonight.kind is EndingKind.RECOVERED) else symptom.ending
 
     def _symptom(self, failure: Result, known: Mapping[Symptom, Symptom]) -> Symptom:

@@ -229,3 +229,28 @@ def test_a_bad_night_that_is_backfilled_into_a_gap_spoils_no_later_night(learned
         .history
     )
     assert not history.episodes(last).open_series
+
+
+def test_a_weekend_with_no_rows_does_not_end_a_flag_that_informs(monitor):
+    monitor.folder.rules("alert_rules", {"calendar": [{"name": "close", "dates": ["2026-03-13"]}]})
+    monitor.spoil("DELETE FROM gold.daily WHERE isodow(day) > 5")
+    monitor.show(tile("COUNT_IF(amount > 13)", "large", title="Large"))
+    monitor.night = date(2026, 3, 12)
+    monitor.backfill(18)
+    cut(monitor, 3, "TONIGHT")
+
+    def endings():
+        monitor.next()
+        return [s.ending for each in monitor.incidents for s in each.symptoms if s.type == "ANOMALY"]
+
+    assert [endings() for _ in range(3)] == [[None]] * 3
+    assert [each.sentence for each in endings()] == ["Recovered: Large is 200. It was 1,000 on 2026-03-13."]
+
+
+def test_a_recovery_is_not_told_of_a_tile_that_has_gone_wrong_again(learned):
+    cut(learned, 0.75, "TONIGHT OR day = '2026-03-15'")
+    learned.spoil("UPDATE gold.daily SET status = 'paid' WHERE day BETWEEN '2026-03-10' AND '2026-03-14'")
+    for _ in range(6):
+        learned.next()
+    (ended,) = (each for each in loud(learned) if each.ending)
+    assert "Recovered: Billed" not in ended.ending.sentence and "incident of its own" in ended.ending.sentence
