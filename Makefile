@@ -11,7 +11,7 @@ DBT := dbt-core==1.11.17 dbt-duckdb==1.12.0 dagster-dbt==0.29.27 dagster-dg-cli=
 
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: demo dev test test-compiled test-databricks test-dbt lint bench spark-answers schemas pins
+.PHONY: demo dev test test-compiled test-databricks test-dbt lint bench statements spark-answers schemas pins
 
 demo: $(INSTALLED)
 	$(BIN)/dashboard-monitor demo --dir $(DEMO)
@@ -52,6 +52,10 @@ bench: $(INSTALLED) .venv-ydata/installed
 	$(BIN)/python -m benchmarks.detection
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.app
+
+# Counts what a night of the demo sends to a warehouse. Needs Java 17.
+statements: .venv-databricks/installed .venv-sail/installed
+	@.venv-databricks/bin/python -m benchmarks.statements
 
 # Asks real Spark for the answers that the DuckDB adapter is tested against. Needs Java 17.
 spark-answers: .venv-spark/installed

@@ -38,6 +38,10 @@ class Workspace:
         self.lakeview, self.jobs, self.alerts, self.access = Lakeview(), Jobs(), Alerts(), Access(engines)
         self.server.parts += [self.warehouse, self.lakeview, self.jobs, self.alerts, self.access]
 
+    def stop(self):
+        self.server.stop()
+        self.warehouse.stop()
+
     def settings(self, **more):
         given = {"host": self.server.host, "warehouse_id": WAREHOUSE, "catalog": CATALOG, "retry_seconds": 4}
         return {"databricks": given | more}
@@ -59,8 +63,7 @@ def workspace(engines, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     stand_in = Workspace(engines)
     yield stand_in
-    stand_in.server.stop()
-    stand_in.warehouse.stop()
+    stand_in.stop()
     engines.reset()
 
 

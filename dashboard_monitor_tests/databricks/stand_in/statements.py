@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from uuid import uuid4
@@ -26,10 +27,16 @@ class Statement:
     rows: list = field(default_factory=list)
     truncated: bool = False
     work: object = None
+    sent_at: float = field(default_factory=time.monotonic)
+    ended_at: float | None = None
 
     @property
     def sql(self):
         return self.request["statement"]
+
+    @property
+    def purpose(self):
+        return json.loads(self.sql.partition("\n")[0].strip("/* "))["purpose"]
 
 
 class Warehouse:
@@ -154,6 +161,8 @@ class Warehouse:
         except StatementFailedError as error:
             statement.error, statement.state = {"error_code": "BAD_REQUEST", "message": str(error)}, "FAILED"
             return
+        finally:
+            statement.ended_at = time.monotonic()
         limit = min(statement.request["byte_limit"], self.most_bytes[statement.request["disposition"]])
         while statement.rows and len(json.dumps(statement.rows)) > limit:
             statement.rows, statement.truncated = statement.rows[: len(statement.rows) // 2], True
