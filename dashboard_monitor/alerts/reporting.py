@@ -49,7 +49,7 @@ def report_night(
     marks, night = outbox.marks(), project.settings.last_closed_night()
     links, began = Linker(project, run_id or marks.get("run")), utc_now()
     try:
-        ledger = project_ledger(project).remembering()
+        ledger = project_ledger(project.for_one_run())
         witness, monitored = track_incidents(project, ledger, outbox, now), last_reported_night(ledger)
         night, since = witness.night, witness.night - LOOK_BACK
         over = list(_over_before_told(ledger, outbox, night, links))

@@ -12,6 +12,7 @@ from dashboard_monitor.app.access import Access
 from dashboard_monitor.app.rendering import render
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import latest_night
+from dashboard_monitor.ledger.remembering import RememberingLedger
 from dashboard_monitor.project.folder import Project, load_project
 
 
@@ -29,7 +30,7 @@ class Visit:
         self.request = request
         self.site: Site = request.app.state.site
         self.person: str = request.state.person
-        self.ledger = self.site.ledger.remembering()
+        self.ledger = RememberingLedger(self.site.ledger)
 
     @cached_property
     def project(self) -> Project:
@@ -41,7 +42,7 @@ class Visit:
 
     def forget(self) -> None:
         """After something has written to the ledger by another way."""
-        self.ledger = self.site.ledger.remembering()
+        self.ledger.forget()
 
     def show(self, template: str, status: int = 200, /, **context: object) -> Response:
         return render(self.request, template, status, **context)

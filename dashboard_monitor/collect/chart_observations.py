@@ -35,7 +35,7 @@ class ChartCollector:
             for each in compiled
             if isinstance(each.plan, ChartPlan)
         }
-        self._charts = observer.viewers.views_of(compiled)
+        self._charts = observer.views_of(compiled)
         self._definitions = {chart: self._defined(chart) for chart in self._charts}
 
     def collect(self, night: date) -> Iterator[Collected]:

@@ -55,6 +55,7 @@ def collect_groups(requests: Mapping[Chart, Request], runner: Runner, limit: int
             for request, count, values in zip(asked, layout.rows, layout.values, strict=True)
         ]
 
+    runner.describe_ahead(chart.rows for chart in requests)
     batches = grouped(requests, lambda chart: chart.rows)
     answers = runner.each(lambda batch: runner.together_or_apart(batch[0].rows, batch, together), batches)
     return dict(zip(chain(*batches), chain(*answers), strict=True))

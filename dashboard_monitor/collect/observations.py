@@ -9,12 +9,12 @@ from dashboard_monitor.collect.chart_observations import ChartCollector
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
 from dashboard_monitor.collect.observer import Collected, Observer, failure
 from dashboard_monitor.collect.periods import collect_periods
-from dashboard_monitor.collect.profiles import collect_profiles
+from dashboard_monitor.collect.profile_observations import ProfileCollector
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.slices import collect_slices
-from dashboard_monitor.dashboards.model import Tile, compile_tiles, default_sources, unknown_parameters
+from dashboard_monitor.dashboards.model import Tile, compile_tiles, unknown_parameters
 from dashboard_monitor.errors import QueryError, status_of
-from dashboard_monitor.model.definitions import Definition, Place, dates_in, pieces_of
+from dashboard_monitor.model.definitions import Definition, dates_in
 from dashboard_monitor.model.formats import display
 from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.periods import UNKNOWN_PERIOD, Period
@@ -24,7 +24,6 @@ from dashboard_monitor.model.values import Plain, as_number, as_text
 from dashboard_monitor.queries import windows
 from dashboard_monitor.queries.arithmetic import Arithmetic, arithmetic_of
 from dashboard_monitor.queries.plans import Plan
-from dashboard_monitor.queries.sources import Source
 
 
 class Collectors(Observer):
@@ -35,37 +34,7 @@ class Collectors(Observer):
             return self.slices(night, kpis)
         if stage is Stage.CHARTS:
             return self._charts.collect(night)
-        return self.profiles(night) if stage is Stage.PROFILES else self.kpis(night)
-
-    def profiles(self, night: date) -> Iterator[Collected]:
-        runner = self.on(night)
-        bound = [source for source in self._sources.values() if isinstance(source, Source)]
-        profiles = collect_profiles(bound, runner, self.settings.profile)
-        periods = collect_periods(map(windows.of_source, bound), runner)
-        for (dashboard, dataset), source in self._sources.items():
-            place = Place(dashboard=dashboard, dataset=dataset)
-            entity, profile = self.identities.of(place), profiles[source] if isinstance(source, Source) else source
-            if isinstance(profile, QueryError):
-                yield failure(night, Stage.PROFILES, self.seen_at, profile, place, Series(entity))
-                continue
-            assert isinstance(source, Source)
-            sql, period = source.runnable(source.sql, runner.now), periods[windows.of_source(source)]
-            definition = Definition(**place.names(), tables=tuple(sorted(source.tables)), sql_pieces=pieces_of(sql))
-            standing = self.standing(source.tables, ends_at_clock=source.ends_at_clock)
-            for found in profile:
-                series = Series(entity, measure=found.metric)
-                yield Observation(
-                    date=night,
-                    stage=Stage.PROFILES,
-                    seen_at=self.seen_at,
-                    series=series if found.column is None else series.at("column", found.column),
-                    period=period if period.first_day else UNKNOWN_PERIOD,
-                    definition=definition,
-                    sql_dates=dates_in(sql) if found.column is None else (),
-                    standing=standing,
-                    value=found.value,
-                    text=found.label,
-                )
+        return self._profiles.collect(night) if stage is Stage.PROFILES else self.kpis(night)
 
     def kpis(self, night: date) -> Iterator[Collected]:
         runner = self.on(night)
@@ -98,6 +67,7 @@ class Collectors(Observer):
         totals = {tile: by_series[series] for tile in self._tiles if (series := self.series_of(tile)) in by_series}
         working = [tile for tile in self._tiles if tile not in totals or totals[tile].status == "ok"]
         parts = {tile: total.parts for tile, total in totals.items()}
+        self.runner.describe_ahead(t.rows for t in working if self.settings.slice_by and isinstance(t.plan, Plan))
         outcomes = collect_slices(
             working,
             self.on(night),
@@ -126,12 +96,12 @@ class Collectors(Observer):
                     )
 
     @cached_property
-    def _sources(self) -> dict[tuple[str, str], Source | QueryError]:
-        return default_sources(self.dashboards, self.settings)
+    def _profiles(self) -> ProfileCollector:
+        return ProfileCollector(self)
 
     @cached_property
     def _tiles(self) -> list[Tile]:
-        return self.viewers.views_of(compile_tiles(self.dashboards, self.settings, self.runner.describe))
+        return self.views_of(compile_tiles(self.dashboards, self.settings, self.runner.describe))
 
     @cached_property
     def _charts(self) -> ChartCollector:

@@ -1,17 +1,20 @@
 """What every collector needs, to turn a value into an observation and an error into a result."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.identities import Identities
 from dashboard_monitor.dashboards.model import Compiled, Dashboard
-from dashboard_monitor.errors import UnsupportedError
+from dashboard_monitor.engines.meter import Spent
+from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.lineage.graph import Lineage
+from dashboard_monitor.model.costs import Cost
 from dashboard_monitor.model.definitions import Definition, Place, pieces_of
 from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.past import PeriodValue
@@ -23,8 +26,10 @@ from dashboard_monitor.project.settings import Settings
 from dashboard_monitor.queries.anatomy import fingerprint
 from dashboard_monitor.queries.closed_periods import keeps_to_its_period
 from dashboard_monitor.queries.plans import Plan
+from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.queries.statements import standalone_statement
 
+Widget = TypeVar("Widget", bound=Compiled)
 Collected = Observation | PeriodValue | Result
 
 
@@ -39,12 +44,32 @@ class Observer:
     held: Collection[str] = ()
     recorded_past: Callable[[Collection[str]], list[PeriodValue]] | None = None
     """Of some charts, by id. Without it, nothing is added to their past."""
+    recorded_profiles: Callable[[Collection[str] | None], list[Observation]] | None = None
+    """Last night's: the whole of some datasets', by id, or else every dataset's own metrics without its columns'."""
     seen_at: datetime = field(default_factory=utc_now)
+    datasets: dict[Source, Place] = field(default_factory=dict)
+    """Whose rows each source is, to say what its statements cost."""
     _shared: dict[Plan, dict[str, Any]] = field(default_factory=dict)
 
     @cached_property
     def viewers(self) -> Viewers:
         return Viewers(self.settings, self.runner)
+
+    def views_of(self, widgets: Sequence[Widget]) -> list[Widget]:
+        """Each as each of its viewers sees it."""
+        views = self.viewers.views_of(widgets)
+        for each in (view for view in views if not isinstance(view.plan, QueryError)):
+            self.datasets.setdefault(each.rows, Place(dashboard=each.widget.dashboard, dataset=each.widget.dataset))
+        return views
+
+    def costs(self, night: date) -> list[Cost]:
+        """Of each dataset, since this was last asked. One that dashboards share is charged to the first."""
+        totals: dict[Place, Spent] = defaultdict(Spent)
+        for source, spent in self.runner.meter.take().items():
+            if place := self.datasets.get(source):
+                totals[place] = totals[place].plus(spent)
+        own: dict[str, Any] = {"date": night, "purpose": "monitor", "recorded_at": self.seen_at}
+        return [Cost(**own, dashboard=at.dashboard, dataset=at.dataset, **totals[at]._asdict()) for at in totals]
 
     def on(self, night: date) -> Runner:
         return self.runner.at(self.settings.viewed_at(night))

@@ -2,9 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, NamedTuple
 
 from dashboard_monitor.collect.running import Runner
@@ -12,7 +11,7 @@ from dashboard_monitor.engines.interface import Column, Kind
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.model.values import as_number, as_text
 from dashboard_monitor.project.settings import ProfileAlerts, ProfileSettings
-from dashboard_monitor.queries.profiling import PERCENTILES, ProfileStatements, is_category, profile_statements
+from dashboard_monitor.queries.profiling import PERCENTILES, Extras, is_category, profile_statement
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.viewers import traits_asked
 
@@ -44,18 +43,31 @@ class _Found:
     top: dict[int, tuple[int, str]] = field(default_factory=dict)
     bins: dict[int, int] = field(default_factory=dict)
 
+    def add(self, frequency: Mapping[str, Any]) -> None:
+        kind, first, second = frequency["metric"], frequency["a"], frequency["b"]
+        if kind == "spread":
+            self.distinct, self.commonest, self.information = first, second, frequency["information"]
+        elif kind == "top":
+            self.top[first] = second, frequency["label"]
+        else:
+            self.bins[int(first)] = second
+
 
 def collect_profiles(
-    sources: Sequence[Source], runner: Runner, settings: ProfileSettings
+    sources: Sequence[Source], runner: Runner, settings: ProfileSettings, lightly: Collection[Source] = ()
 ) -> dict[Source, list[Measurement] | QueryError]:
+    """Those in `lightly` get no percentiles and no histograms."""
+
     def attempt(source: Source) -> list[Measurement] | QueryError:
         try:
             # Text such as `to_json(contact)` shows a hidden field only in its values.
-            return [each for each in _profile(source, runner, settings) if not _shows_hidden_field(each, settings)]
+            profile = _profile(source, runner, settings, is_light=source in lightly)
+            return [each for each in profile if not _shows_hidden_field(each, settings)]
         except QueryError as error:
             return error
 
     distinct = list(dict.fromkeys(sources))
+    runner.describe_ahead(distinct)
     return dict(zip(distinct, runner.each(attempt, distinct), strict=True))
 
 
@@ -63,7 +75,7 @@ def _shows_hidden_field(measurement: Measurement, settings: ProfileSettings) -> 
     return measurement.metric.startswith("top_") and settings.hidden.is_inside(measurement.label)
 
 
-def _profile(source: Source, runner: Runner, settings: ProfileSettings) -> Iterator[Measurement]:
+def _profile(source: Source, runner: Runner, settings: ProfileSettings, *, is_light: bool) -> Iterator[Measurement]:
     columns = tuple(runner.describe(source))
     if any(column.is_measure for column in columns):
         yield Measurement(None, "profile_skipped", 1, "a metric view has no rows of its own")
@@ -72,32 +84,28 @@ def _profile(source: Source, runner: Runner, settings: ProfileSettings) -> Itera
         yield Measurement(None, "profile_skipped", 1, "its rows depend on who is viewing")
         return
     is_wide = len(columns) > settings.wide_columns
-    bins = None if is_wide else settings.histogram_bins
+    bins = None if is_wide or is_light else settings.histogram_bins
     secret = settings.hidden.through(source.sql)
     hidden = frozenset(index for index, column in enumerate(columns) if secret.covers(column.name, column.type))
-    compile_from = partial(profile_statements, source, columns, hidden, settings.top_k, bins)
+    extras = Extras(percentiles=not is_light, bins=bins, duplicates=not is_wide)
     found: dict[int | None, _Found] = defaultdict(_Found)
 
-    def summarize(statements: ProfileStatements) -> ProfileStatements:
-        (summary,) = runner.query(source, statements.summary)
-        for (index, metric), value in zip(statements.summary_layout, summary, strict=True):
+    def measure(origins: tuple[tuple[int, int], ...]) -> None:
+        statement = profile_statement(source, columns, hidden, settings.top_k, extras, origins)
+        (row,) = runner.query(source, statement.sql)
+        for (index, metric), value in zip(statement.layout, row, strict=True):
             found[index].summary[metric] = value
-        return statements
 
-    statements = summarize(compile_from())
+    measure(())
     for index, column in enumerate(columns):
         found[index].origin = _origin(column, found[index].summary)
     if origins := tuple((index, found[index].origin) for index in range(len(columns)) if found[index].origin):
-        statements = summarize(compile_from(origins))
-    for index, kind, first, second, label, information in runner.query(source, statements.frequencies):
-        if kind == "spread":
-            found[index].distinct, found[index].commonest, found[index].information = first, second, information
-        elif kind == "top":
-            found[index].top[first] = second, label
-        else:
-            found[index].bins[int(first)] = second
+        measure(origins)
+    whole = found[None].summary
+    for frequency in whole["frequencies"] or ():
+        found[frequency["col"]].add(frequency)
 
-    rows = found[None].summary["row_count"]
+    rows = whole["row_count"]
     yield Measurement(None, "row_count", rows)
     yield Measurement(None, "column_count", len(columns))
     if is_wide:
@@ -105,9 +113,12 @@ def _profile(source: Source, runner: Runner, settings: ProfileSettings) -> Itera
         yield Measurement(None, "duplicates_skipped", 1, reason)
         yield Measurement(None, "histograms_skipped", 1, reason)
     else:
-        ((distinct, paired),) = runner.query(source, statements.distinct_rows)
-        yield Measurement(None, "duplicate_rows", rows - distinct)
-        yield Measurement(None, "paired_rows", paired)
+        yield Measurement(None, "duplicate_rows", rows - whole["distinct_rows"])
+        yield Measurement(None, "paired_rows", whole["paired_rows"])
+    if is_light:
+        reason = f"a dataset of more than profile.large_rows ({settings.large_rows:,}) has them once a week"
+        skipped = ["percentiles_skipped", *([] if is_wide else ["histograms_skipped"])]
+        yield from (Measurement(None, metric, 1, reason) for metric in skipped)
     for index, column in enumerate(columns):
         metrics = [*_metrics(column, found[index], rows, bins), *_alerts(column, found[index], rows, settings.alerts)]
         yield from (Measurement(column.name, *metric) for metric in metrics)
@@ -136,8 +147,9 @@ def _metrics(column: Column, found: _Found, rows: int, bins: int | None) -> Iter
         yield "stddev", as_number(found.summary["stddev"]), None
         yield from (_located(metric, found.summary[metric]) for metric in ("min", "max"))
         yield from ((metric, as_number(found.summary[metric]), None) for metric in ("skewness", "kurtosis"))
-        for percent, value in zip(PERCENTILES, found.summary["percentiles"] or [None] * len(PERCENTILES), strict=True):
-            yield _located(f"p{percent}", value, found.origin)
+        if "percentiles" in found.summary:
+            values = found.summary["percentiles"] or [None] * len(PERCENTILES)
+            yield from (_located(f"p{p}", value, found.origin) for p, value in zip(PERCENTILES, values, strict=True))
         if bins and found.bins:
             yield from _histogram(found, bins)
     elif is_category(column):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -10,6 +11,7 @@ from typing import TypeVar
 
 from dashboard_monitor.collect.tenants import SharedStatement
 from dashboard_monitor.engines.interface import Column, Row, Session, Warehouse
+from dashboard_monitor.engines.meter import Meter
 from dashboard_monitor.engines.principals import Principals
 from dashboard_monitor.errors import EngineError, InputError, QueryError, TimedOutError
 from dashboard_monitor.queries.sources import Source
@@ -17,20 +19,24 @@ from dashboard_monitor.sql.viewers import NOBODY
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+KnownColumns = dict[Source, list[Column] | QueryError]
+
+_DESCRIBED_TOGETHER = 20
 
 
 class Runner:
     """A warehouse at one moment. `at` moves the clock and keeps what is known of datasets' columns."""
 
-    def __init__(self, warehouse: Warehouse, now: datetime) -> None:
+    def __init__(self, warehouse: Warehouse, now: datetime, columns: KnownColumns | None = None) -> None:
         self.warehouse = warehouse
         self.now = now
-        self._columns: dict[Source, list[Column] | QueryError] = {}
+        self.meter: Meter[Source] = Meter()
+        self._columns = {} if columns is None else columns
         self._shared: dict[tuple[str, Session], SharedStatement] = {}
 
     def at(self, now: datetime) -> "Runner":
-        moved = Runner(self.warehouse, now)
-        moved._columns = self._columns
+        moved = Runner(self.warehouse, now, self._columns)
+        moved.meter = self.meter
         return moved
 
     def query(self, source: Source, sql: str) -> list[Row]:
@@ -38,23 +44,40 @@ class Runner:
         if source.viewer is None or source.viewer.principal:
             return self.query_alone(source, sql)
         if (key := (sql, source.session)) not in self._shared:
-            run = partial(self.warehouse.query, session=source.session)
+            run = partial(self._run, self.warehouse, source)
             self._shared.setdefault(key, SharedStatement(source.pin_clock(sql, self.now), source, run))
         return self._shared[key].rows_of(source.viewer)
 
     def query_alone(self, source: Source, sql: str) -> list[Row]:
         pinned, viewer = source.pin(sql, self.now), source.viewer
         if not (viewer and viewer.principal):
-            return self.warehouse.query(pinned, source.session)
+            return self._run(self.warehouse, source, pinned)
         assert isinstance(self.warehouse, Principals)
         try:
-            return self.warehouse.signed_in_as(viewer.principal).query(pinned, source.session)
+            return self._run(self.warehouse.signed_in_as(viewer.principal), source, pinned)
         except (InputError, EngineError) as error:  # one viewer's credentials must not stop the others
             raise QueryError(f"the service principal of {viewer.name} cannot read: {error}") from error
 
+    def _run(self, warehouse: Warehouse, source: Source, sql: str) -> list[Row]:
+        with self.meter.statement(source):
+            return warehouse.query(sql, source.session)
+
+    def describe_ahead(self, sources: Iterable[Source | QueryError]) -> None:
+        """Many to a statement. If that fails, each is described alone when it is wanted."""
+
+        def describe_together(some: Sequence[Source]) -> None:
+            with suppress(QueryError):
+                found = self.warehouse.describe_each([each.pin(each.sql, self.now) for each in some], some[0].session)
+                self._columns.update(zip(some, found, strict=True))
+
+        # One that is a whole table may be a metric view, which can only be described alone.
+        queries = dict.fromkeys(_for_nobody(each) for each in sources if isinstance(each, Source) and not each.asset)
+        alike = grouped((each for each in queries if each not in self._columns), lambda each: each.session)
+        step = _DESCRIBED_TOGETHER
+        self.each(describe_together, (each[at : at + step] for each in alike for at in range(0, len(each), step)))
+
     def describe(self, source: Source) -> list[Column]:
-        if source.viewer or source.depends_on_viewer:
-            source = replace(source, viewer=NOBODY)
+        source = _for_nobody(source)
         if source not in self._columns:
             try:
                 self._columns[source] = self.warehouse.describe(source.pin(source.sql, self.now), source.session)
@@ -87,6 +110,11 @@ class Runner:
             *self.together_or_apart(source, items[:middle], attempt),
             *self.together_or_apart(source, items[middle:], attempt),
         ]
+
+
+def _for_nobody(source: Source) -> Source:
+    """Its columns are the same for every viewer."""
+    return replace(source, viewer=NOBODY) if source.viewer or source.depends_on_viewer else source
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:

@@ -40,6 +40,13 @@ _Readers = dict[tuple[str, object], Callable[[], Dashboard]]
 
 def load_dashboards(project: Project, *, offline: bool = False) -> Dashboards:
     """When `offline`, the workspace's dashboards are as they were last seen, and those never seen are left out."""
+    settings = project.settings
+    if offline and settings.live_dashboards:  # not kept, as a look at the workspace changes the cache
+        return _load(project, offline)
+    return project.keep(("dashboards", repr((settings.dashboards, settings.variables))), partial(_load, project, False))
+
+
+def _load(project: Project, offline: bool) -> Dashboards:
     found = Dashboards()
     readers = _in_files(project, found) | _in_workspace(project, found, offline=offline)
     origins: dict[str, object] = {}

@@ -1,10 +1,10 @@
 """All that the monitor asks of an engine: single Databricks SQL statements, with no state between them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 Row = tuple[Any, ...]
 
@@ -64,6 +64,17 @@ class View:
     """Why it may read others too."""
 
 
+@dataclass(frozen=True)
+class State:
+    """A table as it is now."""
+
+    version: str
+    """It changes whenever the rows or the columns do. It may also change when the same rows are written again."""
+    rows: int
+    earlier_version: str | None = None
+    """The version that the last write replaced, if the engine keeps a history."""
+
+
 class Views(Protocol):
     """A view is written in its engine's own SQL, so only the engine can read or rewrite one."""
 
@@ -97,6 +108,15 @@ class Warehouse(Protocol):
     def describe(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Column]:
         """The columns that a query would return, without reading its rows."""
 
+    def describe_each(self, queries: Sequence[str], session: Session = DEFAULT_SESSION) -> list[list[Column]]:
+        """Of several queries, in one statement where a statement is dear. It fails if any of them does."""
+
+
+@runtime_checkable
+class KeepsHistory(Protocol):
+    def recorded_states(self, tables: Collection[str]) -> dict[str, State]:
+        """Of those whose history tells. No rows are read."""
+
 
 @dataclass(frozen=True)
 class Copy:
@@ -117,11 +137,20 @@ class WritableWarehouse(Warehouse, Protocol):
     def replace_table(self, table: str, sql: str, session: Session = DEFAULT_SESSION) -> None:
         """Make `table` hold a query's rows."""
 
+    def create_table(self, table: str, sql: str, session: Session = DEFAULT_SESSION) -> None:
+        """The same, for a name that has never been used."""
+
     def load_table(self, table: str, files: Sequence[Path]) -> None:
         """Make `table` hold the rows of Parquet files that all have the same columns."""
 
     def copy_tables(self, copies: Sequence[Copy]) -> None:
         """In one transaction if the engine has them. Otherwise in order, and the gate undoes a partial result."""
+
+    def clone_table(self, table: str, target: str) -> None:
+        """Keep a table's rows under a name that has never been used, sharing its files where that is safe."""
+
+    def require_writable(self, table: str) -> None:
+        """Raises QueryError, with what to do, if the name belongs to something that cannot be overwritten."""
 
     def drop_table(self, table: str) -> None:
         """Does nothing if there is no such table."""
@@ -129,5 +158,8 @@ class WritableWarehouse(Warehouse, Protocol):
     def list_tables(self, schema: str) -> list[str]:
         """Names within the schema, in lower case. Empty if there is no such schema."""
 
-    def version(self, table: str) -> str | None:
-        """A fingerprint of the columns and rows, in any row order: a copy has its source's. None for no table."""
+    def states(self, tables: Collection[str]) -> dict[str, State]:
+        """Of those that exist."""
+
+    def fingerprint(self, table: str) -> str | None:
+        """A hash of the columns and rows, in any row order. It scans the table. None for no table."""

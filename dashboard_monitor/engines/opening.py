@@ -8,6 +8,8 @@ from dashboard_monitor.engines.duckdb.reader import open_reader
 from dashboard_monitor.engines.duckdb.store import DuckDBStore
 from dashboard_monitor.engines.duckdb.writer import open_writer
 from dashboard_monitor.engines.interface import Warehouse, WritableWarehouse
+from dashboard_monitor.engines.interruptions import passing_on_signals
+from dashboard_monitor.engines.meter import Meter
 from dashboard_monitor.engines.store import Store
 from dashboard_monitor.project.connections import DatabricksSettings
 from dashboard_monitor.project.folder import Project
@@ -33,8 +35,13 @@ def ledger_store(project: Project) -> Store:
         from dashboard_monitor.engines.databricks.statements import Statements
         from dashboard_monitor.engines.databricks.store import DeltaStore
 
-        return DeltaStore(Statements(databricks, "ledger"), place)
+        return DeltaStore(Statements(databricks, "ledger", meter=meter_of(project)), place)
     return DuckDBStore(project.path(place))
+
+
+def meter_of(project: Project) -> Meter[str]:
+    """A run's statements, by their purpose."""
+    return project.keep("meter", Meter)
 
 
 @contextmanager
@@ -42,8 +49,8 @@ def _on_databricks(project: Project, settings: DatabricksSettings, purpose: str)
     from dashboard_monitor.engines.databricks.refreshes import WorkspaceWarehouse
     from dashboard_monitor.engines.databricks.statements import Statements
 
-    statements = Statements(settings, purpose, project.settings.profile.hidden)
-    with statements.cancelling_on_signals():
+    statements = Statements(settings, purpose, project.settings.profile.hidden, meter_of(project))
+    with passing_on_signals():
         yield WorkspaceWarehouse(statements, project)
 
 

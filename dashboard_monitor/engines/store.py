@@ -9,6 +9,8 @@ from dashboard_monitor.engines.interface import Row
 
 Columns = Mapping[str, str]
 """Each column's type: STRING, DOUBLE, BIGINT, BOOLEAN, DATE or TIMESTAMP. A timestamp is UTC, with no zone attached."""
+Selection = tuple[Columns, str]
+"""Some columns, and all that follows FROM."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ class Connection(Protocol):
 
     def select(self, columns: Columns, source: str) -> list[Row]:
         """`source` is all that follows FROM."""
+
+    def select_each(self, selections: Sequence[Selection]) -> list[list[Row]]:
+        """In one statement, where a statement is dear."""
+
+    def select_if_there(self, selections: Sequence[Selection]) -> list[list[Row]] | None:
+        """Like `select_each`, but None if a table or a column is missing."""
 
     def insert(self, table: str, columns: Columns, rows: Sequence[Row], among: str = "TRUE") -> None:
         """Add the rows that the table lacks. Only its rows that meet the condition `among` are compared."""

@@ -3,7 +3,7 @@
 import re
 import secrets
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -89,3 +89,6 @@ class Redirected:
 
     def describe(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Column]:
         return self.warehouse.describe(self.staged_views.redirect(sql, self.copies), session)
+
+    def describe_each(self, queries: Sequence[str], session: Session = DEFAULT_SESSION) -> list[list[Column]]:
+        return self.warehouse.describe_each([self.staged_views.redirect(sql, self.copies) for sql in queries], session)

@@ -59,7 +59,8 @@ def judge_tiles(gate: Gate, builds: list[Build]) -> list[Result]:
     dashboards, names = load_dashboards(gate.project), [build.table for build in builds]
     view = Redirected(gate.warehouse, gate.views, _about_to_go(gate) | {b.table: b.written_to for b in builds})
     after = _show(gate, dashboards.readable, Runner(view, gate.project.settings.viewed_at(gate.night)), names)
-    flags = blocking_flags(gate.project, gate.ledger, view, gate.night)
+    readers = {each.compiled.widget.dashboard for each in after.values()} | _may_read(gate, dashboards.readable, names)
+    flags = blocking_flags(gate.project, gate.ledger, view, gate.night, readers)
     unjudged = [_unjudged(gate, dashboards, each) for each in flags if each.outcome is Outcome.ERROR]
     flags = [each for each in flags if each.outcome is not Outcome.ERROR]
     harms: list[_Harm] = []
@@ -85,8 +86,23 @@ def _reads(gate: Gate, tables: Collection[str], names: Collection[str]) -> bool:
     return not gate.lineage.read_by(tables).isdisjoint(names)
 
 
+def _may_read(gate: Gate, dashboards: Sequence[Dashboard], names: Collection[str]) -> set[str]:
+    """The dashboards that have a dataset which reads these tables, or of which that cannot be told."""
+    return {
+        dashboard
+        for (dashboard, _), source in default_sources(dashboards, gate.project.settings).items()
+        if not isinstance(source, Source) or _reads(gate, source.tables, names) or gate.lineage.unknown(source.tables)
+    }
+
+
 def _show(gate: Gate, dashboards: Sequence[Dashboard], runner: Runner, names: Collection[str]) -> dict[_Key, Shown]:
     settings = gate.project.settings
+    # Compiled once without the warehouse, so that no other dashboard's datasets are described.
+    readers = {
+        each.widget.dashboard for each in compile_widgets(dashboards, settings) if _reads(gate, each.tables, names)
+    }
+    dashboards = [each for each in dashboards if each.name in readers]
+    runner.describe_ahead(default_sources(dashboards, settings).values())
     widgets = [
         each for each in compile_widgets(dashboards, settings, runner.describe) if _reads(gate, each.tables, names)
     ]

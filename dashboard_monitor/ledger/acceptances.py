@@ -1,7 +1,7 @@
 """The acceptances that stand."""
 
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.tables import Wanted
+from dashboard_monitor.ledger.questions import Wanted
 from dashboard_monitor.model.decisions import Acceptance
 
 

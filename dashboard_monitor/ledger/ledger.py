@@ -1,16 +1,16 @@
 """The monitor's own tables, on any store. Every operation is safe to repeat."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
-from copy import copy
 from datetime import date
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
-from dashboard_monitor.engines.store import Connection, Dialect, Store
-from dashboard_monitor.ledger.migrations import FORMAT, bring_up_to_date, stored_formats
+from dashboard_monitor.engines.interface import Row
+from dashboard_monitor.engines.store import Connection, Store
+from dashboard_monitor.ledger.migrations import FORMAT, bring_up_to_date, formats_selection, stored_formats
+from dashboard_monitor.ledger.questions import Filter, Question, Wanted
 from dashboard_monitor.ledger.schema import R, schema_of
-from dashboard_monitor.ledger.tables import Tables, Wanted, conditions
-from dashboard_monitor.ledger.views import current_rows, last_current_rows, latest_rows
+from dashboard_monitor.ledger.tables import Tables
 from dashboard_monitor.model.definitions import Definition
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import PeriodValue
@@ -26,45 +26,43 @@ class Ledger:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._is_ready = False
-        self._definitions: dict[str, Definition] = {}
-        self._answers: dict[str, list[Any]] | None = None
+        self.definitions: dict[str, Definition] = {}
+        """Those known to be stored, by id. None ever changes, so each is read once."""
 
     def append(self, records: Iterable[Record]) -> None:
         """Add the rows that it lacks: all or none on DuckDB, and on Delta table by table in the order given."""
         if listed := list(records):
             with self._writing() as connection:
-                Tables(connection, self._definitions).append(listed)
+                Tables(connection, self.definitions).append(listed)
+
+    def append_later(self, records: Iterable[Record]) -> None:
+        """For records that a killed run can lose with no harm. A run's ledger writes them with its next `append`."""
+        self.append(records)
 
     def replace(self, table: type[R], nights: Collection[date], records: Sequence[R] = ()) -> None:
         """Delete a table's rows for these nights, and put `records` in their place."""
         schema = schema_of(table)
         with self._writing() as connection:
-            condition = conditions(connection.dialect, None, None, {"date": nights})
+            condition = Filter.of(None, None, {"date": nights}).sql(connection.dialect)
             connection.replace(table.TABLE, schema.columns, schema.rows(records), condition)
 
     def select(
         self, table: type[R], since: date | None = None, until: date | None = None, /, **where: Wanted
     ) -> list[R]:
         """Every row, those that a later run superseded included."""
-        return self._read(table, lambda sql: f"{sql.table(table.TABLE)} WHERE {conditions(sql, since, until, where)}")
+        return self.answer(Question(table, Filter.of(since, until, where)))
 
     def current(
         self, table: type[Nightly], since: date | None = None, until: date | None = None, /, **where: Wanted
     ) -> list[Nightly]:
         """The rows of each night's latest run of each of the monitor job's stages."""
-        return self._read(
-            table, lambda sql: f"({current_rows(sql, table)}) AS found WHERE {conditions(sql, since, until, where)}"
-        )
+        return self.answer(Question(table, Filter.of(since, until, where), is_current=True))
 
     def past(self, until: date, /, **where: Wanted) -> list[PeriodValue]:
         """Each period that a chart over time still shows, as it was last seen by that night."""
-        per = [*schema_of(PeriodValue).columns_of("series"), "grain", "first_day"]
-
-        def source(sql: Dialect) -> str:
-            last = last_current_rows(sql, PeriodValue, per, conditions(sql, None, until, where))
-            return f"({last}) AS found WHERE NOT has_left"
-
-        return self._read(PeriodValue, source)
+        per = (*schema_of(PeriodValue).columns_of("series"), "grain", "first_day")
+        shown = Filter.of(None, None, {"has_left": False})
+        return self.answer(Question(PeriodValue, Filter.of(None, until, where), True, "date", per, shown))
 
     def latest(
         self,
@@ -77,34 +75,46 @@ class Ledger:
         **where: Wanted,
     ) -> list[R]:
         """Of the rows that match, the last recorded for each value of `per`. `having` then picks among those."""
+        matching, picked = Filter.of(since, until, where), Filter.of(None, None, having or {})
+        return self.answer(Question(table, matching, False, table.STAMP, tuple(per), picked))
 
-        def source(sql: Dialect) -> str:
-            last = latest_rows(sql, table, per, conditions(sql, since, until, where))
-            return f"({last}) AS found WHERE {conditions(sql, None, None, having or {})}"
+    def answer(self, question: Question) -> list[Any]:
+        return self.records(question.table, *self.rows([question]))
 
-        return self._read(table, source)
-
-    def remembering(self) -> Self:
-        """One that asks each question once, until it next writes. On Delta a statement takes about a second."""
-        twin = copy(self)
-        twin._answers = {}
-        return twin
-
-    def _read(self, table: type[R], source: Callable[[Dialect], str]) -> list[R]:
-        if not self._open(create=False):
-            return []
-        question = source(self.store.dialect)
-        answers = {} if self._answers is None else self._answers
-        if question not in answers:
+    def rows(self, questions: Sequence[Question]) -> list[list[Row]]:
+        """The answers as they are stored, in one statement."""
+        asked = [(schema_of(each.table).columns, each.source(self.store.dialect)) for each in questions]
+        if not self._is_ready and self.store.might_exist():
+            # A ledger is nearly always in this release's format, so that is checked on the way.
             with self.store.connect(write=False) as connection:
-                answers[question] = Tables(connection, self._definitions).read(table, question)
-        return list(answers[question])
+                formats, *answers = connection.select_if_there([formats_selection(self.store), *asked]) or [[]]
+            if formats == [(FORMAT,)]:
+                self._is_ready = True
+                return answers
+        if not self._open(create=False):
+            return [[] for _ in questions]
+        with self.store.connect(write=False) as connection:
+            return connection.select_each(asked)
+
+    def records(self, table: type[R], rows: Sequence[Row]) -> list[R]:
+        self.read_definitions(schema_of(table).definitions_in(rows))
+        return schema_of(table).records(rows, self.definitions)
+
+    def read_definitions(self, ids: Set[str]) -> None:
+        if unread := ids - self.definitions.keys():
+            self.definitions |= {each.id: each for each in self.select(Definition, id=unread)}
+
+    def forget(self) -> None:
+        """Whatever is asked next is read afresh, with what others have written since."""
+
+    @contextmanager
+    def reading_ahead(self) -> Iterator["Ledger"]:
+        """Gives a ledger that answers nothing. One that remembers then reads all that was asked of it, at once."""
+        yield Noting(self.store)
 
     @contextmanager
     def _writing(self) -> Iterator[Connection]:
         self._open(create=True)
-        if self._answers:
-            self._answers.clear()
         with self.store.connect(write=True) as connection:
             yield connection
 
@@ -116,3 +126,18 @@ class Ledger:
                 bring_up_to_date(self.store)
             self._is_ready = create or bool(formats)
         return self._is_ready
+
+
+class Noting(Ledger):
+    """It only notes what it is asked."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self.questions: list[Question] = []
+
+    def answer(self, question: Question) -> list[Any]:
+        self.questions.append(question)
+        return []
+
+    def append(self, records: Iterable[Record]) -> None:
+        """What is made from no answers must not be stored."""

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import date
 
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.tables import Wanted
+from dashboard_monitor.ledger.questions import Wanted
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import COLLECTORS, TRIPPED, WIDGET_STAGES, Outcome, Stage, StageRun
@@ -35,7 +35,7 @@ def latest_night(ledger: Ledger) -> date | None:
 
 
 def tiles_between(ledger: Ledger, since: date, until: date, **where: Wanted) -> list[Observation]:
-    return ledger.current(Observation, since, until, stage=Stage.KPIS, **where)
+    return ledger.current(Observation, since, until, stage=Stage.KPIS, dimensions=NO_DIMENSIONS, **where)
 
 
 def widgets_between(ledger: Ledger, since: date, until: date, **where: Wanted) -> list[Observation]:

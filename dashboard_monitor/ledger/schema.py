@@ -4,15 +4,17 @@ import dataclasses
 import datetime as dt
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import StrEnum
+from operator import itemgetter
 from types import NoneType, UnionType
 from typing import Any, Generic, TypeVar, get_args, get_type_hints
 
 from pydantic import TypeAdapter
 
 from dashboard_monitor.engines.interface import Row
+from dashboard_monitor.model.costs import Cost
 from dashboard_monitor.model.decisions import Acceptance, Acknowledgement, RuleVersion, SuppressionVersion
 from dashboard_monitor.model.definitions import Definition, Listing, Placement, PublishedDashboard, TableDefinition
-from dashboard_monitor.model.gate import Build, HoldEvent, Publication, Waiver
+from dashboard_monitor.model.gate import Alias, Build, HoldEvent, Publication, Waiver
 from dashboard_monitor.model.incidents import Incident
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import PeriodValue
@@ -25,7 +27,7 @@ R = TypeVar("R", bound=Record)
 TABLES: tuple[type[Record], ...] = (
     *(Definition, Placement, PublishedDashboard, Observation, Result, Learning, StageRun, Incident),
     *(Acknowledgement, Acceptance, RuleVersion, SuppressionVersion, Build, Publication, HoldEvent, Waiver),
-    *(TableDefinition, PeriodValue, Listing),
+    *(TableDefinition, PeriodValue, Listing, Cost, Alias),
 )
 
 _SQL_TYPES = {str: "STRING", float: "DOUBLE", int: "BIGINT", bool: "BOOLEAN", dt.date: "DATE", dt.datetime: "TIMESTAMP"}
@@ -49,7 +51,11 @@ class Schema(Generic[R]):
         self._table = table
         self._codecs = {field.name: _codec(field.name, hints[field.name]) for field in dataclasses.fields(table)}
         self.columns = {name: kind for codec in self._codecs.values() for name, kind in codec.columns.items()}
-        self.refers_to_definitions = Definition in hints.values()
+        self.places = {name: place for place, name in enumerate(self.columns)}
+        self._refers_to_definitions = Definition in hints.values()
+
+    def definitions_in(self, rows: Sequence[Row]) -> set[str]:
+        return set(map(itemgetter(self.places["definition"]), rows)) if self._refers_to_definitions else set()
 
     def columns_of(self, field: str) -> list[str]:
         return list(self._codecs[field].columns)

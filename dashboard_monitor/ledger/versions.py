@@ -52,12 +52,14 @@ def save_versions(
     if not author.strip():
         raise InputError("a change needs its author's name")
     with _one_save_at_a_time:
+        ledger.forget()
         latest, now, mine = latest_versions(ledger, table), utc_now(), {}
         for name, (definition, based_on) in edits.items():
             if (latest[name].version if name in latest else 0) != based_on:
                 raise _conflict(name, latest.get(name))
             mine[name] = table(name=name, version=based_on + 1, definition=definition, author=author, changed_at=now)
         ledger.append(list(mine.values()))
+        ledger.forget()
         for other in _standing(ledger.select(table, name=list(edits))):
             if other.version == mine[other.name].version and other != mine[other.name]:
                 ledger.append([replace(row, withdrawn=True) for row in mine.values()])

@@ -92,9 +92,9 @@ def views(dialect: Dialect) -> dict[str, str]:
         "results": dialect.table(Result.TABLE),
         "current_results": current_rows(dialect, Result),
         "current_periods": current_rows(dialect, PeriodValue),
-        "placements": latest_rows(dialect, Placement, ("entity",)),
-        "latest_runs": latest_rows(dialect, StageRun, ("date", "stage")),
-        "latest_incidents": latest_rows(dialect, Incident, ("date", "id")),
+        "placements": _latest_rows(dialect, Placement, ("entity",)),
+        "latest_runs": _latest_rows(dialect, StageRun, ("date", "stage")),
+        "latest_incidents": _latest_rows(dialect, Incident, ("date", "id")),
         "acknowledgements": dialect.table(Acknowledgement.TABLE),
         "acceptances": dialect.table(Acceptance.TABLE),
     }
@@ -111,16 +111,12 @@ def current_rows(dialect: Dialect, table: type[Record]) -> str:
     )
 
 
-def latest_rows(dialect: Dialect, table: type[Record], per: Sequence[str], condition: str = "TRUE") -> str:
-    return _last_of(dialect, dialect.table(table.TABLE), per, f"{table.STAMP} DESC", condition)
+def _latest_rows(dialect: Dialect, table: type[Record], per: Sequence[str]) -> str:
+    return last_of(dialect, dialect.table(table.TABLE), per, table.STAMP or "")
 
 
-def last_current_rows(dialect: Dialect, table: type[Record], per: Sequence[str], condition: str) -> str:
-    return _last_of(dialect, f"({current_rows(dialect, table)}) AS current_rows", per, "date DESC", condition)
-
-
-def _last_of(dialect: Dialect, rows: str, per: Sequence[str], order: str, condition: str) -> str:
+def last_of(dialect: Dialect, rows: str, per: Sequence[str], by: str, condition: str = "TRUE") -> str:
     groups = f"PARTITION BY {', '.join(map(dialect.column, per))} " if per else ""
-    recency = f"ROW_NUMBER() OVER ({groups}ORDER BY {order})"
+    recency = f"ROW_NUMBER() OVER ({groups}ORDER BY {by} DESC)"
     ranked = f"SELECT *, {recency} AS recency FROM {rows} WHERE {condition}"
     return f"SELECT * FROM ({ranked}) AS ranked WHERE recency = 1"

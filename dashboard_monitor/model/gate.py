@@ -99,3 +99,17 @@ class Waiver(Record):
     author: str
     reason: str
     granted_at: dt.datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alias(Record):
+    """Rows keep the version that they were first given, wherever they are copied and however often they are built."""
+
+    TABLE = "version_aliases"
+    STAMP = "recorded_at"
+    table: str
+    alias: str
+    """The engine's own version of the table once it had these rows, or else their fingerprint."""
+    is_fingerprint: bool = False
+    version: str
+    recorded_at: dt.datetime

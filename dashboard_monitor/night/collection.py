@@ -11,12 +11,14 @@ from dashboard_monitor.collect.observer import failure
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.dashboards.identities import Identities
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
+from dashboard_monitor.dashboards.model import default_sources
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import EngineError, InputError, MonitorError
 from dashboard_monitor.ledger.holds import held_tables
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.nights import latest_runs, tiles_between
+from dashboard_monitor.ledger.nights import NO_DIMENSIONS, latest_runs, tiles_between
 from dashboard_monitor.lineage.graph import project_lineage
+from dashboard_monitor.model.costs import Cost
 from dashboard_monitor.model.definitions import Place, Placement
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import PeriodValue
@@ -25,6 +27,7 @@ from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage, StageRun
 from dashboard_monitor.night.calendar import Nights, batches
+from dashboard_monitor.night.costs import DATASET_COSTS
 from dashboard_monitor.project.folder import Project
 
 Reporter = Callable[[Stage, int, int], None]
@@ -82,10 +85,12 @@ def run_collector(
             progress(stage, len(report.nights), len(wanted))
             totals = _totals(ledger, batch, nights.observed) if stage is Stage.SLICES else {}
             with reading(project) as warehouse:
-                runner = Runner(warehouse, project.settings.viewed_at(batch[-1]))
-                past = partial(past_before, ledger, batch[0]) if adds_to_past else None
+                runner = Runner(warehouse, project.settings.viewed_at(batch[-1]), project.keep("columns", dict))
+                runner.describe_ahead(default_sources(dashboards.readable, project.settings).values())
                 collectors = Collectors(
-                    project.settings, dashboards.readable, identities, lineage, runner, nights.observed, held, past
+                    *(project.settings, dashboards.readable, identities, lineage, runner, nights.observed, held),
+                    recorded_past=partial(past_before, ledger, batch[0]) if adds_to_past else None,
+                    recorded_profiles=partial(_profiles_on, ledger, batch[0] - DAY),
                 )
                 found = [row for night in batch for row in collectors.collect(stage, night, totals.get(night, ()))]
             observations = [row for row in found if isinstance(row, Observation)]
@@ -99,7 +104,12 @@ def run_collector(
                 StageRun(date=night, stage=stage, outcome=outcome, observed=nights.observed, ran_at=collectors.seen_at)
                 for night, outcome in outcomes.items()
             ]
-            ledger.append([*observations, *(row for row in found if isinstance(row, PeriodValue)), *failures, *runs])
+            periods = [row for row in found if isinstance(row, PeriodValue)]
+            if nights.observed:
+                ledger.append_later([*observations, *periods, *failures, *runs])
+                project.keep(DATASET_COSTS, list[Cost]).extend(collectors.costs(nights.last))
+            else:
+                ledger.append([*observations, *periods, *failures, *runs])
             report.add(batch, observations)
             report.failures += failures
     except Exception as error:  # not even a bug in one collector may stop the others
@@ -116,6 +126,12 @@ def identify(ledger: Ledger, dashboards: Dashboards) -> Identities:
 
 def past_before(ledger: Ledger, night: date, entities: Collection[str]) -> list[PeriodValue]:
     return ledger.past(night - DAY, entity=entities)
+
+
+def _profiles_on(ledger: Ledger, night: date, entities: Collection[str] | None) -> list[Observation]:
+    if entities is None:
+        return ledger.current(Observation, night, night, stage=Stage.PROFILES, dimensions=NO_DIMENSIONS)
+    return ledger.current(Observation, night, night, stage=Stage.PROFILES, entity=entities)
 
 
 def _has_been_observed(ledger: Ledger, stage: Stage) -> bool:

@@ -33,6 +33,7 @@ from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.night.calendar import Nights, batches
 from dashboard_monitor.night.collection import Listener, Reporter, StageReport, unheard, unwatched
 from dashboard_monitor.night.history import HistoryReader, read_coverage, rerun, rulebook_of, rules_in_force
+from dashboard_monitor.night.read_ahead import for_detection
 from dashboard_monitor.night.retention import forget_old_nights
 from dashboard_monitor.night.table_edits import track_table_edits
 from dashboard_monitor.night.workspace_flags import workspace_flags
@@ -46,6 +47,9 @@ _log = logging.getLogger(__name__)
 def run_detection(
     project: Project, ledger: Ledger, nights: Nights, progress: Reporter = unwatched, listener: Listener = unheard
 ) -> StageReport:
+    if nights.observed:
+        with ledger.reading_ahead() as ahead:
+            for_detection(ahead, nights.last)
     rulebook = rulebook_of(project, ledger, rules_in_force(project, ledger))
     wanted, report = nights.to_write(ledger, Stage.FLAGS), StageReport(listener)
     for batch in batches(wanted):
@@ -95,7 +99,8 @@ class _Detection:
             rows += step.incidents
             incidents = [each for each in step.incidents if each.is_open]
         flags = [replace(flag, found_at=self._now) for flag in flags]
-        self._ledger.replace(Learning, self._days, self._learning)
+        if self._learning or self._ledger.select(Learning, self._days[0], self._days[-1]):
+            self._ledger.replace(Learning, self._days, self._learning)
         passes = [replace(each, found_at=self._now) for each in passes]
         self._ledger.append([*flags, *passes, *rows, *map(self._run_of, self._days)])
         return flags

@@ -17,9 +17,9 @@ from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.ledger.acceptances import standing_acceptances
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import NO_DIMENSIONS, failures_between, latest_runs
+from dashboard_monitor.ledger.questions import Wanted
 from dashboard_monitor.ledger.rules import current_rules, seed_rules
 from dashboard_monitor.ledger.suppressions import current_suppressions
-from dashboard_monitor.ledger.tables import Wanted
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import PeriodValue, underlying

@@ -88,13 +88,17 @@ class Evidence:
         return rule in self.rulebook.applying_to(subject) and (subject.metric is not None or not needs_metric)
 
     def _subject(self, rule: Rule, place: Place) -> Subject:
-        """The place, at the column and the slice that the rule is about."""
-        return Subject(
-            **place.names(),
-            series=Series(WHOLE_NIGHT, Context(viewer=rule.scope.viewer)),
-            type=rule.type,
-            watch=rule.watch,
-            metric=self.rulebook.metric_of(place) if place.widget else None,
-            column=rule.scope.column,
-            slice=rule.scope.slice,
-        )
+        return subject_of(rule, self.rulebook, place)
+
+
+def subject_of(rule: Rule, rulebook: Rulebook, place: Place) -> Subject:
+    """The place, at the column and the slice that the rule is about."""
+    return Subject(
+        **place.names(),
+        series=Series(WHOLE_NIGHT, Context(viewer=rule.scope.viewer)),
+        type=rule.type,
+        watch=rule.watch,
+        metric=rulebook.metric_of(place) if place.widget else None,
+        column=rule.scope.column,
+        slice=rule.scope.slice,
+    )

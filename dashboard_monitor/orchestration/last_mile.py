@@ -75,7 +75,7 @@ def last_mile_checks(catalog: Catalog) -> list[dg.AssetChecksDefinition]:
 
 
 def _check(run: MonitorRun, night: date) -> list[tuple[dg.AssetKey, Result]]:
-    project = run.project_afresh()
+    project = run.project_afresh
     ledger = project_ledger(project)
     if not plan_nights(ledger, night, night, backfill=run.is_backfill).observed:
         return []

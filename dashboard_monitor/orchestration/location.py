@@ -33,6 +33,7 @@ from dashboard_monitor.orchestration.resources import resources_of
 from dashboard_monitor.orchestration.state import as_seen_in, loaded_state
 from dashboard_monitor.orchestration.table_assets import table_assets
 from dashboard_monitor.orchestration.table_checks import daily_checks, load_checks
+from dashboard_monitor.orchestration.threads import threads_executor
 from dashboard_monitor.orchestration.translator import MonitorTranslator
 from dashboard_monitor.orchestration.widget_checks import widget_checks
 from dashboard_monitor.project.cache import packed_cache
@@ -53,7 +54,7 @@ def location_definitions(
     state = loaded_state(project)
     if project.settings.live_dashboards and not state:
         dg.get_dagster_logger().warning("The workspace's dashboards join the graph after a first run and a reload.")
-    return project_definitions(project, state=state, translator=translator, warehouse_key=warehouse_key, at_once=True)
+    return project_definitions(project, state=state, translator=translator, warehouse_key=warehouse_key)
 
 
 def project_definitions(
@@ -64,12 +65,8 @@ def project_definitions(
     state: Mapping[str, str] | None = None,
     translator: MonitorTranslator | None = None,
     warehouse_key: str | None = None,
-    at_once: bool = False,
 ) -> dg.Definitions:
-    """`covering` stretches the partitions of a project without dates of its own over the nights asked for.
-
-    With `at_once`, tables that do not depend on each other are built in processes of their own.
-    """
+    """`covering` stretches the partitions of a project without dates of its own over the nights asked for."""
     settings, state = project.settings, packed_cache(project) if state is None else state
     with as_seen_in(project, state) as seen:
         dashboards = load_dashboards(seen, offline=True).readable
@@ -86,7 +83,7 @@ def project_definitions(
     schedules = [daily_schedule(project, "nightly", first_job, [time(settings.hour)], "Closes yesterday.")]
     sensors = alert_sensors(project)
     if first_job == PUBLISH_JOB:
-        gate = partial(job, steps=[*tables, *checks], at_once=at_once)
+        gate = partial(job, steps=[*tables, *checks], at_once=True)
         replay = gate(REPLAY_JOB, "Take the last night through the gate again.")
         jobs += [gate(PUBLISH_JOB, "Build, check, publish."), replay]
         sensors += [monitor_after_publish(catalog), replay_held_night(catalog, [replay, report])]
@@ -115,7 +112,7 @@ def _job(
     selection = dg.AssetSelection.assets(*keys).without_checks() | dg.AssetSelection.checks(*check_keys)
     executor = dg.in_process_executor  # a process for each step would cost more than most steps do
     if at_once and (databricks := project.settings.warehouse.databricks):
-        executor = dg.multiprocess_executor.configured({"max_concurrent": databricks.concurrency})
+        executor = threads_executor(databricks.concurrency)
     return dg.define_asset_job(
         name,
         selection,

@@ -59,8 +59,8 @@ def _stage_step(catalog: Catalog, stage: Stage, progress: Reporter) -> dg.Assets
         pool=catalog.pool,
     )
     def run_stage(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckEvaluation]:
-        with step(context) as run:
-            project = run.project_afresh()
+        with step(context, [stage_key(Stage.FLAGS)] if stage in COLLECTORS else []) as run:
+            project = run.project_afresh
             ledger = project_ledger(project)
             nights = run.nights_to_monitor()
             with suppress(MonitorError):  # the collectors meet the same fault, and record it

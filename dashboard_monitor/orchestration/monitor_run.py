@@ -1,8 +1,9 @@
 """What the steps of one run share: the project on its warehouse, the night, and one survey of the workspace."""
 
+import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import cast
@@ -10,18 +11,22 @@ from typing import cast
 import dagster as dg
 
 from dashboard_monitor.dashboards.loading import load_dashboards
-from dashboard_monitor.errors import OutOfTurnError
+from dashboard_monitor.errors import MonitorError, OutOfTurnError
 from dashboard_monitor.gate.gate import Gate, later_build
 from dashboard_monitor.gate.opening import grouped_tables, open_gate, survey
 from dashboard_monitor.gate.order import checked_against
+from dashboard_monitor.gate.read_ahead import read_for_the_gate
 from dashboard_monitor.gate.replay import unfinished_tables
 from dashboard_monitor.gate.ties import known_ties
 from dashboard_monitor.ledger.holds import last_gated_night, published_tables
 from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.ledger.remembering import RememberingLedger
 from dashboard_monitor.lineage.gaps import blind_spots
 from dashboard_monitor.lineage.graph import project_lineage
 from dashboard_monitor.lineage.tables import Medallion
 from dashboard_monitor.night.calendar import Nights, plan_nights
+from dashboard_monitor.night.costs import record_costs
+from dashboard_monitor.night.read_ahead import for_collectors
 from dashboard_monitor.orchestration import tags
 from dashboard_monitor.orchestration.catalog import Catalog
 from dashboard_monitor.orchestration.failures import as_failures
@@ -31,6 +36,7 @@ from dashboard_monitor.orchestration.tags import Mark
 from dashboard_monitor.project.cache import packed_cache, unpack_cache, write_cache
 from dashboard_monitor.project.connections import WarehouseSettings
 from dashboard_monitor.project.folder import Project, load_project
+from dashboard_monitor.project.kept import Kept
 
 StepContext = dg.AssetExecutionContext | dg.AssetCheckExecutionContext
 
@@ -51,12 +57,19 @@ def note_survey(project: Project, run_id: str) -> None:
 
 
 @contextmanager
-def step(context: StepContext) -> Iterator["MonitorRun"]:
-    """Around the whole of a step."""
+def step(context: StepContext, leads_to: Collection[dg.AssetKey] = ()) -> Iterator["MonitorRun"]:
+    """Around the whole of a step. If the run goes on to one of `leads_to`, that can write this step's records too."""
     run = cast(MonitorRun, getattr(context.resources, RESOURCE))
     with as_failures():
         run.begin(set(context.job_def.asset_layer.executable_asset_keys))
-        yield run
+        try:
+            yield run
+        except Exception:
+            with suppress(MonitorError):  # the step's own error is the one to show
+                run.flush()
+            raise
+        if not (tags.is_job_of_ours(run.run) and any(map(run.selects, leads_to))):
+            run.flush()
 
 
 @dataclass
@@ -70,16 +83,31 @@ class MonitorRun:
     run: dg.DagsterRun
     sign_in: Callable[[], WarehouseSettings]
     _selected: Collection[dg.AssetKey] | None = None
+    _is_refused: bool = False
+    _kept: Kept = field(default_factory=Kept)
+    _turn: threading.RLock = field(default_factory=threading.RLock)
 
     def begin(self, selected: Collection[dg.AssetKey]) -> None:
-        if self._selected is None:
-            self._selected = selected
-            tags.claim(self.catalog.project, self.instance, self.run)
-            if self.selects_all(self.catalog.gate_keys):
-                self.mark(Mark.WHOLE)
+        with self._turn:
+            if self._selected is None:
+                self._selected = selected
+                tags.claim(self.catalog.project, self.instance, self.run)
+                if self.selects_all(self.catalog.gate_keys):
+                    self.mark(Mark.WHOLE)
+
+    def flush(self) -> None:
+        for ledger in self._kept.all_of(RememberingLedger):
+            ledger.flush()
+
+    def end(self) -> None:
+        self.flush()
+        night = tags.night_of(self.run)
+        if self._selected and night and not (self.is_backfill or self._is_refused):
+            record_costs(self.project, project_ledger(self.project), night)
 
     def mark(self, mark: Mark) -> None:
-        mark.put(self.instance, self.run)
+        with self._turn:
+            mark.put(self.instance, self.run)
 
     def selects(self, key: dg.AssetKey) -> bool:
         return self.catalog.key(key) in (self._selected or ())
@@ -90,6 +118,7 @@ class MonitorRun:
     def refusal(self, reason: str) -> OutOfTurnError:
         """Of the whole run, which the sensors then pass over."""
         self.mark(Mark.REFUSED)
+        self._is_refused = True
         return OutOfTurnError(f"{reason} Nothing was changed.")
 
     @property
@@ -99,14 +128,16 @@ class MonitorRun:
     @cached_property
     def project(self) -> Project:
         """As it was when its steps and checks were defined."""
-        project = self.catalog.project.on(self.sign_in())
+        project = self.catalog.project.on(self.sign_in()).for_one_run(self._kept)
         if not packed_cache(project):
             unpack_cache(project, self.state)
         return project
 
+    @cached_property
     def project_afresh(self) -> Project:
         """So that an edit needs no reload."""
-        fresh, loaded = load_project(self.catalog.project.root), self.catalog.project.settings.warehouse
+        fresh = load_project(self.catalog.project.root).for_one_run(self._kept)
+        loaded = self.catalog.project.settings.warehouse
         return fresh.on(self.project.settings.warehouse) if fresh.settings.warehouse == loaded else fresh
 
     @cached_property
@@ -131,6 +162,7 @@ class MonitorRun:
     @cached_property
     def why_past(self) -> str | None:
         ledger, tables = project_ledger(self.project), list(self.catalog.medallion)
+        read_for_the_gate(ledger, self.night_to_check, tables)
         later = later_build(ledger, self.night_to_check, tables) if self.catalog.gate_keys else None
         return f"{later}." if later else None
 
@@ -142,6 +174,9 @@ class MonitorRun:
     def nights_to_monitor(self) -> Nights:
         """A night that the gate has yet to publish would be stored as blanks, and flagged."""
         ledger = project_ledger(self.project)
+        if not self.is_backfill:
+            with ledger.reading_ahead() as ahead:
+                for_collectors(ahead, self.nights[1])
         nights = plan_nights(ledger, *self.nights, backfill=self.is_backfill)
         if tags.AFTER in self.run.tags or (nights.observed and self.selects_all(self.catalog.gate_keys)):
             return nights
@@ -166,7 +201,9 @@ class MonitorRun:
 
     def survey(self) -> None:
         """Once in a run, by whichever of its steps comes first."""
-        if not self._is_surveyed():
+        with self._turn:
+            if self._is_surveyed():
+                return
             survey_for(self.project, self.instance, self.run.run_id)
             if packed_cache(self.project) != self.state:
                 _LOG.warning("Dashboards or views have changed. Reload the code location to see them in the graph.")

@@ -64,7 +64,7 @@ def read_ledger(context: dg.OpExecutionContext) -> None:
 def _afresh(run: MonitorRun, context: dg.OpExecutionContext) -> Project:
     """An edit that breaks the project must not silence the alert about that."""
     try:
-        return run.project_afresh()
+        return run.project_afresh
     except InputError as error:
         context.log.error(f"Routing as when the code location was loaded: {error}")
         return run.project

@@ -32,10 +32,14 @@ def resources_of(catalog: Catalog, state: Mapping[str, str], warehouse_key: str 
     key = warehouse_key or ("duckdb" if project.settings.warehouse.duckdb else "databricks")
 
     @dg.resource(required_resource_keys={key}, description="The project, on the warehouse that this run was given.")
-    def monitor_run(context: dg.InitResourceContext) -> MonitorRun:
+    def monitor_run(context: dg.InitResourceContext) -> Iterator[MonitorRun]:
         assert context.instance and context.run
         given = getattr(context.resources, key)
-        return MonitorRun(catalog, state, context.instance, context.run, lambda: _settings_for(project, given))
+        run = MonitorRun(catalog, state, context.instance, context.run, lambda: _settings_for(project, given))
+        try:
+            yield run
+        finally:
+            run.end()
 
     return {key: _warehouse_resource(project), RESOURCE: monitor_run}
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import dagster as dg
 
-from dashboard_monitor.orchestration.naming import GATE_JOBS
+from dashboard_monitor.orchestration.naming import GATE_JOBS, MONITOR_JOB
 from dashboard_monitor.project.folder import Project
 
 PARTITION = "dagster/partition"
@@ -71,6 +71,12 @@ def backfill_tags(first: date, last: date) -> dict[str, str]:
 def is_whole_job(run: dg.DagsterRun) -> bool:
     """Whether it is the job publish or replay, with no table and no check left out."""
     return run.job_name in GATE_JOBS and not (run.asset_selection or run.asset_check_selection)
+
+
+def is_job_of_ours(run: dg.DagsterRun) -> bool:
+    """Whether it is the whole of publish, replay or monitor, whose steps all run in one process."""
+    is_part = run.asset_selection or run.asset_check_selection or run.step_keys_to_execute and run.parent_run_id
+    return run.job_name in (*GATE_JOBS, MONITOR_JOB) and not is_part
 
 
 def is_whole(run: dg.DagsterRun) -> bool:

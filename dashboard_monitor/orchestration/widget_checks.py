@@ -60,7 +60,7 @@ def _key(widget: Widget) -> dg.AssetKey:
 
 
 def _problems(run: MonitorRun, wanted: set[dg.AssetKey]) -> dict[dg.AssetKey, list[str]]:
-    project = run.project_afresh()
+    project = run.project_afresh
     found: dict[dg.AssetKey, list[str]] = defaultdict(list)
     settings, dashboards, night = project.settings, load_dashboards(project).readable, run.night_to_check
     with reading(project) as warehouse:

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -10,6 +11,7 @@ from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.connections import WarehouseSettings
 from dashboard_monitor.project.dbt.declared import Declared
 from dashboard_monitor.project.extensions import Extensions
+from dashboard_monitor.project.kept import Kept, Thing
 from dashboard_monitor.project.metrics import GovernedMetrics, Metrics
 from dashboard_monitor.project.routing import Routing
 from dashboard_monitor.project.rules import AlertRules, Rule
@@ -30,6 +32,8 @@ class Project:
     dbt: Declared = field(default_factory=Declared)
     """Its tables are also in `settings`."""
     cache_folder: Path = Path(".monitor")
+    kept: Kept | None = field(default=None, compare=False)
+    """Only the project of one run has this."""
 
     @property
     def name(self) -> str:
@@ -47,6 +51,13 @@ class Project:
 
     def on(self, warehouse: WarehouseSettings) -> Self:
         return replace(self, settings=self.settings.model_copy(update={"warehouse": warehouse}))
+
+    def for_one_run(self, kept: Kept | None = None) -> Self:
+        """It reads its dashboards once, and its ledger remembers."""
+        return replace(self, kept=kept or Kept())
+
+    def keep(self, key: Hashable, make: Callable[[], Thing]) -> Thing:
+        return self.kept.get(key, make) if self.kept else make()
 
     def find(self, pattern: str) -> list[Path]:
         # Path.glob refuses absolute patterns.

@@ -32,6 +32,8 @@ class ProfileSettings(Strict):
     hide_values: Names = ()
     histogram_bins: PositiveInt = 10
     wide_columns: PositiveInt = 60
+    large_rows: PositiveInt = 1_000_000
+    """A dataset with more rows has its percentiles and histograms taken once a week."""
     alerts: ProfileAlerts = ProfileAlerts()
 
     @property

@@ -1,8 +1,9 @@
-"""The three statements that profile a dataset, whatever its width."""
+"""The one statement that profiles a dataset, whatever its width."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from dashboard_monitor.engines.interface import Column, Kind
 from dashboard_monitor.queries.sources import Source
@@ -21,18 +22,26 @@ _MOST_GROUPING_SETS = 60  # Spark allows 64 grouping columns
 
 
 @dataclass(frozen=True)
-class ProfileStatements:
-    summary: str
-    """One row. `summary_layout` gives each position's column number (None for the dataset) and metric."""
-    summary_layout: list[tuple[int | None, str]]
-    frequencies: str
-    """Rows that start with a column number and a kind:
+class ProfileStatement:
+    sql: str
+    """It gives one row."""
+    layout: list[tuple[int | None, str]]
+    """Each position's column number (None for the dataset) and metric.
+
+    `distinct_rows` and `paired_rows` say how many there are, and how many of those occur an even number of times.
+    `frequencies` is a list of structs that start with a column number and a kind:
 
     `spread`: distinct values, the commonest one's count, NULL, the sum of n·log2(n) over the values' counts.
     `top`: place, count, value.  `histogram`: bin, count.
     """
-    distinct_rows: str
-    """How many there are, and how many of those occur an even number of times."""
+
+
+class Extras(NamedTuple):
+    """The costly parts of a profile, which can be left out."""
+
+    percentiles: bool
+    bins: int | None
+    duplicates: bool
 
 
 def is_number(column: Column) -> bool:
@@ -44,15 +53,15 @@ def is_category(column: Column) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def profile_statements(
+def profile_statement(
     source: Source,
     columns: tuple[Column, ...],
     hidden: frozenset[int],
     top_k: int,
-    bins: int | None,
+    extras: Extras,
     origins: tuple[tuple[int, int], ...] = (),
-) -> ProfileStatements:
-    """Of the `hidden` columns only counts leave the warehouse. Without `bins` there are no histograms.
+) -> ProfileStatement:
+    """Of the `hidden` columns only counts leave the warehouse.
 
     `origins` are column numbers, each with a whole number to measure from, for values too large for a double.
     """
@@ -65,19 +74,27 @@ def profile_statements(
     summary: dict[tuple[int | None, str], str] = {(None, "row_count"): "COUNT(*)"}
     summary |= {(index, "present"): f"COUNT(v{index})" for index in range(len(columns))}
     summary |= {(i, metric): sql for i in shown for metric, sql in _summary(i, columns[i], numbers.get(i)).items()}
+    fractions = ", ".join(str(percent / 100) for percent in PERCENTILES)
+    if extras.percentiles:
+        summary |= {(i, "percentiles"): f"PERCENTILE({number}, ARRAY({fractions}))" for i, number in numbers.items()}
     counted = [
         range(len(columns))[start : start + _MOST_GROUPING_SETS]
         for start in range(0, len(columns), _MOST_GROUPING_SETS)
     ]
     counts = "\nUNION ALL\n".join(_counts(indexes, numbers, listed) for indexes in counted)
     outputs = [_SPREAD, *([_TOP.format(top_k=top_k, length=MAX_LABEL_LENGTH)] if listed else [])]
-    outputs += [_HISTOGRAM.format(bins=bins)] if bins and numbers else []
-    return ProfileStatements(
-        source.statement(f"SELECT {', '.join(summary.values())} FROM __values", **steps),
-        list(summary),
-        source.statement("\nUNION ALL\n".join(outputs), **steps, __counts=counts),
-        source.statement(_DISTINCT.format(columns=", ".join(f"v{index}" for index in range(len(columns)))), **steps),
-    )
+    outputs += [_HISTOGRAM.format(bins=extras.bins)] if extras.bins and numbers else []
+    steps |= {
+        "__summary": f"SELECT {', '.join(f'{sql} AS s{n}' for n, sql in enumerate(summary.values()))} FROM __values",
+        "__counts": counts,
+        "__frequencies": _FREQUENCIES.format(rows="\nUNION ALL\n".join(outputs)),
+    }
+    parts, layout = ["__summary", "__frequencies"], [*summary, (None, "frequencies")]
+    if extras.duplicates:
+        steps["__distinct"] = _DISTINCT.format(columns=", ".join(f"v{index}" for index in range(len(columns))))
+        parts.append("__distinct")
+        layout += [(None, "distinct_rows"), (None, "paired_rows")]
+    return ProfileStatement(source.statement(f"SELECT * FROM {' CROSS JOIN '.join(parts)}", **steps), layout)
 
 
 def _cleaned(column: Column) -> str:
@@ -103,16 +120,9 @@ def _finite(index: int, column: Column) -> str:
 def _summary(index: int, column: Column, number: str | None) -> dict[str, str]:
     if number is None:
         return {} if is_category(column) else {"earliest": f"MIN(v{index})", "latest": f"MAX(v{index})"}
-    fractions, exact = (
-        ", ".join(str(p / 100) for p in PERCENTILES),
-        f"v{index}" if column.kind is Kind.EXACT else number,
-    )
+    exact = f"v{index}" if column.kind is Kind.EXACT else number
     metrics = {metric: f"{function}({number})" for metric, function in _MOMENTS.items()}
-    return metrics | {
-        "min": f"MIN({exact})",
-        "max": f"MAX({exact})",
-        "percentiles": f"PERCENTILE({number}, ARRAY({fractions}))",
-    }
+    return metrics | {"min": f"MIN({exact})", "max": f"MAX({exact})"}
 
 
 def _counts(indexes: Sequence[int], numbers: Mapping[int, str], listed: frozenset[int]) -> str:
@@ -132,7 +142,13 @@ def _counts(indexes: Sequence[int], numbers: Mapping[int, str], listed: frozense
 
 
 _DISTINCT = """\
-SELECT COUNT(*), COUNT(CASE WHEN n % 2 = 0 THEN 1 END) FROM (SELECT COUNT(*) AS n FROM __values GROUP BY {columns})"""
+SELECT COUNT(*) AS distinct_rows, COUNT(CASE WHEN n % 2 = 0 THEN 1 END) AS paired_rows
+FROM (SELECT COUNT(*) AS n FROM __values GROUP BY {columns})"""
+
+_FREQUENCIES = """\
+SELECT COLLECT_LIST(STRUCT(col, metric, a, b, label, information)) AS frequencies FROM (
+{rows}
+)"""
 
 _SPREAD = """\
 SELECT col, 'spread' AS metric, COUNT(*) AS a, MAX(n) AS b, CAST(NULL AS STRING) AS label,

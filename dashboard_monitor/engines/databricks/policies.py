@@ -1,6 +1,7 @@
-"""Finding the row filters and column masks that stand between a table's rows and whoever reads it."""
+"""What Unity Catalog says of a table: its kind, and the row filters and column masks that hide its rows."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, cast
 from urllib.parse import quote
@@ -31,6 +32,14 @@ def varies_by_reader(settings: DatabricksSettings, tables: Iterable[str]) -> boo
         any(_policies(name, table)) or traits_asked(table.get("view_definition") or "")
         for name, table in _behind(settings, tables)
     )
+
+
+def table_type(settings: DatabricksSettings, table: str) -> str | None:
+    """As Unity Catalog names it. None if it does not know the table, or will not say."""
+    name = settings.full_name(table).lower()
+    with suppress(QueryError):
+        return None if name.startswith(_WITHOUT_UNITY_CATALOG) else _described(settings, name).get("table_type")
+    return None
 
 
 def _behind(

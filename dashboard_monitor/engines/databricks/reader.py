@@ -1,24 +1,27 @@
 """Running queries on a SQL warehouse, whose session settings no statement can change."""
 
 import re
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache, cached_property
 from zoneinfo import ZoneInfo
 
+from dashboard_monitor.engines.databricks.columns import columns_of
+from dashboard_monitor.engines.databricks.history import states_in_history
 from dashboard_monitor.engines.databricks.statements import Statements
 from dashboard_monitor.engines.databricks.views import DatabricksViews
-from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session
-from dashboard_monitor.errors import EngineError, InputError, QueryError, UnsupportedError
+from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session, State
+from dashboard_monitor.errors import EngineError, InputError, QueryError, TimedOutError, UnsupportedError
+from dashboard_monitor.project.kept import Kept
 
 _PROBE = datetime(2001, 2, 3, 4, 5, 6)
-_WHOLE_TABLE = re.compile(r"SELECT \* FROM ((?:`(?:[^`]|``)+`\.?)+)")
-_TEXT_TYPES = re.compile(r"(var)?char\(\d+\)|string collate .*")
 
 
 class DatabricksReader:
-    def __init__(self, statements: Statements, zone: ZoneInfo) -> None:
+    def __init__(self, statements: Statements, zone: ZoneInfo, kept: Kept | None = None) -> None:
         self._statements = statements
         self._zone = zone
+        self._kept = kept or Kept()
         self.views = DatabricksViews(statements)
 
     @property
@@ -30,14 +33,20 @@ class DatabricksReader:
         return self._statements.run(sql, self._zone)
 
     def describe(self, sql: str, session: Session = DEFAULT_SESSION) -> list[Column]:
-        # A metric view refuses SELECT *, even in a DESCRIBE.
-        table = _WHOLE_TABLE.fullmatch(sql)
-        columns = []
-        for name, kind, *_ in self.query(f"DESCRIBE TABLE {table[1]}" if table else f"DESCRIBE QUERY {sql}", session):
-            if not kind:  # the heading of what follows the columns
-                break
-            columns.append(Column(name, "string" if _TEXT_TYPES.fullmatch(kind.lower()) else kind.lower()))
-        return columns
+        return self.describe_each([sql], session)[0]
+
+    def describe_each(self, queries: Sequence[str], session: Session = DEFAULT_SESSION) -> list[list[Column]]:
+        self.require(session)
+        return columns_of(self._statements, queries)
+
+    def recorded_states(self, tables: Collection[str]) -> dict[str, State]:
+        try:
+            return states_in_history(self._statements, list(tables)) if tables else {}
+        except TimedOutError:
+            raise
+        except QueryError:
+            apart = [self.recorded_states([table]) for table in tables] if len(tables) > 1 else []
+            return {table: state for found in apart for table, state in found.items()}
 
     def require(self, session: Session) -> None:
         """Refuse unless the warehouse's own settings are those of the project and of `session`."""
@@ -52,8 +61,11 @@ class DatabricksReader:
         if session.ansi_mode is not None and session.ansi_mode != self._is_ansi:
             raise _cannot_set(f"ansi_mode to {str(session.ansi_mode).lower()}", str(self._is_ansi).lower())
 
-    @cached_property
+    @property
     def _own_zone(self) -> tzinfo:
+        return self._kept.get(("time zone", self._statements.settings.warehouse_id), self._probe_zone)
+
+    def _probe_zone(self) -> tzinfo:
         try:
             ((name, probe),) = self._statements.run(f"SELECT current_timezone(), TIMESTAMP '{_PROBE}'", self._zone)
         except QueryError as error:

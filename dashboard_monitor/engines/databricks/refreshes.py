@@ -29,13 +29,13 @@ class WorkspaceWarehouse(DatabricksWriter):
     """A warehouse that is also a RefreshLog, and has Principals."""
 
     def __init__(self, statements: Statements, project: Project) -> None:
-        super().__init__(statements, project.settings.timezone)
+        super().__init__(statements, project.settings.timezone, project.kept)
         self._cache = DashboardCache(project)
         self._others: dict[Principal, Warehouse] = {}
 
     def signed_in_as(self, principal: Principal) -> Warehouse:
         if principal not in self._others:
-            self._others[principal] = DatabricksReader(self._statements.signed_in_as(principal), self._zone)
+            self._others[principal] = DatabricksReader(self._statements.signed_in_as(principal), self._zone, self._kept)
         return self._others[principal]
 
     def varies_by_reader(self, tables: Collection[str]) -> bool:

@@ -2,14 +2,12 @@
 
 import json
 import re
-import signal
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from copy import copy
 from datetime import UTC, tzinfo
-from types import FrameType
 from typing import Any, Self
 
 import requests
@@ -20,6 +18,8 @@ from dashboard_monitor.engines.databricks.quoting import dotted
 from dashboard_monitor.engines.databricks.values import decoder
 from dashboard_monitor.engines.databricks.workspace import PRODUCT, asking, workspace_client
 from dashboard_monitor.engines.interface import Row
+from dashboard_monitor.engines.interruptions import interrupted
+from dashboard_monitor.engines.meter import Meter
 from dashboard_monitor.errors import EngineError, MonitorError, QueryError, TimedOutError, UnsupportedError
 from dashboard_monitor.project.connections import DatabricksSettings
 from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
@@ -27,6 +27,8 @@ from dashboard_monitor.sql.viewers import Principal
 
 # Inline results fail at 25 MiB. Asking for less gets a truncated one instead, which can be told from a failure.
 _BYTE_LIMITS = {Disposition.INLINE: 20 * 2**20, Disposition.EXTERNAL_LINKS: 2**30}
+_WAIT_SECONDS = 5
+"""The shortest wait that the API allows. Until it is over, a statement cannot be cancelled."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 _DOWNLOAD_TIMEOUT = 60
 _ENGINE_FAULTS = {
@@ -51,16 +53,30 @@ class _ConflictError(EngineError):
 class Statements:
     """Safe to call from several threads. The SDK resends a request whose reply was lost, so any may run twice."""
 
-    def __init__(self, settings: DatabricksSettings, purpose: str, hidden: Hidden = NOTHING_HIDDEN) -> None:
+    def __init__(
+        self,
+        settings: DatabricksSettings,
+        purpose: str,
+        hidden: Hidden = NOTHING_HIDDEN,
+        meter: Meter[str] | None = None,
+    ) -> None:
         self.settings = settings
+        self._purpose, self._meter = purpose, meter or Meter()
         self._hidden = hidden
         self._tag = f"/* {json.dumps({**settings.tags, 'app': PRODUCT, 'purpose': purpose})} */\n"
-        self._interrupted = False
 
     def signed_in_as(self, principal: Principal) -> Self:
         twin = copy(self)
         twin.settings = self.settings.signed_in_as(*principal)
         return twin
+
+    def run(self, sql: str, zone: tzinfo = UTC) -> list[Row]:
+        """Every row, or an error."""
+        return _typed(*self._answer(sql), zone, self._hidden)
+
+    def columns(self, sql: str) -> list[tuple[str, str]]:
+        """The name and the type of each column of a query's result."""
+        return _columns(self._answer(sql)[0])
 
     @retry(
         retry=retry_if_exception_type(_ConflictError),
@@ -68,17 +84,14 @@ class Statements:
         wait=wait_random_exponential(0.5),
         reraise=True,
     )
-    def run(self, sql: str, zone: tzinfo = UTC) -> list[Row]:
-        """Every row, or an error. A result too large to come inline is fetched from cloud storage."""
+    def _answer(self, sql: str) -> tuple[StatementResponse, list[list[Any]]]:
+        """A result too large to come inline is fetched from cloud storage."""
         for disposition in _BYTE_LIMITS:
-            with asking(f"the warehouse {self.settings.warehouse_id}"):
+            with asking(f"the warehouse {self.settings.warehouse_id}"), self._meter.statement(self._purpose):
                 response = self._finish(sql, disposition)
                 if not (response.manifest and response.manifest.truncated):
-                    texts = [row for chunk in self._chunks(response) for row in chunk]
-                    break
-        else:
-            raise QueryError("the result is too large: the warehouse truncated it")
-        return _typed(response, texts, zone, self._hidden)
+                    return response, [row for chunk in self._chunks(response) for row in chunk]
+        raise QueryError("the result is too large: the warehouse truncated it")
 
     def create(self, schema: str, sql: str) -> None:
         """Run a statement that makes something in `schema`. Only a missing schema takes the right to create one."""
@@ -90,42 +103,11 @@ class Statements:
             self.run(f"CREATE SCHEMA IF NOT EXISTS {dotted(schema)}")
             self.run(sql)
 
-    @contextmanager
-    def cancelling_on_signals(self) -> Iterator[None]:
-        """Only the main thread hears of an interruption. This passes it on to those that wait for statements."""
-        is_main = threading.current_thread() is threading.main_thread()
-        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if is_main}
-        heeded = {number: handler for number, handler in handlers.items() if handler not in (None, signal.SIG_IGN)}
-
-        def interrupt(number: int, frame: FrameType | None) -> None:
-            self._interrupted = True
-            handler = heeded[signal.Signals(number)]
-            if not callable(handler):
-                raise SystemExit(128 + number)
-            handler(number, frame)
-
-        for number in heeded:
-            signal.signal(number, interrupt)
-        try:
-            yield
-        finally:
-            for number, handler in heeded.items():
-                signal.signal(number, handler)
-
     def _finish(self, sql: str, disposition: Disposition) -> StatementResponse:
         api = workspace_client(self.settings).statement_execution
         deadline = time.monotonic() + self.settings.timeout_seconds
         self._stop_if_interrupted()
-        # With no wait, the statement's id is known at once, and so it can always be cancelled.
-        response = api.execute_statement(
-            self._tag + sql,
-            self.settings.warehouse_id,
-            catalog=self.settings.catalog,
-            disposition=disposition,
-            format=Format.JSON_ARRAY,
-            byte_limit=_BYTE_LIMITS[disposition],
-            wait_timeout="0s",
-        )
+        response = self._submit(sql, disposition)
         statement, pause = str(response.statement_id), _FIRST_PAUSE
         try:
             while (state := _state(response)) in (StatementState.PENDING, StatementState.RUNNING):
@@ -143,8 +125,31 @@ class Statements:
             raise _failure(response, self._hidden)
         return response
 
+    def _submit(self, sql: str, disposition: Disposition) -> StatementResponse:
+        """A short statement is answered in this same request."""
+        api = workspace_client(self.settings).statement_execution
+        # In a thread, so that an interruption cannot lose the reply, which has the id that cancels the statement.
+        with ThreadPoolExecutor(1) as thread:
+            reply = thread.submit(
+                api.execute_statement,
+                self._tag + sql,
+                self.settings.warehouse_id,
+                catalog=self.settings.catalog,
+                disposition=disposition,
+                format=Format.JSON_ARRAY,
+                byte_limit=_BYTE_LIMITS[disposition],
+                wait_timeout=f"{_WAIT_SECONDS if self.settings.timeout_seconds > _WAIT_SECONDS else 0}s",
+            )
+            try:
+                wait([reply])
+            except BaseException:
+                with suppress(OSError):
+                    api.cancel_execution(str(reply.result().statement_id))
+                raise
+        return reply.result()
+
     def _stop_if_interrupted(self) -> None:
-        if self._interrupted:
+        if interrupted.is_set():
             raise EngineError("the run was interrupted, and its statements cancelled")
 
     def _too_slow(self, state: StatementState) -> MonitorError:
@@ -196,12 +201,16 @@ def _download(link: str, headers: dict[str, str] | None) -> list[list[Any]]:
         raise EngineError(f"a large result could not be fetched from cloud storage: {type(error).__name__}") from None
 
 
+def _columns(response: StatementResponse) -> list[tuple[str, str]]:
+    schema = response.manifest and response.manifest.schema
+    return [(str(column.name), str(column.type_text)) for column in (schema and schema.columns) or ()]
+
+
 def _typed(response: StatementResponse, texts: list[list[Any]], zone: tzinfo, hidden: Hidden) -> list[Row]:
     manifest = response.manifest
     if manifest and manifest.total_row_count not in (None, len(texts)):
         raise EngineError(f"the warehouse promised {manifest.total_row_count} rows and sent {len(texts)}")
-    columns = (manifest and manifest.schema and manifest.schema.columns) or []
-    decoders = [decoder(str(column.type_text), zone) for column in columns]
+    decoders = [decoder(kind, zone) for _, kind in _columns(response)]
     try:
         return [tuple(decode(text) for decode, text in zip(decoders, row, strict=True)) for row in texts]
     except (ArithmeticError, KeyError, TypeError, ValueError) as error:

@@ -1,15 +1,16 @@
 """A ledger's tables in Delta. Any statement may run twice, so none of them is a plain INSERT."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date, datetime, timedelta
+from itertools import starmap
 
 from dashboard_monitor.engines.databricks.lease import leased
 from dashboard_monitor.engines.databricks.quoting import dotted, identifier, literal
 from dashboard_monitor.engines.databricks.statements import NoSuchTableError, Statements
 from dashboard_monitor.engines.interface import Row
-from dashboard_monitor.engines.store import Columns, Connection, Dialect
+from dashboard_monitor.engines.store import Columns, Connection, Dialect, Selection
 from dashboard_monitor.errors import EngineError, QueryError
 
 BATCH_BYTES = 12 * 2**20
@@ -19,6 +20,15 @@ _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
 # So that of two copies of one MERGE that run at once, the second conflicts and does not add the rows again.
 _PROPERTIES = "'delta.isolationLevel' = 'Serializable', 'delta.enableDeletionVectors' = 'false'"
 _LEASE_TABLE = "ledger_lease"
+_READERS: dict[str, Callable[[str], object]] = {
+    "STRING": str,
+    "DOUBLE": float,
+    "INT": int,
+    "BIGINT": int,
+    "BOOLEAN": "true".__eq__,
+    "DATE": date.fromisoformat,
+    "TIMESTAMP": lambda text: _EPOCH + int(text) * _MICROSECOND,
+}
 
 
 class DeltaStore:
@@ -58,11 +68,27 @@ class DeltaStore:
             return set()
 
     def select(self, columns: Columns, source: str) -> list[Row]:
-        # As numbers, timestamps keep their microseconds and do not depend on the warehouse's zone.
-        outputs = (f"unix_micros(`{name}`)" if kind == "TIMESTAMP" else f"`{name}`" for name, kind in columns.items())
-        rows = self._statements.run(f"SELECT {', '.join(outputs)} FROM {source}")
-        is_time = [kind == "TIMESTAMP" for kind in columns.values()]
-        return [tuple(map(_from_stored, row, is_time)) for row in rows]
+        return self.select_each([(columns, source)])[0]
+
+    def select_each(self, selections: Sequence[Selection]) -> list[list[Row]]:
+        parts = (
+            f"SELECT {part} AS part, array({', '.join(starmap(_as_text, columns.items()))}) AS cells FROM {source}"
+            for part, (columns, source) in enumerate(selections)
+        )
+        readers = [[_READERS[kind] for kind in columns.values()] for columns, _ in selections]
+        answers: list[list[Row]] = [[] for _ in selections]
+        for part, cells in self._statements.run("\nUNION ALL\n".join(parts)):
+            read = zip(readers[part], cells, strict=True)
+            answers[part].append(tuple(None if text is None else reader(text) for reader, text in read))
+        return answers
+
+    def select_if_there(self, selections: Sequence[Selection]) -> list[list[Row]] | None:
+        try:
+            return self.select_each(selections)
+        except QueryError as error:
+            if isinstance(error, NoSuchTableError) or "[UNRESOLVED_COLUMN" in str(error):
+                return None
+            raise
 
     def insert(self, table: str, columns: Columns, rows: Sequence[Row], among: str = "TRUE") -> None:
         for batch in _batches(list(dict.fromkeys(rows))):
@@ -148,5 +174,6 @@ def _to_stored(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def _from_stored(value: object, is_time: bool) -> object:
-    return _EPOCH + value * _MICROSECOND if is_time and isinstance(value, int) else value
+def _as_text(column: str, kind: str) -> str:
+    """As numbers, timestamps keep their microseconds and do not depend on the warehouse's zone."""
+    return f"CAST({f'unix_micros(`{column}`)' if kind == 'TIMESTAMP' else f'`{column}`'} AS STRING)"

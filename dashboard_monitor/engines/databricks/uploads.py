@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from dashboard_monitor.engines.databricks.quoting import dotted
 from dashboard_monitor.engines.databricks.statements import Statements
-from dashboard_monitor.engines.databricks.workspace import asking, workspace_client
+from dashboard_monitor.engines.databricks.workspace import MissingError, asking, workspace_client
 from dashboard_monitor.errors import EngineError
 
 VOLUME = "dashboard_monitor_uploads"
@@ -17,14 +17,21 @@ VOLUME = "dashboard_monitor_uploads"
 def uploaded(statements: Statements, schema: str, files: Sequence[Path]) -> Iterator[str]:
     """A folder of their own in a volume of `catalog.schema`, for as long as the block lasts."""
     api = workspace_client(statements.settings).files
-    statements.create(schema, f"CREATE VOLUME IF NOT EXISTS {dotted(f'{schema}.{VOLUME}')}")
+
+    def upload(file: Path, path: str) -> None:
+        with asking(f"uploading {file}"), file.open("rb") as content:
+            api.upload(path, content, overwrite=True)
+
     folder, sent = f"/Volumes/{schema.replace('.', '/')}/{VOLUME}/{uuid4().hex}", []
     try:
         for number, file in enumerate(files):
             # Numbered, as two may share a name, and Spark skips one that starts with a dot or an underscore.
             path = f"{folder}/{number}"
-            with asking(f"uploading {file}"), file.open("rb") as content:
-                api.upload(path, content, overwrite=True)
+            try:
+                upload(file, path)
+            except MissingError:
+                statements.create(schema, f"CREATE VOLUME IF NOT EXISTS {dotted(f'{schema}.{VOLUME}')}")
+                upload(file, path)
             sent.append(path)
         yield folder
     finally:

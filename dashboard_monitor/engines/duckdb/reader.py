@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -56,6 +56,9 @@ class DuckDBReader:
         with self.cursor(session) as cursor:
             cursor.sql(restore(translation.to_fetch, literals))  # binding finds the rest, such as an ungrouped column
         return [Column(restore(name, literals), str(of)) for name, of in translation.columns]
+
+    def describe_each(self, queries: Sequence[str], session: Session = DEFAULT_SESSION) -> list[list[Column]]:
+        return [self.describe(sql, session) for sql in queries]
 
     def translate(self, sql: str, session: Session = DEFAULT_SESSION) -> str:
         """The DuckDB query that gives a Databricks query's answer, on a `cursor` of the same session."""

@@ -9,7 +9,7 @@ import duckdb
 
 from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, engine, is_database, visit
 from dashboard_monitor.engines.interface import Row
-from dashboard_monitor.engines.store import Columns, Connection, Dialect
+from dashboard_monitor.engines.store import Columns, Connection, Dialect, Selection
 from dashboard_monitor.errors import EngineError, InputError
 
 
@@ -76,6 +76,15 @@ class _Connection:
 
     def select(self, columns: Columns, source: str) -> list[Row]:
         return self._cursor.execute(f"SELECT {', '.join(map(_quoted, columns))} FROM {source}").fetchall()
+
+    def select_each(self, selections: Sequence[Selection]) -> list[list[Row]]:
+        return [self.select(*each) for each in selections]
+
+    def select_if_there(self, selections: Sequence[Selection]) -> list[list[Row]] | None:
+        try:
+            return self.select_each(selections)
+        except (duckdb.CatalogException, duckdb.BinderException):
+            return None
 
     def insert(self, table: str, columns: Columns, rows: Sequence[Row], among: str = "TRUE") -> None:
         names = ", ".join(map(_quoted, columns))

@@ -1,7 +1,7 @@
 """Writing a DuckDB warehouse's tables."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from glob import escape
 from pathlib import Path
@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, connect
 from dashboard_monitor.engines.duckdb.reader import TIMEOUT_SECONDS, DuckDBReader
-from dashboard_monitor.engines.interface import DEFAULT_SESSION, Copy, Session
+from dashboard_monitor.engines.interface import DEFAULT_SESSION, Copy, Session, State
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
 from dashboard_monitor.spark_sql.values import quote
@@ -22,12 +22,21 @@ class DuckDBWriter(DuckDBReader):
     def replace_table(self, table: str, sql: str, session: Session = DEFAULT_SESSION) -> None:
         self._write(self._creation(table, self.translate(sql, session)), session)
 
+    def create_table(self, table: str, sql: str, session: Session = DEFAULT_SESSION) -> None:
+        self.replace_table(table, sql, session)
+
     def load_table(self, table: str, files: Sequence[Path]) -> None:
         paths = ", ".join(quote(escape(str(file))) for file in files)
         self._write(self._creation(table, f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"))
 
     def copy_tables(self, copies: Sequence[Copy]) -> None:
         self._write([statement for copy in copies for statement in self._copying(copy)])
+
+    def clone_table(self, table: str, target: str) -> None:
+        self.copy_tables([Copy(table, target)])
+
+    def require_writable(self, table: str) -> None:
+        self._own(table)
 
     def drop_table(self, table: str) -> None:
         self._write([f"DROP TABLE IF EXISTS {self._own(table)}"])
@@ -38,7 +47,14 @@ class DuckDBWriter(DuckDBReader):
             found = cursor.execute(_TABLES, [self._attached(catalog) or HOME_CATALOG, name]).fetchall()
         return [table for (table,) in found]
 
-    def version(self, table: str) -> str | None:
+    def states(self, tables: Collection[str]) -> dict[str, State]:
+        """DuckDB keeps no history, so a table's version is its fingerprint."""
+        return {table: state for table in tables if (state := self._scanned(table))}
+
+    def fingerprint(self, table: str) -> str | None:
+        return state.version if (state := self._scanned(table)) else None
+
+    def _scanned(self, table: str) -> State | None:
         schema, _, name = table.lower().rpartition(".")
         if name not in self.list_tables(schema):
             return None
@@ -46,7 +62,7 @@ class DuckDBWriter(DuckDBReader):
         with self.cursor() as cursor:
             columns = [column[:2] for column in cursor.execute(f"DESCRIBE {rows}").fetchall()]
             content = cursor.execute(f"SELECT count(*), sum(hash(__row)) FROM ({rows}) AS __row").fetchall()
-        return hashlib.sha256(repr((columns, content)).encode()).hexdigest()[:16]
+        return State(hashlib.sha256(repr((columns, content)).encode()).hexdigest()[:16], content[0][0])
 
     def _copying(self, copy: Copy) -> list[str]:
         if copy.where is None:

@@ -9,7 +9,7 @@ Every step is safe to repeat.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dashboard_monitor.engines.store import Connection, Store
+from dashboard_monitor.engines.store import Connection, Selection, Store
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.ledger.migrations import format_1
 from dashboard_monitor.ledger.schema import TABLES, schema_of
@@ -27,6 +27,10 @@ class Migration(NamedTuple):
 MIGRATIONS = {1: Migration(format_1.copy, format_1.RETIRED_TABLES)}
 """By the format that each starts from."""
 FORMAT = max(MIGRATIONS) + 1
+
+
+def formats_selection(store: Store) -> Selection:
+    return _FORMAT_COLUMNS, store.dialect.table(_FORMAT_TABLE)
 
 
 def stored_formats(store: Store) -> set[int]:

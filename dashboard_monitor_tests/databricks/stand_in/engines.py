@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 import threading
+import time
 from datetime import UTC, date, datetime
 from pathlib import Path
 from uuid import uuid4
@@ -64,7 +65,7 @@ class Engines:
         self.folder = folder
         self._turn = threading.RLock()
         self._schemas, self._tables, self._stale, self._volumes = set(), set(), set(), set()
-        self._measures, self._views = {}, {}
+        self._measures, self._views, self._upkeep = {}, {}, {}
         self._sail = subprocess.Popen(
             [sail_python, "-W", "ignore", Path(__file__).with_name("sail_worker.py")],
             stdin=subprocess.PIPE,
@@ -94,7 +95,15 @@ class Engines:
             for schema in self._schemas:
                 self._spark.sql(f"DROP SCHEMA `{schema}` CASCADE")
                 self._ask_sail(f"DROP SCHEMA `{schema}` CASCADE")
-            for known in (self._schemas, self._tables, self._stale, self._volumes, self._measures, self._views):
+            for known in (
+                self._schemas,
+                self._tables,
+                self._stale,
+                self._volumes,
+                self._measures,
+                self._views,
+                self._upkeep,
+            ):
                 known.clear()
             for made in ("delta", "copies", "Volumes"):
                 shutil.rmtree(self.folder / made, ignore_errors=True)
@@ -104,6 +113,10 @@ class Engines:
         """A Delta table's commits, oldest first, each as its list of actions."""
         log = sorted((self.folder / "delta").joinpath(*table.split("."), "_delta_log").glob("*.json"))
         return [[json.loads(line) for line in commit.read_text().splitlines()] for commit in log]
+
+    def optimize(self, table):
+        """A commit that changes no row, as predictive optimization makes."""
+        self._upkeep.setdefault(table, []).append((time.time_ns() // 10**6, "OPTIMIZE"))
 
     def exists(self, full_name):
         catalog, _, rest = full_name.partition(".")
@@ -124,6 +137,8 @@ class Engines:
                 raise StatementFailedError(str(getattr(error, "java_exception", error))) from None
 
     def _execute(self, sql):
+        if clone := re.fullmatch(r"CREATE TABLE IF NOT EXISTS (\S+) SHALLOW CLONE (\S+)", sql):
+            sql = f"CREATE TABLE IF NOT EXISTS {clone[1]} USING DELTA AS SELECT * FROM {clone[2]}"
         if made := re.fullmatch(r"CREATE SCHEMA IF NOT EXISTS `?(\w+)`?", sql):
             self._spark.sql(sql)
             self._ask_sail(f"{sql} LOCATION '{self.folder / 'delta' / made[1]}'")
@@ -154,7 +169,21 @@ class Engines:
         words = words.union(*(read for name, read in self._views.items() if name in words))
         for table in [t for t in self._stale if t.partition(".")[2] in words or sql.startswith("SHOW")]:
             self._copy_to_spark(table)
+        sql = re.sub(rf"DESCRIBE HISTORY {_NAME} LIMIT (?P<limit>\d+)", self._described_history, sql)
         return self._spark.sql(re.sub(r"read_files\((.*)\)", self._read_files, sql))
+
+    def _described_history(self, call):
+        """From the table's real log. Commits of upkeep that a test has added follow those that were there then."""
+        table = call["table"].replace("`", "")
+        if table not in self._tables:
+            self._spark.table(table)  # it fails if there is nothing of that name
+            raise StatementFailedError(f"[DELTA_ONLY_OPERATION] {table} is not a Delta table.")
+        infos = [
+            next(action["commitInfo"] for action in commit if "commitInfo" in action) for commit in self.history(table)
+        ]
+        commits = sorted([(info["timestamp"], info["operation"]) for info in infos] + self._upkeep.get(table, []))
+        rows = [f"({number}L, timestamp_millis({at}), '{operation}')" for number, (at, operation) in enumerate(commits)]
+        return f"SELECT * FROM VALUES {', '.join(rows[-int(call['limit']) :])} AS t(version, timestamp, operation)"
 
     def _write(self, sql, write):
         if not sql.startswith(("CREATE", "DROP")) and write["table"].replace("`", "") not in self._tables:
@@ -162,7 +191,14 @@ class Engines:
         table = self._in_a_schema(write["table"])
         if query := write.groupdict().get("query"):
             staged = self.folder / "copies" / uuid4().hex
-            self._query(query).coalesce(1).write.parquet(str(staged))
+            frame = self._query(query)
+            if (
+                sql.startswith("CREATE")
+                and "columnMapping" not in sql
+                and re.search(r"[ ,;{}()\n\t=]", "".join(frame.columns))
+            ):
+                raise StatementFailedError("[DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES] Found invalid character(s).")
+            frame.coalesce(1).write.parquet(str(staged))
             (file,) = staged.glob("*.parquet")
             rows = f"SELECT * FROM parquet.`{file}`"
             if (where := write.groupdict().get("where")) and self._ask_sail(f"{rows} WHERE ({where}\n) IS NOT TRUE"):

@@ -76,7 +76,12 @@ class Warehouse:
         self.statements[statement.id] = statement
         if not self.polls_until_started:
             self._start(statement)
-        return {"statement_id": statement.id, "status": {"state": "PENDING"}}
+        seconds = int(statement.request["wait_timeout"].removesuffix("s"))
+        if seconds and not 5 <= seconds <= 50:
+            raise ApiError(400, "The wait_timeout field must be 0 seconds, or between 5 and 50 seconds.")
+        if not seconds:
+            return {"statement_id": statement.id, "status": {"state": "PENDING"}}
+        return self._status(request, statement, seconds)
 
     @route("GET", _STATEMENT)
     def _poll(self, request, identity):
@@ -85,9 +90,12 @@ class Warehouse:
             self.polls_until_started = max(0, self.polls_until_started - 1)
             if not self.polls_until_started:
                 self._start(statement)
-        elif statement.work and wait([statement.work], timeout=2).done:
+        return self._status(request, statement, 2)
+
+    def _status(self, request, statement, seconds):
+        if statement.work and wait([statement.work], timeout=seconds).done:
             statement.work.result()
-        state = statement.state
+        identity, state = statement.id, statement.state
         reply = {"statement_id": identity, "status": {"state": state, "error": statement.error}}
         if state != "SUCCEEDED":
             return reply

@@ -9,7 +9,7 @@ RETIRED_TABLES = tuple(RETIRED)
 
 
 def copy(connection: Connection) -> None:
-    old, new = OldLedger(connection), Tables(connection, {})
+    old, new = OldLedger(connection), Tables(connection, ())
     runs = observations.runs(old)
     new.append([*runs, *observations.placements(old)])
     for stage in observations.COPIES:
