@@ -209,8 +209,9 @@ def _kind(old: _Side | None, new: _Side | None, *, is_edited: bool, has_moved_ma
         return Change.MOVED
     if old is None or was_broken:
         return Change.FIXED if old else Change.ADDED
-    before, after = as_number(old.value), as_number(new.value)
-    is_equal = plain(old.value) == plain(new.value) if before is None or after is None else math.isclose(before, after)
+    was, now = (side.outcome.unmasked if isinstance(side.outcome, Reading) else None for side in (old, new))
+    before, after = as_number(was), as_number(now)
+    is_equal = plain(was) == plain(now) if before is None or after is None else math.isclose(before, after)
     is_equal &= not has_moved_marks and type(old.outcome) is type(new.outcome)
     if is_edited:
         return Change.EDITED if is_equal else Change.MOVED

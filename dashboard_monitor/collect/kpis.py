@@ -1,18 +1,22 @@
 """The value that each counter shows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
+
+from sqlglot import exp
 
 from dashboard_monitor.collect.running import Runner, grouped
 from dashboard_monitor.dashboards.model import Tile
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.model.values import Plain, plain
+from dashboard_monitor.project.hiding import Hidden
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.queries.statements import Positions, fused_statement, shape
+from dashboard_monitor.sql.syntax import show
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,12 @@ class Reading:
     is_arbitrary: bool = False
     """Another row could as well have been shown."""
     parts: dict[str, Plain] = field(default_factory=dict)
+    secret: object = field(default=None, repr=False)
+    """The value, if it is masked. It is for comparing, and never for showing or storing."""
+
+    @property
+    def unmasked(self) -> object:
+        return self.value if self.secret is None else self.secret
 
 
 def collect_kpis(tiles: Sequence[Tile], runner: Runner) -> dict[Tile, Reading | QueryError]:
@@ -38,7 +48,31 @@ def collect_kpis(tiles: Sequence[Tile], runner: Runner) -> dict[Tile, Reading | 
     plans = {tile: tile.plan for tile in tiles if isinstance(tile.plan, Plan)}
     groups = grouped(plans, lambda tile: (shape(plans[tile]), tile.viewer))
     readings = dict(zip(chain(*groups), chain(*runner.each(read_group, groups)), strict=True))
-    return {tile: readings[tile] if isinstance(tile.plan, Plan) else tile.plan for tile in tiles}
+    return {
+        tile: _masked(readings[tile], tile.plan, tile.hidden) if isinstance(tile.plan, Plan) else tile.plan
+        for tile in tiles
+    }
+
+
+def _masked(reading: Reading | QueryError, plan: Plan, hidden: Hidden) -> Reading | QueryError:
+    if isinstance(reading, QueryError) or not hidden.patterns:
+        return reading
+
+    def masked(value: object, formula: exp.Expr | None) -> object:
+        is_of_one_row = reading.parts.get("COUNT(*)") == 1
+        return hidden.masked(value, show(formula), is_of_one_row=is_of_one_row) if formula else value
+
+    value = masked(reading.value, plan.value)
+    are_parts_shown = all(masked(part, plan.parts.get(name)) is part for name, part in reading.parts.items())
+    return replace(
+        reading,
+        value=value,
+        secret=None if value is reading.value else reading.value,
+        target=masked(reading.target, plan.target),
+        # A mask is no date, so a hidden period is left out.
+        period=reading.period if masked(reading.period, plan.period) is reading.period else None,
+        parts=reading.parts if value is reading.value and are_parts_shown else {},
+    )
 
 
 def _read(plan: Plan, at: Positions, rows: list[Row]) -> Reading | QueryError:

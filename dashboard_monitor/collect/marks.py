@@ -14,7 +14,7 @@ from dashboard_monitor.project.hiding import MASK, Hidden
 from dashboard_monitor.queries.chart_plans import ChartPlan
 from dashboard_monitor.queries.chart_statements import Request, largest_statement, marks_statement
 from dashboard_monitor.queries.sources import Source
-from dashboard_monitor.sql.syntax import parse, quote_name
+from dashboard_monitor.sql.syntax import parse, quote_name, show
 
 
 class Marks(NamedTuple):
@@ -66,6 +66,7 @@ def masked(plan: ChartPlan, marks: list[dict[str, Plain]], hidden: Hidden) -> li
     hidden = hidden.through(plan.source.sql)
     raw = plan.keys if plan.fields else {name: quote_name(name) for mark in marks[:1] for name in mark}
     secret = {name for name, sql in raw.items() if hidden.is_in(sql)}
+    secret |= {measure.name for measure in plan.measures if hidden.is_picked_by(show(measure.value))}
     return [
         {name: MASK if name in secret or hidden.is_inside(value) else value for name, value in mark.items()}
         for mark in marks

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dashboard_monitor.collect.marks import Marks, masked
 from dashboard_monitor.model.formats import display
@@ -10,8 +10,9 @@ from dashboard_monitor.model.past import is_unchanged
 from dashboard_monitor.model.series import ROWS
 from dashboard_monitor.model.values import Plain, as_number
 from dashboard_monitor.model.wording import counted, listed
-from dashboard_monitor.project.hiding import Hidden
+from dashboard_monitor.project.hiding import MASK, Hidden
 from dashboard_monitor.queries.chart_plans import ChartPlan
+from dashboard_monitor.sql.syntax import show
 
 _Cells = dict[tuple[tuple[Plain, ...], str], Plain]
 """By a mark's keys, and a measure's name."""
@@ -48,12 +49,18 @@ def moved_marks(before: ChartPlan, old: Marks, after: ChartPlan, new: Marks, hid
     moved += (MovedMark({}, each.name, one, other) for each, one, other in totals if not _is_same(one, other))
     if old.is_truncated != new.is_truncated:
         moved.append(MovedMark({}, "marks", len(old.marks), len(new.marks)))
+    if any(_picks_hidden(plan, hidden) for plan in (before, after)):
+        return [replace(each, old_value=MASK, new_value=MASK) for each in moved]
     return sorted(moved, key=lambda each: -abs((as_number(each.new_value) or 0) - (as_number(each.old_value) or 0)))
 
 
 def describe_moves(moved: Sequence[MovedMark]) -> str | None:
     moves = [f"{_name(each)} from {display(each.old_value)} to {display(each.new_value)}" for each in moved]
     return f"{counted(len(moved), 'mark')} moved: {listed(moves)}" if moved else None
+
+
+def _picks_hidden(plan: ChartPlan, hidden: Hidden) -> bool:
+    return any(map(hidden.through(plan.source.sql).is_picked_by, (show(each.value) for each in plan.measures)))
 
 
 def _name(moved: MovedMark) -> str:

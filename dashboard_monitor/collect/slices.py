@@ -68,7 +68,7 @@ def collect_slices(
     outcomes: dict[Tile, list[Slicing] | QueryError] = {}
     jobs = []
     for tile in tiles:
-        if slice_by and isinstance(tile.plan, Plan) and tile.plan.parts:
+        if slice_by and isinstance(tile.plan, Plan) and tile.plan.parts and not _is_masked(tile, totals):
             try:
                 jobs.append(_Job(tile, tile.plan, slice_keys(tile, tile.plan.source, runner, slice_by, hidden)))
             except QueryError as error:
@@ -110,6 +110,12 @@ def slice_keys(
     if secret := next((name for name, sql in keys.values() if hidden.is_in(sql)), None):
         raise QueryError(f"{secret} is made from a column in profile.hide_values, so it cannot be in slice_by")
     return tuple(keys.values())
+
+
+def _is_masked(tile: Tile, totals: Mapping[Tile, Mapping[str, Plain]]) -> bool:
+    """A masked value comes without its parts, and its slices would give it away."""
+    assert isinstance(tile.plan, Plan)
+    return bool(tile.hidden.patterns) and (totals.get(tile) == {} or tile.hidden.is_picked_by(show(tile.plan.value)))
 
 
 def _is_metric_view(schema: Sequence[Column]) -> bool:

@@ -9,6 +9,7 @@ from dashboard_monitor.collect.slices import slice_keys
 from dashboard_monitor.dashboards.model import Chart
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.model.values import as_number
+from dashboard_monitor.project.hiding import MASK
 from dashboard_monitor.project.settings import Settings
 from dashboard_monitor.queries.chart_plans import ChartPlan
 from dashboard_monitor.queries.chart_statements import Grouping, Request
@@ -22,6 +23,8 @@ class ChartWatch:
     """The plan's, or none if its marks would give away hidden values."""
     slices: dict[str, str]
     """The SQL of each slice column, by which a chart over time says where a restatement lies."""
+    masked: frozenset[int] = frozenset()
+    """The measures that pick a hidden value, as MAX does."""
 
     @cached_property
     def request(self) -> Request:
@@ -46,7 +49,7 @@ class ChartWatch:
         return {(): (axis,), **groupings, tuple(name for name, _ in others): tuple(self.dimensions.values())}
 
     def value(self, values: Row, measure: int) -> object:
-        return values[2 * measure]
+        return MASK if measure in self.masked else values[2 * measure]
 
     def weight(self, values: Row, measure: int) -> float | None:
         return as_number(values[2 * measure + 1]) if self.plan.measures[measure].weight else None
@@ -65,7 +68,8 @@ class ChartWatch:
 def watch_of(chart: Chart, plan: ChartPlan, runner: Runner, settings: Settings) -> ChartWatch:
     hidden = settings.profile.hidden.through(plan.source.sql)
     shown = [*plan.dimensions.values(), *(() if plan.is_grouped else (show(each.value) for each in plan.measures))]
+    masked = frozenset(n for n, each in enumerate(plan.measures) if hidden.is_picked_by(show(each.value)))
     if any(map(hidden.is_in, shown)):
-        return ChartWatch(plan, {}, {})
+        return ChartWatch(plan, {}, {}, masked)
     keys = slice_keys(chart, plan.source, runner, settings.slice_by) if plan.axis.grain else ()
-    return ChartWatch(plan, plan.dimensions, {name: sql for name, sql in keys if not hidden.is_in(sql)})
+    return ChartWatch(plan, plan.dimensions, {name: sql for name, sql in keys if not hidden.is_in(sql)}, masked)

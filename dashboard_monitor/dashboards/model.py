@@ -13,6 +13,7 @@ from dashboard_monitor.errors import NoViewerError, QueryError
 from dashboard_monitor.model.definitions import Anatomy, Place
 from dashboard_monitor.model.formats import NumberFormat
 from dashboard_monitor.model.series import Context
+from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
 from dashboard_monitor.project.settings import Deployment
 from dashboard_monitor.queries.anatomy import conjuncts
 from dashboard_monitor.queries.chart_plans import ChartPlan
@@ -123,6 +124,12 @@ class Tile(Compiled):
 
     plan: Plan | QueryError
     format: NumberFormat | None = None
+    hidden_columns: Hidden = NOTHING_HIDDEN
+
+    @cached_property
+    def hidden(self) -> Hidden:
+        """With the names that its dataset gives them."""
+        return self.hidden_columns.through(self.plan.source.sql) if isinstance(self.plan, Plan) else self.hidden_columns
 
 
 @dataclass(frozen=True, eq=False)

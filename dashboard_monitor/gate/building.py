@@ -1,12 +1,15 @@
 """Writing tonight's rows: in place for bronze and silver, and to a staged copy for gold."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
 
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Session
 from dashboard_monitor.errors import HeldError, QueryError
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.holds import hold, lift, objection
-from dashboard_monitor.gate.incremental import ALL_TIME, late_rows, window, window_start
+from dashboard_monitor.gate.incremental import ALL_TIME, window_of
+from dashboard_monitor.gate.late_rows import late_rows
 from dashboard_monitor.gate.loading import load_files
 from dashboard_monitor.gate.order import held_with
 from dashboard_monitor.gate.swapping import settle
@@ -16,9 +19,22 @@ from dashboard_monitor.model.gate import Build
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import BUILD, Result
 from dashboard_monitor.model.runs import Outcome, Stage
+from dashboard_monitor.model.wording import counted
 from dashboard_monitor.project.tables import Layer
 from dashboard_monitor.sql.names import quote_dotted
 from dashboard_monitor.sql.syntax import quote_name
+
+
+class _EmptiedDaysError(QueryError):
+    """The one failure of a build that an owner can waive."""
+
+    def __init__(self, days: Mapping[date, int], version: str) -> None:
+        more = f" and {counted(len(days) - 1, 'later day')}" if len(days) > 1 else ""
+        super().__init__(
+            f"its source has no rows for {min(days)}{more}, so {counted(sum(days.values()), 'row')} would be lost"
+        )
+        self.version = version
+        """Of the table that has them."""
 
 
 def build(gate: Gate, table: MedallionTable, staged_by_others: str | None = None) -> Build:
@@ -33,7 +49,8 @@ def build(gate: Gate, table: MedallionTable, staged_by_others: str | None = None
         built = _write(gate, table, sql, gate.new_copy(table.name) if is_staged else table.name)
     except QueryError as error:
         reason = f"{table.name} could not be built: {error}"
-        gate.ledger.append([_build_result(gate, table, Outcome.ERROR, reason)])
+        version = error.version if isinstance(error, _EmptiedDaysError) else None
+        gate.ledger.append([replace(_build_result(gate, table, Outcome.ERROR, reason), version=version)])
         itself = [] if table.layer is Layer.BRONZE else [table.name]
         hold(gate, [*itself, *held_with(gate.medallion, table.name)], [objection(gate, table.name, reason)])
         raise HeldError(reason) from error
@@ -49,7 +66,19 @@ def build(gate: Gate, table: MedallionTable, staged_by_others: str | None = None
 
 
 def last_build_failed(gate: Gate, table: MedallionTable) -> bool:
-    return any(each.tripped for each in gate.ledger.latest(Result, [], stage=Stage.GATE, table=table.name, rule=BUILD))
+    return any(each.tripped for each in _last_build_result(gate, table))
+
+
+def _last_build_result(gate: Gate, table: MedallionTable) -> list[Result]:
+    return gate.ledger.latest(Result, [], stage=Stage.GATE, table=table.name, rule=BUILD)
+
+
+def _is_waived(gate: Gate, table: MedallionTable, error: _EmptiedDaysError) -> bool:
+    """By a release that is under way, whose owner was told of just this loss."""
+    waived = {(each.failed_table, each.failed_version, each.failed_check) for each in gate.waiving}
+    return (table.name, error.version, BUILD) in waived and any(
+        each.message.endswith(str(error)) for each in _last_build_result(gate, table)
+    )
 
 
 def _build_result(gate: Gate, table: MedallionTable, outcome: Outcome, message: str) -> Result:
@@ -68,10 +97,12 @@ def _write(gate: Gate, table: MedallionTable, sql: str | None, target: str) -> B
     if sql is None:
         load_files(gate, table, target)
     elif table.spec.incremental and (base := warehouse.version(table.name)):
-        start = window_start(gate, table, table.spec.incremental, sql, copies)
-        days = window(table.spec.incremental, start, gate.night)
-        rows, session = gate.prepare(sql, copies, start.date())
-        warehouse.replace_table(target, spliced(gate, table.name, rows, days, session), session)
+        window = window_of(gate, table, table.spec.incremental, sql, copies)
+        if window.emptied and not _is_waived(gate, table, loss := _EmptiedDaysError(window.emptied, base)):
+            raise loss
+        rows, session = gate.prepare(sql, copies, window.since)
+        warehouse.replace_table(target, spliced(gate, table.name, rows, window.replaced, session), session)
+        days = window.current
     else:
         warehouse.replace_table(target, *gate.prepare(sql, copies, ALL_TIME))
     if changed := [name for name, now in input_versions(gate, table, copies).items() if now != inputs[name]]:

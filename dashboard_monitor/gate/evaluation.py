@@ -7,6 +7,7 @@ from dataclasses import replace
 from dashboard_monitor.errors import EngineError, QueryError
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
 from dashboard_monitor.gate.empty_scope import without_rows, without_values
+from dashboard_monitor.gate.released_offenders import unless_released
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.sql.names import quote_dotted
@@ -20,7 +21,7 @@ def judge(table: TableUnderCheck, checks: Sequence[Check]) -> list[Result]:
         if table.version is None:
             raise QueryError(f"there is no table {relation}")
         table = replace(table, scanned=_shared_scan(table, checks))
-        results = [_run(table, check) for check in checks]
+        results = [unless_released(table, check, _run(table, check)) for check in checks]
         # A staged copy is written once, but anyone may be writing the table itself.
         if relation == table.name and warehouse.version(relation) != table.version:
             raise QueryError(f"{table.name} changed while it was being checked")

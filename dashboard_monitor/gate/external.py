@@ -98,13 +98,13 @@ def _publish_from(gate: Gate, lineage: Lineage, staged: Mapping[str, str]) -> li
     check_sources(gate, names)
     builds = {name: build(gate, gate.medallion[name], staged.get(name)) for name in names}
     results = [each for name in names for each in audit(gate, gate.medallion[name], build=builds[name])]
-    found, by_dbt = list(bypasses(gate.project, lineage, staged.values())), gate.project.dbt.staged
+    found = list(bypasses(gate.project, lineage, staged.values()))
     errors = [
         objection(gate, name, " ".join(ways), rule=TILE_GATE, outcome=Outcome.ERROR, version=builds[name].version)
         for name, source in staged.items()
         if (ways := [str(each) for each in found if same_table(each.path[-1], source)])
     ]
-    stale = list(leftovers(gate, [builds[name] for name, source in staged.items() if source == by_dbt.get(name)]))
+    stale = list(leftovers(gate, staged, builds))
     if errors or stale:
         # A bypass is said first even when a check has failed, as "held" alone would tell people that viewers are safe.
         gate.ledger.append(errors)
@@ -136,10 +136,11 @@ def _plain(name: str) -> str:
 
 
 def _refuse_half_a_join(gate: Gate, lineage: Lineage, names: set[str]) -> None:
-    published = published_tables(gate.ledger)
-    others = {name for name, table in gate.medallion.items() if not table.is_built and name in published} - names
-    for (dashboard, dataset), tables in lineage.joins().items():
-        if tables & names and tables & others:
+    unnamed = {name for name, table in gate.medallion.items() if not table.is_built} - names
+    joins = {place: tables for place, tables in lineage.joins().items() if tables & names and tables & unnamed}
+    others = unnamed.intersection(published_tables(gate.ledger)) if joins else set()
+    for (dashboard, dataset), tables in joins.items():
+        if tables & others:
             raise InputError(
                 f"the dataset {dataset} of {dashboard} joins {min(tables & names)} to {min(tables & others)}, "
                 "so publish them together: name both tables, each with a staged table"

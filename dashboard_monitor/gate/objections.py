@@ -4,15 +4,14 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.checks import checks_on_load
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.holds import objection
+from dashboard_monitor.gate.rolled_back import brings_back
 from dashboard_monitor.ledger.holds import open_holds
 from dashboard_monitor.model.gate import Build, HoldEvent, Progress, Publication
 from dashboard_monitor.model.results import ROLLED_BACK, Result
 from dashboard_monitor.model.runs import Stage
-from dashboard_monitor.sql.names import quote_dotted
 
 
 class AuditRecord:
@@ -60,25 +59,8 @@ class AuditRecord:
             if after.is_rollback and before.version == build.version:
                 yield rollback_objection(self._gate, after, build.version)
                 return
-        # On its own night, a change is someone's mend. On a later one, it may be only the new day's rows.
-        if history and (last := history[-1]).is_rollback and last.date < build.date and self._brings_back(build, last):
+        if history and (last := history[-1]).is_rollback and brings_back(self._gate.warehouse, build, last):
             yield rollback_objection(self._gate, last, build.version)
-
-    def _brings_back(self, build: Build, rollback: Publication) -> bool:
-        """Whether the staged rows include all those that the rollback took out."""
-        bad, restored, staged = (
-            f"SELECT TO_JSON(STRUCT(*)) FROM {quote_dotted(table or '')}"  # as text, any type can be compared
-            for table in (rollback.previous_copy, rollback.copy, build.written_to)
-        )
-        removed = f"{bad} EXCEPT ALL {restored}"
-        still_out = f"({bad} EXCEPT ALL {staged}) INTERSECT ({removed})"
-        try:
-            ((taken, missing),) = self._gate.warehouse.query(
-                f"SELECT (SELECT COUNT(*) FROM ({removed})), (SELECT COUNT(*) FROM ({still_out}))"
-            )
-        except QueryError:  # a copy has been dropped, so only an owner can say that they are gone
-            return True
-        return bool(taken and not missing)
 
     def _of_inputs(self, build: Build, together: Collection[str]) -> Iterator[Result]:
         for name, version in build.inputs.items():

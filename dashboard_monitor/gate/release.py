@@ -98,7 +98,7 @@ def _waivers(gate: Gate, names: Collection[str], author: str, reason: str) -> tu
         )
         for name in names
         for table, version, check in failures
-        if check != BUILD
+        if check != BUILD or version  # a build names a version only if it stopped to keep those rows
     )
 
 

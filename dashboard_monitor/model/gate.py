@@ -26,7 +26,7 @@ class Build(Record):
     base: str | None = None
     """The version of the published table, if some of these rows were carried over from it."""
     window: str | None = None
-    """The condition that the newly loaded rows meet, in an incremental table."""
+    """The condition on the rows that count as the night's load, in an incremental table."""
     quarantined: Sample = ()
     """The slices that keep their last good rows."""
     built_at: dt.datetime

@@ -112,6 +112,8 @@ class Result(Subject):
     fingerprint: str | None = None
     """Of the check or rule itself, so that a pass does not outlive an edit."""
     offending_rows: int | None = None
+    offenders: str | None = None
+    """A fingerprint of them all, by which a later night knows that they were released."""
     checked_rows: int | None = None
     threshold: str | None = None
     sample: Sample = field(default=(), hash=False)

@@ -17,6 +17,7 @@ _KEY = re.compile(r"""[{,] ?["']([^"']+)["']:""")
 # A value may hold quotes itself, so all from the first quote to the last is one value.
 _QUOTED = re.compile(r"""(?<!\w)(?:'.*'(?!\w)|".*"(?!\w)|['"].*)""", re.DOTALL)
 _NUMBER = re.compile(r"(?<![\w`])-?\d[\w.:+-]*")
+_BLENDING = exp.Sum, exp.Avg, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,15 @@ class Hidden:
     def is_in(self, expression: str) -> bool:
         return any(map(self._shown_by, self._parsed(expression)))
 
+    def is_picked_by(self, expression: str) -> bool:
+        """Whether it can give one row's hidden value, as a column or its MAX does, and a sum of many does not."""
+        return any(self._shown_by(tree, _BLENDING) for tree in self._parsed(expression))
+
+    def masked(self, value: object, expression: str, *, is_of_one_row: bool = False) -> object:
+        """What may be shown of an expression's value."""
+        shows = self.is_in if is_of_one_row else self.is_picked_by
+        return MASK if value is not None and (shows(expression) or self.is_inside(value)) else value
+
     def error(self, message: str) -> str:
         """An engine does not say which column a value came from, so every value in its message is masked."""
         return _NUMBER.sub(MASK, _QUOTED.sub(MASK, message)) if self.patterns else message
@@ -93,9 +103,9 @@ class Hidden:
         except SqlglotError:
             return []
 
-    def _shown_by(self, expression: exp.Expr) -> bool:
+    def _shown_by(self, expression: exp.Expr, but_for: tuple[type[exp.Expr], ...] = ()) -> bool:
         """Counting values, or testing them, does not show them."""
-        opaque = (exp.Count, exp.CountIf, exp.ApproxDistinct, exp.Predicate, exp.Order)
+        opaque: tuple[type, ...] = (exp.Count, exp.CountIf, exp.ApproxDistinct, exp.Predicate, exp.Order, *but_for)
         nodes = expression.walk(prune=lambda node: isinstance(node, opaque))
         return any(isinstance(node, exp.Column) and self.covers(node.name) for node in nodes)
 

@@ -59,6 +59,10 @@ class Deployment(Strict):
     parameter_sets: dict[str, ParameterSet] = {}
     viewers: dict[str, ViewerSettings] = {}
 
+    @property
+    def hidden(self) -> Hidden:
+        return Hidden()
+
 
 class Settings(Connections, Deployment, Gating, Reporting):
     # A secret written in place of its name must not be quoted back in a traceback.
@@ -87,6 +91,10 @@ class Settings(Connections, Deployment, Gating, Reporting):
         if self.start_date and self.end_date and self.end_date < self.start_date:
             raise ValueError("end_date is before start_date")
         return self
+
+    @property
+    def hidden(self) -> Hidden:
+        return self.profile.hidden
 
     @model_validator(mode="after")
     def _slices_are_not_hidden(self) -> Self:

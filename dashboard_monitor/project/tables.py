@@ -146,6 +146,8 @@ class Csv(Strict):
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     decimal: Literal[".", ","] | None = None
     dates: Literal["day_first", "month_first"] | None = None
+    multiline: bool = False
+    """A quoted value of several lines is one value, even if each of its lines would be a whole row."""
     text: Names = ()
     """Columns to keep as they are written."""
 

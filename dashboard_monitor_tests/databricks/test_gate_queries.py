@@ -7,7 +7,7 @@ from dashboard_monitor.gate.auditing import audit
 from dashboard_monitor.gate.building import build
 from dashboard_monitor.gate.external import publish_tables
 from dashboard_monitor.gate.opening import open_gate
-from dashboard_monitor.gate.release import roll_back
+from dashboard_monitor.gate.release import release_hold, roll_back
 from dashboard_monitor.ledger.nights import gate_results
 from dashboard_monitor_tests.gate.conftest import MONDAY, TUESDAY, WEDNESDAY
 
@@ -51,3 +51,20 @@ def test_rolled_back_rows_are_recognised_among_a_later_nights(workspace, remote)
     with pytest.raises(HeldError, match="2 is wrong"):
         publish(WEDNESDAY, "(1), (2), (3)")
     assert publish(WEDNESDAY, "(1), (3)")
+
+
+def test_released_rows_and_edited_text_are_recognised_on_a_later_night(workspace, remote):
+    def publish(night, rows):
+        workspace.table("silver.new", f"SELECT * FROM VALUES {rows} AS t(day, state, n)")
+        return publish_tables(remote.project, {"gold.days": "silver.new"}, night)
+
+    check = {"sql": "SELECT * FROM gold.days WHERE :where AND n < 0", "where": "state IS NOT NULL"}
+    remote.configure(
+        tables={"gold.days": {"incremental": {"column": "day"}, "checks": [check]}}, ledger="ledger.duckdb"
+    )
+    with pytest.raises(HeldError, match="n = -1"):
+        publish(MONDAY, f"(DATE '{MONDAY}', 'TX', -1)")
+    release_hold(remote.project, "gold.days", "ops", "a refund")
+    assert publish(TUESDAY, f"(DATE '{MONDAY}', 'CA', -1), (DATE '{TUESDAY}', 'TX', 1)")
+    found = {each.rule: each.message for each in gate_results(remote.ledger, TUESDAY)}
+    assert found["late_rows"].startswith("changes to 1 day") and "ops released the same" in found["sql"]

@@ -56,3 +56,12 @@ def test_a_column_that_is_all_null_is_no_pass(lake, check, nights_with_values, o
         _, found = check_table(lake.folder.project, "silver.t", MONDAY + timedelta(day))
         assert found.outcome == (outcome if amount == "NULL" else "passed")
     assert found.message.startswith("every amount is NULL")
+
+
+@pytest.mark.parametrize(("paid", "outcome"), [(0, "not_evaluated"), (1, "passed"), (2, "failed")])
+def test_a_sql_check_judges_the_rows_of_its_condition(lake, paid, outcome):
+    land(lake, "silver.t", paid)
+    sql = "SELECT * FROM silver.t WHERE :where AND (id > 0 OR status IN ('open', ':where')) -- it's :where"
+    lake.declare({"silver.t": {"checks": [{"sql": sql, "where": PAID}]}})
+    _, found = check_table(lake.folder.project, "silver.t", MONDAY)
+    assert (found.outcome, found.checked_rows) == (outcome, paid)

@@ -197,3 +197,25 @@ def test_quoted_json_values_are_typed_unless_they_are_codes_or_mixed(load):
 
 def test_a_fraction_does_not_round_a_long_number_beside_it(load):
     assert "line 1, column n: '9007199254740993'" in load({"f.json": '{"n": 9007199254740993}\n{"n": 1.5}'})
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        '1,"Reno,4\n2,Waco",5',
+        '1,"Reno,4\n2,Boise,6\n\n3,Albany, NY,7\n4,Waco",5',
+        '1,",4\n2,",5',
+        '"1,Reno,4\n2",Waco,5',
+        '1,"Reno, NV","4\nA2,Waco,5"',
+    ],
+)
+def test_stray_quotes_that_would_merge_rows_are_refused(load, rows):
+    files, text = {"f.csv": f"id,city,n\n0,Austin,1\n{rows}\n"}, ["id", "n"]
+    assert load(files, csv={"text": text}).startswith("f.csv, line 3: a quote opens here and closes on line")
+    assert len(load(files, csv={"text": text, "multiline": True})) == 2
+
+
+@pytest.mark.parametrize("value", ["a\nb", "12 Main St\nAustin, TX", "a, b\n\nc, d, e\nf", 'say "a,\nb"'])
+def test_a_quoted_value_may_have_several_lines(load, value):
+    quoted = '"' + value.replace('"', '""') + '"'
+    assert load({"f.csv": f"id,note\n1,{quoted}\n2,b\n"}) == [(1, value), (2, "b")]

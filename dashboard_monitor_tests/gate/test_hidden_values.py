@@ -2,7 +2,7 @@ import pytest
 
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.hiding import Hidden
-from dashboard_monitor_tests.builders import board, data, tile
+from dashboard_monitor_tests.builders import bars, board, data, tile
 from dashboard_monitor_tests.gate.conftest import MONDAY
 
 HIDE = {"hide_values": ["email", "born", "ssn"]}
@@ -89,3 +89,49 @@ def test_a_profile_keeps_no_json_that_has_a_hidden_field(folder):
     done = folder("profile", folder.dashboard(board(data("SELECT to_json(contact) AS c FROM gold.contacts"))), "--json")
     assert done.code == 0
     assert "example.com" not in done.out
+
+
+def test_a_tile_shows_no_hidden_value(people):
+    people.folder.sql("INSERT INTO silver.t SELECT * FROM silver.t")
+    masked = ["MAX(email)", "MIN(address)", "MAX(ssn) + COUNT(*) - 2", "MAX(born)", "FIRST(to_json(contact))"]
+    shown = {"COUNT(DISTINCT email)": 1, "SUM(ssn)": 222446666, "MAX(id)": 1}
+    tiles = [tile(each, name=f"t{n}") for n, each in enumerate([*masked, *shown])]
+    dashboard = board(data("SELECT *, lower(email) AS address FROM silver.t"), *tiles)
+    people.declare({"gold.t": {"sql": "SELECT * FROM silver.t"}}, profile=HIDE, slice_by=["id"])
+    rows = people.folder.tiles(dashboard)
+    assert [row["value"] for row in rows.values()] == ["(hidden)"] * len(masked) + list(shown.values())
+    assert leaks(str(rows)) == []
+
+    people.folder.dashboard(board(data("SELECT *, lower(email) AS address FROM gold.t"), *tiles))
+    done = people.folder("run", "--date", MONDAY)
+    stored = [people.folder.query_ledger(f"FROM {table}") for table in ("results", "observations")]
+    assert (done.code, leaks(done.out + done.err + str(stored))) == (0, [])
+
+
+@pytest.mark.parametrize("value", ["`email`", "SUM(ssn)"])
+def test_a_tile_of_one_row_shows_no_hidden_value(people, value):
+    people.declare({}, profile=HIDE, slice_by=["id"])
+    (row,) = people.folder.tiles(board(data("SELECT * FROM silver.t"), tile(value))).values()
+    assert (row["value"], row["display"], leaks(str(row))) == ("(hidden)", "(hidden)", [])
+
+
+def test_a_charts_measure_shows_no_hidden_value(people):
+    people.declare({}, profile=HIDE)
+    old, new = (
+        people.folder.dashboard(board(data("SELECT * FROM silver.t"), bars("id", formula)), name)
+        for name, formula in (("old", "MAX(ssn) * 0"), ("new", "MAX(ssn)"))
+    )
+    assert people.folder("charts", new, "--json").json[0]["marks"] == [{"id": 1, "shown": "(hidden)"}]
+    moved, night = people.folder("diff", old, new, "--json"), people.folder("run", "--date", MONDAY)
+    stored = people.folder.query_ledger("FROM observations")
+    assert (moved.code, night.code, leaks(moved.out + night.out + str(stored))) == (1, 0, [])
+
+
+def test_an_edit_that_moves_a_masked_tile_is_still_a_move(people):
+    people.declare({}, profile=HIDE)
+    old, new = (
+        people.folder.dashboard(board(data("SELECT * FROM silver.t"), tile(formula)), name)
+        for name, formula in (("old", "MAX(email)"), ("new", "MAX(born)"))
+    )
+    moved = people.folder("diff", old, new, "--json")
+    assert (moved.code, leaks(moved.out)) == (1, [])

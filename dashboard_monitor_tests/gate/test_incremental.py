@@ -1,8 +1,10 @@
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 
 from dashboard_monitor.gate.external import publish_tables
+from dashboard_monitor.gate.release import release_hold, roll_back
+from dashboard_monitor.gate.rhythm import next_due
 from dashboard_monitor_tests.gate.conftest import MONDAY, THURSDAY, TUESDAY, WEDNESDAY
 
 DAYS = {
@@ -42,7 +44,7 @@ def test_silver_reaches_back_over_a_night_that_failed(lake):
     ("sql", "finding"),
     [
         (DAYS["sql"], "2 rows arrived outside the window and did not load, the earliest dated 2026-03-04"),
-        ("SELECT day, SUM(n) AS n FROM bronze.days GROUP BY day", "new totals for 1 day arrived outside the window"),
+        ("SELECT day, SUM(n) AS n FROM bronze.days GROUP BY day", "changes to 1 day arrived outside the window"),
     ],
 )
 def test_rows_that_arrive_before_the_window_are_a_warning(lake, sql, finding):
@@ -74,24 +76,37 @@ def test_a_source_that_keeps_only_recent_hours_takes_no_row_out(lake):
     assert (lake.night(WEDNESDAY).keys(), lake.verdict(WEDNESDAY, "late_rows").outcome) == (set(), "passed")
 
 
-@pytest.mark.parametrize(
-    ("later", "expected"), [([(1, 3)], [1, 2, 3]), ([(-5, 1), (1, 3)], [1, 3])], ids=["let go", "deleted"]
-)
-def test_a_day_of_the_window_is_emptied_only_if_the_source_goes_back_further(lake, later, expected):
+def test_a_day_that_the_source_has_let_go_keeps_its_rows(lake):
     lake.declare({"gold.days": DAYS})
-    for night, rows in ((MONDAY, [(-5, 1), (0, 2)]), (TUESDAY, later)):
+    for night, rows in ((MONDAY, [(-5, 1), (0, 2)]), (TUESDAY, [(1, 3)])):
         land(lake, *rows)
-        lake.night(night)
-    assert numbers(lake) == expected
+        assert lake.night(night) == {}
+    assert numbers(lake) == [1, 2, 3]
 
 
-@pytest.mark.parametrize("old_day", [[(-3, 2), (-3, 9)], [(-3, 2)]], ids=["replaced", "deleted"])
+@pytest.mark.parametrize("is_meant", [False, True])
+@pytest.mark.parametrize("table", ["gold.days", "silver.days"])
+def test_a_day_that_is_missing_from_the_window_holds_the_table(lake, table, is_meant):
+    lake.declare({"gold.days": {"sql": "SELECT * FROM silver.days"}} | {table: DAYS})
+    for night, rows in ((MONDAY, [(-5, 1), (0, 2)]), (TUESDAY, [(-5, 1), (1, 3)])):
+        land(lake, *rows)
+        held = lake.night(night)
+    assert "its source has no rows for 2026-03-09, so 1 row would be lost" in held["gold.days"]
+    assert numbers(lake, table) == [1, 2]
+    if is_meant:
+        assert release_hold(lake.folder.project, "gold.days", "ops", "they were void")[0].author == "ops"
+    else:
+        land(lake, (-5, 1), (0, 2), (1, 3))
+    assert (lake.night(TUESDAY), numbers(lake)) == ({}, [1, 3] if is_meant else [1, 2, 3])
+
+
+@pytest.mark.parametrize("old_day", [[(-3, 2), (-3, 9)], [(-3, 2)], []], ids=["replaced", "deleted", "whole day"])
 def test_an_old_row_that_changes_or_goes_is_a_warning(lake, old_day):
     lake.declare({"gold.days": DAYS})
     for night, rows in ((MONDAY, [(-3, 2), (-3, 3)]), (TUESDAY, old_day)):
         land(lake, (-5, 1), *rows, (0, 4))
         lake.night(night)
-    assert lake.verdict(TUESDAY, "late_rows").message.startswith("new totals for 1 day")
+    assert lake.verdict(TUESDAY, "late_rows").message.startswith("changes to 1 day")
 
 
 def test_a_table_catches_up_when_its_source_comes_out_of_quarantine(lake):
@@ -108,3 +123,99 @@ def test_a_table_catches_up_when_its_source_comes_out_of_quarantine(lake):
         land(lake, *rows, *bad)
         assert lake.night(night) == {}
     assert numbers(lake) == [1, 2, 3, 4, 6]
+
+
+@pytest.mark.parametrize(("state", "outcome"), [("'TX'", "passed"), ("'CA'", "failed"), ("NULL", "failed")])
+def test_an_edit_to_old_text_is_a_warning_and_a_stamp_of_loading_is_none(lake, state, outcome):
+    sql = "SELECT *, current_timestamp() AS loaded_at, CAST(:date AS STRING) AS batch FROM bronze.days"
+    lake.declare({"gold.days": DAYS | {"sql": sql}})
+    for night, first in ((MONDAY, "'TX'"), (TUESDAY, state)):
+        states = ["'NY'", "'NY'", first, "'NY'"]
+        rows = [f"(DATE '{MONDAY - timedelta(age)}', {each})" for age, each in enumerate(states)]
+        lake.load("bronze.days", ", ".join(rows), "day, state")
+        lake.night(night)
+    verdict = lake.verdict(TUESDAY, "late_rows")
+    assert verdict.outcome == outcome
+    assert ("changes to 1 day" if outcome == "failed" else "loaded_at, batch") in verdict.message
+
+
+@pytest.mark.parametrize("keeps_history", [True, False])
+def test_a_weekly_table_is_empty_only_once_its_rows_are_due(lake, keeps_history):
+    sql = "SELECT * FROM bronze.days" + " WHERE day = :date OR :date = DATE '2026-03-09'" * (not keeps_history)
+    lake.declare({"gold.days": {"sql": sql, "incremental": {"column": "day"}}})
+    land(lake, (-7, 1), (0, 2))
+    lake.night(MONDAY)
+    land(lake, (-7, 1), (0, 3))
+    assert (lake.night(TUESDAY), lake.night(MONDAY + timedelta(6))) == ({}, {})
+    assert numbers(lake) == [1, 3 if keeps_history else 2]
+    assert "the load is empty" in lake.night(MONDAY + timedelta(7))["gold.days"]
+
+
+@pytest.mark.parametrize(
+    ("days", "due"),
+    [
+        (["2026-03-09"], "2026-03-10"),
+        (["1970-01-01", "2026-03-09", "2026-03-10"], "2026-03-11"),
+        (["2025-03-10", "2026-03-09"], "2026-03-10"),
+        (["2026-02-09", "2026-02-23", "2026-03-02"], "2026-03-09"),
+        (["2026-01-01", "2026-02-01", "2026-03-01"], "2026-04-01"),
+        (["2026-01-31", "2026-02-28"], "2026-03-31"),
+        (["2025-07-01", "2025-10-01", "2026-01-01"], "2026-04-01"),
+        ([f"2026-03-{day:02}" for day in range(2, 21) if day % 7 > 1], "2026-03-23"),
+        ([f"2026-03-{day:02}" for day in range(1, 21) if day != 14], "2026-03-21"),
+    ],
+)
+def test_a_tables_dates_say_when_more_rows_are_due(days, due):
+    assert str(next_due([date.fromisoformat(day) for day in days])) == due
+
+
+POSITIVE = {"range": {"column": "n", "min": 0}}
+
+
+def release_a_bad_row(lake, tables):
+    lake.declare(tables)
+    land(lake, (0, 1), (0, -1), (0, -1))
+    assert "gold.days" in lake.night(MONDAY)
+    release_hold(lake.folder.project, "gold.days", "ops", "a refund")
+    return [(0, 1), (0, -1), (0, -1), (1, 2), (2, 3), (3, 4)]
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"gold.days": DAYS | {"checks": [POSITIVE]}},
+        {"gold.days": DAYS | {"checks": [{"unique": "n"}]}},
+        {"gold.days": DAYS | {"checks": [{"sql": "SELECT * FROM gold.days WHERE n < 0"}]}},
+        {
+            "silver.days": DAYS | {"checks": [POSITIVE]},
+            "silver.middle": {"sql": "SELECT * FROM silver.days"},
+            "gold.days": {"sql": "SELECT * FROM silver.middle"},
+        },
+    ],
+    ids=["range", "unique", "sql", "silver"],
+)
+def test_a_released_row_holds_no_later_night_and_a_new_one_does(lake, tables):
+    rows = release_a_bad_row(lake, tables)
+    land(lake, *rows)
+    assert (lake.night(TUESDAY), lake.night(WEDNESDAY), numbers(lake)) == ({}, {}, [-1, -1, 1, 2, 3])
+    land(lake, *rows, (3, -1))
+    assert "gold.days" in lake.night(THURSDAY)
+
+
+def test_a_release_does_not_last_if_the_check_does_not_say_which_rows_offend(lake):
+    check = {"sql": "SELECT DISTINCT 'negative' AS fault FROM gold.days WHERE n < 0"}
+    land(lake, *release_a_bad_row(lake, {"gold.days": DAYS | {"checks": [check]}}), (1, -5))
+    assert "gold.days" in lake.night(TUESDAY)
+
+
+@pytest.mark.parametrize("ending", ["mend", "edit", "rollback"])
+def test_a_released_row_is_judged_afresh_after(lake, ending):
+    rows = release_a_bad_row(lake, {"gold.days": DAYS | {"checks": [POSITIVE]}})
+    land(lake, *(each for each in rows if each[1] > 0 or ending != "mend"))
+    assert lake.night(TUESDAY) == {}
+    if ending == "edit":
+        lake.declare({"gold.days": DAYS | {"checks": [{"range": {"column": "n", "min": 1}}]}})
+    elif ending == "rollback":
+        roll_back(lake.folder.project, "gold.days", "ops", "no refund after all")
+    land(lake, *rows, (1, 9))
+    assert "range_n" in lake.night(TUESDAY)["gold.days"]

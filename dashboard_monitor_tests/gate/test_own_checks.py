@@ -104,7 +104,7 @@ def test_a_kind_that_cannot_be_used_is_refused(lake, old, new, message):
         ({"balance": {"against": "silver.claims"}}, ".balance.sum: Field required"),
         ({"not_empty": {}}, ": unknown key 'not_empty'"),
         ({"volume": None}, ": a check is exactly one of"),
-        ({"sql": "SELECT 1", "where": "TRUE"}, ": sql and schema checks take no where"),
+        ({"sql": "SELECT 1", "where": "TRUE"}, ": put :where in the query, at the place where the condition applies"),
         ({"schema": "learned", "tolerance": 1}, ": this check states its own limits"),
         ({"volume": "learned", "tolerance": 1}, ": a learned check's tolerance is a percentage"),
     ],

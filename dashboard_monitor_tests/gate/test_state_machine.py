@@ -6,7 +6,7 @@ GATE_STEPS sets how many steps are taken, and GATE_SEED the first seed. With `-s
 import os
 import shutil
 from collections import Counter
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date, timedelta
 from itertools import count
 from math import ceil
@@ -18,6 +18,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
+from dashboard_monitor.engines.duckdb.files import engine, visit
 from dashboard_monitor.engines.duckdb.writer import DuckDBWriter
 from dashboard_monitor.errors import HeldError, InputError
 from dashboard_monitor.gate.release import release_hold, roll_back
@@ -84,14 +85,16 @@ def ordered(rows):
 class GateMachine(RuleBasedStateMachine):
     """The source never drops an id, so only a rollback may take one out of gold."""
 
-    def __init__(self, root, instance, tally):
+    def __init__(self, root, instance, duckdb, tally):
         super().__init__()
         root.mkdir()
-        self.folder, self.instance, self.tally = Folder(root, None), instance, tally
+        self.folder, self.instance, self.duckdb, self.tally = Folder(root, None), instance, duckdb, tally
         self.source, self.ids, self.night, self.cap = [], count(1), FIRST, CAPS[0]
         self.gold, self.previous, self.rolled_back = (), None, set()
         self.loaded_to = {}
         """For each state of gold, the last night that it may have had in full."""
+        self.released = set()
+        """The offenders that an owner has let into gold since the last rollback, with their checks."""
 
     def teardown(self):
         shutil.rmtree(self.folder.root)
@@ -154,12 +157,18 @@ class GateMachine(RuleBasedStateMachine):
         with dying_after(kill), suppress(HeldError):
             release_hold(self.project, GOLD, "ops", "it is right", discard=discard)
         rows = self._look()
+        known = {
+            (check, (offenders, words))
+            for check, (offenders, words) in self._faults(rows).items()
+            if any(
+                (each.rule, each.offending_rows) == (check, len(offenders)) and words in each.message for each in seen
+            )
+        }
+        if self.incremental and not discard:
+            self.released |= known
         if rows != self.gold:
             assert not discard
-            for check, (offenders, words) in self._faults(rows).items():
-                assert any(
-                    (each.rule, each.offending_rows) == (check, offenders) and words in each.message for each in seen
-                ), f"nobody saw {check} fail so"
+            assert self._faults(rows).items() <= known | self.released, "nobody saw it fail so"
             self.tally["releases"] += 1
             self.rolled_back.discard(rows)
             self._assert_whole(rows)
@@ -177,6 +186,7 @@ class GateMachine(RuleBasedStateMachine):
             assert self._is_held()
             self.tally["rollbacks"] += 1
             self.rolled_back.add(self.gold)
+            self.released.clear()
             self.gold, self.previous = rows, None
 
     def _run(self, night, job, kill):
@@ -186,7 +196,8 @@ class GateMachine(RuleBasedStateMachine):
         rows, is_held = self._look(), self._is_held()
         self.tally["runs that were to be killed" if kill else "holds" if is_held else "publishes"] += 1
         if rows != self.gold:
-            assert not self._faults(rows)
+            assert self._faults(rows).items() <= self._faults(self.gold).items() & self.released
+            self.tally["publishes beside released rows"] += bool(self._faults(rows))
             assert "unique_id" not in self._faults(self.source)
             assert rows not in self.rolled_back
         if rows != self.gold or not (kill or is_held):
@@ -226,22 +237,29 @@ class GateMachine(RuleBasedStateMachine):
     def _faults(self, rows):
         """Each check that these rows fail, with its offenders and the words that tell its edits apart."""
         found = {
-            "unique_id": (sum(copies > 1 for copies in Counter(each.id for each in rows).values()), ""),
-            "not_null_state": (sum(each.state is None for each in rows), ""),
-            "accepted_values_state": (sum(each.state not in (None, *STATES) for each in rows), ""),
-            "range_amount": (sum(each.amount > self.cap for each in rows), f"at most {self.cap} "),
+            "unique_id": (ordered(each for each in Counter(row.id for row in rows).items() if each[1] > 1), ""),
+            "not_null_state": (ordered(each.id for each in rows if each.state is None), ""),
+            "accepted_values_state": (ordered(each for each in rows if each.state not in (None, *STATES)), ""),
+            "range_amount": (
+                ordered((each.id, each.amount) for each in rows if each.amount > self.cap),
+                f"at most {self.cap} ",
+            ),
         }
         return {check: fault for check, fault in found.items() if fault[0]}
 
     def _look(self):
         self.tally["steps"] += 1
-        if not self.folder.sql("FROM duckdb_tables() WHERE schema_name = 'gold'"):
-            return ()
         total = "(SELECT SUM(total) FROM gold.totals)" if self.joined else "SUM(amount) OVER ()"
-        found = self.folder.sql(f"SELECT *, {total} FROM {GOLD}")
+        with self._warehouse(write=False) as warehouse:
+            if not warehouse.execute("FROM duckdb_tables() WHERE schema_name = 'gold'").fetchall():
+                return ()
+            found = warehouse.execute(f"SELECT *, {total} FROM {GOLD}").fetchall()
         rows = ordered(Claim(*each[:-1]) for each in found)
         assert found[0][-1] == sum(each.amount for each in rows), "joined tables were published apart"
         return rows
+
+    def _warehouse(self, *, write):
+        return visit(self.duckdb, self.folder.root / "warehouse.duckdb", write=write)
 
     def _latest(self):
         return max(self.ledger.select(Publication, table=GOLD), key=lambda each: each.published_at, default=None)
@@ -265,10 +283,11 @@ class GateMachine(RuleBasedStateMachine):
 
     def _write_source(self):
         values = ", ".join(f"({c.id}, DATE '{c.day}', NULLIF('{c.state}', 'None'), {c.amount})" for c in self.source)
-        self.folder.sql(
-            "CREATE SCHEMA IF NOT EXISTS silver; "
-            f"CREATE OR REPLACE TABLE silver.claims AS FROM (VALUES {values}) t(id, day, state, amount)"
-        )
+        with self._warehouse(write=True) as warehouse:
+            warehouse.execute(
+                "CREATE SCHEMA IF NOT EXISTS silver; "
+                f"CREATE OR REPLACE TABLE silver.claims AS FROM (VALUES {values}) t(id, day, state, amount)"
+            )
 
     def _declare(self):
         rows = {
@@ -294,9 +313,12 @@ def test_gold_holds_only_rows_that_passed_or_were_released_and_loses_none(tmp_pa
     for batch in count(SEED):
         if (left := STEPS - tally["steps"]) <= 0:
             break
-        with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
+        with (
+            dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance,
+            closing(engine()) as duckdb,
+        ):
             run_state_machine_as_test(
-                seed(batch)(lambda: GateMachine(tmp_path / str(next(numbers)), instance, tally)),
+                seed(batch)(lambda: GateMachine(tmp_path / str(next(numbers)), instance, duckdb, tally)),
                 settings=settings(
                     max_examples=min(10, ceil(left / STEPS_PER_PROJECT)),
                     stateful_step_count=STEPS_PER_PROJECT,

@@ -110,3 +110,29 @@ def test_a_short_load_that_was_rolled_back_is_mended_by_the_rest_of_it(lake):
     lake.night(TUESDAY, GOOD)
     roll_back(lake.folder.project, "gold.t", "ops", "it is short")
     assert lake.night(TUESDAY, BETTER) == {}
+
+
+def stamped(lake, night, rows, hour=1):
+    lake.load("silver.claims", rows)
+    lake.folder.sql(f"ALTER TABLE silver.claims ADD loaded_at TIMESTAMP DEFAULT '{night} {hour}:00:00'")
+    return lake.night(night)
+
+
+@pytest.mark.parametrize("night", [TUESDAY, WEDNESDAY])
+def test_a_time_of_loading_does_not_undo_a_rollback(lake, night):
+    lake.declare({"gold.t": {"sql": "SELECT * FROM silver.claims"}})
+    more = ", (3, 'NY', 5)" * (night > TUESDAY)
+    stamped(lake, MONDAY, "(1, 'TX', 10)")
+    stamped(lake, TUESDAY, "(1, 'TX', 10), (2, 'CA', 2000)")
+    roll_back(lake.folder.project, "gold.t", "ops", "cents")
+    assert list(stamped(lake, night, f"(1, 'TX', 10), (2, 'CA', 2000){more}", hour=2)) == ["gold.t"]
+    assert len(lake.rows("gold.t")) == 1
+    assert stamped(lake, night, f"(1, 'TX', 10), (2, 'CA', 20){more}", hour=3) == {}
+
+
+def test_a_running_total_does_not_undo_a_rollback(lake):
+    lake.night(MONDAY, GOOD)
+    lake.night(TUESDAY, f"{GOOD}, (4, 'TX', 1000)")
+    roll_back(lake.folder.project, "gold.totals", "ops", "cents")
+    assert list(lake.night(WEDNESDAY, f"{GOOD}, (4, 'TX', 1000), (5, 'TX', 1)")) == ["gold.totals"]
+    assert lake.rows("gold.totals") == GOOD_TOTALS

@@ -180,3 +180,57 @@ def test_rows_staged_beside_a_failure_need_another_dbt_run_or_a_release(empty_fo
     if refusal:
         assert empty_folder("release", "gold.p", "--reason", "it does not use those rows").code == 0
     assert len(empty_folder.sql("FROM gold.p")) == 2
+
+
+NOBODY = {"where": "state = 'ZZ'"}
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        generic("unique", NOBODY, column_name="id || state"),
+        generic("not_null", NOBODY, column_name="id + 1"),
+        generic("relationships", NOBODY, column_name="upper(state)", to="ref('p')", field="code"),
+        generic(
+            "dbt_utils.relationships_where",
+            **{"column_name": "state", "to": "ref('p')", "field": "code"},
+            **{"from_condition": "amount > 99", "to_condition": "live"},
+        ),
+        generic("dbt_utils.unique_combination_of_columns", NOBODY, combination_of_columns=["id + 1", "day"]),
+        generic("dbt_utils.expression_is_true", NOBODY, expression="state <> ':where'"),
+        generic("dbt_utils.not_constant", NOBODY, column_name="id"),
+        generic("dbt_utils.fewer_rows_than", NOBODY, compare_model="ref('p')"),
+    ],
+)
+def test_a_test_whose_condition_matches_nothing_is_not_evaluated(empty_folder, test):
+    (found,) = verdicts(empty_folder, test)
+    assert found["outcome"] == "not_evaluated" and "no row meets its condition" in found["message"]
+
+
+def test_rows_staged_beside_a_failure_are_stale_whatever_tool_built_them(empty_folder):
+    empty_folder.sql(f"{ROWS}; CREATE TABLE s.n AS SELECT COUNT(*) AS n FROM s.t")
+    source = {"layer": "silver", "checks": [{"unique": "id", "where": "id > 0"}]}
+    empty_folder.configure(tables={"s.t": source, "gold.n": {"upstream": "s.t"}})
+    publish = "publish", "gold.n", "--from", "s.n"
+    assert empty_folder(*publish).code == 1
+    empty_folder.sql("DELETE FROM s.t WHERE amount < 0")
+    finished = empty_folder(*publish)
+    assert finished.code == 1 and "s.n has the rows that it had while unique_id failed on s.t" in finished.err
+    empty_folder.sql("UPDATE s.n SET n = 3")
+    assert (empty_folder(*publish).code, empty_folder.sql("FROM gold.n")) == (0, [(3,)])
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [("DELETE FROM s.t WHERE id = 1", 1), ("DELETE FROM s.t WHERE id = 1; UPDATE s.p SET live = true", 0), ("", 0)],
+    ids=["left behind", "built again", "nothing to build"],
+)
+def test_results_that_dbt_test_overwrote_do_not_let_old_rows_pass_for_new(empty_folder, change, code):
+    empty_folder.sql(ROWS)
+    declare(empty_folder, model("t") | model("p", "t", meta={"publish_to": "gold"}))
+    assert empty_folder("publish").code == 0
+    empty_folder.sql(f"{change}; SELECT 1")
+    results = {"metadata": {"generated_at": datetime.now(UTC).isoformat()}, "args": {"which": "test"}, "results": []}
+    (empty_folder.root / "run_results.json").write_text(json.dumps(results))
+    finished = empty_folder("publish")
+    assert (finished.code, "`dbt test` has overwritten" in finished.err) == (code, bool(code))

@@ -31,7 +31,8 @@ C = TypeVar("C", Tile, Chart)
 
 def compile_counters(dashboard: Document, deployment: Deployment, describe: Describe | None) -> list[Tile]:
     counters = [each for each in dashboard.widgets if each.kind is None]
-    return [_compile(Tile, *each) for each in _in_every_set(dashboard, counters, deployment, describe)]
+    tiles = (_compile(Tile, *each) for each in _in_every_set(dashboard, counters, deployment, describe))
+    return [replace(tile, hidden_columns=deployment.hidden) for tile in tiles]
 
 
 def compile_charts(dashboard: Document, deployment: Deployment, describe: Describe | None) -> list[Chart]:

@@ -22,6 +22,8 @@ class OffenderCheck(Check):
 
     offenders_are_rows: ClassVar[bool] = False
     """The query returns whole rows of the table."""
+    offenders_are_groups: ClassVar[bool] = False
+    """The query returns a row for each group that offends, with its key and with what was measured."""
 
     @property
     @abstractmethod
@@ -42,6 +44,16 @@ class OffenderCheck(Check):
 
     def offenders_by(self, slice_columns: Sequence[str]) -> str:
         return self.whole_rows or self.sql
+
+    def identifying_columns(self, table: TableUnderCheck) -> Sequence[str]:
+        """Those of its query that tell one offender from another. None do if it leaves out which rows it means."""
+        if self.offenders_are_rows and self.table_key and self.columns:
+            return list(dict.fromkeys(map(str.lower, (*self.table_key, *self.columns))))
+        shown = [column.name.lower() for column in table.describe(self.sql)]
+        if self.offenders_are_rows or self.offenders_are_groups:
+            return shown
+        key = self.table_key or [column.name for column in table.describe(f"SELECT * FROM {self.relation}")]
+        return shown if all(name.lower() in shown for name in key) else ()
 
     def tolerates(self, offenders: int, checked: int) -> bool:
         return offenders <= self.options.tolerance.of(checked)

@@ -38,7 +38,7 @@ class Schema(Check):
 
     def validate_options(self) -> None:
         if self.options.where:
-            raise ValueError("sql and schema checks take no where")
+            raise ValueError("a schema check takes no where")
         super().validate_options()
 
     def run(self, table: TableUnderCheck) -> Result:

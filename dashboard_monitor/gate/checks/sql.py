@@ -1,5 +1,6 @@
 """`sql`: a query of the project's own finds no rows."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Annotated
@@ -11,6 +12,12 @@ from dashboard_monitor.gate.checks.offenders import OffenderCheck
 from dashboard_monitor.lineage.tables import night_sql
 from dashboard_monitor.sql.placeholders import fill
 
+_PLACEHOLDER = ":where"
+# Quoted text and comments are matched too, so that a placeholder inside them is passed over.
+_TOKENS = re.compile(
+    r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|--[^\n]*|/\*.*?\*/|(?<![\w:]):where\b""", re.DOTALL
+)
+
 
 class Sql(OffenderCheck):
     key = "sql"
@@ -19,11 +26,11 @@ class Sql(OffenderCheck):
 
     @property
     def sql(self) -> str:
-        return self.settings
+        return _TOKENS.sub(lambda found: self.scope if found[0] == _PLACEHOLDER else found[0], self.settings)
 
     def validate_options(self) -> None:
-        if self.options.where:
-            raise ValueError("sql and schema checks take no where")
+        if self.options.where and _PLACEHOLDER not in _TOKENS.findall(self.settings):
+            raise ValueError(f"put {_PLACEHOLDER} in the query, at the place where the condition applies")
 
     def other_tables(self, variables: Mapping[str, str]) -> Iterable[str]:
         try:

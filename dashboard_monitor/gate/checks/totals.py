@@ -35,6 +35,7 @@ class TotalSettings(CheckSettings):
 
 class TotalCheck(OffenderCheck):
     settings: TotalSettings
+    offenders_are_groups = True
 
     @property
     @abstractmethod

@@ -13,6 +13,7 @@ from dashboard_monitor.sql.syntax import quote_name
 class Unique(OffenderCheck):
     key = "unique"
     settings: Annotated[Names, Field(min_length=1)]
+    offenders_are_groups = True
 
     @property
     def columns(self) -> tuple[str, ...]:

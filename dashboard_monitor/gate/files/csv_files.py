@@ -12,6 +12,7 @@ from decimal import Decimal, InvalidOperation
 from itertools import chain, islice
 from typing import TextIO
 
+from dashboard_monitor.gate.files.notations import NULLS
 from dashboard_monitor.gate.files.sheets import Sheet
 from dashboard_monitor.project.tables import Csv
 
@@ -79,12 +80,38 @@ def _records(sheet: Sheet, stream: TextIO, options: Csv) -> Iterator[Record]:
             if is_unsplit and fields and re.search("[;\t|]", fields[0]):
                 fix = f"set `delimiter` under the table's `csv`, or {_ABOVE}"
                 raise sheet.refusal(f"it seems to have several fields, and line {above + 1} has one: {fix}", line)
+            last = above + reader.line_num
+            if last > line and not options.multiline and _may_be_several_rows(fields, single):
+                reason = f"a quote opens here and closes on line {last}, but each of those lines could be a row"
+                fix = "remove the stray quotes or, if it is one value, set `multiline: true` under the table's `csv`"
+                raise sheet.refusal(f"{reason}: {fix}", line)
             if "".join(fields).strip():
                 yield line, fields if single == delimiter else [each.replace(single, delimiter) for each in fields]
-            line = above + reader.line_num + 1
+            line = last + 1
     except csv.Error as error:
         fix = "a value in quotes must end with one, and double any inside it"
         raise sheet.refusal(f"its quotes do not pair up ({error}): {fix}", line) from None
+
+
+def _may_be_several_rows(fields: list[str], delimiter: str) -> bool:
+    """Whether a value of several lines would leave whole rows if its quotes were strays."""
+    for place, value in enumerate(fields):
+        if "\n" not in value:
+            continue
+        first, *between, last = (each.split(delimiter) for each in value.split("\n"))
+        ends = [*fields[:place], *first], [*last, *fields[place + 1 :]]
+        fitting = [len(row) == len(fields) for row in between if "".join(row).strip()]
+        if all(len(row) == len(fields) for row in ends) and 2 * sum(fitting) >= len(fitting):
+            # The fields outside the quotes are sure, so they say what a row has in their columns.
+            pairs = [*zip(fields[:place], last, strict=False), *zip(fields[place + 1 :], first[1:], strict=True)]
+            if not any(_shape(sure) and _is_words(other) for sure, other in pairs):
+                return True
+    return False
+
+
+def _is_words(field: str) -> bool:
+    """It could be no number, date, code or null."""
+    return not re.search(r"\d", field) and field.strip().lower() not in (*NULLS, "nan")
 
 
 def _delimiter(sheet: Sheet, header: str, line: int) -> str:

@@ -73,7 +73,8 @@ IS_MONEY = r"regexp_full_match(v, '[-(]?\p{Sc} ?-?\d[\d.,]*\)?|-?\d[\d.,]*[ \x{a
 HAS_ZONE = r"regexp_matches(s, ':\d\d(\.\d+)?(Z|[+-][\d:]+)$')"
 """Of a standard form `s`."""
 
-_BLANKS = "'', 'null', 'na', 'n/a', '#n/a', 'none', '-'"
+NULLS = "", "null", "na", "n/a", "#n/a", "none", "-"
+_BLANKS = ", ".join(f"'{each}'" for each in NULLS)
 
 
 def trimmed(text: str) -> str:

@@ -39,7 +39,8 @@ class Tested:
         key = self._sql(column_name)
         if name := self._column(column_name):
             return self._entry(f"{key} IS NOT NULL", unique=[name])
-        return {"sql": f"SELECT {key} AS repeated {self._rows(f'({key}) IS NOT NULL')} GROUP BY 1 HAVING COUNT(*) > 1"}
+        repeated = f"SELECT {key} AS repeated {self._rows} GROUP BY 1 HAVING COUNT(*) > 1"
+        return self._entry(f"({key}) IS NOT NULL", sql=repeated)
 
     def not_null(self, column_name: str) -> Entry:
         name = self._column(column_name)
@@ -64,16 +65,17 @@ class Tested:
         if own and theirs and not to_condition:
             return self._entry(*among, references={"columns": [own], "table": parent, "to": [theirs]})
         key = self._sql(column_name)
-        children = f"SELECT {key} AS id {self._rows(*among, f'({key}) IS NOT NULL')}"
+        children = f"SELECT {key} AS id {self._rows} AND ({key}) IS NOT NULL"
         parents = f"SELECT {self._sql(field)} AS id FROM {_quoted(parent)} WHERE {self._sql(to_condition or 'TRUE')}"
-        return {"sql": f"SELECT c.id FROM ({children}) AS c LEFT ANTI JOIN ({parents} AND TRUE) AS p ON c.id = p.id"}
+        orphans = f"SELECT c.id FROM ({children}) AS c LEFT ANTI JOIN ({parents} AND TRUE) AS p ON c.id = p.id"
+        return self._entry(*among, sql=orphans)
 
     def unique_combination_of_columns(self, combination_of_columns: list[str], quote_columns: bool = False) -> Entry:
         names = combination_of_columns if quote_columns else list(map(self._column, combination_of_columns))
         if all(names):
             return self._entry(unique=names)
         keys = ", ".join(map(self._sql, combination_of_columns))
-        return {"sql": f"SELECT {keys} {self._rows()} GROUP BY {keys} HAVING COUNT(*) > 1"}
+        return self._entry(sql=f"SELECT {keys} {self._rows} GROUP BY {keys} HAVING COUNT(*) > 1")
 
     def accepted_range(
         self, column_name: str, min_value: object = None, max_value: object = None, inclusive: bool = True
@@ -98,10 +100,12 @@ class Tested:
         return self._offending(f"{'TRIM' if trim_whitespace else ''}({self._sql(column_name)}) = ''")
 
     def at_least_one(self, column_name: str) -> Entry:
-        return {"sql": f"SELECT COUNT({self._sql(column_name)}) AS found {self._rows()} HAVING found = 0"}
+        return self._entry(sql=f"SELECT COUNT({self._sql(column_name)}) AS found {self._rows} HAVING found = 0")
 
     def not_constant(self, column_name: str) -> Entry:
-        return {"sql": f"SELECT COUNT(DISTINCT {self._sql(column_name)}) AS found {self._rows()} HAVING found = 1"}
+        return self._entry(
+            sql=f"SELECT COUNT(DISTINCT {self._sql(column_name)}) AS found {self._rows} HAVING found = 1"
+        )
 
     def not_null_proportion(self, column_name: str, at_least: float) -> Entry:
         if not (name := self._column(column_name)):
@@ -121,18 +125,19 @@ class Tested:
         return self._entry(freshness={"column": name, "within": f"{interval}{_UNITS[datepart]}"})
 
     def _counts(self, other: str, wrong: str) -> Entry:
-        own, theirs = f"SELECT COUNT(*) {self._rows()}", f"SELECT COUNT(*) FROM {_quoted(self.table_of(other))}"
-        return {"sql": f"SELECT * FROM (SELECT ({own}) AS own, ({theirs}) AS other) WHERE own {wrong} other"}
+        own, theirs = f"SELECT COUNT(*) {self._rows}", f"SELECT COUNT(*) FROM {_quoted(self.table_of(other))}"
+        return self._entry(sql=f"SELECT * FROM (SELECT ({own}) AS own, ({theirs}) AS other) WHERE own {wrong} other")
 
     def _entry(self, *conditions: str, **check: object) -> Entry:
         return {**check, "where": self._all_of(conditions) or None}
 
     def _offending(self, condition: str) -> Entry:
-        return {"sql": f"SELECT * {self._rows(condition)}"}
+        return self._entry(sql=f"SELECT * {self._rows} AND ({condition})")
 
-    def _rows(self, *conditions: str) -> str:
+    @property
+    def _rows(self) -> str:
         # Spark reads `FROM t WHERE (flag)` as a table alias, WHERE, with one column.
-        return f"FROM {_quoted(self.table)} WHERE {self._all_of(conditions) or 'TRUE'} AND TRUE"
+        return f"FROM {_quoted(self.table)} WHERE :where AND TRUE"
 
     def _all_of(self, conditions: tuple[str, ...]) -> str:
         return " AND ".join(f"({each})" for each in (*([self._sql(self.where)] if self.where else []), *conditions))

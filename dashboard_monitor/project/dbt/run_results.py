@@ -20,6 +20,12 @@ class Attempt(NamedTuple):
     """In UTC, as the ledger's times are."""
 
 
+class Attempts(NamedTuple):
+    by_node: dict[str, Attempt]
+    overwritten_by: str | None = None
+    """A command that builds nothing, if its results are where those of a build would be."""
+
+
 class _NodeResult(BaseModel):
     unique_id: str
     status: str
@@ -31,11 +37,12 @@ class _RunResults(BaseModel):
     results: list[_NodeResult]
 
 
-def latest_attempts(manifest: Path, nodes: Collection[str]) -> dict[str, Attempt]:
-    """By node. Results from before the manifest are left out, as dbt may since have run somewhere else."""
+def latest_attempts(manifest: Path, nodes: Collection[str]) -> Attempts:
+    """Results from before the manifest are left out, as dbt may since have run somewhere else."""
     parsed_at, attempts = read_manifest(manifest).metadata.generated_at, dict[str, Attempt]()
+    beside = list(manifest.parent.glob("run_results.json"))
     # dagster-dbt gives each invocation a folder of its own.
-    files = [*manifest.parent.glob("run_results.json"), *manifest.parent.glob("*/run_results.json")]
+    files = [*beside, *manifest.parent.glob("*/run_results.json")]
     for file in sorted(files, key=lambda file: file.stat().st_mtime_ns, reverse=True):
         run = _read(file)
         if parsed_at and run.ended_at < parsed_at:
@@ -46,7 +53,8 @@ def latest_attempts(manifest: Path, nodes: Collection[str]) -> dict[str, Attempt
                 attempts.setdefault(each.unique_id, Attempt(each.status, ended_at))
         if len(attempts) == len(nodes):
             break
-    return attempts
+    command = _read(beside[0]).command if beside and len(attempts) < len(nodes) else None
+    return Attempts(attempts, None if command in _BUILDING else command)
 
 
 def _read(file: Path) -> _RunResults:
