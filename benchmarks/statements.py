@@ -4,13 +4,12 @@ With --list it prints each of them first.
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.measuring import COMMAND
+from benchmarks.measuring import COMMAND, process
 from dashboard_monitor_tests.conftest import Folder
 from dashboard_monitor_tests.databricks.conftest import PYSAIL_PYTHON, Workspace
 from dashboard_monitor_tests.databricks.demo import NIGHTS, demo_on, longest_chain
@@ -20,15 +19,12 @@ from dashboard_monitor_tests.databricks.stand_in.server import TOKEN
 
 def steady_night(workspace, root):
     folder = demo_on(workspace, Folder(root, None))
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("DATABRICKS_")}
+    for variable in [name for name in os.environ if name.startswith("DATABRICKS_")]:
+        del os.environ[variable]
     for night in NIGHTS:
         workspace.warehouse.statements.clear()
-        subprocess.run(
-            [COMMAND, "run", "--project", folder.root, "--date", night],
-            env=environment | {"DATABRICKS_TOKEN": TOKEN, "NO_PROXY": "127.0.0.1"},
-            capture_output=True,
-            check=True,
-        )
+        run = COMMAND, "run", "--project", folder.root, "--date", night
+        process(*run, runs=1, DATABRICKS_TOKEN=TOKEN, NO_PROXY="127.0.0.1")
     return workspace.warehouse.sent("")
 
 
@@ -42,7 +38,7 @@ def main():
             workspace.stop()
             engines.stop()
     for statement in sent if "--list" in sys.argv else ():
-        print(f"{statement.purpose:<8}", " ".join(statement.sql.partition("\n")[2].split())[:2000])
+        print(f"{statement.purpose:<8}", " ".join(statement.sql.partition("\n")[2].split()))
     for purpose, count in Counter(statement.purpose for statement in sent).most_common():
         print(f"{count:>4} for the {purpose}")
     print(f"{len(sent)} statements in a steady night, and {longest_chain(sent)} in the longest serial chain")

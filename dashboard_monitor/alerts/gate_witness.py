@@ -161,10 +161,7 @@ class GateWitness:
 
     @cached_property
     def _last_results(self) -> dict[tuple[str, str | None], Result]:
-        """The tile gate is not evaluated once no tile reads the table, and then it has nothing left to object to."""
-        decided = check_results(self.ledger, None, self.night, (Outcome.PASSED, Outcome.FAILED, Outcome.ERROR))
-        tile_gates = self.ledger.latest(Result, ["entity"], None, self.night, stage=Stage.GATE, rule=TILE_GATE)
-        return {(each.series.entity, each.rule): each for each in (*decided, *tile_gates)}
+        return last_results(self.ledger, self.night)
 
     def _is_still_made(self, result: Result) -> bool:
         if result.stage is Stage.LAST_MILE:
@@ -202,6 +199,13 @@ class GateWitness:
     def _retirement(self, table: str) -> Ending | None:
         is_declared = table in self.project.settings.tables
         return None if is_declared else Ending(EndingKind.RETIRED, f"Retired: {table} is no longer declared.")
+
+
+def last_results(ledger: Ledger, night: date) -> dict[tuple[str, str | None], Result]:
+    """The tile gate is not evaluated once no tile reads the table, and then it has nothing left to object to."""
+    decided = check_results(ledger, None, night, (Outcome.PASSED, Outcome.FAILED, Outcome.ERROR))
+    tile_gates = ledger.latest(Result, ["entity"], None, night, stage=Stage.GATE, rule=TILE_GATE)
+    return {(each.series.entity, each.rule): each for each in (*decided, *tile_gates)}
 
 
 def _origin(result: Result) -> str:

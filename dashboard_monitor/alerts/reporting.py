@@ -43,14 +43,19 @@ _UNREAD = "The night's results cannot be read, so its flags and tripped checks a
 
 
 def report_night(
-    project: Project, outbox: Outbox, now: datetime, run_id: str | None = None, failed: Sequence[Result] | None = None
+    project: Project,
+    outbox: Outbox,
+    now: datetime,
+    run_id: str | None = None,
+    failed: Sequence[Result] | None = None,
+    of_night: date | None = None,
 ) -> None:
-    """`failed` has the runs that did, and is given only when a run has just ended."""
+    """`failed` has the runs that did, and `of_night` is the last one's. Both are given when a run has just ended."""
     marks, night = outbox.marks(), project.settings.last_closed_night()
     links, began = Linker(project, run_id or marks.get("run")), utc_now()
     try:
         ledger = project_ledger(project.for_one_run())
-        witness, monitored = track_incidents(project, ledger, outbox, now), last_reported_night(ledger)
+        witness, monitored = track_incidents(project, ledger, outbox, now, of_night), last_reported_night(ledger)
         night, since = witness.night, witness.night - LOOK_BACK
         over = list(_over_before_told(ledger, outbox, night, links))
         alerts = _alerts(ledger, outbox, links) + [ending for _, ending in over]

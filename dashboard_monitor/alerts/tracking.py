@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
-from dashboard_monitor.alerts.gate_witness import LOOK_BACK, GateWitness
+from dashboard_monitor.alerts.gate_witness import LOOK_BACK, GateWitness, last_results
 from dashboard_monitor.alerts.outbox.spool import hand_over
 from dashboard_monitor.alerts.outbox.store import Outbox, has_outbox, open_outbox
 from dashboard_monitor.detect.telling import flag_owner
@@ -13,6 +13,8 @@ from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.ledger.holds import last_gated_night
 from dashboard_monitor.ledger.incidents import incidents_to_advance
 from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.model.decisions import Acceptance, Acknowledgement
+from dashboard_monitor.model.gate import HoldEvent
 from dashboard_monitor.model.incidents import Incident, IncidentState, Watcher
 from dashboard_monitor.model.lifecycle import Lifecycle, changed
 from dashboard_monitor.model.records import utc_now
@@ -26,10 +28,14 @@ LAST_NIGHT, REREAD_AT, REPORTED_UNTIL = "night", "reread at", "reported until"
 _TICK = timedelta(microseconds=1)
 
 
-def track_incidents(project: Project, ledger: Ledger, outbox: Outbox, now: datetime) -> GateWitness:
+def track_incidents(
+    project: Project, ledger: Ledger, outbox: Outbox, now: datetime, likely_night: date | None = None
+) -> GateWitness:
     """It needs the outbox, since an incident that waits there must not be opened again under another id."""
     hand_over(outbox, ledger)
-    as_of, nights = utc_now(), [last_reported_night(ledger), last_gated_night(ledger)]
+    as_of = utc_now()
+    _read_ahead(ledger, likely_night or project.settings.last_closed_night())
+    nights = [last_reported_night(ledger), last_gated_night(ledger)]
     witness = GateWitness(project, ledger, max(filter(None, nights), default=project.settings.last_closed_night()), now)
     before = incidents_to_advance(ledger, witness.night)
     failures = list(witness.failures(before))
@@ -38,6 +44,19 @@ def track_incidents(project: Project, ledger: Ledger, outbox: Outbox, now: datet
     flagged = (each for each in before if each.is_open and each.watcher is Watcher.DETECTION)
     ledger.append(changed(before, [*rows, *(_with_todays_owners(project, each) for each in flagged)]))
     return witness
+
+
+def _read_ahead(ledger: Ledger, night: date) -> None:
+    """All that a report of that night asks for. Anything else is answered by a statement of its own."""
+    with ledger.reading_ahead() as ahead:
+        for table in (Acceptance, Acknowledgement, HoldEvent, StageRun):
+            ahead.select(table)
+        last_reported_night(ahead)
+        last_gated_night(ahead)
+        incidents_to_advance(ahead, night)
+        recent_incidents(ahead, night)
+        last_results(ahead, night)
+        ahead.select(Result, night - LOOK_BACK, night)
 
 
 def reported_until(outbox: Outbox) -> datetime:

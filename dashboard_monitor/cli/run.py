@@ -53,7 +53,7 @@ def run(
                     tell(loaded, reread=True)
             raise
     unsent = nights.observed and tell(loaded)
-    summary = summarize(loaded, project_ledger(loaded), nights)
+    summary = summarize(loaded, project_ledger(loaded.for_one_run()), nights)
     for remark in summary.remarks:
         complain(remark)
     print_flags(summary.flags, first, last, as_json=as_json, most=_MOST_FLAGS_AFTER_A_RUN)

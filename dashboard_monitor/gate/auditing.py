@@ -72,7 +72,7 @@ def check_sources(gate: Gate, names: Collection[str]) -> None:
     """Run the checks of the tables behind these, where they have not passed on the rows that are there now."""
     record = AuditRecord(gate, [])
     for table in (gate.medallion[name] for name in gate.ancestors(names)):
-        if table.layer is not Layer.BRONZE and any(record.failures(table.name, gate.warehouse.version(table.name))):
+        if table.layer is not Layer.BRONZE and any(record.failures(table.name, gate.versions.of(table.name))):
             inspect(gate, table, checks_on_load(gate.project, table))
 
 
@@ -81,7 +81,7 @@ def run_missing_checks(gate: Gate, names: Collection[str]) -> list[Result]:
     record, results = AuditRecord(gate, []), []
     for name in (*gate.ancestors(names), *names):
         table, staged = gate.medallion[name], record.builds.get(name) if name in names else None
-        version = staged.version if staged else gate.warehouse.version(name)
+        version = staged.version if staged else gate.versions.of(name)
         if table.layer is Layer.BRONZE or record.is_complete(name, version):
             continue
         if staged:

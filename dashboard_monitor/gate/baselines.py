@@ -22,7 +22,7 @@ from dashboard_monitor.project.rules import Band
 
 NIGHTS_TO_LEARN = 7
 
-_LONGEST_FAULT = timedelta(days=400)
+LONGEST_FAULT = timedelta(days=400)
 _USUAL_LEEWAY = 0.1
 _WIDTH = 5
 """In standard deviations. It is wider than a flag's, as a check can hold a table."""
@@ -135,7 +135,7 @@ class Baseline:
         else:
             accepted = standing_acceptances(self.ledger, entity=self._series.entity)
             spans = [(each.since, each.until) for each in accepted if each.covers(self._series) and not each.one_off]
-        earliest = self.night - _LONGEST_FAULT
+        earliest = self.night - LONGEST_FAULT
         return max([(earliest, date.min), *(span for span in spans if span[0] < self.night)])
 
 

@@ -12,18 +12,20 @@ from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.sql.names import quote_dotted
 
+_EVERY_ROW = "COUNT_IF(TRUE)"
+
 
 def judge(table: TableUnderCheck, checks: Sequence[Check]) -> list[Result]:
     """A result for each check, tied to the version of the rows that it saw."""
-    warehouse, relation = table.gate.warehouse, table.copies.get(table.name, table.name)
+    versions, relation = table.gate.versions, table.copies.get(table.name, table.name)
     try:
-        table = replace(table, version=warehouse.version(relation))
+        table = replace(table, version=versions.as_built([relation])[relation])
         if table.version is None:
             raise QueryError(f"there is no table {relation}")
         table = replace(table, scanned=_shared_scan(table, checks))
         results = [unless_released(table, check, _run(table, check)) for check in checks]
-        # A staged copy is written once, but anyone may be writing the table itself.
-        if relation == table.name and warehouse.version(relation) != table.version:
+        # Anyone may be writing a table. What this run built is looked at again by whatever is built from it.
+        if relation == table.name and relation not in versions.built and versions.of(relation) != table.version:
             raise QueryError(f"{table.name} changed while it was being checked")
     except QueryError as error:
         return [table.result(check, Outcome.ERROR, str(error)) for check in checks]
@@ -37,6 +39,10 @@ def _shared_scan(table: TableUnderCheck, checks: Sequence[Check]) -> dict[str, i
         with suppress(Exception):  # the check raises it again when it runs
             wanted += [check.screen, check.count_in_scope, check.count_of_values]
     aggregates = list(dict.fromkeys(filter(None, wanted)))
+    if aggregates == [_EVERY_ROW] and (
+        built := table.gate.versions.built.get(table.copies.get(table.name, table.name))
+    ):
+        return {_EVERY_ROW: built.rows}
     with suppress(QueryError):
         (row,) = table.query(f"SELECT {', '.join(aggregates)} FROM {quote_dotted(table.name)}")
         return dict(zip(aggregates, row, strict=True))

@@ -11,6 +11,7 @@ from typing import Any, Self
 from dashboard_monitor.engines.interface import Session, WritableWarehouse
 from dashboard_monitor.errors import OutOfTurnError
 from dashboard_monitor.gate.redirect import StagedViews
+from dashboard_monitor.gate.versions import Versions
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.lineage.tables import Medallion, MedallionTable, night_sql
@@ -30,6 +31,7 @@ class Gate:
     ledger: Ledger
     views: StagedViews
     warehouse: WritableWarehouse
+    versions: Versions
     night: date
     waiving: tuple[Waiver, ...] = ()
     """Those of a release that is under way. They are recorded only if it publishes."""
@@ -79,8 +81,9 @@ class Gate:
         """A name that is written once, so that no other run can swap the rows between their audit and publish."""
         return self.aside(table, secrets.token_hex(4))
 
-    def drop_copies(self, table: str, keep: Collection[str | None]) -> None:
-        schema, pattern = self.project.settings.staging_schema, re.escape(self.aside(table, "")) + "[0-9a-f]{8}"
+    def drop_copies(self, tables: Collection[str], keep: Collection[str | None]) -> None:
+        schema = self.project.settings.staging_schema
+        pattern = f"({'|'.join(re.escape(self.aside(table, '')) for table in tables)})[0-9a-f]{{8}}"
         for copy in (f"{schema}.{name}" for name in self.warehouse.list_tables(schema)):
             if re.fullmatch(pattern, copy) and copy not in keep:
                 self.warehouse.drop_table(copy)

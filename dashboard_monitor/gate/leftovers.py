@@ -77,6 +77,6 @@ def _mended_since(gate: Gate, build: Build, former: _Versions) -> str | None:
         return None
     tripped = gate.ledger.select(Result, stage=Stage.GATE, outcome=TRIPPED, version=[version for _, version in former])
     failure = next((each for each in tripped if each.shuts_gate and (each.table, each.version) in former), None)
-    if failure is None or gate.warehouse.version(build.table) == build.version:
+    if failure is None or gate.versions.has(build.table, build.version):
         return None
     return f"has the rows that it had while {failure.rule} failed on {failure.table}"

@@ -44,8 +44,11 @@ def load_files(gate: Gate, table: MedallionTable, target: str) -> None:
 
 def _columns_now(gate: Gate, table: str) -> dict[str, tuple[str, str]]:
     """The table itself is the record of its types, so a load that never reached it settles nothing."""
-    schema, _, name = table.rpartition(".")
-    if name not in gate.warehouse.list_tables(schema):
+    try:
+        columns = gate.warehouse.describe(f"SELECT * FROM {quote_dotted(table)}")
+    except QueryError:
+        schema, _, name = table.rpartition(".")
+        if name in gate.warehouse.list_tables(schema):
+            raise
         return {}
-    columns = gate.warehouse.describe(f"SELECT * FROM {quote_dotted(table)}")
     return {column.name.lower(): (column.name, column.type) for column in columns}

@@ -52,7 +52,11 @@ class AuditRecord:
         return all(each.rule for each in self.failures(name, version))
 
     def _rollbacks(self, build: Build) -> Iterator[Result]:
-        history = [each for each in self._done if each.table == build.table]
+        own = [each for each in self._done if each.table == build.table]
+        if not any(each.is_rollback and (each is own[-1] or each.previous_version == build.version) for each in own):
+            return
+        every = self._gate.ledger.select(Publication, table=build.table, progress=Progress.DONE)
+        history = sorted(every, key=lambda each: each.published_at)
         for before, after in reversed(list(pairwise(history))):
             if after.version == build.version:
                 return

@@ -15,10 +15,13 @@ from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.order import grouped, named_by_checks
 from dashboard_monitor.gate.redirect import StagedViews
 from dashboard_monitor.gate.ties import metric_ties, save_ties
+from dashboard_monitor.gate.versions import BUILT, Versions
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.lineage.tables import Medallion, declared_name, declared_tables, seen_through
 from dashboard_monitor.lineage.views import known_views, read_views
+from dashboard_monitor.model.decisions import RuleVersion
+from dashboard_monitor.model.definitions import Listing
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.queries.sources import Source
 
@@ -33,6 +36,10 @@ def grouped_tables(project: Project, lineage: Lineage, ties: Iterable[Collection
 
 def survey(project: Project) -> None:
     """Bring the cache up to date: the workspace's dashboards, the warehouse's views, and the tables that must agree."""
+    if project.settings.live_dashboards:
+        with project_ledger(project).reading_ahead() as ahead:
+            ahead.latest(Listing, ["dashboard_id"])
+            ahead.select(RuleVersion)
     dashboards = load_dashboards(project).readable
     refresh_views(project, dashboards)
     save_ties(project, metric_ties(project, project_lineage(project, dashboards), dashboards))
@@ -82,4 +89,6 @@ def open_gate(
             lineage = project_lineage(project, dashboards)
             medallion = grouped_tables(project, lineage, metric_ties(project, lineage, dashboards))
         views = StagedViews(warehouse, known_views(project), project.settings.staging_schema, night)
-        yield Gate(project, seen_through(medallion, views.known), project_ledger(project), views, warehouse, night)
+        ledger = project_ledger(project)
+        versions = Versions(warehouse, ledger, project.keep(BUILT, dict))
+        yield Gate(project, seen_through(medallion, views.known), ledger, views, warehouse, versions, night)

@@ -50,10 +50,10 @@ def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Result], fail
     loaded = f"SELECT * FROM {quote_dotted(build.written_to)}"
     if not gate.warehouse.query(f"{loaded} WHERE {sound} AND {build.window or 'TRUE'} LIMIT 1"):
         return []
-    copy, base = gate.new_copy(name), gate.warehouse.version(name)
+    copy, base = gate.new_copy(name), gate.versions.of(name)
     if _may_be_misfiled(table, build, blamed, is_published=base is not None):
         return []
-    gate.warehouse.replace_table(copy, spliced(gate, name, loaded, sound) if base else f"{loaded} WHERE {sound}")
+    gate.warehouse.create_table(copy, spliced(gate, name, loaded, sound) if base else f"{loaded} WHERE {sound}")
     mended = replace(table, copies={**table.copies, name: copy})
     in_slices = partial(_within, slices=slices)
     rechecks = {check: check.for_mended_rows(in_slices) for check in first}

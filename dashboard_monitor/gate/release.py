@@ -105,6 +105,6 @@ def _waivers(gate: Gate, names: Collection[str], author: str, reason: str) -> tu
 def _needs_building(gate: Gate, table: MedallionTable) -> bool:
     """The rows that the owner looked at are the ones to publish, unless their sources have moved on."""
     staged = gate.builds([table.name]).get(table.name)
-    if staged is None or last_build_failed(gate, table) or gate.warehouse.version(staged.written_to) is None:
+    if staged is None or last_build_failed(gate, table) or gate.versions.of(staged.written_to) is None:
         return True
     return staged.inputs != input_versions(gate, table, gate.staged_beside(table))

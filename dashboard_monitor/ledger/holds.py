@@ -33,6 +33,16 @@ def in_force(publications: Iterable[Publication]) -> dict[str, Publication]:
     return {each.table: each for each in ordered if each.progress is Progress.DONE}
 
 
+def recent_publications(ledger: Ledger, night: date) -> list[Publication]:
+    """All that a night can turn on: its own and later ones, each table's last to begin and to end, and rollbacks."""
+    found = [
+        *ledger.latest(Publication, ["table", "progress"]),
+        *ledger.select(Publication, night),
+        *ledger.select(Publication, is_rollback=True),
+    ]
+    return list({(each.table, each.published_at, each.progress): each for each in found}.values())
+
+
 def published_tables(ledger: Ledger) -> dict[str, Publication]:
     return in_force(ledger.latest(Publication, ["table"], progress=Progress.DONE))
 

@@ -108,8 +108,11 @@ class Ledger:
         """Whatever is asked next is read afresh, with what others have written since."""
 
     @contextmanager
-    def reading_ahead(self) -> Iterator["Ledger"]:
-        """Gives a ledger that answers nothing. One that remembers then reads all that was asked of it, at once."""
+    def reading_ahead(self, *, afresh: bool = False) -> Iterator["Ledger"]:
+        """Gives a ledger that answers nothing. One that remembers then reads all that was asked of it, at once.
+
+        With `afresh`, it first forgets what it knew of those tables.
+        """
         yield Noting(self.store)
 
     @contextmanager

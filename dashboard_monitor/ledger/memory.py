@@ -1,6 +1,6 @@
 """The rows that a ledger has read, kept true as it writes, so that it need not ask for them again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.ledger.questions import EVERYTHING, Question
@@ -35,8 +35,8 @@ class Memory:
             elif known.table is table:
                 self._rows[known] |= dict.fromkeys(known.where.among(table, rows))
 
-    def forget(self, table: type[Record] | None = None) -> None:
-        self._rows = {known: rows for known, rows in self._rows.items() if table not in (None, known.table)}
+    def forget(self, tables: Collection[type[Record]]) -> None:
+        self._rows = {known: rows for known, rows in self._rows.items() if known.table not in tables}
 
 
 def is_upset(question: Question, table: type[Record], rows: Sequence[Row]) -> bool:

@@ -48,7 +48,7 @@ class RememberingLedger(Ledger):
         with self._turn:
             if any(waiting is table for waiting, _ in self._waiting_rows):
                 self.flush()
-            self._memory.forget(table)
+            self._memory.forget([table])
             self._answers.clear()
             self._ledger.replace(table, nights, records)
 
@@ -76,14 +76,17 @@ class RememberingLedger(Ledger):
 
     def forget(self) -> None:
         with self._turn:
-            self._memory.forget()
+            self._memory = Memory()
             self._answers.clear()
 
     @contextmanager
-    def reading_ahead(self) -> Iterator[Ledger]:
+    def reading_ahead(self, *, afresh: bool = False) -> Iterator[Ledger]:
         noting = Noting(self.store)
         yield noting
         with self._turn:
+            if afresh:
+                self._memory.forget({each.table for each in noting.questions})
+                self._answers.clear()
             self._learn([each for each in dict.fromkeys(noting.questions) if self._memory.recall(each) is None])
 
     def _learn(self, questions: Sequence[Question]) -> None:

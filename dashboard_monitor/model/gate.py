@@ -111,5 +111,7 @@ class Alias(Record):
     alias: str
     """The engine's own version of the table once it had these rows, or else their fingerprint."""
     is_fingerprint: bool = False
+    rows: int | None = None
+    """How many there are, beside a fingerprint."""
     version: str
     recorded_at: dt.datetime

@@ -16,11 +16,14 @@ from dashboard_monitor.ledger.nights import (
     latest_runs,
     widgets_between,
 )
+from dashboard_monitor.model.costs import Cost
 from dashboard_monitor.model.coverage import WidgetsSeen
+from dashboard_monitor.model.gate import HoldEvent, Publication
 from dashboard_monitor.model.observations import Standing
-from dashboard_monitor.model.results import Result, worst_first
+from dashboard_monitor.model.results import Learning, Result, worst_first
 from dashboard_monitor.model.runs import Outcome, Stage, StageRun
 from dashboard_monitor.night.calendar import Nights
+from dashboard_monitor.night.costs import cost_remark
 from dashboard_monitor.night.hindsight import learning_remark
 from dashboard_monitor.operations.limits import gate_limits
 from dashboard_monitor.project.folder import Project
@@ -38,6 +41,12 @@ class Summary:
 
 def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
     first, last = nights.first, nights.last
+    with ledger.reading_ahead() as ahead:
+        for table in (StageRun, Learning, Publication, Cost):
+            ahead.select(table, first, last)
+        ahead.select(HoldEvent)
+        ahead.select(Result, last, last)
+        widgets_between(ahead, last, last)
     runs = latest_runs(ledger, first, last)
     crashed = {(run.date, run.stage) for run in runs if run.outcome is Outcome.ERROR}
     crash = next((f.message for f in failures_between(ledger, first, last) if (f.date, f.stage) in crashed), None)
@@ -61,6 +70,7 @@ def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
             limits = list(gate_limits(project))
             remarks += [limit.message for limit in limits]
             tripped |= any(limit.kind == "bypass" for limit in limits)
+        remarks += filter(None, [cost_remark(ledger, last)])
     else:
         remarks.append("This was a backfill: no table was published.")
         if kept := {run.date for run in runs if run.observed}:

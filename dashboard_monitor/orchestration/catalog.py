@@ -69,6 +69,11 @@ class Catalog:
     def key(self, key: dg.AssetKey) -> dg.AssetKey:
         return self._translated[key].key if key in self else self._existing.get(key, key)
 
+    def published_after(self, table: str) -> list[dg.AssetKey]:
+        """The staged tables whose publish waits for this one's build and checks."""
+        staged = (name for name, each in self.medallion.items() if each.is_staged)
+        return [table_key(name) for name in staged if table in self.lineage.behind([name])]
+
     def read_by_checks(self, table: MedallionTable) -> list[dg.AssetKey]:
         return [
             table_key(other.name) if ready_after(other, table).verb is Verb.PUBLISH else audited_key(other)

@@ -105,7 +105,7 @@ def launcher(
         raise InputError(f"{first} is before the project's start_date, {start}")
     if end and last > end:
         raise InputError(f"{last} is after the project's end_date, {end}")
-    is_surveyed = _survey(project)
+    is_surveyed = _survey(project.for_one_run())
     definitions, environment = project_definitions(project, (first, last), progress), dagster_environment(project)
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = environment["DAGSTER_DISABLE_TELEMETRY"]
     with _turn(project), dg.DagsterInstance.from_config(environment["DAGSTER_HOME"]) as instance:

@@ -18,6 +18,7 @@ from dashboard_monitor.gate.order import checked_against
 from dashboard_monitor.gate.read_ahead import read_for_the_gate
 from dashboard_monitor.gate.replay import unfinished_tables
 from dashboard_monitor.gate.ties import known_ties
+from dashboard_monitor.gate.versions import BUILT
 from dashboard_monitor.ledger.holds import last_gated_night, published_tables
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.remembering import RememberingLedger
@@ -27,7 +28,7 @@ from dashboard_monitor.lineage.tables import Medallion
 from dashboard_monitor.night.calendar import Nights, plan_nights
 from dashboard_monitor.night.costs import record_costs
 from dashboard_monitor.night.read_ahead import for_collectors
-from dashboard_monitor.orchestration import tags
+from dashboard_monitor.orchestration import tags, threads
 from dashboard_monitor.orchestration.catalog import Catalog
 from dashboard_monitor.orchestration.failures import as_failures
 from dashboard_monitor.orchestration.naming import RESOURCE
@@ -60,15 +61,18 @@ def note_survey(project: Project, run_id: str) -> None:
 def step(context: StepContext, leads_to: Collection[dg.AssetKey] = ()) -> Iterator["MonitorRun"]:
     """Around the whole of a step. If the run goes on to one of `leads_to`, that can write this step's records too."""
     run = cast(MonitorRun, getattr(context.resources, RESOURCE))
+    is_alone = tags.is_job_of_ours(run.run) and context.job_def.executor_def.name in ("in_process", threads.NAME)
     with as_failures():
         run.begin(set(context.job_def.asset_layer.executable_asset_keys))
+        if not is_alone:
+            run.forget()  # a team's own step may have written tables or the ledger meanwhile
         try:
             yield run
         except Exception:
             with suppress(MonitorError):  # the step's own error is the one to show
                 run.flush()
             raise
-        if not (tags.is_job_of_ours(run.run) and any(map(run.selects, leads_to))):
+        if not (is_alone and any(map(run.selects, leads_to))):
             run.flush()
 
 
@@ -98,6 +102,11 @@ class MonitorRun:
     def flush(self) -> None:
         for ledger in self._kept.all_of(RememberingLedger):
             ledger.flush()
+
+    def forget(self) -> None:
+        self._kept.get(BUILT, dict).clear()
+        for ledger in self._kept.all_of(RememberingLedger):
+            ledger.forget()
 
     def end(self) -> None:
         self.flush()

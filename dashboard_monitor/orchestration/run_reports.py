@@ -43,7 +43,7 @@ def report_runs(project: Project, outbox: Outbox, instance: dg.DagsterInstance, 
         return report_night(project, outbox, now)
     latest = {part: record for record in _ended(project, instance) if (part := _part(record.dagster_run))}
     failed = [found for part, record in latest.items() if (found := _failure(project, instance, part, record))]
-    report_night(project, outbox, now, new[-1].dagster_run.run_id, failed)
+    report_night(project, outbox, now, new[-1].dagster_run.run_id, failed, tags.night_of(new[-1].dagster_run))
     return outbox.mark(_REPORTED_UNTIL, repr(tags.end_of(new[-1])))
 
 

@@ -24,7 +24,6 @@ from dashboard_monitor.orchestration.metadata import table
 from dashboard_monitor.orchestration.monitor_run import MonitorRun, step
 from dashboard_monitor.orchestration.naming import RESOURCE, audited_key, table_key
 from dashboard_monitor.orchestration.tags import Mark, is_whole_job
-from dashboard_monitor.sql.names import quote_dotted
 
 _TILE_GATE = "No widget that computes would fail on the staged rows, and they break no promoted rule."
 
@@ -47,14 +46,14 @@ def _build_step(catalog: Catalog, entry: MedallionTable) -> dg.AssetsDefinition:
         pool=catalog.pool,
     )
     def build_table(context: dg.AssetExecutionContext) -> _Yielded:
-        with step(context) as run:
+        with step(context, catalog.published_after(entry.name)) as run:
             if run.is_backfill:
                 return _pass_over(context, run)
             with run.gate(run.night_to_write()) as gate:
                 if not run.selects_all(catalog.gate_keys):
                     require_sources(gate, gate.medallion[entry.name])
                 built = build(gate, gate.medallion[entry.name])
-                ((rows,),) = gate.warehouse.query(f"SELECT COUNT(*) FROM {quote_dotted(built.written_to)}")
+                rows = gate.versions.built[built.written_to].rows
         yield dg.MaterializeResult(
             data_version=dg.DataVersion(built.version),
             metadata={"dagster/row_count": rows, "dagster/table_name": built.written_to},

@@ -70,7 +70,7 @@ def _audit_step(catalog: Catalog, checks: Mapping[str, Sequence[Check]]) -> dg.A
         pool=catalog.pool,
     )
     def run_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-        with step(context) as run:
+        with step(context, catalog.published_after(tables[0].name)) as run:
             if run.is_backfill:
                 return
             if run.why_past and run.run.job_name in GATE_JOBS:

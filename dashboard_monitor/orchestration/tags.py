@@ -74,9 +74,8 @@ def is_whole_job(run: dg.DagsterRun) -> bool:
 
 
 def is_job_of_ours(run: dg.DagsterRun) -> bool:
-    """Whether it is the whole of publish, replay or monitor, whose steps all run in one process."""
-    is_part = run.asset_selection or run.asset_check_selection or run.step_keys_to_execute and run.parent_run_id
-    return run.job_name in (*GATE_JOBS, MONITOR_JOB) and not is_part
+    """Whether it is publish, replay or monitor, which have only the project's own steps."""
+    return run.job_name in (*GATE_JOBS, MONITOR_JOB) and PROJECT in run.tags
 
 
 def is_whole(run: dg.DagsterRun) -> bool:

@@ -52,7 +52,7 @@ class _Threads(dg.Executor):
         )
         yield from ExecuteRunWithPlanIterable(execution_plan, self._events, with_resources)
 
-    def _events(self, context: PlanExecutionContext, execution_plan: ExecutionPlan) -> Iterator[dg.DagsterEvent]:
+    def _events(self, job_context: PlanExecutionContext, execution_plan: ExecutionPlan) -> Iterator[dg.DagsterEvent]:
         news: SimpleQueue[dg.DagsterEvent | str] = SimpleQueue()
         running: dict[str, Future[None]] = {}
 
@@ -75,13 +75,13 @@ class _Threads(dg.Executor):
                     is_stopping = True
                     plan.mark_interrupted()
                 for step in () if is_stopping else plan.get_steps_to_execute():
-                    step_context = context.for_step(step, plan.get_known_state())
-                    running[step.key] = pool.submit(copy_context().run, run, step_context)  # type: ignore[arg-type]
+                    step_context = job_context.for_step(step, plan.get_known_state())
+                    running[step.key] = pool.submit(copy_context().run, run, step_context)
                 with suppress(Empty):
                     if isinstance(heard := news.get(timeout=_PATIENCE_SECONDS), str):
                         running.pop(heard).result()
-                        plan.verify_complete(context, heard)
+                        plan.verify_complete(job_context, heard)
                     else:
                         yield heard
                         plan.handle_event(heard)
-                yield from plan.plan_events_iterator(context)
+                yield from plan.plan_events_iterator(job_context)

@@ -48,7 +48,7 @@ def test_the_preview_gives_what_promoted_rules_would_flag(monitor):
 
     def preview():
         with reading(project) as warehouse:
-            found = blocking_flags(project, ledger, warehouse, monitor.night + timedelta(days=1))
+            found = blocking_flags(project, ledger, warehouse, monitor.night + timedelta(days=1), ["claims"])
         return {flag.rule: (flag.title, flag.previous, flag.value) for flag in found}
 
     assert preview() == {

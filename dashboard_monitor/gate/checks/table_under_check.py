@@ -119,7 +119,7 @@ class TableUnderCheck:
     def record(self, results: Sequence[Result]) -> None:
         """Put these results in the ledger, with what their checks measured."""
         measurements = (observations_of(each, self._measured.get((each.rule, each.found_at), {})) for each in results)
-        self.gate.ledger.append([*chain(*measurements), *results])
+        self.gate.ledger.append_later([*chain(*measurements), *results])
 
 
 def _spellings(value: object) -> set[str]:
