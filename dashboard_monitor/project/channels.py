@@ -70,6 +70,28 @@ class Teams(ChannelSettings):
     webhook_env: SecretName
 
 
+class MailOAuth(Strict):
+    """The client-credentials flow. `tenant_id` chooses Microsoft 365's endpoint, and `token_url` any other."""
+
+    tenant_id: Annotated[str, _matching(r"\w[\w.-]*", "give the tenant's id or domain")] | None = None
+    token_url: Address | None = None
+    client_id: str = Field(min_length=1)
+    client_secret_env: SecretName
+    scope: str = "https://outlook.office365.com/.default"
+
+    @model_validator(mode="after")
+    def _has_one_safe_endpoint(self) -> Self:
+        if (self.tenant_id is None) == (self.token_url is None):
+            raise ValueError("give exactly one of tenant_id and token_url")
+        if not re.match(r"https://|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)", self.endpoint):
+            raise ValueError("token_url must use https, or the client secret would travel as text")
+        return self
+
+    @property
+    def endpoint(self) -> str:
+        return self.token_url or f"https://login.microsoftonline.com/{self.tenant_id}/oauth2/v2.0/token"
+
+
 class Email(ChannelSettings):
     kind = "email"
 
@@ -81,6 +103,11 @@ class Email(ChannelSettings):
     to: tuple[Mailbox, ...] = Field(min_length=1)
     username: str | None = None
     password_env: SecretName | None = None
+    oauth: MailOAuth | None = None
+
+    @property
+    def secret_names(self) -> list[str]:
+        return [self.oauth.client_secret_env] if self.oauth else super().secret_names
 
     @model_validator(mode="before")
     @classmethod
@@ -89,10 +116,12 @@ class Email(ChannelSettings):
 
     @model_validator(mode="after")
     def _signs_in_safely(self) -> Self:
-        if (self.username is None) != (self.password_env is None):
+        if self.password_env and self.oauth:
+            raise ValueError("give either password_env or oauth")
+        if not self.oauth and (self.username is None) != (self.password_env is None):
             raise ValueError("give both username and password_env, or neither")
-        if self.password_env and self.tls == "none":
-            raise ValueError("a password is never sent without TLS")
+        if (self.password_env or self.oauth) and self.tls == "none":
+            raise ValueError("a password or a token is never sent without TLS")
         return self
 
 

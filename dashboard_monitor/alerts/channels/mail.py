@@ -9,6 +9,7 @@ from email.utils import formatdate
 from typing import Self
 
 from dashboard_monitor.alerts.channels.base import Channel
+from dashboard_monitor.alerts.channels.mail_oauth import access_token, sign_in
 from dashboard_monitor.alerts.digest import Digest
 from dashboard_monitor.alerts.secrets import secret
 from dashboard_monitor.alerts.transport import RejectedError, SendError, exchange, quoted
@@ -41,10 +42,13 @@ class EmailChannel(Email, Channel):
 
 def _submit(settings: Email, message: EmailMessage) -> tuple[int, bytes | str] | None:
     """The server's refusal, if any. Every recipient is agreed first, so that a retry reaches nobody twice."""
+    token = settings.oauth and access_token(settings, settings.oauth)
     try:
         with closing(_connect(settings, ssl.create_default_context(cafile=settings.ca_file))) as server:
             server.ehlo_or_helo_if_needed()
-            if settings.username and settings.password_env:
+            if token:
+                sign_in(server, settings.username or settings.sender, token)
+            elif settings.username and settings.password_env:
                 server.login(settings.username, secret(settings.password_env))
             _require_success(server.mail(settings.sender))
             for recipient in settings.to:
