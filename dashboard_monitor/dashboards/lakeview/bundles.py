@@ -1,6 +1,5 @@
 """The dashboards that a Databricks asset bundle deploys, as they would be in one of its targets."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from dashboard_monitor.dashboards.lakeview.bundle_values import bundle_values
 from dashboard_monitor.dashboards.lakeview.dashboard import LakeviewDashboard
 from dashboard_monitor.dashboards.lakeview.files import read_dashboard
 from dashboard_monitor.dashboards.lakeview.model import Dataset
@@ -24,11 +24,13 @@ class _Resource(BaseModel):
     dataset_schema: str | None = None
 
 
-class _Resources(BaseModel):
+class _Resources(BaseModel, extra="allow"):
     dashboards: dict[str, _Resource] | None = None
 
 
-class _Layer(BaseModel):
+class _Layer(BaseModel, extra="allow"):
+    """It keeps the keys that it does not know, as a reference can name any of them."""
+
     variables: dict[str, Any] | None = None
     resources: _Resources | None = None
 
@@ -45,10 +47,11 @@ class Bundled:
     folder: Path
     """Its file's path is relative to this."""
     resource: _Resource
-    variables: dict[str, str]
+    layers: list[dict[str, Any]]
+    target: str | None
 
     def read(self, overrides: dict[str, str]) -> LakeviewDashboard:
-        variables = self.variables | overrides
+        variables = bundle_values(self.layers, self.target, overrides)
         resource = _Resource(**fill(self.resource.model_dump(), variables))
         if resource.file_path is None:
             raise InputError(f"the bundle's dashboard {self.name} has no file_path, and only files are supported")
@@ -69,11 +72,11 @@ def bundled_dashboards(bundle: Path, target: str | None) -> list[Bundled]:
     target = _chosen(files, target)
     layers: list[tuple[Path, _Layer]] = list(files.items())
     layers += [(path, own) for path, file in files.items() if target and (own := (file.targets or {}).get(target))]
-    variables = _variables([layer for _, layer in layers], target)
+    contents = [layer.model_dump() for _, layer in layers]
     found: dict[str, Bundled] = {}
     for path, layer in layers:
         for name, resource in ((layer.resources and layer.resources.dashboards) or {}).items():
-            earlier = found.get(name) or Bundled(name, path.parent, _Resource(), variables)
+            earlier = found.get(name) or Bundled(name, path.parent, _Resource(), contents, target)
             merged = earlier.resource.model_copy(update=resource.model_dump(exclude_none=True))
             found[name] = replace(
                 earlier, resource=merged, folder=path.parent if resource.file_path else earlier.folder
@@ -104,24 +107,3 @@ def _chosen(files: dict[Path, _File], target: str | None) -> str | None:
     if target is not None and target not in names:
         raise InputError(f"the bundle has no target {target}; {suggest(target, names)}")
     return target or next(iter(names), None)
-
-
-def _variables(layers: list[_Layer], target: str | None) -> dict[str, str]:
-    """Those that have plain values. Lookups and complex ones stay unfilled, and fail whatever needs them."""
-    values = {"bundle.target": target} if target else {}
-    for layer in layers:
-        for name, given in (layer.variables or {}).items():
-            value = given.get("default") if isinstance(given, dict) else given
-            if isinstance(value, str | int | float):
-                values[name] = str(value).lower() if isinstance(value, bool) else str(value)
-    for _ in values:  # one may be written in terms of others
-        values = {name: _expanded(value, values) for name, value in values.items()}
-    return values
-
-
-def _expanded(value: str, values: dict[str, str]) -> str:
-    def plain(found: re.Match[str]) -> str:
-        known = values.get(found[1])
-        return found[0] if known is None or "${" in known else known
-
-    return re.sub(r"\$\{(?:var\.)?([\w.-]+)\}", plain, value)

@@ -12,6 +12,10 @@ variables:
   stage: {default: dev}
   schema: {default: "${var.stage}_gold"}
   warehouse: {lookup: {warehouse: Nightly}}
+  place: {type: complex, default: {schema: nested}}
+resources:
+  schemas:
+    gold: {catalog_name: main, name: "${var.schema}"}
 targets:
   dev: {default: true}
   prod:
@@ -20,6 +24,14 @@ targets:
     resources: {dashboards: {overview: {dataset_schema: "${bundle.target}"}}}
   unknown:
     resources: {dashboards: {overview: {dataset_catalog: "${var.warehouse}"}}}
+  personal: {mode: development}
+  prefixed: {presets: {name_prefix: "[QA ${bundle.name}] "}}
+  renamed:
+    resources: {schemas: {gold: {name: "${bundle.environment}_${var.place.schema}"}}}
+  looked_up:
+    variables: {stage: {lookup: {warehouse: Nightly}}}
+  circular:
+    variables: {stage: "${var.schema}"}
 """
 RESOURCE = """
 resources:
@@ -27,8 +39,8 @@ resources:
     overview:
       display_name: Overview
       file_path: ../src/overview.lvdash.json
-      dataset_catalog: main
-      dataset_schema: ${var.schema}
+      dataset_catalog: ${resources.schemas.gold.catalog_name}
+      dataset_schema: ${resources.schemas.gold.name}
 """
 
 
@@ -53,7 +65,16 @@ def in_target(empty_folder):
 
 @pytest.mark.parametrize(
     ("target", "variables", "schema"),
-    [("dev", {}, "dev_gold"), ("prod", {}, "prod_gold"), ("audit", {}, "audit"), ("prod", {"schema": "mine"}, "mine")],
+    [
+        ("dev", {}, "dev_gold"),
+        ("prod", {}, "prod_gold"),
+        ("audit", {}, "audit"),
+        ("prod", {"schema": "mine"}, "mine"),
+        ("prod", {"stage": "mine"}, "mine_gold"),
+        ("prefixed", {}, "qa_claims_dev_gold"),
+        ("renamed", {}, "renamed_nested"),
+        ("personal", {"resources.schemas.gold.name": "mine"}, "mine"),
+    ],
 )
 def test_names_resolve_as_they_do_in_the_target(in_target, target, variables, schema):
     (dashboard,) = in_target(target, variables=variables).readable
@@ -63,9 +84,22 @@ def test_names_resolve_as_they_do_in_the_target(in_target, target, variables, sc
 
 @pytest.mark.parametrize(
     ("target", "complaint"),
-    [(None, "several targets"), ("prd", "did you mean 'prod'"), ("unknown", "needs ${var.warehouse}")],
+    [
+        (None, "several targets"),
+        ("prd", "did you mean 'prod'"),
+        ("unknown", "needs ${var.warehouse}"),
+        ("looked_up", "needs ${var.stage}"),
+        ("circular", "needs ${var.schema}"),
+    ],
 )
 def test_nothing_is_guessed(in_target, target, complaint):
     found = in_target(target)
     (problem,) = found.problems.values()
     assert complaint in problem and not found.readable
+
+
+def test_a_developers_schema_is_found_once_the_developer_is_named(in_target):
+    (problem,) = in_target("personal").problems.values()
+    assert "needs ${workspace.current_user.short_name}" in problem
+    (dashboard,) = in_target("personal", variables={"workspace.current_user.short_name": "ana"}).readable
+    assert dashboard.document.datasets["d"].default_schema == "dev_ana_dev_gold"
