@@ -3,8 +3,16 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
-from dashboard_monitor.errors import MonitorError
+from dashboard_monitor.errors import EngineError, MonitorError
 from dashboard_monitor.model.runs import Outcome
+
+
+class FixableError(EngineError):
+    """It knows its own fix, whichever check it stops."""
+
+    def __init__(self, message: str, fix: str) -> None:
+        super().__init__(message)
+        self.fix = fix
 
 
 @dataclass(frozen=True)
@@ -26,12 +34,16 @@ class Needs:
     """Those that it makes tables in."""
 
 
-def attempt(check: str, probe: Callable[[], str], fix: str) -> Diagnosis:
+def attempt(check: str, probe: Callable[[], str], fix: str | None) -> Diagnosis:
     """`probe` says what it found, or raises."""
     try:
         return Diagnosis(check, Outcome.PASSED, probe())
     except MonitorError as error:
-        return Diagnosis(check, Outcome.FAILED, str(error), fix)
+        return Diagnosis(check, Outcome.FAILED, str(error), fix_for(error) or fix)
+
+
+def fix_for(error: MonitorError) -> str | None:
+    return error.fix if isinstance(error, FixableError) else None
 
 
 def not_evaluated(checks: list[str], because: Diagnosis) -> list[Diagnosis]:

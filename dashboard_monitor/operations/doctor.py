@@ -7,7 +7,7 @@ from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
 from dashboard_monitor.dashboards.model import Dashboard, compile_widgets, default_sources
-from dashboard_monitor.engines.diagnosis import Diagnosis, Needs, attempt, not_evaluated
+from dashboard_monitor.engines.diagnosis import Diagnosis, Needs, attempt, fix_for, not_evaluated
 from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import MonitorError, QueryError
@@ -35,6 +35,7 @@ def examine(project: Project) -> list[Diagnosis]:
         diagnoses = list(workspace_doctor.access(databricks))
         if diagnoses[-1].outcome is not Outcome.PASSED:
             return [*diagnoses, *not_evaluated(["queries", "ledger", "dashboards", "grants"], diagnoses[-1])]
+        diagnoses += workspace_doctor.scopes(project.settings, databricks)
     queries = attempt("queries", lambda: _query(project), "See `warehouse` and `timezone` in monitor.yaml.")
     diagnoses += [
         queries,
@@ -49,7 +50,7 @@ def examine(project: Project) -> list[Diagnosis]:
             diagnoses += not_evaluated([f"dashboard {one.name}" for one in dashboards.readable], queries)
     except MonitorError as error:
         dashboards = Dashboards()
-        diagnoses.append(Diagnosis("dashboards", Outcome.ERROR, str(error)))
+        diagnoses.append(Diagnosis("dashboards", Outcome.ERROR, str(error), fix_for(error)))
     if databricks:
         diagnoses += workspace_doctor.rights(databricks, _needs(project, project_lineage(project, dashboards.readable)))
         if copied := _copied(medallion):

@@ -3,12 +3,19 @@
 from typing import Any
 
 import dagster as dg
-from dagster_databricks import DatabricksClientResource
+from dagster_databricks import DatabricksClient, DatabricksClientResource, __version__
 from dagster_databricks.resources import OauthCredentials
 from databricks.sdk import WorkspaceClient
 
-from dashboard_monitor.engines.databricks.workspace import asking, host_of
+from dashboard_monitor.engines.databricks.workspace import client_with
 from dashboard_monitor.project.connections import DatabricksSettings
+
+
+class _SignedInClient(DatabricksClient):  # type: ignore[misc, unused-ignore]
+    """The library's own sign-in takes no scopes, and fails when a variable such as ARM_CLIENT_ID is set."""
+
+    def __init__(self, client: WorkspaceClient) -> None:
+        self.host, self.workspace_id, self._workspace_client = client.config.host, None, client
 
 
 def workspace_resource(settings: DatabricksSettings) -> Any:
@@ -18,8 +25,8 @@ def workspace_resource(settings: DatabricksSettings) -> Any:
         """It checks the host before any credential is sent, and keeps them out of its errors."""
 
         def get_client(self) -> Any:
-            with asking("signing in"):
-                return DatabricksClientResource.get_client(self.model_copy(update={"host": host_of(settings)}))
+            credentials = dict(self.oauth_credentials or {"token": str(self.token)})
+            return _SignedInClient(client_with(settings, "dagster-databricks", __version__, **credentials))
 
     if settings.uses_service_principal:
         secrets = {

@@ -21,7 +21,10 @@ from dashboard_monitor.project.yaml_files import Strict
 Identifier = Annotated[str, Field(pattern=r"^[\w-]+$")]
 Variable = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
 """The name of an environment variable. Secrets are named, never written."""
+OAuthScope = Annotated[str, Field(pattern=r"^[\w.:-]+$")]
 TagText = Annotated[str, Field(pattern=r"^[\w .:@-]+$")]
+
+EVERY_API = "all-apis"
 
 
 class DatabricksSettings(Strict):
@@ -33,6 +36,8 @@ class DatabricksSettings(Strict):
     token_env: Variable = "DATABRICKS_TOKEN"
     client_id_env: Variable = "DATABRICKS_CLIENT_ID"
     client_secret_env: Variable = "DATABRICKS_CLIENT_SECRET"
+    scopes: tuple[OAuthScope, ...] = Field((EVERY_API,), min_length=1)
+    """What a service principal asks for. Its secret must allow each of them."""
     concurrency: int = Field(4, ge=1, le=16)
     timeout_seconds: PositiveFloat = 1800
     """For each statement, including its wait for the warehouse to start."""
@@ -70,7 +75,8 @@ class DatabricksSettings(Strict):
         if not os.environ.get(client_secret_env):
             raise InputError(f"{client_secret_env} is not set")
         names = {"client_id_env": client_id_env, "client_secret_env": client_secret_env, "token_env": ""}
-        return self.model_copy(update=names).with_client(None)
+        scopes = self.scopes if EVERY_API in self.scopes else ("sql",)  # a viewer only runs queries
+        return self.model_copy(update={**names, "scopes": scopes}).with_client(None)
 
     @property
     def uses_service_principal(self) -> bool:

@@ -19,7 +19,7 @@ def test_a_sound_project_passes(workspace, remote, claims):
     workspace.jobs.add(7)
     remote.configure({"refresh_job": 7}, dashboards=[{"name": "Claims"}])
     code, found = examined(remote)
-    checks = ["credentials", "warehouse", "queries", "ledger", "dashboard Claims", "job 7", "grants"]
+    checks = ["credentials", "entitlements", "warehouse", "queries", "ledger", "dashboard Claims", "job 7", "grants"]
     assert (code, outcomes(found)) == (0, dict.fromkeys(checks, "passed"))
 
 
@@ -70,3 +70,34 @@ def test_the_grants_that_it_asks_for_are_enough(workspace, remote, claims):
     workspace.access.grants["main.gold"] += ["CREATE_TABLE"]
     workspace.access.grants["main.silver.claims"] = ["SELECT"]
     assert examined(remote)[0] == 0
+
+
+def test_no_grant_is_asked_for_on_what_may_not_exist(workspace, remote, claims):
+    remote.dashboard(SOUND)
+    remote.configure(tables={"gold.totals": {"sql": "SELECT 1 AS n"}}, ledger="ledger.duckdb")
+
+    def asked(**grants):
+        workspace.access.grants = {name.replace("_", "."): held for name, held in grants.items()}
+        *statements, last = examined(remote)[1]["grants"]["fix"].replace("`", "").splitlines()
+        return [line.removesuffix(f" TO {USER};") for line in (*statements, "again" if "again" in last else last)]
+
+    assert asked() == ["GRANT USE CATALOG ON CATALOG main", "again"]
+    assert asked(main=["USE_CATALOG", "CREATE_SCHEMA"]) == [
+        "GRANT USE SCHEMA ON SCHEMA main.gold",
+        "GRANT CREATE TABLE ON SCHEMA main.gold",
+        "again",
+    ]
+    assert asked(main=["USE_CATALOG", "CREATE_SCHEMA"], main_gold=["USE_SCHEMA", "CREATE_TABLE"]) == [
+        "GRANT SELECT ON TABLE main.gold.claims"
+    ]
+
+
+def test_a_lacking_entitlement_is_named_and_one_from_a_group_is_no_failure(workspace, remote, claims):
+    remote.dashboard(SOUND)
+    workspace.access.own_entitlements.clear()
+    code, found = examined(remote)
+    assert (code, found["entitlements"]["outcome"]) == (0, "not_evaluated")
+    workspace.server.entitlements.clear()
+    code, found = examined(remote)
+    assert (code, found["warehouse"]["outcome"]) == (1, "failed")
+    assert "Databricks SQL access" in found["warehouse"]["fix"]

@@ -120,3 +120,16 @@ def test_the_cache_needs_no_workspace_and_never_hides_an_outage(workspace, live,
     monkeypatch.setenv("DATABRICKS_TOKEN", "dummy-revoked")
     with pytest.raises(EngineError, match="Credential"):
         load_dashboards(folder.project)
+
+
+def test_one_that_was_renamed_before_it_was_seen_is_monitored_with_a_caveat(workspace, live):
+    folder = live({"id": "d"})
+    workspace.lakeview.publish("d", version("one"), name="Untitled")
+    workspace.lakeview.rename("d", "Claims")
+    assert monitored(folder) == {"Claims": "one"}
+    workspace.lakeview.save("d", version("two"))
+    shutil.rmtree(folder.root / ".monitor")
+    assert monitored(folder) == {"Claims": "one"}
+    assert "renamed before" in load_dashboards(folder.project).drafts[0].caveat
+    workspace.lakeview.publish("d")
+    assert (monitored(folder), load_dashboards(folder.project).drafts) == ({"Claims": "two"}, [])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from databricks.sdk.service.dashboards import LifecycleState
+from databricks.sdk.service.dashboards import LifecycleState, PublishedDashboard
 from databricks.sdk.service.workspace import ObjectType
 
 from dashboard_monitor.engines.databricks.workspace import MissingError, asking, workspace_client
@@ -25,7 +25,9 @@ class Fetched:
     revision: str | None
     """When it was last published, if ever."""
     is_edited: bool
-    """Whether the draft has been saved since."""
+    """Whether the draft has been saved since. A rename is a save too."""
+    renamed_at: str | None
+    """When the draft was last saved, if it has been renamed since it was published."""
 
 
 class Lakeview:
@@ -54,16 +56,18 @@ class Lakeview:
         # In this order, an edit between the two calls is seen as unpublished.
         try:
             with asking(what):
-                revision = self._client.lakeview.get_published(identity).revision_create_time
+                published = self._client.lakeview.get_published(identity)
         except MissingError:
-            revision = None
+            published = PublishedDashboard()
         with asking(what):
             draft = self._client.lakeview.get(identity)
         if draft.lifecycle_state is LifecycleState.TRASHED:
             raise MissingError(f"{what} is in the trash")
-        saved = draft.update_time
+        saved, revision = draft.update_time, published.revision_create_time
         agree = revision and saved and datetime.fromisoformat(saved) <= datetime.fromisoformat(revision) + _ONE_ACTION
-        return Fetched(draft.display_name or identity, draft.serialized_dashboard or "", revision, is_edited=not agree)
+        is_renamed = not agree and published.display_name not in (None, draft.display_name)
+        name, definition = draft.display_name or identity, draft.serialized_dashboard or ""
+        return Fetched(name, definition, revision, is_edited=not agree, renamed_at=saved if is_renamed else None)
 
     @cached_property
     def _names(self) -> dict[str, str | None]:

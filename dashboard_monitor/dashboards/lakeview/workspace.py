@@ -22,6 +22,10 @@ MISSED_FOR = timedelta(days=7)
 _NEVER_PUBLISHED = "It has not been published, so it is not monitored."
 _NEVER_SEEN = "Its published version has never been seen, so it is not monitored until it is published again."
 _OUTDATED = "It was also published since its definition was last seen, so an older version is being monitored."
+_PRESUMED = (
+    "It was renamed before its published version was seen, so the draft of that time is monitored in its place, "
+    "with any edit that it had, until it is published again."
+)
 
 
 @dataclass
@@ -81,15 +85,17 @@ class Workspace:
         name = source.known_as or (kept.name if kept else found.name)
         if name in self._look.drafts or any(name == other.name for other in self._look.published):
             name = f"{name} ({identity})"
-        if found.revision and not found.is_edited:
-            seen = PublishedDashboard(dashboard_id=identity, revision=found.revision, name=name, definition=found.draft)
+        if revision := _revision_shown(found, kept):
+            seen = PublishedDashboard(dashboard_id=identity, revision=revision, name=name, definition=found.draft)
             if seen != kept:
                 self._ledger.append([seen])
             kept = seen
         if kept is None or found.revision is None:
             self._look.drafts[name] = found.draft, _NEVER_SEEN if found.revision else _NEVER_PUBLISHED
             return
-        if not _same(kept.definition, found.draft):
+        if _is_later(kept.revision, found.revision):
+            self._look.drafts[name] = found.draft, _PRESUMED
+        elif not _same(kept.definition, found.draft):
             self._look.drafts[name] = found.draft, None if kept.revision == found.revision else _OUTDATED
         cached = Cached(
             id=identity,
@@ -104,7 +110,7 @@ class Workspace:
     def _kept(self, identity: str, found: Fetched) -> PublishedDashboard | None:
         """The ledger outlasts the cache, and knows what runs on other machines have seen."""
         cached = self._cached.get(identity)
-        if cached and cached.revision == found.revision:
+        if cached and found.revision and not _is_later(found.revision, cached.revision):
             return PublishedDashboard(
                 dashboard_id=identity,
                 revision=cached.revision,
@@ -136,6 +142,17 @@ class Workspace:
         for cached in self._cached.values():
             if cached.id not in found and cached.source not in unread:
                 self._cache.forget(cached)
+
+
+def _revision_shown(found: Fetched, kept: PublishedDashboard | None) -> str | None:
+    """The revision to keep the draft as, if any. One that is only presumed has the rename's time, not the publish's."""
+    if found.revision is None or not found.is_edited:
+        return found.revision
+    return found.renamed_at if kept is None or _is_later(found.revision, kept.revision) else None
+
+
+def _is_later(one: str, other: str) -> bool:
+    return datetime.fromisoformat(one) > datetime.fromisoformat(other)
 
 
 def _same(one: str, other: str) -> bool:

@@ -5,13 +5,16 @@ from functools import partial
 
 from dashboard_monitor.engines.databricks.grants import Grants
 from dashboard_monitor.engines.databricks.policies import EXEMPTING, policies_on
-from dashboard_monitor.engines.databricks.workspace import asking, host_of, workspace_client
-from dashboard_monitor.engines.diagnosis import Diagnosis, Needs, attempt
+from dashboard_monitor.engines.databricks.workspace import ENTITLING, SCOPING, asking, host_of, workspace_client
+from dashboard_monitor.engines.diagnosis import Diagnosis, Needs, attempt, fix_for
 from dashboard_monitor.errors import EngineError, MonitorError
 from dashboard_monitor.model.runs import Outcome
-from dashboard_monitor.project.connections import DatabricksSettings
+from dashboard_monitor.project.connections import EVERY_API, DatabricksSettings
+from dashboard_monitor.project.settings import Settings
 
 _WITHOUT_UNITY_CATALOG = ("hive_metastore.", "samples.")
+_ENTITLEMENTS = ("workspace-access", "databricks-sql-access")
+_LOOK_AGAIN = "-- Some objects cannot be seen until these are granted. Then run doctor again, as more may be lacking."
 
 
 def access(settings: DatabricksSettings) -> Iterator[Diagnosis]:
@@ -24,8 +27,30 @@ def access(settings: DatabricksSettings) -> Iterator[Diagnosis]:
     )
     yield credentials
     if credentials.outcome is Outcome.PASSED:
+        yield _entitlements(settings)
         fix = "Copy warehouse_id from the SQL warehouse's connection details, and give the principal CAN USE on it."
         yield attempt("warehouse", lambda: _warehouse(settings), fix)
+
+
+def scopes(project: Settings, settings: DatabricksSettings) -> Iterator[Diagnosis]:
+    """A night would not tell of each of these: without query history, it only leaves a check unevaluated."""
+    if EVERY_API in settings.scopes or not settings.uses_service_principal:
+        return
+    live = project.live_dashboards
+    is_needed = {
+        "sql": True,
+        "unity-catalog": True,
+        "dashboards": live,
+        "workspace": any(source.folder for source in live),
+        "query-history": live and not project.refreshes,
+        "jobs": settings.jobs,
+        "files": any(table.files for table in project.tables.values()),
+    }
+    named = {scope.partition(":")[0] for scope in settings.scopes}
+    if lacking := [scope for scope, needed in is_needed.items() if needed and scope not in named]:
+        yield Diagnosis("scopes", Outcome.FAILED, f"this project also needs {', '.join(lacking)}", SCOPING)
+    else:
+        yield Diagnosis("scopes", Outcome.PASSED, ", ".join(settings.scopes))
 
 
 def rights(settings: DatabricksSettings, needs: Needs) -> Iterator[Diagnosis]:
@@ -34,12 +59,14 @@ def rights(settings: DatabricksSettings, needs: Needs) -> Iterator[Diagnosis]:
         fix = f"Check the job's id, and give the principal {level} on it."
         yield attempt(f"job {job}", partial(_job, settings, job), fix)
     try:
-        lacking = list(dict.fromkeys(_lacking(settings, needs)))
+        grants = Grants(settings)
+        lacking = list(dict.fromkeys(_lacking(grants, settings, needs)))
     except EngineError as error:
-        yield Diagnosis("grants", Outcome.ERROR, str(error))
+        yield Diagnosis("grants", Outcome.ERROR, str(error), fix_for(error))
         return
     if lacking:
-        yield Diagnosis("grants", Outcome.FAILED, "Unity Catalog privileges are lacking", "\n".join(lacking))
+        fix = "\n".join([*lacking, _LOOK_AGAIN] if grants.met_hidden else lacking)
+        yield Diagnosis("grants", Outcome.FAILED, "Unity Catalog privileges are lacking", fix)
     else:
         yield Diagnosis("grants", Outcome.PASSED, "no Unity Catalog privilege is lacking")
 
@@ -56,6 +83,17 @@ def policies(settings: DatabricksSettings, copied: Collection[str]) -> Diagnosis
     return Diagnosis("policies", Outcome.PASSED, "the gate copies no rows through a row filter or a column mask")
 
 
+def _entitlements(settings: DatabricksSettings) -> Diagnosis:
+    try:
+        held = Grants(settings).entitlements
+    except EngineError as error:
+        return Diagnosis("entitlements", Outcome.ERROR, str(error))
+    if unlisted := [each for each in _ENTITLEMENTS if each not in held]:
+        message = f"it has no {' or '.join(unlisted)} of its own, and what its groups give it cannot be seen"
+        return Diagnosis("entitlements", Outcome.NOT_EVALUATED, message, f"Unless a group gives them: {ENTITLING}")
+    return Diagnosis("entitlements", Outcome.PASSED, ", ".join(_ENTITLEMENTS))
+
+
 def _warehouse(settings: DatabricksSettings) -> str:
     with asking(f"the warehouse {settings.warehouse_id}"):
         found = workspace_client(settings).warehouses.get(settings.warehouse_id)
@@ -68,8 +106,8 @@ def _job(settings: DatabricksSettings, job: int) -> str:
     return f"{found.name if found else job} is visible"
 
 
-def _lacking(settings: DatabricksSettings, needs: Needs) -> Iterator[str]:
-    grants, written = Grants(settings), {settings.full_name(name): loads for name, loads in needs.written.items()}
+def _lacking(grants: Grants, settings: DatabricksSettings, needs: Needs) -> Iterator[str]:
+    written = {settings.full_name(name): loads for name, loads in needs.written.items()}
     for name in sorted({settings.full_name(name) for name in needs.read if "." in name} - written.keys()):
         if not name.startswith(_WITHOUT_UNITY_CATALOG):
             yield from grants.to_read(name)

@@ -1,13 +1,26 @@
 """What Unity Catalog lets the signed-in principal do."""
 
+from enum import Enum, auto
 from functools import cache
 
 from dashboard_monitor.engines.databricks.quoting import dotted, identifier
-from dashboard_monitor.engines.databricks.workspace import ForbiddenError, MissingError, asking, workspace_client
+from dashboard_monitor.engines.databricks.workspace import (
+    ApiClosedError,
+    ForbiddenError,
+    MissingError,
+    asking,
+    workspace_client,
+)
 from dashboard_monitor.project.connections import DatabricksSettings
 
 _KINDS = ("CATALOG", "SCHEMA", "TABLE")
 _EVERYTHING = "ALL_PRIVILEGES"
+
+
+class _Unseen(Enum):
+    MISSING = auto()
+    HIDDEN = auto()
+    """It is in a catalog or a schema that the principal may not use, so it may or may not exist."""
 
 
 class Grants:
@@ -18,35 +31,39 @@ class Grants:
         with asking("signing in"):
             me = self._client.current_user.me()
         self.principal = str(me.user_name)
+        self.entitlements = {str(each.value) for each in me.entitlements or ()}
+        """Those that it was given itself. A group's are not listed."""
+        self.met_hidden = False
+        """Whether more may be lacking, on what cannot be seen until the GRANTs so far are made."""
         self._identities = {me.user_name, *(group.display for group in me.groups or ())}
         self._held = cache(self._ask)
 
     def to_read(self, table: str) -> list[str]:
         return self._to_enter(_parent(table)) + self._lacking(table, "SELECT")
 
-    def to_write(self, table: str, *more: str) -> list[str]:
+    def to_write(self, table: str, *on_schema: str) -> list[str]:
         """Whoever creates a table or schema owns it, and needs nothing more."""
-        if self._held(table) is not None:
-            return self._to_enter(_parent(table)) + self._lacking(table, "SELECT", "MODIFY")
-        return self.to_create_in(_parent(table), *more)
+        schema = _parent(table)
+        if isinstance(self._held(table), _Unseen):
+            return self.to_create_in(schema, *on_schema)
+        return self._to_enter(schema) + self._lacking(schema, *on_schema) + self._lacking(table, "SELECT", "MODIFY")
 
     def to_create_in(self, schema: str, *more: str) -> list[str]:
-        if self._held(schema) is None:
+        if self._held(schema) is _Unseen.MISSING:
             return self._lacking(_parent(schema), "USE_CATALOG", "CREATE_SCHEMA")
         return self._to_enter(schema) + self._lacking(schema, "CREATE_TABLE", *more)
 
-    def _to_enter(self, schema: str) -> list[str]:
-        return self._lacking(_parent(schema), "USE_CATALOG") + self._lacking(schema, "USE_SCHEMA")
+    def _to_enter(self, name: str) -> list[str]:
+        return self._to_enter(_parent(name)) + self._lacking(name, f"USE_{_kind(name)}") if name else []
 
     def _lacking(self, name: str, *needed: str) -> list[str]:
         held = self._held(name)
-        if held is None or _EVERYTHING in held:  # what does not exist cannot be granted
+        if isinstance(held, _Unseen) or _EVERYTHING in held:  # a GRANT on what does not exist would fail
             return []
         lacking = ", ".join(privilege.replace("_", " ") for privilege in needed if privilege not in held)
         return [f"GRANT {lacking} ON {_kind(name)} {dotted(name)} TO {identifier(self.principal)};"] if lacking else []
 
-    def _ask(self, name: str) -> set[str] | None:
-        """None if there is no such thing."""
+    def _ask(self, name: str) -> set[str] | _Unseen:
         api = (self._client.catalogs, self._client.schemas, self._client.tables)[name.count(".")]
         try:
             with asking(f"the grants on {name}"):
@@ -54,9 +71,14 @@ class Grants:
                     return {_EVERYTHING}
                 effective = self._client.grants.get_effective(_kind(name), name, principal=self.principal)
         except MissingError:
-            return None
+            return _Unseen.MISSING
+        except ApiClosedError:
+            raise
         except ForbiddenError:
-            return set()
+            if not self._to_enter(_parent(name)):
+                return set()
+            self.met_hidden = True
+            return _Unseen.HIDDEN
         assignments = effective.privilege_assignments or ()
         return {held.privilege.value for one in assignments for held in one.privileges or () if held.privilege}
 

@@ -1,12 +1,13 @@
 """When a dashboard was refreshed, as far as the workspace can tell."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
+from itertools import islice
 
 from databricks.sdk import WorkspaceClient
-from databricks.sdk.service.dashboards import SchedulePauseStatus
+from databricks.sdk.service.dashboards import Schedule, SchedulePauseStatus
 from databricks.sdk.service.jobs import RunResultState
-from databricks.sdk.service.sql import QueryFilter, QueryStatus, TimeRange
+from databricks.sdk.service.sql import ListQueriesResponse, QueryFilter, QueryStatus, TimeRange
 
 from dashboard_monitor.engines.dashboard_cache import DashboardCache
 from dashboard_monitor.engines.databricks.jobs import millis, moment
@@ -22,7 +23,7 @@ from dashboard_monitor.sql.viewers import Principal
 
 _LONGEST_RUN = timedelta(days=1)
 _LONGEST_HISTORY = timedelta(days=30)
-_HISTORY_PAGES, _HISTORY_PAGE_SIZE = 50, 1000
+_HISTORY_PAGES, _HISTORY_PAGE_SIZE = 50, 999  # the API takes less than 1,000
 
 
 class WorkspaceWarehouse(DatabricksWriter):
@@ -79,18 +80,12 @@ def _of_job(client: WorkspaceClient, job: int, dashboard: str, since: datetime, 
 
 def _in_history(client: WorkspaceClient, dashboard: str, since: datetime, until: datetime) -> list[Refresh]:
     """Each of its queries that ended. One with no schedule runs only when viewed, so a gap says nothing of it."""
-    schedules = [
-        s for s in client.lakeview.list_schedules(dashboard) if s.pause_status is not SchedulePauseStatus.PAUSED
-    ]
+    schedules = active_schedules(client, dashboard)
     if not schedules or until - since > _LONGEST_HISTORY:
         return []
     warehouses = {client.lakeview.get_published(dashboard).warehouse_id, *(s.warehouse_id for s in schedules)}
-    wanted = QueryFilter(
-        query_start_time_range=TimeRange(start_time_ms=millis(since), end_time_ms=millis(until)),
-        warehouse_ids=sorted(filter(None, warehouses)),
-    )
-    page, found = client.query_history.list(filter_by=wanted, max_results=_HISTORY_PAGE_SIZE), []
-    for _ in range(_HISTORY_PAGES):
+    found: list[Refresh] = []
+    for page in islice(history_pages(client, filter(None, warehouses), since, until), _HISTORY_PAGES):
         # The API cannot filter by dashboard.
         found += [
             Refresh(moment(query.query_end_time_ms), query.status is QueryStatus.FINISHED)
@@ -100,5 +95,20 @@ def _in_history(client: WorkspaceClient, dashboard: str, since: datetime, until:
         ]
         if not page.has_next_page:
             return found
-        page = client.query_history.list(page_token=page.next_page_token, max_results=_HISTORY_PAGE_SIZE)
     return []
+
+
+def active_schedules(client: WorkspaceClient, dashboard: str) -> list[Schedule]:
+    return [s for s in client.lakeview.list_schedules(dashboard) if s.pause_status is not SchedulePauseStatus.PAUSED]
+
+
+def history_pages(
+    client: WorkspaceClient, warehouses: Iterable[str], since: datetime, until: datetime
+) -> Iterator[ListQueriesResponse]:
+    wanted = QueryFilter(
+        query_start_time_range=TimeRange(start_time_ms=millis(since), end_time_ms=millis(until)),
+        warehouse_ids=sorted(warehouses),
+    )
+    yield (page := client.query_history.list(filter_by=wanted, max_results=_HISTORY_PAGE_SIZE))
+    while page.has_next_page:
+        yield (page := client.query_history.list(page_token=page.next_page_token, max_results=_HISTORY_PAGE_SIZE))

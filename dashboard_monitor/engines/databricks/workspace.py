@@ -11,12 +11,25 @@ from urllib.parse import urlsplit
 
 from databricks.sdk import WorkspaceClient
 from databricks.sdk.core import Config
+from databricks.sdk.credentials_provider import pat_auth
 from databricks.sdk.errors import NotFound, PermissionDenied
 
+from dashboard_monitor.engines.databricks.oauth import service_principal
+from dashboard_monitor.engines.diagnosis import FixableError
 from dashboard_monitor.errors import EngineError, InputError
 from dashboard_monitor.project.connections import DatabricksSettings
 
 PRODUCT = "dashboard-monitor"
+ENTITLING = (
+    "Have a workspace admin give the principal the entitlements Workspace access and Databricks SQL access, "
+    "in the workspace's settings under Identity and access."
+)
+SCOPING = "List the scopes in warehouse.databricks.scopes, and use a secret or a token that allows each of them."
+
+_CLOSED_APIS = {
+    r"disabled for users without .*entitlement": ENTITLING,
+    r"required scopes|has scope\(s\)|Scopes .* are not assigned": SCOPING,
+}
 
 
 class MissingError(EngineError):
@@ -27,6 +40,10 @@ class ForbiddenError(EngineError):
     """The credentials may not see or do this."""
 
 
+class ApiClosedError(ForbiddenError, FixableError):
+    """A scope or an entitlement is lacking. This says nothing about the thing that was asked for."""
+
+
 def workspace_client(settings: DatabricksSettings) -> WorkspaceClient:
     """Only the named credentials are tried. The SDK's own search would ask cloud metadata services."""
     if settings.client:
@@ -35,15 +52,19 @@ def workspace_client(settings: DatabricksSettings) -> WorkspaceClient:
         raise InputError(f"{settings.token_env} and {settings.client_secret_env} are both set: unset one of them")
     if settings.uses_service_principal:
         credentials = {
-            "auth_type": "oauth-m2m",
             "client_id": _secret(settings.client_id_env, f"{settings.client_secret_env} is set"),
             "client_secret": os.environ[settings.client_secret_env],
         }
     else:
         alternative = f"nor are a service principal's {settings.client_id_env} and {settings.client_secret_env}"
-        credentials = {"auth_type": "pat", "token": _secret(settings.token_env, alternative)}
+        credentials = {"token": _secret(settings.token_env, alternative)}
+    return client_with(settings, PRODUCT, "0.1.0", **credentials)
+
+
+def client_with(settings: DatabricksSettings, product: str, version: str, **credentials: str) -> WorkspaceClient:
+    """`credentials` are a `token`, or a `client_id` and a `client_secret`."""
     with asking("signing in"):
-        return _connect(host_of(settings), settings.retry_seconds, **credentials)
+        return _connect(host_of(settings), settings.retry_seconds, settings.scopes, product, version, **credentials)
 
 
 def host_of(settings: DatabricksSettings) -> str:
@@ -65,16 +86,28 @@ def asking(what: str) -> Iterator[None]:
         yield
     except NotFound as error:
         raise MissingError(f"{what}: {_reason(error)}") from None
-    except PermissionDenied as error:
-        raise ForbiddenError(f"{what}: {_reason(error)}") from None
     except (OSError, ValueError) as error:
-        raise EngineError(f"{what}: {_reason(error)}") from None
+        message = f"{what}: {_reason(error)}"
+        for sign, fix in _CLOSED_APIS.items():
+            if re.search(sign, _reason(error)):
+                kind = ApiClosedError if isinstance(error, PermissionDenied) else FixableError
+                raise kind(message, fix) from None
+        raise (ForbiddenError if isinstance(error, PermissionDenied) else EngineError)(message) from None
 
 
 @lru_cache(maxsize=8)
-def _connect(host: str, retry_seconds: int, **credentials: Any) -> WorkspaceClient:
+def _connect(
+    host: str, retry_seconds: int, scopes: tuple[str, ...], product: str, version: str, **credentials: Any
+) -> WorkspaceClient:
+    strategy: Any = pat_auth if "token" in credentials else service_principal(scopes)
     config = Config(
-        host=host, product=PRODUCT, product_version="0.1.0", retry_timeout_seconds=retry_seconds, **credentials
+        host=host,
+        product=product,
+        product_version=version,
+        retry_timeout_seconds=retry_seconds,
+        credentials_strategy=strategy,
+        auth_type=strategy.auth_type(),  # or the SDK refuses to go on when another cloud's variables are set too
+        **credentials,
     )
     return WorkspaceClient(config=config)
 

@@ -35,7 +35,15 @@ class Lakeview:
     def publish(self, identity, definition=None, **place):
         if definition:
             self.save(identity, definition, **place)
-        self.published[identity] = {"revision_create_time": self._now(), "warehouse_id": WAREHOUSE}
+        name = self.drafts[identity]["display_name"]
+        self.published[identity] = {
+            "display_name": name,
+            "revision_create_time": self._now(),
+            "warehouse_id": WAREHOUSE,
+        }
+
+    def rename(self, identity, name):
+        self.drafts[identity] |= {"display_name": name, "update_time": self._now()}
 
     def trash(self, identity):
         self.drafts[identity]["lifecycle_state"] = "TRASHED"
@@ -99,6 +107,8 @@ class Lakeview:
 
     @route("GET", "/api/2.0/sql/history/queries")
     def _history(self, request):
+        if int(request.query["max_results"][0]) >= 1000:
+            raise ApiError(400, "max_results must be less than 1000.")
         page, following = request.page(self.queries)
         return {"res": page, "has_next_page": bool(following), **following}
 
@@ -178,22 +188,50 @@ class Access:
         self.user = USER
         self.grants = {"main": ["ALL_PRIVILEGES"]}
         self.owners = {}
+        self.own_entitlements = ["workspace-access", "databricks-sql-access"]
+        """The server's may also come from a group."""
+        self._removed = set()
         self.details = {}
         """More of what the catalog says of a table, such as its row filter."""
 
     @route("GET", "/api/2.0/preview/scim/v2/Me")
     def _me(self, request):
-        return {"userName": self.user, "groups": [{"display": "data-team"}]}
+        entitlements = [{"value": each} for each in self.own_entitlements]
+        return {"userName": self.user, "groups": [{"display": "data-team"}], "entitlements": entitlements}
 
     @route("GET", "/api/2.1/unity-catalog/(?:catalogs|schemas|tables)/([\\w.]+)")
     def _securable(self, request, name):
-        if not (self._engines.exists(name) or name in self.details):
-            raise ApiError(404, f"{name} does not exist.")
+        """What is inside a catalog or a schema that the caller may not use is refused, whether or not it exists."""
+        parts = name.split(".")
+        for depth, privilege in enumerate(("USE_CATALOG", "USE_SCHEMA", "SELECT")[: len(parts)], 1):
+            step = ".".join(parts[:depth])
+            if step in self._removed or not (self._engines.exists(step) or name in self.details):
+                raise ApiError(404, f"{step} does not exist.")
+            is_owned = self.owners.get(step) in (self.user, "data-team")
+            if not (is_owned or {privilege, "ALL_PRIVILEGES"} & set(self._privileges(step))):
+                raise ApiError(403, f"User does not have {privilege.replace('_', ' ')} on '{step}'.")
         return {"full_name": name, "owner": self.owners.get(name, "admins"), **self.details.get(name, {})}
 
     @route("GET", "/api/2.1/unity-catalog/effective-permissions/\\w+/([\\w.]+)")
     def _effective(self, request, name):
         self._securable(request, name)
-        inherited = [granted for on, granted in self.grants.items() if f"{name}.".startswith(f"{on}.")]
-        privileges = [{"privilege": privilege} for granted in inherited for privilege in granted]
+        privileges = [{"privilege": privilege} for privilege in self._privileges(name)]
         return {"privilege_assignments": [{"principal": self.user, "privileges": privileges}]}
+
+    @route("DELETE", "/api/2.1/unity-catalog/schemas/([\\w.]+)")
+    def _remove(self, request, name):
+        """The engines keep the emptied schema until they are reset."""
+        self._securable(request, name)
+        views, everything = (
+            {row[1] for row in self._engines.execute(f"SHOW {kind} IN {name}")[1] if row[0]}
+            for kind in ("VIEWS", "TABLES")
+        )
+        if everything and request.query.get("force") != ["true"]:
+            raise ApiError(400, f"Schema '{name}' is not empty.")
+        for each in everything:
+            self._engines.execute(f"DROP {'VIEW' if each in views else 'TABLE'} IF EXISTS {name}.{each}")
+        self._removed.add(name)
+        return {}
+
+    def _privileges(self, name):
+        return [each for on, granted in self.grants.items() if f"{name}.".startswith(f"{on}.") for each in granted]

@@ -14,13 +14,24 @@ CLIENT_ID, CLIENT_SECRET, ISSUED_TOKEN = "dummy-client", "dummy-secret", "dummy-
 VIEWER_ID, VIEWER_SECRET, VIEWER_TOKEN = "dummy-viewer", "dummy-viewer-secret", "dummy-viewer-token"
 
 _ISSUED = {f"{CLIENT_ID}:{CLIENT_SECRET}": ISSUED_TOKEN, f"{VIEWER_ID}:{VIEWER_SECRET}": VIEWER_TOKEN}
+_SCOPES = {
+    "/api/2.0/sql/history": "query-history",
+    "/api/2.0/sql/": "sql",
+    "/api/2.0/lakeview/": "dashboards",
+    "/api/2.0/workspace/": "workspace",
+    "/api/2.0/fs/": "files",
+    "/api/2.0/alerts": "alerts",
+    "/api/2.1/unity-catalog/": "unity-catalog",
+    "/api/2.2/jobs/": "jobs",
+}
+_ENTITLEMENTS = {"sql": "databricks-sql-access", "workspace": "workspace-access"}
 _CODES = {400: "BAD_REQUEST", 401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND"}
 
 
 class ApiError(Exception):
-    def __init__(self, status, message):
+    def __init__(self, status, message, **more):
         self.status = status
-        self.body = {"error_code": _CODES.get(status, "REQUEST_LIMIT_EXCEEDED"), "message": message}
+        self.body = {"error_code": _CODES.get(status, "REQUEST_LIMIT_EXCEEDED"), "message": message, **more}
 
 
 @dataclass
@@ -66,6 +77,10 @@ class Server:
         self._http.stand_in = self
         self.host = f"http://127.0.0.1:{self._http.server_port}"
         self.parts, self.requests, self.faults = [], [], []
+        self.secret_scopes = {"all-apis"}
+        """What the OAuth secrets were made to allow."""
+        self.token_scopes = {TOKEN: {"all-apis"}}
+        self.entitlements = set(_ENTITLEMENTS.values())
         threading.Thread(target=self._http.serve_forever, args=[0.01], daemon=True).start()
 
     def stop(self):
@@ -83,8 +98,8 @@ class Server:
         return fault and fault[0]
 
     def answer(self, request):
-        if request.path.startswith("/api/") and request.token not in (TOKEN, *_ISSUED.values()):
-            raise ApiError(401, "Credential was not sent or was of an unsupported type for this API.")
+        if request.path.startswith("/api/"):
+            self._admit(request)
         for part in (self, *self.parts):
             for member in vars(type(part)).values():
                 method, pattern = getattr(member, "route", (None, None))
@@ -92,18 +107,25 @@ class Server:
                     return member(part, request, *found.groups())
         raise ApiError(400, f"the stand-in has no {request.method} {request.path}")
 
-    @route("GET", "/oidc/.well-known/oauth-authorization-server")
-    def _oauth_endpoints(self, request):
-        return {
-            "authorization_endpoint": f"{self.host}/oidc/v1/authorize",
-            "token_endpoint": f"{self.host}/oidc/v1/token",
-        }
+    def _admit(self, request):
+        if request.token not in (TOKEN, *_ISSUED.values()):
+            raise ApiError(401, "Credential was not sent or was of an unsupported type for this API.")
+        scope = next((scope for start, scope in _SCOPES.items() if request.path.startswith(start)), None)
+        if scope and not self.token_scopes.get(request.token, {scope}) & {scope, "all-apis"}:
+            raise ApiError(403, f"Provided access token does not have required scopes: {scope}")
+        if (needed := _ENTITLEMENTS.get(scope)) and needed not in self.entitlements:
+            raise ApiError(403, f"This API is disabled for users without the {needed} entitlement.")
 
     @route("POST", "/oidc/v1/token")
     def _oauth_token(self, request):
         credentials = base64.b64decode(request.headers["Authorization"].removeprefix("Basic ")).decode()
         if credentials not in _ISSUED:
             raise ApiError(401, "Client authentication failed")
+        asked = set(parse_qs(request.content.decode())["scope"][0].split())
+        if "all-apis" not in self.secret_scopes and (beyond := " ".join(sorted(asked - self.secret_scopes))):
+            said = f"Scopes '{beyond}' are not assigned to the client"
+            raise ApiError(403, said, error="access_denied", error_description=said)
+        self.token_scopes[_ISSUED[credentials]] = asked
         return {"access_token": _ISSUED[credentials], "token_type": "Bearer", "expires_in": 3600}
 
 
