@@ -107,10 +107,14 @@ def _copy_back(connection, table, changes, nights=NIGHTS):
 
 def measure(client, method, path, form=None, runs=RUNS):
     times = []
-    for _ in range(runs):
+    for run in range(runs):
         with patch.object(Tables, "read", autospec=True, side_effect=Tables.read) as select:
             start = time.perf_counter()
-            client.request(method, path, data=form).raise_for_status()
+            # The same form again would be taken for a double click.
+            page = client.request(method, path, data=form and form | {"run": run}, follow_redirects=True)
+            while "Refresh" in page.headers:
+                page = client.get(page.url)
+            page.raise_for_status()
             times.append(time.perf_counter() - start)
     return median(times), max(times), select.call_count
 

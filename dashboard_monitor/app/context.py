@@ -1,6 +1,6 @@
 """What a page is given: the project as it is on disk now, the ledger, and who is asking."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +10,11 @@ from fastapi import Depends, Request, Response
 
 from dashboard_monitor.app.access import Access
 from dashboard_monitor.app.rendering import render
+from dashboard_monitor.app.tasks import Tasks
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import latest_night
+from dashboard_monitor.model.gate import Publication
+from dashboard_monitor.night.hindsight import Backtest
 from dashboard_monitor.project.folder import Project, load_project
 
 
@@ -22,6 +25,8 @@ class Site:
     access: Access
     dagster_url: str
     """Where Dagster's UI is, unless routing.yaml says."""
+    backtests: Tasks[tuple[Backtest, Backtest]] = field(default_factory=Tasks)
+    releases: Tasks[list[Publication]] = field(default_factory=Tasks)
 
 
 class Visit:
@@ -38,10 +43,6 @@ class Visit:
     @cached_property
     def night(self) -> date | None:
         return latest_night(self.ledger)
-
-    def forget(self) -> None:
-        """After something has written to the ledger by another way."""
-        self.ledger = self.site.ledger.remembering()
 
     def show(self, template: str, status: int = 200, /, **context: object) -> Response:
         return render(self.request, template, status, **context)

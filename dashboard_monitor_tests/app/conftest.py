@@ -43,6 +43,12 @@ def _login(monkeypatch):
     monkeypatch.delenv("DASHBOARD_MONITOR_APP_TOKEN", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def _wait_for_tasks(monkeypatch):
+    """The tests' client does not refresh a page by itself."""
+    monkeypatch.setattr("dashboard_monitor.app.following.PATIENCE_SECONDS", 50)
+
+
 @pytest.fixture(scope="session")
 def _history(tmp_path_factory):
     folder = Folder(tmp_path_factory.mktemp("history"), None)

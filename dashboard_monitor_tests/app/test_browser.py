@@ -28,7 +28,9 @@ def page(browser, web):
         yield context.new_page()
 
 
-def test_an_edited_rule_and_a_new_suppression_change_the_next_night(monitor, page):
+def test_an_edited_rule_and_a_new_suppression_change_the_next_night(monitor, page, monkeypatch):
+    monkeypatch.setattr("dashboard_monitor.app.following.PATIENCE_SECONDS", 0)  # so the page has to reload itself
+
     def kinds(flags):
         return {(flag.rule, flag.suppressed) for flag in flags if flag.rule in ("tile-band", "slice-band")}
 
@@ -42,7 +44,7 @@ def test_an_edited_rule_and_a_new_suppression_change_the_next_night(monitor, pag
     expect(page.get_by_label("Least move, in percent")).to_have_value("sixty")
     page.get_by_label("Least move, in percent").fill("60")
     page.keyboard.press("Enter")
-    expect(page.locator("#backtest")).to_contain_text("With this edit: 0 of 16 nights")
+    expect(page.locator("#backtest")).to_contain_text("With this edit: 0 of 16 nights", timeout=30_000)
     page.get_by_role("button", name="Save this rule").click()
     expect(page.get_by_role("status")).to_contain_text("Saved tile-band")
 

@@ -3,14 +3,18 @@
 import hashlib
 import math
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Response
+from fastapi.responses import RedirectResponse
 
 from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.editing import Choices, read_scope, scope_choices, standing, version_to_follow
+from dashboard_monitor.app.following import follow
 from dashboard_monitor.app.forms import Form, Posted, typed
 from dashboard_monitor.app.rendering import done
+from dashboard_monitor.app.tasks import Progress
 from dashboard_monitor.ledger.changes import differences_from_file
 from dashboard_monitor.ledger.rules import delete_rule, save_rule, seed_rules, switch_type
 from dashboard_monitor.ledger.versions import latest_versions
@@ -119,13 +123,26 @@ def submit(visit: Visiting, form: Posted) -> Response:
                 save_rule(visit.ledger, rule, author=visit.person, based_on=based_on)
             return done("/rules", f"Saved {name}. {_NEXT_RUN}" if rule != saved else f"{name} is unchanged.")
         return _editor(visit, form)
-    trial = None
-    with form.attempt():
-        # Straight from the ledger, so that one dashboard's history is in memory at a time.
-        seconds = math.inf if action == "backtest-all" else BACKTEST_SECONDS
-        trial = Trial(*backtest_edit(visit.project, visit.site.ledger, rule, seconds=seconds))
-        form["tried"] = fingerprint
-    return _editor(visit, form, trial, was_stopped=action == "save")
+    form["trying"] = fingerprint
+    work = partial(_backtest, visit, rule, math.inf if action == "backtest-all" else BACKTEST_SECONDS)
+    task = visit.site.backtests.start(f"Backtesting {name}", visit.person, form, work)
+    return RedirectResponse(f"/rules/backtests/{task.id}", 303)
+
+
+@router.get("/backtests/{identity}")
+def backtested(visit: Visiting, identity: str) -> Response:
+    def show(form: Form, sides: tuple[Backtest, Backtest] | None) -> Response:
+        if sides:
+            form["tried"] = form["trying"]
+        return _editor(visit, form, sides and Trial(*sides), was_stopped=form["action"] == "save")
+
+    return follow(visit, visit.site.backtests.get(identity), show, "Nothing was saved. Run the backtest again.")
+
+
+def _backtest(visit: Visit, rule: Rule, seconds: float, progress: Progress) -> tuple[Backtest, Backtest]:
+    progress(f"It is judging the last {DEFAULT_NIGHTS} nights, a dashboard at a time. Nothing has been saved.")
+    # Straight from the ledger, so that one dashboard's history is in memory at a time.
+    return backtest_edit(visit.project, visit.site.ledger, rule, seconds=seconds)
 
 
 def _is_switched_on(form: Form) -> bool:
