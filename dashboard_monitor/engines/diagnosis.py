@@ -48,3 +48,25 @@ def fix_for(error: MonitorError) -> str | None:
 
 def not_evaluated(checks: list[str], because: Diagnosis) -> list[Diagnosis]:
     return [Diagnosis(check, Outcome.NOT_EVALUATED, f"it needs {because.check} to pass") for check in checks]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One call or write that `doctor --full` makes."""
+
+    check: str
+    probe: Callable[[], str]
+    """Says what it found, or raises."""
+    after: str | None = None
+    """The check that must have passed."""
+    fix: str | None = None
+
+
+class NotTriedError(MonitorError):
+    """A trial has nothing to try, or must not try it."""
+
+
+def expect(what: str, found: object, wanted: object) -> None:
+    """Only for rows that a trial made up, as the error shows them."""
+    if found != wanted:
+        raise EngineError(f"{what} came back as {found!r:.200}, not {wanted!r:.200}")

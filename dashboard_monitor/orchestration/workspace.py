@@ -3,8 +3,9 @@
 from typing import Any
 
 import dagster as dg
-from dagster_databricks import DatabricksClient, DatabricksClientResource, __version__
+from dagster_databricks import DatabricksClient, DatabricksClientResource
 from dagster_databricks.resources import OauthCredentials
+from dagster_databricks.version import __version__
 from databricks.sdk import WorkspaceClient
 
 from dashboard_monitor.engines.databricks.workspace import client_with

@@ -3,11 +3,10 @@ import pytest
 
 from dashboard_monitor.engines.databricks.workspace import SCOPING, workspace_client
 from dashboard_monitor.orchestration.workspace import workspace_resource
-from dashboard_monitor_tests.builders import board, data, tile
 
 from .stand_in.objects import USER
 from .stand_in.server import CLIENT_ID, CLIENT_SECRET, ISSUED_TOKEN
-from .test_doctor import examined
+from .test_doctor import SOUND, examined
 
 LEAST = ["sql", "unity-catalog", "dashboards", "query-history"]
 
@@ -20,8 +19,8 @@ def principal(workspace, monkeypatch):
     workspace.server.secret_scopes = set(LEAST)
 
 
-def test_a_scoped_secret_works_once_its_scopes_are_named(workspace, remote, principal):
-    workspace.lakeview.publish("d", board(data("SELECT 1 AS n"), tile("SUM(n)")))
+def test_a_scoped_secret_works_once_its_scopes_are_named(workspace, remote, principal, claims):
+    workspace.lakeview.publish("d", SOUND)
 
     def with_scopes(**scopes):
         remote.configure(scopes, dashboards=[{"id": "d"}], ledger="ledger.duckdb")

@@ -53,9 +53,15 @@ def save_alert(settings: DatabricksSettings, alert: Alert) -> str:
             return existing[0]
         created = str(api.create_alert(wanted).id)
         # If a reply was lost, the SDK has asked twice and got two.
-        for twin in set(existing_alerts(settings, alert.name)) - {created}:
-            api.trash_alert(twin)
+        trash_alerts(settings, alert.name, but=created)
     return created
+
+
+def trash_alerts(settings: DatabricksSettings, name: str, but: str | None = None) -> None:
+    with asking(f"removing the alert {name!r}"):
+        for each in existing_alerts(settings, name):
+            if each != but:
+                workspace_client(settings).alerts_v2.trash_alert(each)
 
 
 def _listing(client: WorkspaceClient) -> Iterator[dict[str, Any]]:
