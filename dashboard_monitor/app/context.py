@@ -13,6 +13,7 @@ from dashboard_monitor.app.rendering import render
 from dashboard_monitor.app.tasks import Tasks
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import latest_night
+from dashboard_monitor.ledger.remembering import RememberingLedger
 from dashboard_monitor.model.gate import Publication
 from dashboard_monitor.night.hindsight import Backtest
 from dashboard_monitor.project.folder import Project, load_project
@@ -34,7 +35,7 @@ class Visit:
         self.request = request
         self.site: Site = request.app.state.site
         self.person: str = request.state.person
-        self.ledger = self.site.ledger.remembering()
+        self.ledger = RememberingLedger(self.site.ledger)
 
     @cached_property
     def project(self) -> Project:

@@ -26,7 +26,7 @@ class Build(Record):
     base: str | None = None
     """The version of the published table, if some of these rows were carried over from it."""
     window: str | None = None
-    """The condition that the newly loaded rows meet, in an incremental table."""
+    """The condition on the rows that count as the night's load, in an incremental table."""
     quarantined: Sample = ()
     """The slices that keep their last good rows."""
     built_at: dt.datetime
@@ -99,3 +99,17 @@ class Waiver(Record):
     author: str
     reason: str
     granted_at: dt.datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alias(Record):
+    """Rows keep the version that they were first given, wherever they are copied and however often they are built."""
+
+    TABLE = "version_aliases"
+    STAMP = "recorded_at"
+    table: str
+    alias: str
+    """The engine's own version of the table once it had these rows, or else their fingerprint."""
+    is_fingerprint: bool = False
+    version: str
+    recorded_at: dt.datetime

@@ -32,6 +32,8 @@ class ProfileSettings(Strict):
     hide_values: Names = ()
     histogram_bins: PositiveInt = 10
     wide_columns: PositiveInt = 60
+    large_rows: PositiveInt = 1_000_000
+    """A dataset with more rows has its percentiles and histograms taken once a week."""
     alerts: ProfileAlerts = ProfileAlerts()
 
     @property
@@ -58,6 +60,10 @@ class Deployment(Strict):
     dataset_schema: str | None = None
     parameter_sets: dict[str, ParameterSet] = {}
     viewers: dict[str, ViewerSettings] = {}
+
+    @property
+    def hidden(self) -> Hidden:
+        return Hidden()
 
 
 class Settings(Connections, Deployment, Gating, Reporting):
@@ -87,6 +93,10 @@ class Settings(Connections, Deployment, Gating, Reporting):
         if self.start_date and self.end_date and self.end_date < self.start_date:
             raise ValueError("end_date is before start_date")
         return self
+
+    @property
+    def hidden(self) -> Hidden:
+        return self.profile.hidden
 
     @model_validator(mode="after")
     def _slices_are_not_hidden(self) -> Self:

@@ -45,9 +45,9 @@ def test_a_write_that_does_nothing_fails_and_a_crash_stops_no_other_trial(sound,
 
 
 def test_what_needs_a_failed_write_is_not_tried(sound, monkeypatch):
-    monkeypatch.setattr(DuckDBWriter, "replace_table", raising(QueryError("the disk is full")))
+    monkeypatch.setattr(DuckDBWriter, "create_table", raising(QueryError("the disk is full")))
     code, found = unpassed(sound)
-    assert (code, found.pop("create a table")["message"], len(found)) == (1, "the disk is full", 7)
+    assert (code, found.pop("create a table")["message"], len(found)) == (1, "the disk is full", 8)
     assert {row["message"] for row in found.values()} == {'not tried: it needs "create a table" to pass'}
 
 

@@ -52,7 +52,7 @@ class WorkspaceTrials:
         api, settings = workspace_client(self._settings).statement_execution, self._settings
         with asking("cancelling a statement"):
             sent = api.execute_statement(
-                f'/* {{"app": "{PRODUCT}", "purpose": "doctor"}} */ SELECT 1',
+                f'/* {{"app": "{PRODUCT}", "purpose": "doctor"}} */\nSELECT 1',
                 settings.warehouse_id,
                 catalog=settings.catalog,
                 disposition=Disposition.INLINE,

@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from dashboard_monitor.alerts.secrets import scrub
 from dashboard_monitor.engines.diagnosis import Diagnosis, NotTriedError, Trial, fix_for
+from dashboard_monitor.engines.interruptions import passing_on_signals
 from dashboard_monitor.errors import MonitorError
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.operations.doctor import examine
@@ -24,7 +25,7 @@ def examine_fully(project: Project) -> list[Diagnosis]:
     diagnoses, name = examine(project), f"dashboard_monitor_doctor_{uuid4().hex[:8]}"
     scratch = scratch_of(project, name)
     dropping = f"If it is there, run: DROP SCHEMA {scratch.schema} CASCADE"
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, passing_on_signals():
         try:
             for trial in _trials(project, scratch, name, Path(folder)):
                 diagnoses.append(_tried(trial, diagnoses))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dashboard_monitor.engines.diagnosis import Trial, expect
 from dashboard_monitor.engines.duckdb.files import engine
-from dashboard_monitor.engines.interface import Copy, Row, Session, Warehouse, WritableWarehouse
+from dashboard_monitor.engines.interface import Copy, KeepsHistory, Row, Session, Warehouse, WritableWarehouse
 from dashboard_monitor.engines.opening import reading, writing
 from dashboard_monitor.errors import EngineError, QueryError, UnsupportedError
 from dashboard_monitor.operations.full_check.scratch import Scratch
@@ -19,6 +19,8 @@ SCRATCH = "scratch schema"
 
 _CREATE = "create a table"
 _OLD, _NEW = [(1, "old"), (2, "old")], [(1, "new"), (2, "new")]
+_WIDE = 40
+"""Spark prints 25 of a struct's fields."""
 _VALUES = {
     "9007199254740993": (9007199254740993, "bigint"),
     "CAST(-12.5 AS DECIMAL(10, 2))": (Decimal("-12.50"), "decimal(10,2)"),
@@ -38,12 +40,13 @@ class WarehouseTrials:
         self._source = self._named("source")
 
     def listed(self) -> list[Trial]:
-        reads = {"values": _values, "errors": _errors, "ANSI mode": _ansi_mode}
+        reads = {"values": _values, "errors": _errors, "schemas": _schemas, "ANSI mode": _ansi_mode}
         writes = {
             "overwrite a table": self._overwrite,
             "change its columns": self._change_columns,
             "publish a table": self._publish,
             "publish a window": self._publish_window,
+            "keep a copy": self._clone,
             "load a file": self._load,
             "drop a table": self._drop,
         }
@@ -70,19 +73,25 @@ class WarehouseTrials:
         return table
 
     def _create(self, warehouse: WritableWarehouse) -> str:
-        expect("a missing table's version", warehouse.version(self._source), None)
-        warehouse.replace_table(self._source, _query_of(_NEW))
+        expect("a missing table's state", warehouse.states([self._source]), {})
+        warehouse.create_table(self._source, _query_of(_NEW))
         _expect_rows(warehouse, self._source, _NEW)
         expect("the schema's tables", warehouse.list_tables(self._scratch.schema), ["source"])
         return "it is listed, and has its rows"
 
     def _overwrite(self, warehouse: WritableWarehouse) -> str:
-        before = warehouse.version(table := self._old(warehouse, "overwritten"))
-        expect("an unchanged table's version", warehouse.version(table), before)
-        warehouse.replace_table(table, f"SELECT * FROM {quote_dotted(self._source)}")
-        _expect_rows(warehouse, table, _NEW)
-        if warehouse.version(table) in (before, None):
+        table = self._old(warehouse, "overwritten")
+        before = warehouse.states([table])[table]
+        expect("an unchanged table's state", warehouse.states([table]), {table: before})
+        warehouse.replace_table(table, f"SELECT * FROM {quote_dotted(self._source)} WHERE id = 1")
+        _expect_rows(warehouse, table, _NEW[:1])
+        after = warehouse.states([table])[table]
+        expect("its count of rows", (before.rows, after.rows), (2, 1))
+        if after.version == before.version:
             raise EngineError("a table has no new version after its rows changed")
+        if isinstance(warehouse, KeepsHistory):  # or else every night would scan it
+            expect("the state in its history", warehouse.recorded_states([table]), {table: after})
+            expect("the version that was replaced", after.earlier_version, before.version)
         return "its rows and its version changed"
 
     def _change_columns(self, warehouse: WritableWarehouse) -> str:
@@ -94,6 +103,8 @@ class WarehouseTrials:
 
     def _publish(self, warehouse: WritableWarehouse) -> str:
         tables = self._old(warehouse, "published"), self._named("first_published")
+        for table in tables:
+            warehouse.require_writable(table)
         warehouse.copy_tables([Copy(self._source, table) for table in tables])
         for table in tables:
             _expect_rows(warehouse, table, _NEW)
@@ -103,6 +114,15 @@ class WarehouseTrials:
         warehouse.copy_tables([Copy(self._source, table := self._old(warehouse, "windowed"), "id = 2")])
         _expect_rows(warehouse, table, [_OLD[0], _NEW[1]])
         return "only the window's rows changed"
+
+    def _clone(self, warehouse: WritableWarehouse) -> str:
+        warehouse.clone_table(table := self._old(warehouse, "cloned"), kept := self._named("kept"))
+        expect("the copy's fingerprint", warehouse.fingerprint(kept), warehouse.fingerprint(table) or "some")
+        warehouse.copy_tables([Copy(self._source, table)])
+        _expect_rows(warehouse, kept, _OLD)
+        warehouse.copy_tables([Copy(kept, table)])
+        _expect_rows(warehouse, table, _OLD)
+        return "it outlasts a publish, and restores the table"
 
     def _load(self, warehouse: WritableWarehouse) -> str:
         file, table = self._folder / "rows.parquet", self._named("loaded")
@@ -139,6 +159,14 @@ def _values(warehouse: Warehouse) -> str:
     expect("the values", warehouse.query(query), [values])
     expect("their types", tuple(column.type for column in warehouse.describe(query)), types)
     return "numbers, text, dates and times keep their values and types"
+
+
+def _schemas(warehouse: Warehouse) -> str:
+    fields = ", ".join(f"'field_{number}', {number}" for number in range(_WIDE))
+    narrow, wide = warehouse.describe_each(["SELECT 1 AS narrow", f"SELECT named_struct({fields}) AS wide"])
+    expect("the columns", [column.name for column in (*narrow, *wide)], ["narrow", "wide"])
+    expect("the number of a struct's fields", wide[0].type.count("field_"), _WIDE)
+    return "two are described at once, and a wide struct is not cut short"
 
 
 def _errors(warehouse: Warehouse) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from uuid import uuid4
@@ -26,10 +27,16 @@ class Statement:
     rows: list = field(default_factory=list)
     truncated: bool = False
     work: object = None
+    sent_at: float = field(default_factory=time.monotonic)
+    ended_at: float | None = None
 
     @property
     def sql(self):
         return self.request["statement"]
+
+    @property
+    def purpose(self):
+        return json.loads(self.sql.partition("\n")[0].strip("/* "))["purpose"]
 
 
 class Warehouse:
@@ -69,7 +76,12 @@ class Warehouse:
         self.statements[statement.id] = statement
         if not self.polls_until_started:
             self._start(statement)
-        return {"statement_id": statement.id, "status": {"state": "PENDING"}}
+        seconds = int(statement.request["wait_timeout"].removesuffix("s"))
+        if seconds and not 5 <= seconds <= 50:
+            raise ApiError(400, "The wait_timeout field must be 0 seconds, or between 5 and 50 seconds.")
+        if not seconds:
+            return {"statement_id": statement.id, "status": {"state": "PENDING"}}
+        return self._status(request, statement, seconds)
 
     @route("GET", _STATEMENT)
     def _poll(self, request, identity):
@@ -78,9 +90,12 @@ class Warehouse:
             self.polls_until_started = max(0, self.polls_until_started - 1)
             if not self.polls_until_started:
                 self._start(statement)
-        elif statement.work and wait([statement.work], timeout=2).done:
+        return self._status(request, statement, 2)
+
+    def _status(self, request, statement, seconds):
+        if statement.work and wait([statement.work], timeout=seconds).done:
             statement.work.result()
-        state = statement.state
+        identity, state = statement.id, statement.state
         reply = {"statement_id": identity, "status": {"state": state, "error": statement.error}}
         if state != "SUCCEEDED":
             return reply
@@ -154,6 +169,8 @@ class Warehouse:
         except StatementFailedError as error:
             statement.error, statement.state = {"error_code": "BAD_REQUEST", "message": str(error)}, "FAILED"
             return
+        finally:
+            statement.ended_at = time.monotonic()
         limit = min(statement.request["byte_limit"], self.most_bytes[statement.request["disposition"]])
         while statement.rows and len(json.dumps(statement.rows)) > limit:
             statement.rows, statement.truncated = statement.rows[: len(statement.rows) // 2], True
