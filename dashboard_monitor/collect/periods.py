@@ -19,8 +19,11 @@ def collect_periods(confinements: Iterable[Confinement], runner: Runner) -> dict
         return list(zip(row[::2], row[1::2], strict=True))
 
     distinct = list(dict.fromkeys(confinements))
-    probed = [confinement for confinement in distinct if confinement.probed]
-    edges = dict(zip(probed, runner.together_or_apart(_NO_TABLE, probed, probe) if probed else [], strict=True))
+    known = runner.known.days
+    unasked = [each for each in distinct if each.probed and (each, runner.now) not in known]
+    answers = dict(zip(unasked, runner.together_or_apart(_NO_TABLE, unasked, probe) if unasked else [], strict=True))
+    known.update({(each, runner.now): found for each, found in answers.items() if isinstance(found, tuple)})
+    edges = answers | {each: known[each, runner.now] for each in distinct if (each, runner.now) in known}
     periods = {}
     for confinement in distinct:
         found, terms = edges.get(confinement, (None, today)), confinement.opaque

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 from functools import partial
 from typing import TypeVar
 
@@ -15,27 +15,37 @@ from dashboard_monitor.engines.meter import Meter
 from dashboard_monitor.engines.principals import Principals
 from dashboard_monitor.errors import EngineError, InputError, QueryError, TimedOutError
 from dashboard_monitor.queries.sources import Source
+from dashboard_monitor.queries.windows import Confinement
 from dashboard_monitor.sql.viewers import NOBODY
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
-KnownColumns = dict[Source, list[Column] | QueryError]
 
 _DESCRIBED_TOGETHER = 20
+
+
+@dataclass(frozen=True)
+class Known:
+    """What holds from one collector to the next, and need not be asked twice."""
+
+    columns: dict[Source, list[Column] | QueryError] = field(default_factory=dict)
+    days: dict[tuple[Confinement, datetime], tuple[date | None, date | None]] = field(default_factory=dict)
+    """The first and the last that some conditions let through, at that clock."""
 
 
 class Runner:
     """A warehouse at one moment. `at` moves the clock and keeps what is known of datasets' columns."""
 
-    def __init__(self, warehouse: Warehouse, now: datetime, columns: KnownColumns | None = None) -> None:
+    def __init__(self, warehouse: Warehouse, now: datetime, known: Known | None = None) -> None:
         self.warehouse = warehouse
         self.now = now
         self.meter: Meter[Source] = Meter()
-        self._columns = {} if columns is None else columns
+        self.known = known or Known()
+        self._columns = self.known.columns
         self._shared: dict[tuple[str, Session], SharedStatement] = {}
 
     def at(self, now: datetime) -> "Runner":
-        moved = Runner(self.warehouse, now, self._columns)
+        moved = Runner(self.warehouse, now, self.known)
         moved.meter = self.meter
         return moved
 

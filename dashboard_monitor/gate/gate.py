@@ -84,7 +84,9 @@ class Gate:
     def drop_copies(self, tables: Collection[str], keep: Collection[str | None]) -> None:
         schema = self.project.settings.staging_schema
         pattern = f"({'|'.join(re.escape(self.aside(table, '')) for table in tables)})[0-9a-f]{{8}}"
-        for copy in (f"{schema}.{name}" for name in self.warehouse.list_tables(schema)):
+        # Listed once in a run. A copy that is made after that, and not published, waits for the next.
+        listed = self.project.keep("staged copies", lambda: self.warehouse.list_tables(schema))
+        for copy in (f"{schema}.{name}" for name in listed):
             if re.fullmatch(pattern, copy) and copy not in keep:
                 self.warehouse.drop_table(copy)
 

@@ -1,5 +1,6 @@
 """Loading a table from files. All of them are read and typed before the warehouse is written."""
 
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,11 +21,11 @@ def load_files(gate: Gate, table: MedallionTable, target: str) -> None:
     settings, files = gate.project.settings, gate.project.find(table.spec.files or "")
     if not files:
         raise QueryError(f"no file matches {table.spec.files}")
-    kept, hidden = _columns_now(gate, table.name), settings.profile.hidden
+    kept, hidden = cache(partial(_columns_now, gate, table.name)), settings.profile.hidden
     wall_clock_type = "TIMESTAMPTZ" if settings.warehouse.databricks else "TIMESTAMP"
 
     def has_values(column: str) -> bool:
-        filled = f"{quote_name(kept[column][0])} IS NOT NULL"
+        filled = f"{quote_name(kept()[column][0])} IS NOT NULL"
         return bool(gate.warehouse.query(f"SELECT 1 FROM {quote_dotted(table.name)} WHERE {filled} LIMIT 1"))
 
     with TemporaryDirectory(prefix="dashboard-monitor-") as scratch, engine() as db:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from dashboard_monitor.collect.describing import describe_ahead
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.showing import Shown, collect_shown
 from dashboard_monitor.collect.viewers import Viewers
@@ -98,11 +99,10 @@ def _may_read(gate: Gate, dashboards: Sequence[Dashboard], names: Collection[str
 def _show(gate: Gate, dashboards: Sequence[Dashboard], runner: Runner, names: Collection[str]) -> dict[_Key, Shown]:
     settings = gate.project.settings
     # Compiled once without the warehouse, so that no other dashboard's datasets are described.
-    readers = {
-        each.widget.dashboard for each in compile_widgets(dashboards, settings) if _reads(gate, each.tables, names)
-    }
+    roughly = [each for each in compile_widgets(dashboards, settings) if _reads(gate, each.tables, names)]
+    readers = {each.widget.dashboard for each in roughly}
     dashboards = [each for each in dashboards if each.name in readers]
-    runner.describe_ahead(default_sources(dashboards, settings).values())
+    describe_ahead(runner, dashboards, settings, roughly)
     widgets = [
         each for each in compile_widgets(dashboards, settings, runner.describe) if _reads(gate, each.tables, names)
     ]

@@ -96,6 +96,18 @@ class Ledger:
         with self.store.connect(write=False) as connection:
             return connection.select_each(asked)
 
+    def rows_with_definitions(self, questions: Sequence[Question]) -> list[list[Row]]:
+        """The first time, their definitions come in the same statement. After that, few are likely to be unread."""
+        users = tuple(each for each in questions if each.table is Observation)
+        if users and not self.definitions:
+            definitions, *answers = self.rows([Question(Definition, used_by=users), *questions])
+            self.definitions |= {each.id: each for each in schema_of(Definition).records(definitions, {})}
+        else:
+            answers = self.rows(questions)
+        used = (schema_of(each.table).definitions_in(rows) for each, rows in zip(questions, answers, strict=True))
+        self.read_definitions(set[str]().union(*used))
+        return answers
+
     def records(self, table: type[R], rows: Sequence[Row]) -> list[R]:
         self.read_definitions(schema_of(table).definitions_in(rows))
         return schema_of(table).records(rows, self.definitions)

@@ -72,9 +72,14 @@ class Question:
     per: tuple[str, ...] = ()
     having: Filter = EVERYTHING
     """It picks among those last rows."""
+    used_by: tuple["Question", ...] = ()
+    """If given, only the definitions that these questions' rows refer to count."""
 
     def source(self, dialect: Dialect) -> str:
         """All that follows FROM."""
+        if self.used_by:
+            used = " UNION ".join(f"SELECT definition FROM {each.source(dialect)}" for each in self.used_by)
+            return f"{dialect.table(self.table.TABLE)} WHERE id IN ({used})"
         rows = f"({current_rows(dialect, self.table)}) AS found" if self.is_current else dialect.table(self.table.TABLE)
         if self.last_by is None:
             return f"{rows} WHERE {self.where.sql(dialect)}"

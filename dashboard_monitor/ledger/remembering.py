@@ -95,8 +95,7 @@ class RememberingLedger(Ledger):
             return
         if any(is_upset(each, table, rows) for each in widest for table, rows in self._waiting_rows):
             self.flush()
-        answers = dict(zip(widest, self._ledger.rows(widest), strict=True))
-        self.read_definitions({id_ for each in answers for id_ in schema_of(each.table).definitions_in(answers[each])})
+        answers = dict(zip(widest, self._ledger.rows_with_definitions(widest), strict=True))
         for question, stored in answers.items():
             waiting = (row for table, rows in self._waiting_rows if table is question.table for row in rows)
             self._memory.learn(question, [*stored, *question.where.among(question.table, waiting)])

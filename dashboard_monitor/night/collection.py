@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 
+from dashboard_monitor.collect.describing import describe_ahead
 from dashboard_monitor.collect.observations import Collectors
 from dashboard_monitor.collect.observer import failure
-from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.collect.running import Known, Runner
 from dashboard_monitor.dashboards.identities import Identities
 from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
-from dashboard_monitor.dashboards.model import default_sources
+from dashboard_monitor.dashboards.model import compile_widgets
+from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import EngineError, InputError, MonitorError
 from dashboard_monitor.ledger.holds import held_tables
@@ -85,8 +87,7 @@ def run_collector(
             progress(stage, len(report.nights), len(wanted))
             totals = _totals(ledger, batch, nights.observed) if stage is Stage.SLICES else {}
             with reading(project) as warehouse:
-                runner = Runner(warehouse, project.settings.viewed_at(batch[-1]), project.keep("columns", dict))
-                runner.describe_ahead(default_sources(dashboards.readable, project.settings).values())
+                runner = runner_of(project, warehouse, batch[-1])
                 collectors = Collectors(
                     *(project.settings, dashboards.readable, identities, lineage, runner, nights.observed, held),
                     recorded_past=partial(past_before, ledger, batch[0]) if adds_to_past else None,
@@ -118,6 +119,19 @@ def run_collector(
         report.failures += _record_crash(stage, ledger, wanted[len(report.nights) :], crash)
     progress(stage, len(wanted), len(wanted))
     return report
+
+
+def runner_of(project: Project, warehouse: Warehouse, night: date) -> Runner:
+    """The runners of one run share what they know of the datasets."""
+    settings = project.settings
+
+    def learn() -> Known:
+        runner, dashboards = Runner(warehouse, settings.viewed_at(night)), load_dashboards(project).readable
+        if settings.warehouse.databricks:  # DuckDB would save nothing
+            describe_ahead(runner, dashboards, settings, compile_widgets(dashboards, settings))
+        return runner.known
+
+    return Runner(warehouse, settings.viewed_at(night), project.keep("datasets", learn))
 
 
 def identify(ledger: Ledger, dashboards: Dashboards) -> Identities:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from dashboard_monitor.collect.kpis import Reading, collect_kpis
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.dashboards.model import Dashboard, Tile
+from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.engines.refreshes import Refresh, RefreshLog
 from dashboard_monitor.errors import EngineError, QueryError
@@ -24,6 +25,7 @@ from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.series import DEFAULT_CONTEXT, EntityKind, Series
 from dashboard_monitor.model.values import Plain, as_number, plain
 from dashboard_monitor.model.wording import counted
+from dashboard_monitor.night.collection import runner_of
 from dashboard_monitor.night.deadlines import sla_deadline
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.gating import Refreshes, ServiceLevel
@@ -55,7 +57,7 @@ def check_last_mile(project: Project, ledger: Ledger, night: date, now: datetime
     published = in_force(ledger.select(Publication, night, night)).values()
     held = held_tables(lineage.tables, ledger, night)
     with reading(project) as warehouse:
-        runner = Runner(warehouse, project.settings.viewed_at(night))
+        runner = runner_of(project, warehouse, night)
         mile = _LastMile(project, lineage, runner, night, now or datetime.now(UTC), published, held)
         answers = {each.name: [*mile.refresh(each), mile.references(each)] for each in dashboards}
     results = [
@@ -73,7 +75,7 @@ def check_last_mile(project: Project, ledger: Ledger, night: date, now: datetime
         for name, found in answers.items()
         for answer in found
     ]
-    ledger.append(results)
+    ledger.append_later(results)
     return results
 
 
@@ -95,6 +97,7 @@ class _LastMile:
     now: datetime
     published: Collection[Publication]
     held: Collection[str]
+    _references: dict[Source, list[Row]] = field(default_factory=dict)
 
     def refresh(self, dashboard: Dashboard) -> Iterator[_Answer]:
         since, until = self._period(dashboard)
@@ -185,7 +188,10 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
                 return _Answer(MATCHES_REFERENCE, Outcome.NOT_EVALUATED, f"{title}: {held[0]} is held")
             if isinstance(shown, QueryError):
                 raise shown
-            rows = self.runner.query(source, source.statement(f"SELECT * FROM {source.relation} LIMIT 2"))
+            if source not in self._references:
+                sql = source.statement(f"SELECT * FROM {source.relation} LIMIT 2")
+                self._references[source] = self.runner.query(source, sql)
+            rows = self._references[source]
             if [len(row) for row in rows] != [1]:
                 raise QueryError("its reference must give one row of one column")
         except QueryError as error:

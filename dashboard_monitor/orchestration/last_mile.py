@@ -28,7 +28,7 @@ def last_mile_asset(catalog: Catalog) -> dg.AssetsDefinition:
         pool=catalog.pool,
     )
     def last_mile(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckEvaluation]:
-        with step(context) as run:
+        with step(context, [stage_key(Stage.FLAGS)]) as run:
             if run.selects(stage_key(Stage.FLAGS)):  # by itself, it has to tell of a night that is late
                 run.nights_to_monitor()
             results = _check(run, run.nights[1])

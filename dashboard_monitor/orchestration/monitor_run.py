@@ -64,6 +64,7 @@ def step(context: StepContext, leads_to: Collection[dg.AssetKey] = ()) -> Iterat
     is_alone = tags.is_job_of_ours(run.run) and context.job_def.executor_def.name in ("in_process", threads.NAME)
     with as_failures():
         run.begin(set(context.job_def.asset_layer.executable_asset_keys))
+        run.begun.update(context.op_execution_context.selected_asset_keys)
         if not is_alone:
             run.forget()  # a team's own step may have written tables or the ledger meanwhile
         try:
@@ -72,7 +73,7 @@ def step(context: StepContext, leads_to: Collection[dg.AssetKey] = ()) -> Iterat
             with suppress(MonitorError):  # the step's own error is the one to show
                 run.flush()
             raise
-        if not (is_alone and any(map(run.selects, leads_to))):
+        if not (is_alone and any(map(run.is_to_come, leads_to))):
             run.flush()
 
 
@@ -86,6 +87,7 @@ class MonitorRun:
     instance: dg.DagsterInstance
     run: dg.DagsterRun
     sign_in: Callable[[], WarehouseSettings]
+    begun: set[dg.AssetKey] = field(default_factory=set)
     _selected: Collection[dg.AssetKey] | None = None
     _is_refused: bool = False
     _kept: Kept = field(default_factory=Kept)
@@ -120,6 +122,9 @@ class MonitorRun:
 
     def selects(self, key: dg.AssetKey) -> bool:
         return self.catalog.key(key) in (self._selected or ())
+
+    def is_to_come(self, key: dg.AssetKey) -> bool:
+        return self.selects(key) and self.catalog.key(key) not in self.begun
 
     def selects_all(self, keys: Collection[dg.AssetKey]) -> bool:
         return bool(keys) and all(map(self.selects, keys))

@@ -64,6 +64,10 @@ class TotalCheck(OffenderCheck):
     def sql(self) -> str:
         return self.offenders_by(())
 
+    @property
+    def screen(self) -> str:
+        return f"(SELECT COUNT(*) FROM (\n{self.sql}\n))"
+
     def other_tables(self, variables: Mapping[str, str]) -> Iterable[str]:
         return [self.settings.against]
 

@@ -40,7 +40,7 @@ class Conversion:
     staging: Staging
     table: Table
     hidden: Hidden
-    kept: Mapping[str, tuple[str, str]]
+    columns_now: Callable[[], Mapping[str, tuple[str, str]]]
     """The name and type of each column that the table has now, by its name in lower case."""
     has_values: Callable[[str], bool]
     """Whether one of those holds anything. A column that has only been blank is not yet settled as text."""
@@ -64,6 +64,10 @@ class Conversion:
         rows, target = f"SELECT {', '.join(outputs)} FROM staged ORDER BY file, line", staging.scratch / "rows.parquet"
         staging.db.execute(f"COPY ({rows}) TO {quote(str(target))} (FORMAT parquet)")
         return [target]
+
+    @property
+    def kept(self) -> Mapping[str, tuple[str, str]]:
+        return self.columns_now()
 
     def _name(self, column: str) -> str:
         return self.kept[column][0] if column in self.kept else self.staging.names[column]
