@@ -7,7 +7,9 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, Panel, Point, panel_of
-from dashboard_monitor.detect.episodes import Episodes
+from dashboard_monitor.detect.baseline.years import STRETCHES, Stretch, Year
+from dashboard_monitor.detect.earlier_years import year_of
+from dashboard_monitor.detect.episodes import Episodes, flag_type
 from dashboard_monitor.detect.profiles import Profile, profile_points
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.observations import Observation, Standing
@@ -18,6 +20,12 @@ from dashboard_monitor.model.series import Series
 NIGHTS_READ = LOOKBACK_NIGHTS
 
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
+
+
+def nights_to_read(first: date, last: date) -> set[date]:
+    """For judging those from `first` to `last`: the weeks before them, and the same time of earlier years."""
+    spans = [(first - timedelta(days=NIGHTS_READ), last), *(stretch.around(first, last) for stretch in STRETCHES)]
+    return {day for span in spans for day in _days(*span)}
 
 
 @dataclass
@@ -55,6 +63,7 @@ class History:
         results: Iterable[Result] = (),
         accepted: Sequence[Acceptance] = (),
     ) -> None:
+        """Observations and results from before `first` serve only as earlier years."""
         self.first, self.last, self.accepted = first, last, accepted
         self._results: dict[date, list[Result]] = defaultdict(list)
         self._episodes: dict[date, Episodes] = {}
@@ -62,11 +71,14 @@ class History:
         for result in results:
             if result.since:
                 self._results[result.date].append(result)
-        days = (first + timedelta(days=offset) for offset in range((last - first).days + 1))
-        self.nights = {day: Snapshot(day) for day in days}
+        self.nights = {day: Snapshot(day) for day in _days(first, last)}
+        self._snapshots = dict(self.nights)
+        self._stretches: dict[Stretch, Panel] = {}
         for observation in observations:
             if observation.is_evidence:
-                self.nights[observation.date].add(observation)
+                if observation.date not in self._snapshots:
+                    self._snapshots[observation.date] = Snapshot(observation.date)
+                self._snapshots[observation.date].add(observation)
             if observation.standing is Standing.OBSERVED:
                 self._seen_at[observation.date] = observation.seen_at
 
@@ -95,25 +107,48 @@ class History:
 
     @cached_property
     def panel(self) -> Panel:
-        nights = self.nights.values()
+        return self._panel(self.first, self.last)
+
+    def years_before(self, tonight: Panel) -> list[Year]:
+        """Last year's nights and those of the year before, as far back as there are any."""
+        night, years = tonight.days[-1], []
+        for stretch in STRETCHES:
+            first, last = stretch.around(night, night)
+            if not any(self._snapshots.get(day) for day in _days(first, last)):
+                break
+            if stretch not in self._stretches:
+                whole = stretch.around(self.first + timedelta(days=NIGHTS_READ), self.last)
+                self._stretches[stretch] = self._panel(*whole)
+            if not self._stretches[stretch].series:
+                break
+            observed = (each for day in _days(first, last) if day in self._seen_at for each in self._results[day])
+            flags = (each for each in observed if each.tripped and each.type is flag_type(each.series))
+            years.append(year_of(self._stretches[stretch].beside(tonight, first, last), flags, self.accepted))
+        return years
+
+    def _panel(self, first: date, last: date) -> Panel:
+        nights = [self._snapshots[day] for day in _days(first, last) if day in self._snapshots]
         tiles = (_point(tile, tile) for night in nights for tile in night.tiles.values() if tile.is_judged)
         statistics = profile_points(profile for night in nights for profile in night.profiles.values())
-        return panel_of([*tiles, *self._slice_points(), *statistics], self.first, self.last)
+        return panel_of([*tiles, *_slice_points(nights), *statistics], first, last)
 
-    def _slice_points(self) -> Iterator[Point]:
-        known: dict[tuple[Series, str], set[Series]] = defaultdict(set)
-        for night in self.nights.values():
-            for (total, column), slices in night.slicings.items():
-                tile, named = night.tiles.get(total), {each.series: each for each in slices if not each.is_other}
-                yield from (_point(each, tile) for each in named.values())
-                # Under a cap or in a top-N, a slice that is missing may only have been left out.
-                if tile and len(named) == len(slices) and not tile.omits_marks:
-                    form = tile.definition.form
-                    for series in known[total, column] - named.keys():
-                        yield Point(
-                            series, night.date, form, 0.0 if form.adds_up else None, 0, tile.period, is_absent=True
-                        )
-                known[total, column] |= named.keys()
+
+def _days(first: date, last: date) -> list[date]:
+    return [first + timedelta(days=offset) for offset in range((last - first).days + 1)]
+
+
+def _slice_points(nights: Iterable[Snapshot]) -> Iterator[Point]:
+    known: dict[tuple[Series, str], set[Series]] = defaultdict(set)
+    for night in nights:
+        for (total, column), slices in night.slicings.items():
+            tile, named = night.tiles.get(total), {each.series: each for each in slices if not each.is_other}
+            yield from (_point(each, tile) for each in named.values())
+            # Under a cap or in a top-N, a slice that is missing may only have been left out.
+            if tile and len(named) == len(slices) and not tile.omits_marks:
+                form = tile.definition.form
+                for series in known[total, column] - named.keys():
+                    yield Point(series, night.date, form, 0.0 if form.adds_up else None, 0, tile.period, is_absent=True)
+            known[total, column] |= named.keys()
 
 
 def _point(seen: Observation, tile: Observation | None) -> Point:

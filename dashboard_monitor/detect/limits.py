@@ -15,6 +15,7 @@ from dashboard_monitor.detect.baseline.echoes import echoes
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Panel
 from dashboard_monitor.detect.baseline.parts import held_by_slices, held_by_twins
 from dashboard_monitor.detect.baseline.spells import spells
+from dashboard_monitor.detect.baseline.years import Year
 from dashboard_monitor.detect.episodes import Episode, flag_type
 from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.rulebook import Rulebook, covers
@@ -69,8 +70,9 @@ class Judgement:
                 special |= nights
                 monthly |= nights & bool(days.every_month or days.working_days)
                 busy |= nights & (days.expect == "higher")
+        declared = Declared(monthly, busy)
         return Expectation(
-            self.panel, special, self.faults, NIGHTS_TO_LEARN, sensitivity, working, Declared(monthly, busy)
+            self.panel, special, self.faults, NIGHTS_TO_LEARN, sensitivity, working, declared, self._years
         )
 
     def subject(self, row: int) -> Subject | None:
@@ -107,7 +109,7 @@ class Judgement:
     def excuse(self, row: int, subject: Subject) -> SpecialDays | None:
         """The declared date, if any, that makes tonight's move no surprise."""
         direction = "higher" if self.expectation.value[row] > self.expectation.own[row] else "lower"
-        for days in self._calendar:
+        for days in self.rulebook.calendar if self.expectation.knows_the_holiday[row] else self._calendar:
             fits = days.includes(self.tonight.date, self.rulebook.working) and days.expect in (direction, "anything")
             if fits and subject.watch not in _KNOW_NO_CALENDAR and covers(days.scope, subject):
                 return days
@@ -128,6 +130,12 @@ class Judgement:
     def _calendar(self) -> list[SpecialDays]:
         holidays = ((day, self.rulebook.working.holiday(day)) for day in self._days)
         return [*self.rulebook.calendar, *(SpecialDays(name=name, dates=(day,)) for day, name in holidays if name)]
+
+    @cached_property
+    def _years(self) -> list[Year]:
+        is_timeless = np.array([watch in _KNOW_NO_CALENDAR for _, watch in self._kinds], dtype=bool)[:, None]
+        years = self.history.years_before(self.panel)
+        return [replace(year, panel=year.panel.forgetting(is_timeless)) for year in years]
 
     @cached_property
     def _echoes(self) -> Mask:

@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeVar
 
 from dashboard_monitor.collect.observer import Collected
 from dashboard_monitor.collect.running import Runner
+from dashboard_monitor.detect.baseline.years import STRETCHES
 from dashboard_monitor.detect.failures import Coverage
-from dashboard_monitor.detect.history import NIGHTS_READ, History
+from dashboard_monitor.detect.history import NIGHTS_READ, History, nights_to_read
 from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.past.charts import ChartPast, chart_pasts
 from dashboard_monitor.detect.profiles import METRICS_READ
@@ -101,19 +102,28 @@ class HistoryReader:
             last,
             unrecorded,
         )
+        self._nights = nights_to_read(first, last)
+        self._stretches = [stretch.around(first, last) for stretch in STRETCHES]
         self.accepted = standing_acceptances(ledger)
         self._results: dict[str, list[Result]] = defaultdict(list)
-        for result in ledger.current(Result, self._since, last, stage=Stage.FLAGS):
+        for result in ledger.current(Result, min(self._nights), last, date=self._nights, stage=Stage.FLAGS):
             self._results[result.series.entity].append(result)
         self.of_tiles = cache(self._of_tiles)
 
     def read(self, entities: Collection[str], stages: Collection[Stage] = COLLECTORS) -> Dossier:
-        found = self._current(Observation, entities, stage=set(stages) - {Stage.CHARTS}, measure=_MEASURES_READ)
+        of_values = set(stages) - {Stage.CHARTS}
+        found = self._current(Observation, entities, self._nights, stage=of_values, measure=_MEASURES_READ)
         found = [each for each in found if each.stage is not Stage.CHARTS and each.series.measure in _MEASURES_READ]
         charts = self._charts.intersection(entities) if Stage.CHARTS in stages else set()
-        marks = self._current(Observation, charts, stage=Stage.CHARTS) if charts else []
-        past = chart_pasts(marks, self._periods([each for each in marks if each.grain]))
-        newest = (each for chart in past.values() for each in chart.observations(self._since))
+        marks = self._current(Observation, charts, self._nights, stage=Stage.CHARTS) if charts else []
+        totals = _between([each for each in marks if each.grain], self._since, self._last)
+        periods = self._current(PeriodValue, {each.series.entity for each in totals}, self._nights) if totals else []
+        past = chart_pasts(totals, [*self._earlier_periods(totals), *_between(periods, self._since, self._last)])
+        newest = [each for chart in past.values() for each in chart.observations(self._since)]
+        for first, last in self._stretches:
+            span = first, min(last, self._since - DAY)
+            then = chart_pasts(_between(marks, *span), _between(periods, *span))
+            newest += (each for chart in then.values() for each in chart.observations(first))
         results = (
             past[total].brought_up_to_date(result) if (total := underlying(result.series)) in past else result
             for entity in entities
@@ -124,24 +134,24 @@ class HistoryReader:
         )
 
     def _of_tiles(self, entities: Collection[str]) -> History:
-        found = self._current(Observation, entities, stage=WIDGET_STAGES, dimensions=NO_DIMENSIONS)
+        nights = dates(self._since, self._last)
+        found = self._current(Observation, entities, nights, stage=WIDGET_STAGES, dimensions=NO_DIMENSIONS)
         totals = (each for each in found if each.stage in WIDGET_STAGES and not each.series.dimensions)
         results = (result for entity in entities for result in self._results.get(entity, ()))
         return History(self._since, self._last, totals, results, self._accepted(entities))
 
-    def _periods(self, totals: Sequence[Observation]) -> list[PeriodValue]:
+    def _earlier_periods(self, totals: Sequence[Observation]) -> list[PeriodValue]:
         """A daily chart needs only its recent days. Weeks and months are few, and are all read."""
-        if not totals:
-            return []
         longer = {each.series.entity for each in totals if each.grain is not Grain.DAY}
-        earlier = self._ledger.past(self._since - DAY, entity=longer) if longer else []
-        return [*earlier, *self._current(PeriodValue, {each.series.entity for each in totals})]
+        return self._ledger.past(self._since - DAY, entity=longer) if longer else []
 
-    def _current(self, table: type[Seen], entities: Collection[str], **where: Wanted) -> list[Seen]:
+    def _current(
+        self, table: type[Seen], entities: Collection[str], nights: Collection[date], **where: Wanted
+    ) -> list[Seen]:
         """`where` only spares the ledger work. Unrecorded rows are not held to it."""
         until = self._last if self._unrecorded is None else self._last - DAY
         unrecorded: list[Seen] = [each for each in self._unrecorded or () if isinstance(each, table)]
-        recorded: list[Seen] = self._ledger.current(table, self._since, until, entity=entities, **where)
+        recorded: list[Seen] = self._ledger.current(table, min(nights), until, date=nights, entity=entities, **where)
         return recorded + [each for each in unrecorded if each.series.entity in entities]
 
     def _accepted(self, entities: Collection[str]) -> list[Acceptance]:
@@ -155,6 +165,10 @@ class HistoryReader:
         )
         tonight = (each for each in self._unrecorded or () if each.stage is Stage.CHARTS)
         return {each.series.entity for each in (*seen, *tonight)}
+
+
+def _between(rows: Iterable[Seen], first: date, last: date) -> list[Seen]:
+    return [each for each in rows if first <= each.date <= last]
 
 
 def rerun(old: Observation, runner: Runner) -> float | None:

@@ -15,6 +15,7 @@ from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.periods import Period
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import Series
+from dashboard_monitor.project.calendars import WorkingDays
 from dashboard_monitor.project.rules import AlertRules
 
 BUILT_IN = AlertRules.model_validate({})
@@ -69,12 +70,12 @@ def sliced(form="sum", **states):
     return [*totals, *rows]
 
 
-def examine(rows, night=None, earlier=(), **settings):
+def examine(rows, night=None, earlier=(), accepted=(), holidays=None, **settings):
     """`settings` are the keys of alert_rules.yaml, so the built-in rules apply by default."""
     night, given = night or max(row.date for row in rows), AlertRules.model_validate(settings) if settings else BUILT_IN
     first = night - timedelta(days=NIGHTS_READ)
-    rulebook = Rulebook(given.rules, calendar=given.calendar)
-    history = History(first, night, [row for row in rows if first <= row.date <= night], earlier)
+    rulebook = Rulebook(given.rules, calendar=given.calendar, working=WorkingDays(holidays))
+    history = History(first, night, [row for row in rows if row.date <= night], earlier, accepted)
     clock = datetime(night.year, night.month, night.day, tzinfo=UTC)
     return Examination(Night(night, clock, rulebook, Lineage({}), [], lambda tiles: history), history)
 
@@ -89,11 +90,11 @@ def alerts(rows, night=None, **settings):
     return [flag for flag in flags(rows, night, **settings) if flag.severity != "info"]
 
 
-def lived(rows, since=0, **settings):
+def lived(rows, since=0, earlier=(), **settings):
     """The results of each night in turn, passes that end an episode included."""
     found = []
     for n in range(since, (max(row.date for row in rows) - MONDAY).days + 1):
-        examination = examine(rows, day(n), found, **settings)
+        examination = examine(rows, day(n), [*earlier, *found], **settings)
         found += (each for each in explained(examination, detect(examination)) if each.tripped or each.since)
     return found
 

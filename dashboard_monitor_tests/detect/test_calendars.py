@@ -15,7 +15,7 @@ from dashboard_monitor.project.rules import SpecialDays
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.detect.series import alert_nights, alerts, day, lived, recoveries, sliced, total
 from dashboard_monitor_tests.detect.test_bands import month_to_date
-from dashboard_monitor_tests.detect.test_lasting_faults import flat, spoilt
+from dashboard_monitor_tests.detect.test_lasting_faults import flat, orders, spoilt
 from dashboard_monitor_tests.monitor import BILLED, Monitor
 
 CLOSES, FIRSTS = [25, 53, 85, 115], [27, 55, 86, 116]
@@ -133,6 +133,20 @@ def test_a_close_is_due_on_the_last_working_day_of_a_month_that_ends_at_a_weeken
 def test_a_close_that_was_missed_may_come_again_or_have_stopped(factor):
     values = spoilt(spoilt(flat(116), CLOSES[:2], 3), CLOSES[3:], factor)
     assert alert_nights(total(on_weekdays(values)), since=84) == [85]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_close_that_a_noisy_total_lacked_is_no_news_when_it_comes_again(seed):
+    counts, sums = orders(spoilt([400] * 145, [*CLOSES[:3], 144], 2), seed)
+    for rows in (counts, sums):
+        earlier = lived(rows[:116], since=115)
+        assert rows is sums or [flag.date for flag in earlier] == [day(115)]
+        earlier += lived(rows[:117], since=116, earlier=earlier)
+        assert alert_nights(rows, since=144, earlier=earlier) == []
+
+
+def test_a_close_that_is_due_is_missed_even_if_half_of_it_would_be_within_the_band():
+    assert alert_nights(total(spoilt(flat(116, 0.08), CLOSES[:3], 1.8)), since=115) == [115]
 
 
 def test_a_close_that_may_be_due_on_sunday_is_not_missed_on_friday():

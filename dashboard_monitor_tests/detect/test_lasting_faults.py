@@ -130,8 +130,21 @@ def test_a_backfill_adopts_a_level_that_has_held_for_three_weeks():
     assert (adoption.ending.kind, adoption.since) == ("accepted", day(42))
 
 
-def test_a_first_weekend_is_learned_although_it_was_flagged():
-    assert alert_nights(total(weekly(30)), **ONLY_BANDS) == [5, 6]
+@pytest.mark.parametrize("first", [0, 3, 5, 6])
+@pytest.mark.parametrize("weekend", [0, 0.2])
+def test_a_first_week_raises_no_alert_whichever_day_it_starts_on(first, weekend):
+    values = [value * (weekend if n % 7 > 4 else 1) for n, value in enumerate(flat(first + 16))]
+    assert alert_nights(total(values)[first:], first, **ONLY_BANDS) == []
+
+
+def test_a_first_saturday_informs_of_a_fall_and_alerts_on_a_rise():
+    (fall,), (rise,) = (lived(total([*flat(5), saturday]), 5, **ONLY_BANDS) for saturday in (0, 2000))
+    assert (fall.severity, rise.severity) == ("info", "high")
+    assert fall.message.endswith("This is its first Saturday.")
+
+
+def test_a_second_saturday_is_judged_by_the_first():
+    assert alert_nights(total([*flat(12), 0]), **ONLY_BANDS) == [12]
 
 
 def with_another(flagged, other):
@@ -185,3 +198,21 @@ def test_a_leak_shows_in_a_count_whose_only_noise_is_chance(loss_a_night, is_fla
         return 99 in alert_nights(total(counts.tolist(), "count"), 70, **ONLY_BANDS)
 
     assert [ends_flagged(seed) for seed in range(3)] == [is_flagged] * 3
+
+
+def orders(rows_a_day, seed):
+    """A weekday business's count and total, with rows that arrive at random and amounts that are lognormal."""
+    chance = np.random.default_rng(seed)
+    counts = chance.poisson([rows * (n % 7 < 5) for n, rows in enumerate(rows_a_day)]).tolist()
+    sums = total([float(chance.lognormal(3, 1, count).sum()) for count in counts])
+    return [
+        [replace(row, weight=count) for row, count in zip(rows, counts, strict=True)]
+        for rows in (total(counts, "count"), sums)
+    ]
+
+
+@pytest.mark.parametrize(("loss_a_night", "is_flagged"), [(0, False), (0.015, True)])
+def test_a_leak_shows_in_a_weekday_total_of_uneven_amounts(loss_a_night, is_flagged):
+    rows_a_day = [300 * (1 - loss_a_night * max(n - 70, 0)) for n in range(100)]
+    found = [bool(alert_nights(orders(rows_a_day, seed)[1], 84, **ONLY_BANDS)) for seed in range(3)]
+    assert found == [is_flagged] * 3

@@ -1,5 +1,6 @@
 """What each series should show on the last night of a panel, and what else would be no surprise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +26,8 @@ from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 from dashboard_monitor.detect.baseline.presence import Presence
 from dashboard_monitor.detect.baseline.rhythms import Months
 from dashboard_monitor.detect.baseline.scales import Scale
+from dashboard_monitor.detect.baseline.yearly import Yearly
+from dashboard_monitor.detect.baseline.years import Year
 from dashboard_monitor.project.calendars import WEEKDAYS, WorkingDays
 from dashboard_monitor.project.rules import FALSE_ALERTS_A_MONTH
 
@@ -42,6 +45,8 @@ class Baseline:
     false_alerts_a_month: float = FALSE_ALERTS_A_MONTH
     working: WorkingDays = WEEKDAYS
     declared: Declared | None = None
+    years: Sequence[Year] = ()
+    """Last year and the one before, as far as they are known."""
 
     def __post_init__(self) -> None:
         panel, faults, declared = self.panel, self.faults, self.declared or Declared.none(self.panel)
@@ -63,6 +68,14 @@ class Baseline:
         meant = days.daily(np.where(faults.brief, faults.stand_ins, panel.values))[:, :-1]
         readings = (self.sizes, daily, np.where(faults.brief[:, :-1], meant, np.nan))
         self.forecast = forecast(Readings(*map(self.scale.to, readings)), months, days.holds, faults.onsets)
+        self.yearly, self.peak = None, np.zeros(len(panel.series))
+        if self.years:
+            sound, actual = self.scale.to(self.sizes), self.scale.to(days.daily(faults.actual)[:, :-1])
+            self.yearly = Yearly(
+                self.years, panel, days, self.scale, self.presence, self.forecast, self.working, sound, actual
+            )
+            self.peak = np.max([self.peak, *self.yearly.peaks.values()], axis=0)
+            self.forecast = self.forecast.plus(self.peak)
 
         # With no step to go by yet, a total to date adds its average day, and a rolling one nothing.
         # One that has had no rows, as when it is first seen on a Sunday the 1st, has no average day.
@@ -98,6 +111,40 @@ class Baseline:
         return np.asarray(is_young | is_seldom_seen | has_turned | self.faults.was_learning | np.isnan(self.own))
 
     @cached_property
+    def stand_in(self) -> Floats:
+        """What later nights learn from if tonight is flagged. A peak that was only due is no level to carry on."""
+        ordinary = self.scale.back((self.forecast.due[:, -1] - self.peak)[:, None])[:, 0]
+        return np.where((self.peak > 0) & ~self.days.is_summed, ordinary, self.own)
+
+    @cached_property
+    def is_masked(self) -> Mask:
+        """A yearly event is due that goes against its fault, and the two together could look ordinary."""
+        if self.yearly is None:
+            return np.zeros_like(self.is_faulty)
+        return np.asarray((self.yearly.effects * self.last_gap[:, None] < 0).any(axis=1))
+
+    @cached_property
+    def knows_the_holiday(self) -> Mask:
+        """Last year's shows what to expect. A total of many days could not be followed back from a fault on it."""
+        is_known = self.yearly.knows_the_holiday if self.yearly else False
+        return np.asarray(is_known & ~self.is_faulty & ~self.learning & ~self.days.is_summed)
+
+    @cached_property
+    def is_untried(self) -> Mask:
+        """It is lower on its first Saturday or Sunday, or higher on its first weekday, as most businesses are."""
+        seen = self.panel.seen[:, :-1] & ~self.special[:, :-1]
+        if self._is_weekend[-1]:
+            is_as_most = ~seen[:, ::WEEK].any(axis=1) & ~(self.value > self.own)
+        else:
+            is_as_most = ~seen[:, ~self._is_weekend[:-1]].any(axis=1) & (self.value > self.own)
+        is_a_volume = (self.days.adds_up & ~self.days.rolls & ~(self.value < self.start)) | self.presence.empty[:, -1]
+        return np.asarray(is_as_most & is_a_volume & self.learning & ~self.is_faulty)
+
+    @cached_property
+    def _is_weekend(self) -> Mask:
+        return np.array([not WEEKDAYS.includes(day) for day in self.panel.days])
+
+    @cached_property
     def busyness(self) -> Floats:
         """Each night's weekday against a usual day."""
         return np.where(self.scale.is_log, np.exp(self.forecast.weekly), 1)
@@ -121,8 +168,10 @@ class Baseline:
         # A slice that has only just appeared may as well go again.
         is_passing = self.is_newcomer & (self.nights < self.nights_to_learn + window - 1)
         # A total to date never makes up for a first weekend, so a flag for it would outlast the learning.
-        is_untried = self.days.accumulates & (count(self.days.steps(self.faults.actual)[:, :-1:WEEK]) == 0)
-        chances[~panel.seen[:, -1] | is_passing | is_untried | (self.nights == 0)] = 1
+        is_unseen = self.days.accumulates & (count(self.days.steps(self.faults.actual)[:, :-1:WEEK]) == 0)
+        chances[~panel.seen[:, -1] | is_passing | is_unseen | (self.nights == 0)] = 1
+        if self.yearly:
+            chances[self.yearly.was_shut] = 1
         with_its_tile = (panel.totals != np.arange(len(chances))) & self.presence.empty[panel.totals, -1]
         return np.asarray(~budget.can_be_missed(chances, self.share, self.false_alerts_a_month) | with_its_tile)
 
@@ -138,20 +187,30 @@ class Baseline:
         days, sizes, added = self.days, self.sizes, self.value - self.start
         # A rolling total's step is the day that enters, less a usual day.
         leaves = days.is_rolling_total * known_or(self.worth, 0)
+        like_days = np.where(self._is_weekend[:-1] == self._is_weekend[-1], sizes, np.nan)
         daily = [
             np.where(self.is_faulty[:, None], np.nan, self.scale.back(self.forecast.alternatives)),
-            np.clip(added, *self.scale.back(self.forecast.monthly).T),
+            self._by_the_month(added),
             peers.with_the_rest(self.panel, added + leaves, self.own - self.start + leaves, days.adds_up) - leaves,
             # Where nothing at all would be no surprise, nor is a little.
             np.where(self.may_be_empty & days.adds_up & ~days.rolls, np.clip(added, 0, self.size), np.nan),
-            # Until a rhythm is known, last night, last week and the last period's first day are as good a guess.
-            np.where(self.learning & ~self.is_faulty, last_known(sizes)[0], np.nan),
+            # Until a rhythm is known, last night, the last like day, last week and the last period's first day are
+            # each as good a guess.
+            *(np.where(self.learning & ~self.is_faulty, last_known(each)[0], np.nan) for each in (sizes, like_days)),
             np.where(self.nights < 3 * WEEK, sizes[:, -WEEK], np.nan),
             np.where(self.starts_afresh, last_known(np.where(days.restarts[:, :-1], sizes, np.nan))[0], np.nan),
         ]
+        if self.yearly:
+            as_last_year = np.clip(added[:, None], *map(self.scale.back, self.yearly.ranges))
+            daily.append(np.where(self.is_faulty[:, None], np.nan, as_last_year))
         others = self.start[:, None] + np.column_stack(daily), self.own[:, None] + self._undoings(), self.resting
         without_holidays = np.where(days.is_summed & (self._in_doubt != 0), self.own - self._in_doubt, np.nan)
         return np.column_stack([self.own, *others, without_holidays])
+
+    def _by_the_month(self, added: Floats) -> Floats:
+        """A big day that is due may be half as big. A band around that as well would hide that it never came."""
+        nearest = np.clip(added, *self.scale.back(self.forecast.monthly).T)
+        return np.where((added - nearest) * self.forecast.must < 0, np.nan, nearest)
 
     def _undoings(self) -> Floats:
         """A value of many days holds on to an earlier surprise, and it is no news when it lets go."""

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, count, deviation, divide, median
+from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, count, deviation, divide, known_or, median
 from dashboard_monitor.detect.baseline.bands import Expectation
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Panel
+from dashboard_monitor.detect.baseline.yearly import ALIKE
 from dashboard_monitor.project.rules import Band
 
 _RUN = 3
@@ -22,8 +23,10 @@ _STEADY = 0.05
 """A series whose nights are noisier than this has seasons too, and nine weeks cannot tell one from a drift."""
 _FEWEST_ROWS = 100
 """With fewer a day, chance hides whether a total is steady."""
-_FORECAST_VARIANCE, _WEEK_VARIANCE = 4 / 3, np.pi / 2 / WEEK
-"""Of a night's error and of a week's median, against that of a night."""
+_DOUBT = 1.5
+"""A variance that is measured over nine weeks can come out this many times too large."""
+_MEDIAN_VARIANCE = np.pi / 2
+"""Against that of a mean."""
 _FLOORS = 2.5
 """A slow move must be this many times the band's `min_percent`, which by default makes it a tenth."""
 
@@ -45,20 +48,46 @@ def drift_of(panel: Panel, found: Expectation, band: Band) -> Drift:
     # A total to date rises by design, and "last month" moves in steps.
     is_level = ~panel.is_slice & ~found.days.accumulates & ~found.days.restarts.any(axis=1)
     chance = _by_chance(found)
-    rows = np.flatnonzero(is_judged & is_level & (found.sigma**2 - _FORECAST_VARIANCE * chance < _STEADY**2))
+    rows = np.flatnonzero(is_judged & is_level & ((found.sigma < _STEADY) | (chance > 0)))
     for weeks in _HORIZONS_IN_WEEKS if rows.size else ():
         level = _level_before(found.taught[rows], found.value[rows], found.width(band)[rows], chance[rows], weeks, band)
         moved = rows[~np.isnan(level)]
         # It may have begun in the last of the weeks that it was compared with.
         nights[moved], expected[moved] = (weeks + 1) * WEEK, level[~np.isnan(level)]
-    return Drift(nights, expected)
+    return Drift(np.where(_is_a_season(found, nights, expected), 0, nights), expected)
+
+
+def _is_a_season(found: Expectation, nights: Ints, expected: Floats) -> Mask:
+    """Last year's level moved alike over the same nights, or tonight is as odd as it was then."""
+    is_a_season = np.zeros(len(nights), dtype=bool)
+    if found.yearly:
+        days = np.column_stack([found.value - found.start, np.where(found.days.is_summed, found.size, expected)])
+        gap = np.subtract(*found.scale.to(days).T)
+        is_a_season |= (divide(found.yearly.effects, gap[:, None]) > ALIKE).any(axis=1)
+        for span in np.unique(nights[nights > 0]):
+            is_a_season |= (nights == span) & (divide(found.yearly.turn(int(span)), gap) > ALIKE)
+    return is_a_season
 
 
 def _by_chance(found: Expectation) -> Floats:
-    """For a noisy total of one day, the variance that comes of its rows arriving at random. That is no season."""
-    rows, days = found.presence.rows, found.days
-    is_counted = days.adds_up & ~days.rolls & found.presence.is_sample & (rows >= _FEWEST_ROWS)
-    return np.where(is_counted & (found.sigma >= _STEADY), divide(np.ones(1), rows), 0)
+    """The variance of a noisy series' nights, where a drift can be told from a season, and otherwise 0.
+
+    It can if last year shows the seasons, or if the noise is only that of a day's rows and amounts coming at random.
+    """
+    rows, days, panel = found.presence.rows, found.days, found.panel
+    noise = _nightly_variance(found.scale.to(found.sizes) - found.forecast.weekly[:, :-1])
+    amounts = divide(found.sizes, panel.weights[:, :-1])
+    of_amounts = known_or(_nightly_variance(np.log(np.where(amounts > 0, amounts, np.nan))), 0)
+    is_counted = days.adds_up & found.presence.is_sample & (rows >= _FEWEST_ROWS)
+    is_told = is_counted & (noise < _STEADY**2 + _DOUBT * (divide(np.ones(1), rows) + of_amounts))
+    if found.yearly:
+        is_told |= ~np.isnan(found.yearly.turn(LOOKBACK_NIGHTS))
+    return np.where(is_told & found.scale.is_log[:, 0] & ~days.rolls & (found.sigma >= _STEADY), noise, 0)
+
+
+def _nightly_variance(values: Floats) -> Floats:
+    """From the changes between nights, which a drift hardly adds to."""
+    return deviation(np.diff(values, axis=1)) ** 2 / 2
 
 
 def _is_off_for_a_run(found: Expectation, band: Band) -> Mask:
@@ -102,8 +131,9 @@ def _level_before(taught: Floats, value: Floats, width: Floats, chance: Floats, 
     wander = np.sqrt(divide(np.nansum((changes - pace[:, None]) ** 2, axis=1), count(changes).astype(float) - 1))
     wander = np.fmax(wander, deviation(np.diff(logs, axis=2).reshape(len(value), -1)) / 2)
     # What `chance` does to two weeks' levels does not add up over the weeks between them.
-    passing = np.minimum(2 * _WEEK_VARIANCE * chance, wander**2)
-    spread = np.sqrt(weeks * (wander**2 - passing) + 2 * _WEEK_VARIANCE * chance)
+    of_a_week = _MEDIAN_VARIANCE * chance / np.maximum(count(np.where(weekdays == 0, np.nan, weekdays)), 1)
+    lasting = np.maximum(wander**2 - 2 * of_a_week, 0)
+    spread = np.sqrt(weeks * lasting + 2 * of_a_week)
     reach = np.fmax(width * spread, np.log1p(_FLOORS * band.min_percent / 100))
     week_gap, gap = levels[:, -1] - due, logs[:, -1, -1] - due
     expected = weekdays[:, -1] * np.exp(due)

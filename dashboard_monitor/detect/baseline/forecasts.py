@@ -1,7 +1,7 @@
 """Step 4: a trend, a weekly and a monthly rhythm, and a level. Values are on their scale."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from dashboard_monitor.detect.baseline.arrays import (
     trailing_medians,
 )
 from dashboard_monitor.detect.baseline.panel import WEEK
-from dashboard_monitor.detect.baseline.rhythms import Months, monthly_effects, weekday_effects
+from dashboard_monitor.detect.baseline.rhythms import Months, lapsed_effects, monthly_effects, weekday_effects
 
 _MEMORIES = np.array([1, WEEK, 3 * WEEK])
 """Over how many nights a level is the median: for a series that wanders, one with seasons, and one that is noisy."""
@@ -35,8 +35,16 @@ class Forecast:
     """Other values that would be no surprise tonight."""
     monthly: Floats
     """The least and the most that tonight's place in the month explains."""
+    must: Floats
+    """What tonight's place in the month adds to its forecast."""
     weekly: Floats
     """What each night's weekday adds."""
+
+    def plus(self, effect: Floats) -> Self:
+        """With something more that tonight must add."""
+        due, more = self.due.copy(), effect[:, None]
+        due[:, -1:] += more
+        return replace(self, due=due, alternatives=self.alternatives + more, monthly=self.monthly + more)
 
 
 class Readings(NamedTuple):
@@ -64,7 +72,9 @@ def forecast(readings: Readings, months: Months, holds: Mask, onsets: set[int]) 
     usual = (trend + weekly)[:, :-1] + levels[1][:, around]
     must, may = monthly_effects(of_the_month - usual, months)
     # A big day that was missed last month may have stopped, or may come again.
-    may = np.where(may == 0, monthly_effects(known_or(readings.meant, of_the_month) - usual, months)[1], may)
+    meant = known_or(readings.meant, of_the_month) - usual
+    for effect in (monthly_effects(meant, months)[1], lapsed_effects(meant, months)):
+        may = np.where(may == 0, effect, may)
     due = level[:, -1:] + trend + weekly
     due[:, -1] += must
     other_levels = [
@@ -79,7 +89,7 @@ def forecast(readings: Readings, months: Months, holds: Mask, onsets: set[int]) 
     alternatives = np.column_stack(other_levels) + (weekly[:, -1] + must)[:, None]
     # A month's big day varies far more than the others do: by half of what it adds.
     monthly = (due[:, -1] - must)[:, None] + np.sort(np.column_stack([must / 2, may * 1.5]))
-    return Forecast(due, errors, _MEMORIES[best].astype(float), alternatives, monthly, weekly)
+    return Forecast(due, errors, _MEMORIES[best].astype(float), alternatives, monthly, must, weekly)
 
 
 def _slope(values: Floats) -> Floats:

@@ -67,6 +67,13 @@ class Panel:
             cut, spans=np.where(no_days, np.nan, cut.spans), first_days=np.where(no_days, np.nan, cut.first_days)
         )
 
+    def beside(self, other: Self, first: date, last: date) -> Self:
+        """These nights of it, with the rows of `other`. A series that it lacks is never seen."""
+        nights = slice((first - self.first).days, (last - self.first).days + 1)
+        rows = np.array([self.rows.get(series, -1) for series in other.series], dtype=np.intp)
+        matrices = {field.name: getattr(self, field.name)[rows, nights] for field in fields(self)[4:]}
+        return replace(other, first=first, **matrices).forgetting((rows < 0)[:, None])
+
     def forgetting(self, forgotten: Mask) -> Self:
         cleared: dict[str, Any] = {name: getattr(self, name) & ~forgotten for name in ("seen", "blank", "absent")}
         cleared |= {name: np.where(forgotten, np.nan, getattr(self, name)) for name in ("values", "weights")}

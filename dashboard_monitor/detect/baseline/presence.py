@@ -32,8 +32,7 @@ class Presence:
 
     @classmethod
     def of(cls, panel: Panel, days: Days, untaught: Mask, faults: Faults) -> Self:
-        added = np.where(days.rolls[:, None], panel.values, days.daily(panel.values))
-        empty = (days.adds_up[:, None] & (added == 0)) | ((panel.blank | panel.absent) & ~(added < 0))
+        added, empty = _added(panel, days), empty_nights(panel, days)
         is_known = panel.seen & ~untaught & (empty | ~np.isnan(added))
         record = np.where(is_known, empty, np.nan)[:, :-1]
         weekdays = mean(record.reshape(len(record), -1, WEEK).transpose(0, 2, 1)) >= 0.5
@@ -60,3 +59,12 @@ class Presence:
         per_row = known_or(divide(np.log(dispersion), dispersion - 1), 1)
         by_rows = np.exp(-known_or(self.rows * busyness, 1) * per_row)
         return np.where(self.closed[:, -1], 1, np.maximum(by_rows, self.gap_rate))
+
+
+def empty_nights(panel: Panel, days: Days) -> Mask:
+    added = _added(panel, days)
+    return np.asarray((days.adds_up[:, None] & (added == 0)) | ((panel.blank | panel.absent) & ~(added < 0)))
+
+
+def _added(panel: Panel, days: Days) -> Floats:
+    return np.where(days.rolls[:, None], panel.values, days.daily(panel.values))

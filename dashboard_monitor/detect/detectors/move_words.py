@@ -49,6 +49,9 @@ class MoveWords:
             nights = found.nights[row]
             progress = f"{nights} of {NIGHTS_TO_LEARN} nights" if nights < NIGHTS_TO_LEARN else "no comparable history"
             sentences.append(f"It is still learning ({progress}), so a wide threshold stood in.")
+        elif rule.band and found.yearly and found.peak[row]:
+            peaks = found.yearly.peaks
+            sentences.append(f"A yearly peak was due by now, as on {max(peaks, key=lambda day: peaks[day][row])}.")
         elif rule.band and (step := self._step(expected)):
             sentences.append(step)
         return " ".join(sentences)

@@ -111,13 +111,15 @@ class _Move:
     def flag(self, broken: list[Rule]) -> Result:
         row, words = self._row, self._words
         declared = self._judgement.excuse(row, self._subject)
+        untried = f"its first {self._night:%A}" if self._found.is_untried[row] else None
+        excuse = f"declared as {declared.name}" if declared else untried
         one_off = self._judgement.episodes.one_off(self._subject.series, self._night)
-        standing = [rule for rule in broken if not (one_off or (declared and rule.band))]
+        standing = [rule for rule in broken if not (one_off or (excuse and rule.band))]
         rule = worst(standing or broken)
         assert rule is not None
         limits, learning = self._judgement.limits(rule), bool(rule.band and self._found.learning[row])
         expected, low, high = (known(numbers[row]) for numbers in (limits.expected, limits.low, limits.high))
-        excuse = "accepted as a one-off" if one_off else f"declared as {declared.name}" if declared else None
+        excuse = "accepted as a one-off" if one_off else excuse
         flag = self._subject.result(
             date=self._night,
             **raised_by(standing or broken, only_informs=not standing),
@@ -136,7 +138,7 @@ class _Move:
             return flag
         drift = 0 if limits.drift_nights is None else int(limits.drift_nights[row])
         since = self._episode.since if self._episode else self._night - timedelta(days=max(drift - 1, 0))
-        flag = replace(flag, since=since, baseline=expected if drift else known(self._found.own[row]))
+        flag = replace(flag, since=since, baseline=expected if drift else known(self._found.stand_in[row]))
         return replace(flag, steady_nights=self._steady_nights(flag))
 
     def is_adopted(self, flag: Result) -> bool:
@@ -159,7 +161,11 @@ class _Move:
         if self._words.value is None or self._judgement.panel.absent[self._row, -1] or is_excused:
             return False
         rule = self._unchanged_rule(applying)
-        if rule and rule.band and self._judgement.is_declared(self._row, self._subject):
+        if (
+            rule
+            and rule.band
+            and (self._found.is_masked[self._row] or self._judgement.is_declared(self._row, self._subject))
+        ):
             return False
         if not (rule and self._found.is_quiet_day[self._row]):
             return True
