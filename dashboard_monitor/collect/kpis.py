@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
+from dashboard_monitor.collect.cardinality import counts_many_values
 from dashboard_monitor.collect.running import Runner, grouped
 from dashboard_monitor.dashboards.model import Tile
+from dashboard_monitor.engines.estimates import Estimates
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.model.values import Plain, plain
+from dashboard_monitor.queries.partials import need_filter_clauses, rolled_up_statement
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.queries.statements import Positions, fused_statement, shape
@@ -31,7 +34,7 @@ def collect_kpis(tiles: Sequence[Tile], runner: Runner) -> dict[Tile, Reading | 
         return runner.together_or_apart(source, [plans[tile] for tile in group], partial(read_together, source))
 
     def read_together(source: Source, some: Sequence[Plan]) -> list[Reading | QueryError]:
-        sql, positions = fused_statement(tuple(some))
+        sql, positions = _statement(tuple(some), source, runner)
         rows = runner.query(source, sql)
         return [_read(plan, at, rows) for plan, at in zip(some, positions, strict=True)]
 
@@ -39,6 +42,18 @@ def collect_kpis(tiles: Sequence[Tile], runner: Runner) -> dict[Tile, Reading | 
     groups = grouped(plans, lambda tile: (shape(plans[tile]), tile.viewer))
     readings = dict(zip(chain(*groups), chain(*runner.each(read_group, groups)), strict=True))
     return {tile: readings[tile] if isinstance(tile.plan, Plan) else tile.plan for tile in tiles}
+
+
+def _statement(plans: tuple[Plan, ...], source: Source, runner: Runner) -> tuple[str, list[Positions]]:
+    """Partial aggregates need the columns' types and sizes, so only an engine that tells them for free gets them."""
+    if (
+        isinstance(runner.warehouse, Estimates)
+        and need_filter_clauses(plans)
+        and (rolled_up := rolled_up_statement(plans, tuple(runner.describe(source))))
+        and not counts_many_values((each for plan in plans for each in plan.aggregates), source, runner)
+    ):
+        return rolled_up
+    return fused_statement(plans)
 
 
 def _read(plan: Plan, at: Positions, rows: list[Row]) -> Reading | QueryError:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from dashboard_monitor.collect.cardinality import counts_many_values
 from dashboard_monitor.collect.reconciliation import Reconciliation, SlicedPart, reconcile
 from dashboard_monitor.collect.running import Runner, grouped
 from dashboard_monitor.dashboards.model import Compiled, Tile
@@ -122,7 +123,8 @@ def _fetch(batch: Sequence[_Job], runner: Runner, cap: int) -> _Fetched:
     source = batch[0].tile.rows
     schema, capped = tuple(runner.describe(source)), partial(_capped, runner, source, cap)
     if not _is_metric_view(schema):
-        return capped(partial(slice_statement, plans, schema), keys)
+        too_many = counts_many_values((part for plan in plans for part in plan.parts.values()), source, runner)
+        return capped(partial(slice_statement, plans, schema, may_roll_up=not too_many), keys)
     each = [capped(partial(measure_slice_statement, plans), (key,)) for key in keys]
     return [groups for (groups,), _ in each], each[0][1]
 

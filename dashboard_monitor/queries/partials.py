@@ -1,4 +1,4 @@
-"""Computing slices from partial aggregates.
+"""Computing slices and totals from partial aggregates.
 
 Grouping sets update every aggregate once for each key, and a FILTER makes each update dearer. Grouping once,
 by all the keys and filters together, leaves only a few rows to roll up from: about three times faster on DuckDB.
@@ -6,12 +6,15 @@ by all the keys and filters together, leaves only a few rows to roll up from: ab
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from sqlglot import exp
 
 from dashboard_monitor.engines.interface import Column, Kind
 from dashboard_monitor.queries.aggregates import Rollup, bare_call, map_aggregates, restrict, rollup_of
-from dashboard_monitor.queries.statements import Scan
+from dashboard_monitor.queries.plans import Plan
+from dashboard_monitor.queries.sources import Source
+from dashboard_monitor.queries.statements import Positions, Scan, select_tiles
 from dashboard_monitor.sql.syntax import call, function_name, parse, show
 
 _PARTIALS = "__partials"
@@ -36,6 +39,28 @@ def can_roll_up(aggregates: Iterable[exp.Expr], types: Types) -> bool:
             return False
     # What is counted distinctly joins the grouping, and two such columns could leave a group for each row.
     return len(counted_distinctly) <= 1
+
+
+def distinct_values_statement(aggregates: Iterable[exp.Expr], source: Source) -> str | None:
+    """Has at least a row for each value that is counted distinctly. None if no column is."""
+    counts = (bare_call(each) for each in aggregates if rollup_of(each) is Rollup.DISTINCT_COUNT)
+    # A planner has statistics of columns, and none of expressions.
+    columns = ", ".join(sorted({show(column) for count in counts for column in count.find_all(exp.Column)}))
+    return source.statement(f"SELECT {columns} FROM {source.relation} GROUP BY {columns}") if columns else None
+
+
+def need_filter_clauses(plans: Sequence[Plan]) -> bool:
+    """Whether tiles of one shape differ in their rows. If not, their totals gain nothing from partial aggregates."""
+    return len({plan.where for plan in plans}) > 1
+
+
+@lru_cache(maxsize=1024)
+def rolled_up_statement(plans: tuple[Plan, ...], schema: tuple[Column, ...]) -> tuple[str, list[Positions]] | None:
+    """What `fused_statement` gives for totals that `need_filter_clauses`. None if it would not be exact."""
+    types = {column.name.lower(): column for column in schema}
+    if not can_roll_up((each for plan in plans for each in plan.aggregates), types):
+        return None
+    return select_tiles(RollingScan([plan.where for plan in plans], types), plans)
 
 
 class RollingScan(Scan):
@@ -85,8 +110,8 @@ class RollingScan(Scan):
 
     def _rows(self, relation: str) -> tuple[str, dict[str, str]]:
         rows, steps = super()._rows(relation)
-        groups, partials = ", ".join(self._groups), (f"{sql} AS {name}" for sql, name in self._partials.items())
-        return _PARTIALS, steps | {_PARTIALS: f"SELECT {groups}, {', '.join(partials)}\nFROM {rows}\nGROUP BY {groups}"}
+        selected = ", ".join([*self._groups, *(f"{sql} AS {name}" for sql, name in self._partials.items())])
+        return _PARTIALS, steps | {_PARTIALS: f"SELECT {selected}\nFROM {rows}\nGROUP BY {', '.join(self._groups)}"}
 
 
 def _widened(sql: str, decimal: tuple[int, int] | None, digits: int, places: int) -> str:

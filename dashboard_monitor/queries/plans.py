@@ -8,7 +8,7 @@ from sqlglot import exp
 from dashboard_monitor.queries.aggregates import aggregates_in
 from dashboard_monitor.queries.sources import Source, depends_on_viewer
 from dashboard_monitor.sql.bounds import bounds_aggregate, bounds_rows
-from dashboard_monitor.sql.syntax import function_name, parse, show
+from dashboard_monitor.sql.syntax import call, function_name, show
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,13 @@ class Plan:
         aggregates = aggregates_in(self.value)
         if not aggregates or self.value_row != 1 or (self.rows and not is_latest_period):
             return {}
-        row_count = [] if self.uses_metric_view else [parse("COUNT(*)")]
-        return {show(part): part for part in (*row_count, *aggregates)}
+        row_count = {} if self.uses_metric_view else {"COUNT(*)": call("COUNT", exp.Star())}
+        return row_count | {show(part): part for part in aggregates}
+
+    @cached_property
+    def aggregates(self) -> list[exp.Expr]:
+        """Those of its target and period too."""
+        return [each for tree in (self.value, self.target, self.period) if tree for each in aggregates_in(tree)]
 
     @cached_property
     def uses_metric_view(self) -> bool:

@@ -42,12 +42,12 @@ class SliceStatement:
 
 @lru_cache(maxsize=1024)
 def slice_statement(
-    plans: tuple[Plan, ...], schema: tuple[Column, ...], keys: tuple[str, ...], limit: int
+    plans: tuple[Plan, ...], schema: tuple[Column, ...], keys: tuple[str, ...], limit: int, *, may_roll_up: bool
 ) -> SliceStatement:
     """For each key, the `limit` values with the most rows, largest first."""
     conditions = [rows_shown(plan) for plan in plans]
     source, types = plans[0].source, {column.name.lower(): column for column in schema}
-    rolls_up = can_roll_up((part for plan in plans for part in plan.parts.values()), types)
+    rolls_up = may_roll_up and can_roll_up((part for plan in plans for part in plan.parts.values()), types)
     scan = RollingScan(conditions, types) if rolls_up else Scan(conditions)
     columns = [scan.key(key) for key in keys]
 

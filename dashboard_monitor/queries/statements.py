@@ -77,7 +77,11 @@ def shape(plan: Plan) -> Hashable:
 
 @lru_cache(maxsize=1024)
 def fused_statement(plans: tuple[Plan, ...]) -> tuple[str, list[Positions]]:
-    scan, source, rows = Scan([plan.where for plan in plans]), plans[0].source, plans[0].rows
+    return select_tiles(Scan([plan.where for plan in plans]), plans)
+
+
+def select_tiles(scan: Scan, plans: Sequence[Plan]) -> tuple[str, list[Positions]]:
+    source, rows = plans[0].source, plans[0].rows
     positions = [
         Positions(
             scan.select(plan.value, plan.where),

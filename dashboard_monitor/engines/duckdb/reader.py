@@ -1,5 +1,6 @@
 """Running Databricks queries on a DuckDB connection."""
 
+import json
 import re
 import threading
 from collections.abc import Iterator, Mapping
@@ -23,6 +24,7 @@ from dashboard_monitor.spark_sql.zones import zone_name
 TIMEOUT_SECONDS = 1800.0
 
 _TRANSLATIONS_KEPT = 512
+_ESTIMATE = "Estimated Cardinality"
 _ENGINE_FAULTS = (duckdb.FatalException, duckdb.IOException, duckdb.OutOfMemoryException, duckdb.ConnectionException)
 _LIMITS = (duckdb.NotImplementedException, duckdb.InternalException, duckdb.PermissionException, duckdb.ParserException)
 _ABOUT_THE_SQL = (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException)
@@ -57,6 +59,9 @@ class DuckDBReader:
             cursor.sql(restore(translation.to_fetch, literals))  # binding finds the rest, such as an ungrouped column
         return [Column(restore(name, literals), str(of)) for name, of in translation.columns]
 
+    def estimated_rows(self, sql: str, session: Session = DEFAULT_SESSION) -> int | None:
+        return self._estimate(sql, session)
+
     def translate(self, sql: str, session: Session = DEFAULT_SESSION) -> str:
         """The DuckDB query that gives a Databricks query's answer, on a `cursor` of the same session."""
         translation, literals = self._translation(sql, session)
@@ -66,6 +71,7 @@ class DuckDBReader:
         """Forget whatever was learned of the tables' columns."""
         catalog = cache(partial(Catalog, self.cursor, HOME_CATALOG))
         self._translate = lru_cache(_TRANSLATIONS_KEPT)(lambda sql, context: translate(sql, context, catalog()))
+        self._estimate = lru_cache(_TRANSLATIONS_KEPT)(self._planned_rows)
         self.views = DuckDBViews(self.cursor, self.tables_changed)
 
     @contextmanager
@@ -86,6 +92,16 @@ class DuckDBReader:
             raise TimedOutError(f"the statement was cancelled after {limit}") from error
         except duckdb.Error as error:
             raise _explained(error, context, self._hidden) from None  # the cause quotes rows, and Dagster stores it
+
+    def _planned_rows(self, sql: str, session: Session) -> int | None:
+        translation, literals = self._translation(sql, session)
+        with self.cursor(session) as cursor:
+            ((_, plan),) = cursor.execute(f"EXPLAIN (FORMAT JSON) {restore(translation.to_fetch, literals)}").fetchall()
+        steps = json.loads(plan)
+        # A common table expression has no estimate of its own, and its last child is the query that reads it.
+        while steps and _ESTIMATE not in steps[-1]["extra_info"]:
+            steps = steps[-1]["children"]
+        return int(steps[-1]["extra_info"][_ESTIMATE]) if steps else None
 
     def _context(self, session: Session) -> Context:
         return Context(ansi=session.ansi_mode is not False, timezone=zone_name(session.timezone or self._timezone))
