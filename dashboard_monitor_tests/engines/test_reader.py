@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 from decimal import Decimal
@@ -5,11 +7,11 @@ from decimal import Decimal
 import duckdb
 import pytest
 
-from dashboard_monitor.engines.duckdb import reader as reader_module
 from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, connect
 from dashboard_monitor.engines.duckdb.reader import DuckDBReader, open_reader
 from dashboard_monitor.engines.interface import Column, Session
 from dashboard_monitor.errors import InputError, QueryError, UnsupportedError
+from dashboard_monitor.spark_sql import translator
 
 
 def database(path, sql):
@@ -182,8 +184,8 @@ def test_moments_survive_a_large_mean(reader):
 
 
 def test_queries_that_differ_only_in_dates_are_translated_once(reader, monkeypatch):
-    seen, translate = [], reader_module.translate
-    monkeypatch.setattr(reader_module, "translate", lambda *given: seen.append(given) or translate(*given))
+    seen, parse = [], translator.parse_query
+    monkeypatch.setattr(translator, "parse_query", lambda sql: seen.append(sql) or parse(sql))
     sql = "SELECT count(*), max(day) = CAST('{0}' AS DATE) FROM gold.claims WHERE day <= DATE '{0}'"
     answers = [reader.query(sql.format(day)) for day in ("2026-03-01", "2026-03-02", "2026-03-03")]
     assert answers == [[(1, True)], [(2, True)], [(2, False)]]
@@ -216,3 +218,18 @@ def test_a_writer_sees_changed_columns_and_leaves_only_its_table(tmp_path):
     with duckdb.connect(tmp_path / "new.duckdb") as connection:
         assert connection.execute("SHOW TABLES").fetchall() == [("t",)]
         assert connection.execute("SELECT count(*) FROM duckdb_functions() WHERE NOT internal").fetchall() == [(0,)]
+
+
+def test_a_closed_reader_leaves_the_file_to_other_processes(home):
+    with open_reader(home) as reader:
+        reader.query("SELECT count(*) FROM gold.claims")
+    writing = "import duckdb, sys; duckdb.connect(sys.argv[1]).execute('CREATE TABLE t (n INT)')"
+    subprocess.run([sys.executable, "-c", writing, home], check=True)
+
+
+def test_a_failed_transaction_is_not_left_to_the_next_statement(home):
+    with connect(home, write=True) as connection:
+        reader = DuckDBReader(connection)
+        with pytest.raises(QueryError), reader.cursor() as cursor:
+            cursor.execute("BEGIN; DELETE FROM gold.claims; SELECT error('no')")
+        assert reader.query("SELECT count(*) > 0 FROM gold.claims") == [(True,)]

@@ -7,10 +7,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import duckdb
-from sqlglot import exp
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
 from dashboard_monitor.errors import EngineError
+from dashboard_monitor.spark_sql.datatypes import quote_name
+from dashboard_monitor.spark_sql.values import quote
 
 HOME_CATALOG = "__home"
 """The name that the file gets, so that one called gold.duckdb cannot be mistaken for the schema gold."""
@@ -71,8 +72,7 @@ def _turn(path: Path, wait: float) -> Iterator[None]:
 
 
 def _attach(connection: duckdb.DuckDBPyConnection, path: Path, catalog: str, *, write: bool, wait: float) -> None:
-    file = exp.Literal.string(str(path.resolve())).sql("duckdb")
-    name = exp.to_identifier(catalog, quoted=True).sql("duckdb")
+    file, name = quote(str(path.resolve())), quote_name(catalog)
     patiently = Retrying(
         retry=retry_if_exception(_is_lock_conflict),
         stop=stop_after_delay(wait),

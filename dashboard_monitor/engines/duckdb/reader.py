@@ -2,28 +2,28 @@
 
 import json
 import re
-import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
-from functools import cache, lru_cache, partial
+from contextlib import contextmanager
+from functools import cache, lru_cache
 from pathlib import Path
 
 import duckdb
 
+from dashboard_monitor.engines.duckdb.cursors import Cursors
 from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, connect
 from dashboard_monitor.engines.duckdb.views import DuckDBViews
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session
 from dashboard_monitor.errors import EngineError, InputError, MonitorError, QueryError, TimedOutError, UnsupportedError
 from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
-from dashboard_monitor.spark_sql import Translation, translate
+from dashboard_monitor.spark_sql import Translation, Translator
 from dashboard_monitor.spark_sql.catalog import Catalog
 from dashboard_monitor.spark_sql.date_literals import lift, restore
-from dashboard_monitor.spark_sql.values import FAILURE, Context, quote
+from dashboard_monitor.spark_sql.values import FAILURE, Context
 from dashboard_monitor.spark_sql.zones import zone_name
 
 TIMEOUT_SECONDS = 1800.0
 
-_TRANSLATIONS_KEPT = 512
+_ESTIMATES_KEPT = 512
 _ESTIMATE = "Estimated Cardinality"
 _ENGINE_FAULTS = (duckdb.FatalException, duckdb.IOException, duckdb.OutOfMemoryException, duckdb.ConnectionException)
 _LIMITS = (duckdb.NotImplementedException, duckdb.InternalException, duckdb.PermissionException, duckdb.ParserException)
@@ -42,7 +42,7 @@ class DuckDBReader:
         hidden: Hidden = NOTHING_HIDDEN,
     ) -> None:
         self._hidden = hidden
-        self._connection = connection
+        self._cursors = Cursors(connection, timeout)
         self._timezone = timezone
         self._timeout = timeout
         connection.execute("SET GLOBAL ieee_floating_point_ops = false")  # so that x / 0 fails
@@ -69,9 +69,8 @@ class DuckDBReader:
 
     def tables_changed(self) -> None:
         """Forget whatever was learned of the tables' columns."""
-        catalog = cache(partial(Catalog, self.cursor, HOME_CATALOG))
-        self._translate = lru_cache(_TRANSLATIONS_KEPT)(lambda sql, context: translate(sql, context, catalog()))
-        self._estimate = lru_cache(_TRANSLATIONS_KEPT)(self._planned_rows)
+        self._translator = cache(lambda: Translator(Catalog(self.cursor, HOME_CATALOG)))
+        self._estimate = lru_cache(_ESTIMATES_KEPT)(self._planned_rows)
         self.views = DuckDBViews(self.cursor, self.tables_changed)
 
     @contextmanager
@@ -79,14 +78,8 @@ class DuckDBReader:
         """Where translated SQL runs. DuckDB's errors leave it as the monitor's own."""
         context = self._context(session)
         try:
-            with closing(self._connection.cursor()) as cursor:
-                cursor.execute(f"USE {HOME_CATALOG}; SET TimeZone = {quote(context.timezone)}")
-                alarm = threading.Timer(self._timeout, cursor.interrupt)
-                alarm.start()
-                try:
-                    yield cursor
-                finally:
-                    alarm.cancel()
+            with self._cursors.lend(context.timezone) as cursor:
+                yield cursor
         except duckdb.InterruptException as error:
             limit = f"{self._timeout:g} s (warehouse.timeout_seconds)"
             raise TimedOutError(f"the statement was cancelled after {limit}") from error
@@ -109,7 +102,7 @@ class DuckDBReader:
     def _translation(self, sql: str, session: Session) -> tuple[Translation, list[str]]:
         lifted, literals = lift(sql)
         try:
-            return self._translate(lifted, self._context(session)), literals
+            return self._translator().translate(lifted, self._context(session)), literals
         except QueryError as error:
             error.args = (restore(str(error), literals).replace("\n", " "),)
             raise
