@@ -10,7 +10,7 @@ import pytest
 import typer
 from ruamel.yaml import YAML
 
-from dashboard_monitor.cli import commands as command_line
+from dashboard_monitor.cli.commands import command_line
 from dashboard_monitor.gate.checks import read_checks
 from dashboard_monitor.gate.checks.kinds import declarable_kinds
 from dashboard_monitor.lineage.tables import MedallionTable
@@ -71,7 +71,7 @@ def test_the_published_schema_knows_each_kinds_settings(check, is_valid):
 @pytest.mark.parametrize("words", [words for page in PAGES for words in commands(page)], ids=" ".join)
 def test_commands_parse(words):
     name, *arguments = words
-    assert typer.main.get_command(command_line).commands[name].make_context(name, arguments).params
+    assert typer.main.get_command(command_line()).commands[name].make_context(name, arguments).params
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
