@@ -43,6 +43,8 @@ _CONDITIONS = {
 
 def as_calls(sql: str) -> str:
     """Respell `x AGGREGATE OVER (clause)` as a call that can be parsed: (x, 'clause', order column)."""
+    if "AGGREGATE" not in sql.upper():
+        return sql
     tokens = tokenize(sql)
     words = [word(token) for token in tokens]
     index = next((i for i in range(1, len(tokens)) if words[i : i + 3] == ["AGGREGATE", "OVER", "("]), None)

@@ -1,7 +1,10 @@
 """What a counter computes, once its dataset is bound and its formulas are expanded."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
@@ -9,6 +12,8 @@ from dashboard_monitor.queries.aggregates import aggregates_in
 from dashboard_monitor.queries.sources import Source, depends_on_viewer
 from dashboard_monitor.sql.bounds import bounds_aggregate, bounds_rows
 from dashboard_monitor.sql.syntax import call, function_name, show
+
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True)
@@ -75,3 +80,16 @@ class Plan:
     @property
     def _trees(self) -> list[exp.Expr]:
         return [tree for tree in (self.where, self.value, self.target, self.period) if tree is not None]
+
+
+def once_for_each_plan(derive: Callable[[Plan], Derived]) -> Callable[[Plan], Derived]:
+    """Kept for as long as the plan. A cache of a set size would keep nothing once there were more plans than that."""
+    known: WeakKeyDictionary[Plan, Derived] = WeakKeyDictionary()
+
+    @wraps(derive)
+    def remembered(plan: Plan) -> Derived:
+        if plan not in known:
+            known[plan] = derive(plan)
+        return known[plan]
+
+    return remembered

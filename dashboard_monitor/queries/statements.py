@@ -7,7 +7,7 @@ from functools import lru_cache
 from sqlglot import exp
 
 from dashboard_monitor.queries.aggregates import restrict
-from dashboard_monitor.queries.plans import Plan, Rows
+from dashboard_monitor.queries.plans import Plan, Rows, once_for_each_plan
 from dashboard_monitor.sql.syntax import show
 
 _PREPARED = "__prepared"
@@ -99,7 +99,7 @@ def select_tiles(scan: Scan, plans: Sequence[Plan]) -> tuple[str, list[Positions
     return source.statement(select, **steps), positions
 
 
-@lru_cache(maxsize=8192)
+@once_for_each_plan
 def standalone_statement(plan: Plan) -> str:
     """Selects the tile's value and nothing else."""
     scan = Scan([plan.where])

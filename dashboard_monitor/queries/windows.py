@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from dashboard_monitor.queries.anatomy import conjuncts
-from dashboard_monitor.queries.plans import Plan
+from dashboard_monitor.queries.plans import Plan, once_for_each_plan
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.syntax import function_name, parse, quote_text, show, spelling
 
@@ -34,12 +34,18 @@ class Confinement(NamedTuple):
 
 @lru_cache(maxsize=2048)
 def of_source(source: Source) -> Confinement:
-    return _confinement(_row_conditions(parse(source.sql)))
+    return _confinement(_row_conditions(_dataset(source.sql)))
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=64)
+def _dataset(sql: str) -> exp.Expr:
+    """Shared by all of its tiles, so it must not be changed."""
+    return parse(sql)
+
+
+@once_for_each_plan
 def of_plan(plan: Plan) -> Confinement:
-    dataset = parse(plan.source.sql)
+    dataset = _dataset(plan.source.sql)
     read = {column.name.lower() for column in plan.value.find_all(exp.Column)}
     formulas = [plan.value, *(alias for alias in dataset.find_all(exp.Alias) if alias.alias.lower() in read)]
     cases = [node.this for formula in formulas for node in formula.find_all(exp.If, exp.Where)]

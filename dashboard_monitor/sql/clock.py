@@ -93,6 +93,9 @@ class _Reading(NamedTuple):
 
 def pin(sql: str, now: datetime) -> str:
     """Put a literal in place of each reading of the clock."""
+    capitals = sql.upper()
+    if not any(name in capitals for name in (*_READINGS, *_MARKERS)):  # which spares tokenizing it
+        return sql
     return splice(
         sql, (Replacement(r.start, r.end, r.literal.format(resolve(r.relative, r.edge, now))) for r in _readings(sql))
     )

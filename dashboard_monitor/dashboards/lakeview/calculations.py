@@ -1,6 +1,6 @@
 """Expanding a dataset's calculations and measures into expressions over its columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -38,6 +38,8 @@ class Calculations:
         self._may_be_metric_view = dataset.asset_name is not None
         self.arguments = arguments
         self._has_column = has_column
+        self.columns_tested: dict[str, bool] = {}
+        """Whether the dataset has a column of each name that an expansion has depended on."""
         self._expanded: dict[str, exp.Expr] = {}
 
     def dimension(self, name: str) -> exp.Expr | None:
@@ -49,6 +51,13 @@ class Calculations:
 
     def expand(self, sql: str) -> exp.Expr:
         return self._expand(sql, ())
+
+    def finds_the_same(self, columns_tested: Mapping[str, bool]) -> bool:
+        return all(self._has_column(name) == found for name, found in columns_tested.items())
+
+    def _is_a_column(self, name: str) -> bool:
+        self.columns_tested[name] = self._has_column(name)
+        return self.columns_tested[name]
 
     def _expand(self, sql: str, path: tuple[_Definition, ...]) -> exp.Expr:
         bound = bind(sql, self.arguments)
@@ -90,7 +99,7 @@ class Calculations:
         # A view's fields hide its source's columns from tiles. Everywhere else, the column wins.
         hides_column = definition.in_view and not in_view
         is_own_input = in_view and definition == path[-1]
-        if is_own_input or (not hides_column and self._has_column(node.name.lower())):
+        if is_own_input or (not hides_column and self._is_a_column(node.name.lower())):
             return None
         return self._defined(definition, path)
 

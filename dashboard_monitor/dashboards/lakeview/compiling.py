@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from dashboard_monitor.dashboards.lakeview.calculations import Calculations
@@ -18,6 +19,7 @@ from dashboard_monitor.dashboards.lakeview.model import (
     Unreadable,
 )
 from dashboard_monitor.dashboards.lakeview.parameters import choose, selections
+from dashboard_monitor.dashboards.lakeview.plan_memory import PlanMemory
 from dashboard_monitor.dashboards.lakeview.planning import plan_counter
 from dashboard_monitor.dashboards.model import Chart, Describe, Tile, Widget
 from dashboard_monitor.errors import QueryError, UnsupportedError
@@ -29,14 +31,18 @@ from dashboard_monitor.sql.syntax import quote_name, show
 C = TypeVar("C", Tile, Chart)
 
 
-def compile_counters(dashboard: Document, deployment: Deployment, describe: Describe | None) -> list[Tile]:
+def compile_counters(
+    dashboard: Document, deployment: Deployment, describe: Describe | None, plans: PlanMemory
+) -> list[Tile]:
     counters = [each for each in dashboard.widgets if each.kind is None]
-    return [_compile(Tile, *each) for each in _in_every_set(dashboard, counters, deployment, describe)]
+    return [_compile(Tile, plans, *each) for each in _in_every_set(dashboard, counters, deployment, describe)]
 
 
-def compile_charts(dashboard: Document, deployment: Deployment, describe: Describe | None) -> list[Chart]:
+def compile_charts(
+    dashboard: Document, deployment: Deployment, describe: Describe | None, plans: PlanMemory
+) -> list[Chart]:
     charts = [each for each in dashboard.widgets if each.kind is not None]
-    return [_compile(Chart, *each) for each in _in_every_set(dashboard, charts, deployment, describe)]
+    return [_compile(Chart, plans, *each) for each in _in_every_set(dashboard, charts, deployment, describe)]
 
 
 def widget_of(dashboard: Document, given: DataWidget) -> Widget:
@@ -59,7 +65,7 @@ def _sets_reaching(dashboard: Document, widget: DataWidget, deployment: Deployme
     return [name for name, values in deployment.parameter_sets.items() if free & values.keys()]
 
 
-def _compile(into: type[C], given: DataWidget, view: "_PageView") -> C:
+def _compile(into: type[C], plans: PlanMemory, given: DataWidget, view: "_PageView") -> C:
     dashboard, spec, source = view.dashboard, given.spec, None
     widget = widget_of(dashboard, given)
     try:
@@ -74,14 +80,16 @@ def _compile(into: type[C], given: DataWidget, view: "_PageView") -> C:
             if control.picks_first:
                 source, first_options[control.widget] = view.with_first_option(source, control)
         columns = view.describe(source) if view.describe and isinstance(spec, ChartSpec) else None
-        expanded = expand_query(query, controls, source, calculations, first_options)
+        expanded = partial(expand_query, query, controls, source, calculations, first_options)
+        inputs = source, source.tables, calculations.arguments, first_options, columns
+        planned = partial(plans.plan, (widget, view.context), inputs, calculations)
         own: dict[str, Any]
         if isinstance(spec, ChartSpec):
             formats = {channel.field: channel.format for channel in spec.channels if channel.format}
-            own = {"plan": plan_chart(given.kind or "", spec, expanded, columns), "formats": formats}
+            own = {"plan": planned(lambda: plan_chart(given.kind or "", spec, expanded(), columns)), "formats": formats}
             own["labels"] = {channel.field: channel.label for channel in spec.channels if channel.label}
         else:
-            own = {"plan": plan_counter(spec, expanded), "format": spec.shown.number_format}
+            own = {"plan": planned(lambda: plan_counter(spec, expanded())), "format": spec.shown.number_format}
     except QueryError as error:
         return into(widget, view.context, error, source)
     except RecursionError:

@@ -1,10 +1,11 @@
 """A Databricks AI/BI dashboard, behind the interface that the rest of the monitor knows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dashboard_monitor.dashboards.lakeview.compiling import compile_charts, compile_counters, widget_of
 from dashboard_monitor.dashboards.lakeview.datasets import default_source
 from dashboard_monitor.dashboards.lakeview.model import Dataset, Document
+from dashboard_monitor.dashboards.lakeview.plan_memory import PlanMemory
 from dashboard_monitor.dashboards.model import Chart, Describe, Tile, Widget
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.project.settings import Deployment
@@ -14,6 +15,7 @@ from dashboard_monitor.queries.sources import Source
 @dataclass(frozen=True)
 class LakeviewDashboard:
     document: Document
+    _plans: PlanMemory = field(default_factory=PlanMemory, compare=False, repr=False)
 
     @property
     def name(self) -> str:
@@ -43,7 +45,7 @@ class LakeviewDashboard:
             return error
 
     def tiles(self, deployment: Deployment, describe: Describe | None = None) -> list[Tile]:
-        return compile_counters(self.document, deployment, describe)
+        return compile_counters(self.document, deployment, describe, self._plans)
 
     def charts(self, deployment: Deployment, describe: Describe | None = None) -> list[Chart]:
-        return compile_charts(self.document, deployment, describe)
+        return compile_charts(self.document, deployment, describe, self._plans)

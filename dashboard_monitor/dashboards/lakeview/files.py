@@ -20,6 +20,9 @@ from dashboard_monitor.sql.placeholders import fill
 
 MAX_BYTES = 50 * 2**20
 
+# One for each origin and no limit, since a night reads them all in turn, a dozen times over.
+_last_parsed: dict[str, tuple[object, LakeviewDashboard]] = {}
+
 
 class _Placed(Lenient):
     widget: WidgetJson = WidgetJson()
@@ -54,7 +57,15 @@ def read_dashboard(path: Path, variables: Mapping[str, str] | None = None) -> La
 def parse_dashboard(
     name: str, text: str | bytes, origin: str, variables: Mapping[str, str] | None = None
 ) -> LakeviewDashboard:
-    """`origin` is what errors call it."""
+    """`origin` is what errors call it. The same text gives the same object, which keeps what it has compiled."""
+    given = name, text, dict(variables or {})
+    known = _last_parsed.get(origin)
+    if known is None or known[0] != given:
+        known = _last_parsed[origin] = given, _parse(name, text, origin, variables)
+    return known[1]
+
+
+def _parse(name: str, text: str | bytes, origin: str, variables: Mapping[str, str] | None) -> LakeviewDashboard:
     try:
         content = json.loads(text)
         if isinstance(content, dict) and isinstance(content.get("serialized_dashboard"), str):
