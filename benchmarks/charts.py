@@ -4,11 +4,13 @@ import json
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.measuring import write_dashboard
+from dashboard_monitor.cli import collect_garbage_seldom
 from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor.engines.duckdb.reader import DuckDBReader
 from dashboard_monitor.ledger.opening import project_ledger
@@ -53,27 +55,33 @@ def make_project(root, dashboards, tenants, rows):
     settings = {"warehouse": {"duckdb": "warehouse.duckdb"}, "dashboards": ["*.lvdash.json"]}
     viewers = {"viewers": {"all": {"query": "SELECT owner FROM gold.sales"}}} if tenants else {}
     (root / "monitor.yaml").write_text(json.dumps(settings | viewers))
-    return load_project(root)
+
+
+def run_night(root, night, *, detect):
+    """Its queries, its seconds collecting and in all, and the periods that it stored."""
+    collect_garbage_seldom()
+    project, nights = load_project(root), Nights(night, night, observed=True)
+    ledger, start = project_ledger(project), time.perf_counter()
+    with patch.object(DuckDBReader, "query", autospec=True, side_effect=DuckDBReader.query) as query:
+        report = run_collector(Stage.CHARTS, project, ledger, nights)
+    collecting = time.perf_counter() - start
+    if report.failures:
+        raise RuntimeError(report.failures[0].message)
+    if detect:
+        run_detection(project, ledger, nights)
+    return query.call_count, collecting, time.perf_counter() - start, len(ledger.current(PeriodValue, night, night))
 
 
 def measure(dashboards, tenants, rows=ROWS_FOR_EACH):
-    with tempfile.TemporaryDirectory() as scratch:
-        project = make_project(Path(scratch), dashboards, tenants, rows)
-        ledger, first, second = project_ledger(project), NIGHT - timedelta(days=1), Nights(NIGHT, NIGHT, observed=True)
-        run_collector(Stage.CHARTS, project, ledger, Nights(first, first, observed=True))
-        start = time.perf_counter()
-        with patch.object(DuckDBReader, "query", autospec=True, side_effect=DuckDBReader.query) as query:
-            report = run_collector(Stage.CHARTS, project, ledger, second)
-        collected = time.perf_counter()
-        run_detection(project, ledger, second)
-        seconds = time.perf_counter() - start
-        if report.failures:
-            sys.exit(report.failures[0].message)
-        stored = [len(ledger.current(PeriodValue, night, night)) for night in (first, NIGHT)]
+    # Each night has a process of its own, as a real one does, or the second would find its dashboards compiled.
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+        make_project(Path(scratch), dashboards, tenants, rows)
+        *_, stored_at_first = fresh.submit(run_night, scratch, NIGHT - timedelta(days=1), detect=False).result()
+        queries, collecting, seconds, stored = fresh.submit(run_night, scratch, NIGHT, detect=True).result()
     print(
         f"{dashboards:,} dashboards, {tenants:,} tenants, {rows * max(dashboards, tenants):,} rows: "
-        f"{query.call_count:,} queries, {seconds:.0f} s ({collected - start:.0f} s collecting), "
-        f"periods stored {stored[0]:,} and then {stored[1]:,}",
+        f"{queries:,} queries, {seconds:.0f} s ({collecting:.0f} s collecting), "
+        f"periods stored {stored_at_first:,} and then {stored:,}",
         flush=True,
     )
     return seconds
