@@ -12,8 +12,12 @@ from dashboard_monitor.errors import InputError, MonitorError
 _NEW_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
-def main() -> None:
+def collect_garbage_seldom() -> None:
     gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def main() -> None:
+    collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a title that the terminal cannot show must not fail the command
     arguments = [argument for argument in sys.argv[1:] if argument != "--verbose"]  # it is welcome anywhere on the line

@@ -17,9 +17,10 @@ from dashboard_monitor.project.settings import Deployment
 from dashboard_monitor.queries.anatomy import conjuncts
 from dashboard_monitor.queries.chart_plans import ChartPlan
 from dashboard_monitor.queries.chart_statements import marks_statement
-from dashboard_monitor.queries.plans import Plan
+from dashboard_monitor.queries.plans import Plan, once_for_each_plan
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.queries.statements import standalone_statement
+from dashboard_monitor.sql.clock import Unpinned
 from dashboard_monitor.sql.syntax import show
 from dashboard_monitor.sql.viewers import Trait, Viewer, traits_asked
 
@@ -81,7 +82,7 @@ class Compiled:
         """What its SQL asks about the viewer."""
         if isinstance(self.plan, QueryError):
             return traits_asked(self.source.sql) if self.source and self.source.depends_on_viewer else frozenset()
-        return traits_asked(_statement(self.plan)) if self.plan.depends_on_viewer else frozenset()
+        return traits_asked(_statement(self.plan).sql) if self.plan.depends_on_viewer else frozenset()
 
     @cached_property
     def rows(self) -> Source:
@@ -141,8 +142,9 @@ class Chart(Compiled):
         return replace(own, dimensions=own.dimensions | groups, groups=list(groups))
 
 
-def _statement(plan: Plan | ChartPlan) -> str:
-    return standalone_statement(plan) if isinstance(plan, Plan) else marks_statement(plan)
+@once_for_each_plan
+def _statement(plan: Plan | ChartPlan) -> Unpinned:
+    return Unpinned(standalone_statement(plan) if isinstance(plan, Plan) else marks_statement(plan))
 
 
 class Dashboard(Protocol):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from functools import cached_property
+from typing import Any
 
 import dagster as dg
 
@@ -168,23 +169,27 @@ class Catalog:
 
     def _widget(self, dashboard: Dashboard, widget: Widget) -> _Described:
         key = tile_key(dashboard.name, widget.page, widget.name)
-        spec = self._of_dashboard(dashboard.name, key, "chart" if widget.kind else "tile").replace_attributes(
+        # Dagster's search reads tags, and not descriptions.
+        title = re.sub(r"[^\w.-]+", "_", widget.title, flags=re.ASCII).strip("_")[:_LONGEST_TAG]
+        spec = self._of_dashboard(
+            dashboard.name,
+            key,
+            "chart" if widget.kind else "tile",
             deps=[dataset_key(dashboard.name, name) for name in dashboard.datasets if name == widget.dataset],
             description=f"{plain_text(widget.title)}, on {plain_text(dashboard.name)}.",
             metadata={"title": widget.title},
+            tags={"title": title},
         )
-        # Dagster's search reads tags, and not descriptions.
-        title = re.sub(r"[^\w.-]+", "_", widget.title, flags=re.ASCII).strip("_")[:_LONGEST_TAG]
-        subject = Subject("widget", widget.name, dashboard=dashboard.name, page=widget.page, title=widget.title)
-        return spec.merge_attributes(tags={"title": title}), subject
+        return spec, Subject("widget", widget.name, dashboard=dashboard.name, page=widget.page, title=widget.title)
 
-    def _of_dashboard(self, dashboard: str, key: dg.AssetKey, kind: str) -> dg.AssetSpec:
+    def _of_dashboard(self, dashboard: str, key: dg.AssetKey, kind: str, **attributes: Any) -> dg.AssetSpec:
         return dg.AssetSpec(
             key,
             group_name=f"dashboard_{identifier(dashboard)}",
             owners=owners(self.project, self.project.settings.owner_of(dashboard)),
             kinds={kind},
             partitions_def=self.nights,
+            **attributes,
         )
 
     def _monitor(self) -> Iterator[_Described]:

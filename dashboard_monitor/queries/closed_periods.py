@@ -7,13 +7,14 @@ from sqlglot import exp
 
 from dashboard_monitor.queries import windows
 from dashboard_monitor.queries.aggregates import aggregates_in
-from dashboard_monitor.queries.plans import Plan
+from dashboard_monitor.queries.plans import Plan, once_for_each_plan
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.clock import reads_clock
 from dashboard_monitor.sql.names import stored_tables
 from dashboard_monitor.sql.syntax import parse, show
 
 
+@once_for_each_plan
 def keeps_to_its_period(plan: Plan) -> bool:
     """Last month's share of all time does not, and nor does the age of last month's orders."""
     aggregates, read = aggregates_in(plan.value), {column.name.lower() for column in plan.value.find_all(exp.Column)}

@@ -13,6 +13,7 @@ from dashboard_monitor.queries.sources import Source, depends_on_viewer
 from dashboard_monitor.sql.bounds import bounds_aggregate, bounds_rows
 from dashboard_monitor.sql.syntax import call, function_name, show
 
+AnyPlan = TypeVar("AnyPlan")
 Derived = TypeVar("Derived")
 
 
@@ -82,12 +83,12 @@ class Plan:
         return [tree for tree in (self.where, self.value, self.target, self.period) if tree is not None]
 
 
-def once_for_each_plan(derive: Callable[[Plan], Derived]) -> Callable[[Plan], Derived]:
+def once_for_each_plan(derive: Callable[[AnyPlan], Derived]) -> Callable[[AnyPlan], Derived]:
     """Kept for as long as the plan. A cache of a set size would keep nothing once there were more plans than that."""
-    known: WeakKeyDictionary[Plan, Derived] = WeakKeyDictionary()
+    known: WeakKeyDictionary[AnyPlan, Derived] = WeakKeyDictionary()
 
     @wraps(derive)
-    def remembered(plan: Plan) -> Derived:
+    def remembered(plan: AnyPlan) -> Derived:
         if plan not in known:
             known[plan] = derive(plan)
         return known[plan]

@@ -59,14 +59,14 @@ class Source:
     def bind_viewer(self, sql: str) -> str:
         return bind_viewer(sql, self.viewer) if self.viewer else sql
 
-    def pin(self, sql: str, now: datetime) -> str:
+    def pin(self, sql: str | clock.Unpinned, now: datetime) -> str:
         """Sets the clock and the viewer."""
         return self.bind_viewer(self.pin_clock(sql, now))
 
-    def pin_clock(self, sql: str, now: datetime) -> str:
+    def pin_clock(self, sql: str | clock.Unpinned, now: datetime) -> str:
         return clock.pin(sql, now.astimezone(ZoneInfo(self.session.timezone)) if self.session.timezone else now)
 
-    def runnable(self, sql: str, now: datetime) -> str:
+    def runnable(self, sql: str | clock.Unpinned, now: datetime) -> str:
         """What a person can paste into a SQL editor."""
         ansi = "" if self.session.ansi_mode is None else f"SET ansi_mode = {str(self.session.ansi_mode).lower()};\n"
         zone = f"SET TIME ZONE {quote_text(self.session.timezone)};\n" if self.session.timezone else ""

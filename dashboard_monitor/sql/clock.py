@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from dateutil.relativedelta import relativedelta
@@ -91,18 +91,31 @@ class _Reading(NamedTuple):
     edge: Edge = "start"
 
 
-def pin(sql: str, now: datetime) -> str:
+class Unpinned:
+    """SQL and the places where it reads the clock. Whoever keeps one finds them only once."""
+
+    def __init__(self, sql: str) -> None:
+        self.sql = sql
+
+    @cached_property
+    def readings(self) -> list[_Reading]:
+        return _readings(self.sql)
+
+
+_recently_pinned = lru_cache(maxsize=4096)(Unpinned)
+
+
+def pin(sql: str | Unpinned, now: datetime) -> str:
     """Put a literal in place of each reading of the clock."""
+    given = _recently_pinned(sql) if isinstance(sql, str) else sql
+    literals = (Replacement(r.start, r.end, r.literal.format(resolve(r.relative, r.edge, now))) for r in given.readings)
+    return splice(given.sql, literals)
+
+
+def _readings(sql: str) -> list[_Reading]:
     capitals = sql.upper()
     if not any(name in capitals for name in (*_READINGS, *_MARKERS)):  # which spares tokenizing it
-        return sql
-    return splice(
-        sql, (Replacement(r.start, r.end, r.literal.format(resolve(r.relative, r.edge, now))) for r in _readings(sql))
-    )
-
-
-@lru_cache(maxsize=4096)
-def _readings(sql: str) -> list[_Reading]:
+        return []
     tokens = tokenize(sql)
     found = [
         _Reading(
