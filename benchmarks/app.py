@@ -19,10 +19,10 @@ from dashboard_monitor.app.access import Access
 from dashboard_monitor.app.server import serving
 from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor.ledger.incidents import open_incidents
+from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.suppressions import save_suppression
-from dashboard_monitor.ledger.tables import Tables
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.detection import run_detection
 from dashboard_monitor.project.folder import load_project
@@ -108,7 +108,7 @@ def _copy_back(connection, table, changes, nights=NIGHTS):
 def measure(client, method, path, form=None, runs=RUNS):
     times = []
     for run in range(runs):
-        with patch.object(Tables, "read", autospec=True, side_effect=Tables.read) as select:
+        with patch.object(Ledger, "rows", autospec=True, side_effect=Ledger.rows) as select:
             start = time.perf_counter()
             # The same form again would be taken for a double click.
             page = client.request(method, path, data=form and form | {"run": run}, follow_redirects=True)

@@ -7,12 +7,15 @@ from itertools import chain
 
 from sqlglot import exp
 
+from dashboard_monitor.collect.cardinality import counts_many_values
 from dashboard_monitor.collect.running import Runner, grouped
 from dashboard_monitor.dashboards.model import Tile
+from dashboard_monitor.engines.estimates import Estimates
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.model.values import Plain, plain
 from dashboard_monitor.project.hiding import Hidden
+from dashboard_monitor.queries.partials import need_filter_clauses, rolled_up_statement
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.queries.statements import Positions, fused_statement, shape
@@ -41,7 +44,7 @@ def collect_kpis(tiles: Sequence[Tile], runner: Runner) -> dict[Tile, Reading | 
         return runner.together_or_apart(source, [plans[tile] for tile in group], partial(read_together, source))
 
     def read_together(source: Source, some: Sequence[Plan]) -> list[Reading | QueryError]:
-        sql, positions = fused_statement(tuple(some))
+        sql, positions = _statement(tuple(some), source, runner)
         rows = runner.query(source, sql)
         return [_read(plan, at, rows) for plan, at in zip(some, positions, strict=True)]
 
@@ -73,6 +76,18 @@ def _masked(reading: Reading | QueryError, plan: Plan, hidden: Hidden) -> Readin
         period=reading.period if masked(reading.period, plan.period) is reading.period else None,
         parts=reading.parts if value is reading.value and are_parts_shown else {},
     )
+
+
+def _statement(plans: tuple[Plan, ...], source: Source, runner: Runner) -> tuple[str, list[Positions]]:
+    """Partial aggregates need the columns' types and sizes, so only an engine that tells them for free gets them."""
+    if (
+        isinstance(runner.warehouse, Estimates)
+        and need_filter_clauses(plans)
+        and (rolled_up := rolled_up_statement(plans, tuple(runner.describe(source))))
+        and not counts_many_values((each for plan in plans for each in plan.aggregates), source, runner)
+    ):
+        return rolled_up
+    return fused_statement(plans)
 
 
 def _read(plan: Plan, at: Positions, rows: list[Row]) -> Reading | QueryError:

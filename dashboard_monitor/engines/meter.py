@@ -2,11 +2,13 @@
 
 import threading
 import time
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Generic, NamedTuple, TypeVar
 
 Account = TypeVar("Account", bound=Hashable)
+Metered = Callable[[], AbstractContextManager[None]]
+"""Goes around one statement."""
 
 
 class Spent(NamedTuple):

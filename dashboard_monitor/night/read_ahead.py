@@ -5,7 +5,6 @@ Whatever is not listed here is still answered, by a statement of its own.
 
 from datetime import date
 
-from dashboard_monitor.detect.history import NIGHTS_READ
 from dashboard_monitor.ledger.incidents import incidents_to_advance
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import NO_DIMENSIONS, failures_between
@@ -15,7 +14,7 @@ from dashboard_monitor.model.gate import HoldEvent, Publication
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Learning, Result
-from dashboard_monitor.model.runs import COLLECTORS, Stage, StageRun
+from dashboard_monitor.model.runs import COLLECTORS, StageRun
 
 
 def for_every_run(ahead: Ledger, night: date) -> None:
@@ -40,4 +39,3 @@ def for_detection(ahead: Ledger, night: date) -> None:
     incidents_to_advance(ahead, night)
     ahead.select(TableDefinition)
     ahead.select(Learning, night, night)
-    ahead.current(Result, night - NIGHTS_READ * DAY, night, stage=Stage.FLAGS)

@@ -1,14 +1,20 @@
 """What a counter computes, once its dataset is bound and its formulas are expanded."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
 from dashboard_monitor.queries.aggregates import aggregates_in
 from dashboard_monitor.queries.sources import Source, depends_on_viewer
 from dashboard_monitor.sql.bounds import bounds_aggregate, bounds_rows
-from dashboard_monitor.sql.syntax import function_name, parse, show
+from dashboard_monitor.sql.syntax import call, function_name, show
+
+AnyPlan = TypeVar("AnyPlan")
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,13 @@ class Plan:
         aggregates = aggregates_in(self.value)
         if not aggregates or self.value_row != 1 or (self.rows and not is_latest_period):
             return {}
-        row_count = [] if self.uses_metric_view else [parse("COUNT(*)")]
-        return {show(part): part for part in (*row_count, *aggregates)}
+        row_count = {} if self.uses_metric_view else {"COUNT(*)": call("COUNT", exp.Star())}
+        return row_count | {show(part): part for part in aggregates}
+
+    @cached_property
+    def aggregates(self) -> list[exp.Expr]:
+        """Those of its target and period too."""
+        return [each for tree in (self.value, self.target, self.period) if tree for each in aggregates_in(tree)]
 
     @cached_property
     def uses_metric_view(self) -> bool:
@@ -70,3 +81,16 @@ class Plan:
     @property
     def _trees(self) -> list[exp.Expr]:
         return [tree for tree in (self.where, self.value, self.target, self.period) if tree is not None]
+
+
+def once_for_each_plan(derive: Callable[[AnyPlan], Derived]) -> Callable[[AnyPlan], Derived]:
+    """Kept for as long as the plan. A cache of a set size would keep nothing once there were more plans than that."""
+    known: WeakKeyDictionary[AnyPlan, Derived] = WeakKeyDictionary()
+
+    @wraps(derive)
+    def remembered(plan: AnyPlan) -> Derived:
+        if plan not in known:
+            known[plan] = derive(plan)
+        return known[plan]
+
+    return remembered

@@ -7,7 +7,7 @@ from functools import lru_cache
 from sqlglot import exp
 
 from dashboard_monitor.queries.aggregates import restrict
-from dashboard_monitor.queries.plans import Plan, Rows
+from dashboard_monitor.queries.plans import Plan, Rows, once_for_each_plan
 from dashboard_monitor.sql.syntax import show
 
 _PREPARED = "__prepared"
@@ -77,7 +77,11 @@ def shape(plan: Plan) -> Hashable:
 
 @lru_cache(maxsize=1024)
 def fused_statement(plans: tuple[Plan, ...]) -> tuple[str, list[Positions]]:
-    scan, source, rows = Scan([plan.where for plan in plans]), plans[0].source, plans[0].rows
+    return select_tiles(Scan([plan.where for plan in plans]), plans)
+
+
+def select_tiles(scan: Scan, plans: Sequence[Plan]) -> tuple[str, list[Positions]]:
+    source, rows = plans[0].source, plans[0].rows
     positions = [
         Positions(
             scan.select(plan.value, plan.where),
@@ -95,7 +99,7 @@ def fused_statement(plans: tuple[Plan, ...]) -> tuple[str, list[Positions]]:
     return source.statement(select, **steps), positions
 
 
-@lru_cache(maxsize=8192)
+@once_for_each_plan
 def standalone_statement(plan: Plan) -> str:
     """Selects the tile's value and nothing else."""
     scan = Scan([plan.where])

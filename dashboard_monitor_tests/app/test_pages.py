@@ -8,7 +8,7 @@ from dashboard_monitor.alerts.notices import Alert
 from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.alerts.outbox.tables import notices
 from dashboard_monitor.app.charts import chart, sparkline
-from dashboard_monitor.ledger.tables import Tables
+from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.night.hindsight import BandedValue
@@ -170,11 +170,11 @@ def test_a_store_or_file_that_cannot_be_read_is_said_so(monitor, web):
 
 def test_a_page_asks_the_ledger_few_questions_and_bounds_them_by_date(monitor, web):
     for path in (*PAGES, incident_page(monitor)):
-        with patch.object(Tables, "read", autospec=True, side_effect=Tables.read) as read:
+        with patch.object(Ledger, "rows", autospec=True, side_effect=Ledger.rows) as read:
             web.get(path).raise_for_status()
-        asked = [call.args[1:] for call in read.call_args_list]
+        asked = [call.args[1] for call in read.call_args_list]
         assert len(asked) <= 24, path
-        assert all('"date" >=' in sql for table, sql in asked if table is Observation), path
+        assert all(each.where.since for questions in asked for each in questions if each.table is Observation), path
 
 
 def test_charts_leave_gaps_and_take_flat_or_empty_series():

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from copy import copy
 from datetime import UTC, tzinfo
 from typing import Any, Self
@@ -19,7 +19,7 @@ from dashboard_monitor.engines.databricks.values import decoder
 from dashboard_monitor.engines.databricks.workspace import PRODUCT, asking, workspace_client
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.engines.interruptions import interrupted
-from dashboard_monitor.engines.meter import Meter
+from dashboard_monitor.engines.meter import Metered
 from dashboard_monitor.errors import EngineError, MonitorError, QueryError, TimedOutError, UnsupportedError
 from dashboard_monitor.project.connections import DatabricksSettings
 from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
@@ -58,10 +58,10 @@ class Statements:
         settings: DatabricksSettings,
         purpose: str,
         hidden: Hidden = NOTHING_HIDDEN,
-        meter: Meter[str] | None = None,
+        metered: Metered = nullcontext,
     ) -> None:
         self.settings = settings
-        self._purpose, self._meter = purpose, meter or Meter()
+        self._metered = metered
         self._hidden = hidden
         self._tag = f"/* {json.dumps({**settings.tags, 'app': PRODUCT, 'purpose': purpose})} */\n"
 
@@ -87,7 +87,7 @@ class Statements:
     def _answer(self, sql: str) -> tuple[StatementResponse, list[list[Any]]]:
         """A result too large to come inline is fetched from cloud storage."""
         for disposition in _BYTE_LIMITS:
-            with asking(f"the warehouse {self.settings.warehouse_id}"), self._meter.statement(self._purpose):
+            with asking(f"the warehouse {self.settings.warehouse_id}"), self._metered():
                 response = self._finish(sql, disposition)
                 if not (response.manifest and response.manifest.truncated):
                     return response, [row for chunk in self._chunks(response) for row in chunk]

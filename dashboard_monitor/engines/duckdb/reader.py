@@ -1,28 +1,31 @@
 """Running Databricks queries on a DuckDB connection."""
 
+import json
 import re
-import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from functools import cache, lru_cache, partial
+from contextlib import contextmanager, nullcontext
+from functools import cache, lru_cache
 from pathlib import Path
 
 import duckdb
 
+from dashboard_monitor.engines.duckdb.cursors import Cursors
 from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, connect
 from dashboard_monitor.engines.duckdb.views import DuckDBViews
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Column, Row, Session
+from dashboard_monitor.engines.meter import Metered
 from dashboard_monitor.errors import EngineError, InputError, MonitorError, QueryError, TimedOutError, UnsupportedError
 from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
-from dashboard_monitor.spark_sql import Translation, translate
+from dashboard_monitor.spark_sql import Translation, Translator
 from dashboard_monitor.spark_sql.catalog import Catalog
 from dashboard_monitor.spark_sql.date_literals import lift, restore
-from dashboard_monitor.spark_sql.values import FAILURE, Context, quote
+from dashboard_monitor.spark_sql.values import FAILURE, Context
 from dashboard_monitor.spark_sql.zones import zone_name
 
 TIMEOUT_SECONDS = 1800.0
 
-_TRANSLATIONS_KEPT = 512
+_ESTIMATES_KEPT = 512
+_ESTIMATE = "Estimated Cardinality"
 _ENGINE_FAULTS = (duckdb.FatalException, duckdb.IOException, duckdb.OutOfMemoryException, duckdb.ConnectionException)
 _LIMITS = (duckdb.NotImplementedException, duckdb.InternalException, duckdb.PermissionException, duckdb.ParserException)
 _ABOUT_THE_SQL = (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException)
@@ -38,9 +41,10 @@ class DuckDBReader:
         timezone: str = "UTC",
         timeout: float = TIMEOUT_SECONDS,
         hidden: Hidden = NOTHING_HIDDEN,
+        metered: Metered = nullcontext,
     ) -> None:
-        self._hidden = hidden
-        self._connection = connection
+        self._hidden, self._metered = hidden, metered
+        self._cursors = Cursors(connection, timeout)
         self._timezone = timezone
         self._timeout = timeout
         connection.execute("SET GLOBAL ieee_floating_point_ops = false")  # so that x / 0 fails
@@ -60,6 +64,9 @@ class DuckDBReader:
     def describe_each(self, queries: Sequence[str], session: Session = DEFAULT_SESSION) -> list[list[Column]]:
         return [self.describe(sql, session) for sql in queries]
 
+    def estimated_rows(self, sql: str, session: Session = DEFAULT_SESSION) -> int | None:
+        return self._estimate(sql, session)
+
     def translate(self, sql: str, session: Session = DEFAULT_SESSION) -> str:
         """The DuckDB query that gives a Databricks query's answer, on a `cursor` of the same session."""
         translation, literals = self._translation(sql, session)
@@ -67,8 +74,8 @@ class DuckDBReader:
 
     def tables_changed(self) -> None:
         """Forget whatever was learned of the tables' columns."""
-        catalog = cache(partial(Catalog, self.cursor, HOME_CATALOG))
-        self._translate = lru_cache(_TRANSLATIONS_KEPT)(lambda sql, context: translate(sql, context, catalog()))
+        self._translator = cache(lambda: Translator(Catalog(self.cursor, HOME_CATALOG)))
+        self._estimate = lru_cache(_ESTIMATES_KEPT)(self._planned_rows)
         self.views = DuckDBViews(self.cursor, self.tables_changed)
 
     @contextmanager
@@ -76,19 +83,23 @@ class DuckDBReader:
         """Where translated SQL runs. DuckDB's errors leave it as the monitor's own."""
         context = self._context(session)
         try:
-            with closing(self._connection.cursor()) as cursor:
-                cursor.execute(f"USE {HOME_CATALOG}; SET TimeZone = {quote(context.timezone)}")
-                alarm = threading.Timer(self._timeout, cursor.interrupt)
-                alarm.start()
-                try:
-                    yield cursor
-                finally:
-                    alarm.cancel()
+            with self._metered(), self._cursors.lend(context.timezone) as cursor:
+                yield cursor
         except duckdb.InterruptException as error:
             limit = f"{self._timeout:g} s (warehouse.timeout_seconds)"
             raise TimedOutError(f"the statement was cancelled after {limit}") from error
         except duckdb.Error as error:
             raise _explained(error, context, self._hidden) from None  # the cause quotes rows, and Dagster stores it
+
+    def _planned_rows(self, sql: str, session: Session) -> int | None:
+        translation, literals = self._translation(sql, session)
+        with self.cursor(session) as cursor:
+            ((_, plan),) = cursor.execute(f"EXPLAIN (FORMAT JSON) {restore(translation.to_fetch, literals)}").fetchall()
+        steps = json.loads(plan)
+        # A common table expression has no estimate of its own, and its last child is the query that reads it.
+        while steps and _ESTIMATE not in steps[-1]["extra_info"]:
+            steps = steps[-1]["children"]
+        return int(steps[-1]["extra_info"][_ESTIMATE]) if steps else None
 
     def _context(self, session: Session) -> Context:
         return Context(ansi=session.ansi_mode is not False, timezone=zone_name(session.timezone or self._timezone))
@@ -96,7 +107,7 @@ class DuckDBReader:
     def _translation(self, sql: str, session: Session) -> tuple[Translation, list[str]]:
         lifted, literals = lift(sql)
         try:
-            return self._translate(lifted, self._context(session)), literals
+            return self._translator().translate(lifted, self._context(session)), literals
         except QueryError as error:
             error.args = (restore(str(error), literals).replace("\n", " "),)
             raise
@@ -125,12 +136,13 @@ def open_reader(
     timezone: str = "UTC",
     timeout: float = TIMEOUT_SECONDS,
     hidden: Hidden = NOTHING_HIDDEN,
+    metered: Metered = nullcontext,
 ) -> Iterator[DuckDBReader]:
     """A connection for dashboards' SQL: it cannot write, read other files or reach the network."""
     if not path.is_file():
         raise InputError(f"{path}: no such DuckDB file")
     with connect(path, write=False, attach=attach) as connection:
-        reader = DuckDBReader(connection, timezone, timeout, hidden)
+        reader = DuckDBReader(connection, timezone, timeout, hidden, metered)
         connection.execute(
             """DETACH memory;
             SET enable_external_access = false;

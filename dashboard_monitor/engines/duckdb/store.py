@@ -9,6 +9,7 @@ import duckdb
 
 from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, engine, is_database, visit
 from dashboard_monitor.engines.interface import Row
+from dashboard_monitor.engines.meter import Metered
 from dashboard_monitor.engines.store import Columns, Connection, Dialect, Selection
 from dashboard_monitor.errors import EngineError, InputError
 
@@ -42,8 +43,8 @@ _DIALECT = Dialect(
 class DuckDBStore:
     dialect = _DIALECT
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.name = path, str(path)
+    def __init__(self, path: Path, metered: Metered = nullcontext) -> None:
+        self.path, self.name, self._metered = path, str(path), metered
         self._engine = engine()
 
     def might_exist(self) -> bool:
@@ -54,7 +55,7 @@ class DuckDBStore:
         try:
             if write:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            with visit(self._engine, self.path, write=write) as cursor:
+            with self._metered(), visit(self._engine, self.path, write=write) as cursor:
                 cursor.begin()
                 yield _Connection(cursor, self.name)
                 cursor.commit()

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from glob import escape
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from sqlglot import exp
 from dashboard_monitor.engines.duckdb.files import HOME_CATALOG, connect
 from dashboard_monitor.engines.duckdb.reader import TIMEOUT_SECONDS, DuckDBReader
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Copy, Session, State
+from dashboard_monitor.engines.meter import Metered
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.project.hiding import NOTHING_HIDDEN, Hidden
 from dashboard_monitor.spark_sql.values import quote
@@ -111,7 +112,8 @@ def open_writer(
     timezone: str = "UTC",
     timeout: float = TIMEOUT_SECONDS,
     hidden: Hidden = NOTHING_HIDDEN,
+    metered: Metered = nullcontext,
 ) -> Iterator[DuckDBWriter]:
     """Nobody else can read or write the warehouse meanwhile."""
     with connect(path, write=True, attach=attach) as connection:
-        yield DuckDBWriter(connection, timezone, timeout, hidden)
+        yield DuckDBWriter(connection, timezone, timeout, hidden, metered)
