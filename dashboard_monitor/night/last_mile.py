@@ -29,6 +29,7 @@ from dashboard_monitor.night.collection import runner_of
 from dashboard_monitor.night.deadlines import sla_deadline
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.gating import Refreshes, ServiceLevel
+from dashboard_monitor.project.hiding import MASK
 from dashboard_monitor.project.metrics import Metric
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.names import quote_dotted
@@ -196,10 +197,10 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
                 raise QueryError("its reference must give one row of one column")
         except QueryError as error:
             return _Answer(MATCHES_REFERENCE, Outcome.ERROR, f"{title}: {error}")
-        value, expected = (plain(each) for each in (shown.value, rows[0][0]))
+        value, expected = plain(shown.value), plain(rows[0][0]) if shown.secret is None else MASK
         return _Answer(
             MATCHES_REFERENCE,
-            Outcome.PASSED if _agree(shown.value, rows[0][0], metric) else Outcome.FAILED,
+            Outcome.PASSED if _agree(shown.unmasked, rows[0][0], metric) else Outcome.FAILED,
             f"{title} is {value}, but its reference gives {expected}",
             [
                 {

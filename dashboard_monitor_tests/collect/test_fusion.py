@@ -29,6 +29,10 @@ class Counting:
         self.statements += 1
         return self.warehouse.describe(*arguments)
 
+    def describe_each(self, *arguments):
+        self.statements += 1
+        return self.warehouse.describe_each(*arguments)
+
 
 @contextmanager
 def compiled(folder, *definitions):
@@ -49,10 +53,10 @@ def test_cost_grows_with_datasets_and_not_with_tiles(folder):
         assert runner.warehouse.statements == 3  # the totals, the dataset's columns, the slices
 
 
-def test_a_profile_takes_four_statements(folder):
+def test_a_profile_takes_one_statement_and_one_for_its_columns(folder):
     with compiled(folder, board(data(), tile("SUM(id)"))) as (found, runner):
         (profile,) = collect_profiles([found[0].source], runner, folder.project.settings.profile).values()
-        assert (profile[0].value, runner.warehouse.statements) == (6, 4)
+        assert (profile[0].value, runner.warehouse.statements) == (6, 2)
 
 
 def test_a_broken_tile_costs_only_itself(folder):

@@ -1,3 +1,5 @@
+import os
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -7,6 +9,7 @@ from dashboard_monitor.gate.opening import open_gate
 from dashboard_monitor.ledger.holds import held_tables
 from dashboard_monitor.ledger.nights import gate_results
 from dashboard_monitor.lineage.tables import load_medallion
+from dashboard_monitor_tests.gate.commits import versions_as_commits
 
 MONDAY, TUESDAY, WEDNESDAY, THURSDAY = (date(2026, 3, 9) + timedelta(days=n) for n in range(4))
 
@@ -60,6 +63,8 @@ class Lake:
 
 @pytest.fixture
 def lake(empty_folder):
+    """Set GATE_COMMITS to run the gate's tests with versions as they are on Delta."""
     lake = Lake(empty_folder)
     lake.declare(CLAIMS)
-    return lake
+    with versions_as_commits() if os.environ.get("GATE_COMMITS") else nullcontext():
+        yield lake

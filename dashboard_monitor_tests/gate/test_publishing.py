@@ -1,4 +1,6 @@
+from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 
 import pytest
 
@@ -191,12 +193,15 @@ def test_a_kill_after_any_write_leaves_whole_tables_and_a_way_back(lake, monkeyp
 
     for owner, name in ((DuckDBWriter, "replace_table"), (DuckDBWriter, "copy_tables"), (Ledger, "append")):
         monkeypatch.setattr(owner, name, fatal(getattr(owner, name)))
-    for fatal_write in range(1, 12):
+    for fatal_write in count(1):
         for path, content in files.items():
             path.write_bytes(content)
         writes_left = fatal_write
-        with pytest.raises(EngineError):
+        with suppress(EngineError):
             lake.night(TUESDAY)
+        if writes_left > 0:
+            assert fatal_write > 6
+            break
         assert state() in states
         assert (lake.night(TUESDAY), state()) == ({}, states[1])
         roll_back(lake.folder.project, "gold.totals", "ops", "a drill")

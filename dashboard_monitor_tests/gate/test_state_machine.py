@@ -34,6 +34,7 @@ from dashboard_monitor.orchestration.location import project_definitions
 from dashboard_monitor.orchestration.naming import PUBLISH_JOB, REPLAY_JOB
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.conftest import Folder
+from dashboard_monitor_tests.gate.commits import versions_as_commits
 
 STEPS, SEED = int(os.environ.get("GATE_STEPS", 40)), int(os.environ.get("GATE_SEED", 0))
 STEPS_PER_PROJECT = 20
@@ -88,6 +89,7 @@ class GateMachine(RuleBasedStateMachine):
     def __init__(self, root, instance, duckdb, tally):
         super().__init__()
         root.mkdir()
+        self.stack = ExitStack()
         self.folder, self.instance, self.duckdb, self.tally = Folder(root, None), instance, duckdb, tally
         self.source, self.ids, self.night, self.cap = [], count(1), FIRST, CAPS[0]
         self.gold, self.previous, self.rolled_back = (), None, set()
@@ -97,10 +99,14 @@ class GateMachine(RuleBasedStateMachine):
         """The offenders that an owner has let into gold since the last rollback, with their checks."""
 
     def teardown(self):
+        self.stack.close()
         shutil.rmtree(self.folder.root)
 
-    @initialize(incremental=st.booleans(), joined=st.booleans(), fault=FAULTS)
-    def start(self, incremental, joined, fault):
+    @initialize(incremental=st.booleans(), joined=st.booleans(), commits=st.booleans(), fault=FAULTS)
+    def start(self, incremental, joined, commits, fault):
+        if commits:
+            self.stack.enter_context(versions_as_commits())
+            self.tally["projects with commits"] += 1
         self.incremental, self.joined = incremental, joined
         self.folder.rules("alert_rules", {"rules": []})
         tables = f"{GOLD} JOIN gold.totals USING (state)" if joined else GOLD
