@@ -8,26 +8,24 @@ from ruamel.yaml import YAML
 from dashboard_monitor.demo.feed import real_feed
 from dashboard_monitor.demo.folder import lay_out
 
-NIGHTS = ("2013-03-12", "2013-03-13", "2013-03-14")
-"""Ordinary weekdays. The last is steady: it has history, and old copies to clear away."""
+NIGHTS = ("2013-03-10", "2013-03-11", "2013-03-12")
+"""The clocks went forward on the first. The last is steady: it has history, and old copies to clear away."""
 
 
-def sampled_demo(folder, flights):
-    """`flights` picks some from the year's."""
+def sampled_demo(folder):
+    """With every flight of the nights' two weeks, so that they are as quiet as the real ones, and a few earlier."""
     lay_out(folder.root)
-    sample = replace(feed := real_feed(), flights=flights(feed.flights))
+    flights = (feed := real_feed()).flights
+    is_recent, is_earlier = (flights.month == 3) & (flights.day <= 12), (flights.month < 3) & (flights.index % 40 == 0)
+    sample = replace(feed, flights=flights[is_recent | is_earlier])
     settings = folder.root / "monitor.yaml"
     settings.write_text(settings.read_text().replace("min: 300000", f"min: {len(sample.flights)}"))
     sample.land(folder.root / "landing")
     return folder
 
 
-def two_weeks(flights):
-    return flights[(flights.month == 3) & (flights.day <= 14)]
-
-
-def demo_on(workspace, folder, flights=two_weeks):
-    for file in sampled_demo(folder, flights).root.glob("dashboards/*.lvdash.json"):
+def demo_on(workspace, folder):
+    for file in sampled_demo(folder).root.glob("dashboards/*.lvdash.json"):
         workspace.lakeview.publish(file.name.partition(".")[0], json.loads(file.read_text()), folder="/Flights")
         file.unlink()
     settings = YAML(typ="safe").load(folder.root / "monitor.yaml")

@@ -1,18 +1,14 @@
 """The demo project, moved to Databricks by changing only its `warehouse` and `dashboards`."""
 
-import json
-from dataclasses import replace
-
 import pytest
-from ruamel.yaml import YAML
 
-from dashboard_monitor.demo.feed import real_feed
-from dashboard_monitor.demo.folder import lay_out
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor_tests.conftest import Folder
 
-NIGHT = "2013-03-10"  # the clocks went forward
+from .demo import NIGHTS, demo_on, sampled_demo
+
+MOST_STATEMENTS = 110
 
 
 def nearly(value):
@@ -26,26 +22,25 @@ def assert_same(on_spark, on_duckdb, *fields):
         assert {key: getattr(row, name) for key, row in on_spark.items()} == expected
 
 
-def test_a_night_gives_the_same_tiles_charts_slices_and_profiles_on_spark_as_on_duckdb(workspace, command, tmp_path):
-    feed = real_feed()
-    sample = replace(feed, flights=feed.flights[feed.flights.month <= 3].iloc[::40])
-    local, remote = (Folder(lay_out(tmp_path / name), command) for name in ("local", "remote"))
-    for file in remote.root.glob("dashboards/*.lvdash.json"):
-        name = file.name.partition(".")[0]
-        workspace.lakeview.publish(name, json.loads(file.read_text()), folder="/Flights")
-        file.unlink()
-    settings = YAML(typ="safe").load(remote.root / "monitor.yaml")
-    remote.configure(**settings | {"warehouse": workspace.settings(), "dashboards": [{"folder": "/Flights"}]})
-    workspace.engines.configure(timezone=settings["timezone"])
-    for folder in (local, remote):
-        settings = folder.root / "monitor.yaml"
-        settings.write_text(settings.read_text().replace("min: 300000", f"min: {len(sample.flights)}"))
-        sample.land(folder.root / "landing")
-        finished = folder("run", "--date", NIGHT)
-        assert finished.code == 0, finished.err + finished.out
+def test_its_nights_give_what_they_do_on_duckdb_in_few_statements(workspace, command, tmp_path):
+    local, remote = (
+        sampled_demo(Folder(tmp_path / "local", command)),
+        demo_on(workspace, Folder(tmp_path / "far", command)),
+    )
+    for night in NIGHTS:
+        earlier = len(workspace.warehouse.sent(""))
+        for folder in (local, remote):
+            finished = folder("run", "--date", night)
+            assert finished.code == 0, finished.err + finished.out
+    steady = workspace.warehouse.sent("")[earlier:]
+    assert len(steady) <= MOST_STATEMENTS
+    assert not [each.sql for each in steady if "xxhash64" in each.sql]
 
     def both(stage):
-        return [{row.series: row for row in each.ledger.current(Observation, stage=stage)} for each in (remote, local)]
+        return [
+            {(row.date, row.series): row for row in each.ledger.current(Observation, stage=stage)}
+            for each in (remote, local)
+        ]
 
     tiles, charts, slices, profiles = map(both, (Stage.KPIS, Stage.CHARTS, Stage.SLICES, Stage.PROFILES))
     assert {row.status for row in (*tiles[0].values(), *charts[0].values())} == {"ok"}

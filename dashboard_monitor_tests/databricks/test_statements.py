@@ -64,6 +64,25 @@ def test_describing_reads_no_rows(warehouse, claims):
     assert warehouse.describe("SELECT * FROM `gold`.`claims`") == warehouse.describe("SELECT * FROM gold.claims")
 
 
+def test_a_wide_struct_is_described_whole_and_as_describe_spells_it(workspace, warehouse):
+    wide = ", ".join(f"'f{n}', {n}" for n in range(30))
+    workspace.table(
+        "gold.wide", f"SELECT named_struct({wide}) AS wide, map('k', named_struct('a', array(1.5))) AS deep"
+    )
+    cut_short, deep = (row[1] for row in workspace.sql("DESCRIBE TABLE gold.wide"))
+    whole = [Column("wide", f"struct<{','.join(f'f{n}:int' for n in range(30))}>"), Column("deep", deep)]
+    assert "more fields" in cut_short
+    assert warehouse.describe("SELECT * FROM `gold`.`wide`") == whole
+    assert warehouse.describe_each(["SELECT 1 AS deep", "SELECT * FROM gold.wide"]) == [[Column("deep", "int")], whole]
+
+
+def test_a_short_statement_is_answered_in_its_own_request(workspace, warehouse):
+    warehouse.query(IDS)  # Spark's own first query is slow
+    earlier = len(workspace.server.requests)
+    assert warehouse.query(IDS) == SEVEN
+    assert len(workspace.server.requests) == earlier + 1
+
+
 def test_a_cold_warehouse_chunks_throttling_and_lost_replies(workspace, warehouse):
     workspace.warehouse.polls_until_started, workspace.warehouse.chunk_rows = 5, 2
     workspace.server.fault("throttle", "POST .*range")

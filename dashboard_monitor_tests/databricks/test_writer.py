@@ -45,12 +45,12 @@ def test_a_window_is_replaced_by_column_name(workspace, warehouse):
     assert held(warehouse, "gold.days") == [(None, 30), (1, 10), (2, 21)]
 
 
-def test_a_version_follows_the_content_and_not_its_order(workspace, warehouse):
+def test_a_fingerprint_follows_the_content_and_not_its_order(workspace, warehouse):
     def version(query):
         workspace.table("gold.t", query)
-        return warehouse.version("gold.t")
+        return warehouse.fingerprint("gold.t")
 
-    assert warehouse.version("gold.t") is None
+    assert warehouse.fingerprint("gold.t") is None
     first = version(rows("('x', NULL)", "('y', 'y')"))
     assert version(rows("('y', 'y')", "('x', NULL)")) == first
     others = [
@@ -61,6 +61,42 @@ def test_a_version_follows_the_content_and_not_its_order(workspace, warehouse):
         version("SELECT map('k', 2) AS m"),
     ]
     assert len({first, *others}) == 6
+
+
+def test_a_version_is_the_last_commit_that_wrote_rows_and_takes_no_scan(workspace, warehouse):
+    warehouse.replace_table("gold.versioned", rows("(1, 'x')", "(2, 'y')"))
+    (first,) = warehouse.states(["gold.versioned", "gold.missing"]).values()
+    workspace.engines.optimize("gold.versioned")
+    assert warehouse.states(["gold.versioned"]) == {"gold.versioned": first}
+    warehouse.replace_table("gold.versioned", rows("(1, 'x')", "(2, 'y')"))
+    second = warehouse.states(["gold.versioned"])["gold.versioned"]
+    assert (first.rows, first.earlier_version, second.earlier_version) == (2, None, first.version)
+    assert second.version != first.version and not workspace.warehouse.sent("xxhash64")
+
+
+def test_a_view_has_no_history_and_is_known_by_its_rows(workspace, warehouse):
+    workspace.table("gold.under", rows("(1, 'x')"))
+    workspace.sql("CREATE VIEW IF NOT EXISTS gold.over AS SELECT * FROM gold.under")
+    assert warehouse.states(["gold.over", "gold.under"])["gold.over"].version == warehouse.fingerprint("gold.under")
+    assert list(warehouse.recorded_states(["gold.over", "gold.under"])) == ["gold.under"]
+
+
+def test_only_a_managed_table_is_cloned_without_copying_it(workspace, warehouse):
+    for kind in ("MANAGED", "EXTERNAL"):
+        workspace.table(f"gold.{kind.lower()}", rows("(1, 'x')"))
+        workspace.access.details[f"main.gold.{kind.lower()}"] = {"table_type": kind}
+        warehouse.clone_table(f"gold.{kind.lower()}", f"staging.{kind.lower()}")
+        assert held(warehouse, f"staging.{kind.lower()}") == [(1, "x")]
+    assert {each.sql.rpartition(" ")[2] for each in workspace.warehouse.sent("SHALLOW CLONE")} == {"`gold`.`managed`"}
+
+
+@pytest.mark.parametrize("kind", ["MATERIALIZED_VIEW", "STREAMING_TABLE"])
+def test_gold_that_cannot_be_overwritten_is_refused_before_anything_is_staged(workspace, remote, kind):
+    workspace.access.details["main.gold.t"] = {"table_type": kind}
+    remote.configure(tables={"gold.t": {"sql": "SELECT 1 AS a"}}, ledger="ledger.duckdb")
+    reason = remote.publish(date(2026, 3, 1))["gold.t"]
+    assert f"is a {kind.lower().replace('_', ' ')}, which cannot be overwritten. Give it another name" in reason
+    assert not workspace.warehouse.sent("CREATE|INSERT")
 
 
 def test_listing_and_dropping(workspace, warehouse):

@@ -96,3 +96,16 @@ def test_a_hold_escalates_as_its_first_sla_nears(lake):
         ["claims"],
     )
     assert hold.failing_keys == ({"id": 4, "copies": 2},)
+
+
+@pytest.mark.parametrize(("reference", "outcome"), [("MAX(state)", "passed"), ("MIN(state)", "failed")])
+def test_a_masked_tile_is_compared_by_its_real_value_and_shows_neither(lake, reference, outcome):
+    lake.declare({}, profile={"hide_values": ["state"]})
+    lake.load("gold.totals", GOOD)
+    lake.folder.dashboard(board(data("SELECT * FROM gold.totals"), tile("MAX(state)", "Paid")))
+    lake.folder.rules(
+        "metrics", {"metrics": {"paid": {"titles": "paid", "reference": f"SELECT {reference} FROM gold.totals"}}}
+    )
+    verdict = last_mile(lake)[2]
+    assert verdict.outcome == outcome
+    assert "TX" not in repr(verdict) and "CA" not in repr(verdict)

@@ -1,7 +1,10 @@
 """A blocking rule that cannot be evaluated keeps the gate shut, for the tables that it would have guarded."""
 
+from unittest.mock import patch
+
 import pytest
 
+from dashboard_monitor.engines.duckdb.reader import DuckDBReader
 from dashboard_monitor.gate.building import build
 from dashboard_monitor.gate.tile_gate import judge_tiles
 from dashboard_monitor_tests.builders import board, data, tile
@@ -75,3 +78,14 @@ def test_a_tile_that_never_computed_holds_its_table_unless_the_rule_is_overridde
     assert held_under(lake, CAP) == ["gold.a"]
     spared = {"name": "spared", "type": "ANOMALY", "max": 1, "scope": {"widget": "broken"}, "overrides": ["cap"]}
     assert held_under(lake, CAP, spared) == []
+
+
+@pytest.mark.parametrize("scope", [{}, {"dashboard": "other"}])
+def test_a_rule_recomputes_only_the_dashboards_that_read_the_table(lake, scope):
+    lake.folder.rules("alert_rules", {"rules": [CAP | {"scope": scope}]})
+    with lake.gate(TUESDAY) as gate:
+        built = build(gate, gate.medallion["gold.a"])
+        with patch.object(DuckDBReader, "query", autospec=True, side_effect=DuckDBReader.query) as query:
+            (result,) = judge_tiles(gate, [built])
+    assert result.outcome == "passed"
+    assert query.called and not [call for call in query.call_args_list if "gold.b" in call.args[1]]
