@@ -42,7 +42,11 @@ def alerts_a_month(observations, budget):
     history, begun = History(NIGHTS[0] - timedelta(days=NIGHTS_READ), NIGHTS[-1], observations), set()
     rulebook = Rulebook(RULES, false_alerts_a_month=budget)
     for night in NIGHTS[NIGHTS_READ:]:
-        results = detect(Examination(Night(night, SEEN_AT, rulebook, Lineage({}), [], lambda _: history), history))
+        results = detect(
+            Examination(
+                Night(night, SEEN_AT, rulebook, Lineage({}), [], lambda groups: [history] * len(groups)), history
+            )
+        )
         history.record(night, results)
         begun |= {each.since for each in results if each.tripped}
     return len(begun) / 12

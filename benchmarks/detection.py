@@ -140,7 +140,9 @@ def weather(folder):
     history = History(YEAR[0] - timedelta(days=NIGHTS_READ), YEAR[-1], rows)
     rulebook, severities = Rulebook(AlertRules.model_validate({}).rules), {}
     for night in SCORED:
-        examination = Examination(Night(night, SEEN_AT, rulebook, Lineage({}), [], lambda _: history), history)
+        examination = Examination(
+            Night(night, SEEN_AT, rulebook, Lineage({}), [], lambda groups: [history] * len(groups)), history
+        )
         severities |= {(night, flag.widget): flag.severity for flag in detect(examination)}
     before = days.shift().rolling(14)
     sigmas = ((days - before.mean()).abs() / before.std()).loc[SCORED[0] :].stack()

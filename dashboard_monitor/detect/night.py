@@ -35,8 +35,8 @@ class Night:
     lineage: Lineage
     tiles: Sequence[Observation]
     """Of every dashboard, whether or not they count as evidence."""
-    history_of: Callable[[frozenset[str]], History]
-    """The earlier nights of any widgets, by id."""
+    history_of: Callable[[Sequence[frozenset[str]]], list[History]]
+    """The earlier nights of each group of widgets, by id. Ask for all at once, as it may cost a statement."""
     failed_checks: Sequence[Result] = ()
     rerun: Rerun | None = None
     ask: Ask | None = None

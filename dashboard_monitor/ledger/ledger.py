@@ -1,6 +1,6 @@
 """The monitor's own tables, on any store. Every operation is safe to repeat."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from datetime import date
 from typing import Any, TypeVar
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.engines.store import Connection, Store
 from dashboard_monitor.ledger.migrations import FORMAT, bring_up_to_date, formats_selection, stored_formats
-from dashboard_monitor.ledger.questions import Filter, Question, Wanted
+from dashboard_monitor.ledger.questions import Filter, Question, Wanted, periods_shown
 from dashboard_monitor.ledger.schema import R, schema_of
 from dashboard_monitor.ledger.tables import Tables
 from dashboard_monitor.model.definitions import Definition
@@ -60,9 +60,7 @@ class Ledger:
 
     def past(self, until: date, /, **where: Wanted) -> list[PeriodValue]:
         """Each period that a chart over time still shows, as it was last seen by that night."""
-        per = (*schema_of(PeriodValue).columns_of("series"), "grain", "first_day")
-        shown = Filter.of(None, None, {"has_left": False})
-        return self.answer(Question(PeriodValue, Filter.of(None, until, where), True, "date", per, shown))
+        return self.answer(periods_shown(until, where))
 
     def latest(
         self,
@@ -107,6 +105,10 @@ class Ledger:
         used = (schema_of(each.table).definitions_in(rows) for each, rows in zip(questions, answers, strict=True))
         self.read_definitions(set[str]().union(*used))
         return answers
+
+    def rows_reading_ahead(self, questions: Sequence[Question], ask: Callable[["Ledger"], object]) -> list[list[Row]]:
+        """Answers that are too large to keep. What `ask` asks is read ahead, in the same statement."""
+        return self.rows_with_definitions(questions)
 
     def records(self, table: type[R], rows: Sequence[Row]) -> list[R]:
         self.read_definitions(schema_of(table).definitions_in(rows))

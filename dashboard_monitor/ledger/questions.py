@@ -1,7 +1,7 @@
 """What can be asked of the ledger. A question is answered in SQL, or from rows that were read for a wider one."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.engines.store import Dialect
 from dashboard_monitor.ledger.schema import schema_of
 from dashboard_monitor.ledger.views import current_rows, last_of
+from dashboard_monitor.model.past import PeriodValue
 from dashboard_monitor.model.records import Record
 
 Wanted = str | bool | date | Collection[str] | Collection[date]
@@ -97,9 +98,24 @@ class Question:
 
     def includes(self, other: "Question") -> bool:
         """Whether its answer has all the rows of the other's."""
-        is_wider = self.table is other.table and self.last_by is None and self.where.includes(other.where)
-        return self == other or (is_wider and self.is_current <= other.is_current)
+        if self.table is not other.table or not self.where.includes(other.where):
+            return False
+        if self.last_by is None:
+            return self.is_current <= other.is_current
+        # A narrower choice of the columns in `per` leaves the same row last in each group that remains.
+        return self._across_groups == other._across_groups
+
+    @cached_property
+    def _across_groups(self) -> "Question":
+        return replace(self, where=self.where.on(schema_of(self.table).columns.keys() - self.per))
 
     @cached_property
     def _places(self) -> Sequence[int]:
         return [schema_of(self.table).places[name] for name in (*self.per, self.last_by or "")]
+
+
+def periods_shown(until: date, where: Mapping[str, Wanted]) -> Question:
+    """Each period that a chart over time still shows, as it was last seen by that night."""
+    per = (*schema_of(PeriodValue).columns_of("series"), "grain", "first_day")
+    shown = Filter.of(None, None, {"has_left": False})
+    return Question(PeriodValue, Filter.of(None, until, where), True, "date", per, shown)

@@ -2,7 +2,7 @@
 
 import threading
 from collections import ChainMap
-from collections.abc import Collection, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from datetime import date
 from typing import Any
@@ -67,6 +67,12 @@ class RememberingLedger(Ledger):
             self.flush()
             return self._ledger.rows(questions)
 
+    def rows_reading_ahead(self, questions: Sequence[Question], ask: Callable[[Ledger], object]) -> list[list[Row]]:
+        ask(noting := Noting(self.store))
+        with self._turn:
+            unknown = [each for each in dict.fromkeys(noting.questions) if self._memory.recall(each) is None]
+            return self._learn(unknown, questions)
+
     def records(self, table: type[R], rows: Sequence[Row]) -> list[R]:
         self.read_definitions(schema_of(table).definitions_in(rows))
         return schema_of(table).records(rows, ChainMap(self._ledger.definitions, self._own_definitions))
@@ -89,16 +95,22 @@ class RememberingLedger(Ledger):
                 self._answers.clear()
             self._learn([each for each in dict.fromkeys(noting.questions) if self._memory.recall(each) is None])
 
-    def _learn(self, questions: Sequence[Question]) -> None:
+    def _learn(self, questions: Sequence[Question], unkept: Sequence[Question] = ()) -> list[list[Row]]:
+        """Returns the answers to `unkept`."""
         widest = [each for each in questions if not any(other != each and other.includes(each) for other in questions)]
-        if not widest:
-            return
-        if any(is_upset(each, table, rows) for each in widest for table, rows in self._waiting_rows):
+        if not (asked := [*widest, *unkept]):
+            return []
+        is_stale = any(is_upset(each, table, rows) for each in asked for table, rows in self._waiting_rows)
+        if is_stale or any(map(self._waiting_for, unkept)):
             self.flush()
-        answers = dict(zip(widest, self._ledger.rows_with_definitions(widest), strict=True))
-        for question, stored in answers.items():
-            waiting = (row for table, rows in self._waiting_rows if table is question.table for row in rows)
-            self._memory.learn(question, [*stored, *question.where.among(question.table, waiting)])
+        answers = self._ledger.rows_with_definitions(asked)
+        for question, stored in zip(widest, answers, strict=False):
+            self._memory.learn(question, [*stored, *self._waiting_for(question)])
+        return answers[len(widest) :]
+
+    def _waiting_for(self, question: Question) -> list[Row]:
+        waiting = (row for table, rows in self._waiting_rows if table is question.table for row in rows)
+        return question.where.among(question.table, waiting)
 
     def _write(self, records: Sequence[Record]) -> None:
         self._ledger.append([*self._waiting, *records])

@@ -1,7 +1,7 @@
 """Running the detectors over what the collectors left in the ledger."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache, partial
@@ -32,8 +32,8 @@ from dashboard_monitor.model.runs import Outcome, Stage, StageRun
 from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.night.calendar import Nights, batches
 from dashboard_monitor.night.collection import Listener, Reporter, StageReport, unheard, unwatched
-from dashboard_monitor.night.history import HistoryReader, read_coverage, rerun, rulebook_of, rules_in_force
-from dashboard_monitor.night.read_ahead import for_detection
+from dashboard_monitor.night.history import Dossier, HistoryReader, read_coverage, rerun, rulebook_of, rules_in_force
+from dashboard_monitor.night.read_ahead import for_coverage, for_detection
 from dashboard_monitor.night.retention import forget_old_nights
 from dashboard_monitor.night.table_edits import track_table_edits
 from dashboard_monitor.night.workspace_flags import workspace_flags
@@ -49,7 +49,7 @@ def run_detection(
 ) -> StageReport:
     if nights.observed:
         with ledger.reading_ahead() as ahead:
-            for_detection(ahead, nights.last)
+            for_coverage(ahead, nights.last)
     rulebook = rulebook_of(project, ledger, rules_in_force(project, ledger))
     wanted, report = nights.to_write(ledger, Stage.FLAGS), StageReport(listener)
     for batch in batches(wanted):
@@ -78,11 +78,12 @@ class _Detection:
 
     def run(self) -> list[Result]:
         """Returns the flags."""
-        incidents = self._inherited()
         reader = HistoryReader(self._ledger, self._days[0], self._days[-1])
-        self._examine(
-            reader, {symptom.series for incident in incidents if incident.is_open for symptom in incident.symptoms}
-        )
+        ask_ahead = partial(for_detection, night=self._days[-1]) if self._observed else None
+        dossiers = reader.read_each(dashboards_in(self._coverage.values()).values(), ask_ahead=ask_ahead)
+        incidents = self._inherited()
+        watched = {symptom.series for incident in incidents if incident.is_open for symptom in incident.symptoms}
+        self._examine(dossiers, self._nights(reader), watched)
         flags: list[Result] = []
         passes: list[Result] = []
         rows: list[Incident] = []
@@ -112,10 +113,9 @@ class _Detection:
         last = last_evaluated(self._ledger, self._days[0] - timedelta(days=1))
         return [each for each in incidents_on(self._ledger, last) if not each.observed] if last else []
 
-    def _examine(self, reader: HistoryReader, watched: set[Series]) -> None:
-        nights, detectors = self._nights(reader), (*DETECTORS, *self._own_detectors())
-        for entities in dashboards_in(self._coverage[day] for day in self._days).values():
-            dossier = reader.read(entities)
+    def _examine(self, dossiers: Iterable[Dossier], nights: Sequence[Night], watched: set[Series]) -> None:
+        detectors = (*DETECTORS, *self._own_detectors())
+        for dossier in dossiers:
             history = dossier.history
             for examination in (dossier.on(night, watched) for night in nights if history.nights[night.date]):
                 results = explained(examination, detect(examination, detectors))

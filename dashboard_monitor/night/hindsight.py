@@ -83,8 +83,9 @@ def backtest_edit(
     ]
     judged: set[date] = set()
     flags: tuple[list[Result], list[Result]] = [], []
+    dossiers = reader.read_each([dashboards[name] for name in waiting], stages_judged_by(involved))
     while waiting and (not judged or time.monotonic() < deadline):
-        dossier = reader.read(dashboards[waiting.pop(0)], stages_judged_by(involved))
+        dossier, waiting = next(dossiers), waiting[1:]
         for day in (day for day in days if dossier.history.nights[day]):
             judged.add(day)
             before, after = (dossier.on(side[day]) for side in sides)

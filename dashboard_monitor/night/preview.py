@@ -87,6 +87,6 @@ def _flags(
     )
     evidence = Evidence(night, rulebook, collected, dashboards.problems, project.settings.slice_by, lineage, ledger)
     flags = list(map(rulebook.suppressed, evidence.unjudged()))
-    for entities in dashboards_in([Coverage(night, tiles=observations)]).values():
-        flags += detect(reader.read(entities, stages).on(tonight))
+    for dossier in reader.read_each(dashboards_in([Coverage(night, tiles=observations)]).values(), stages):
+        flags += detect(dossier.on(tonight))
     return worst_first(flag for flag in flags if flag.blocking and not flag.suppressed)

@@ -12,6 +12,7 @@ from dashboard_monitor.model.decisions import Acceptance, RuleVersion, Suppressi
 from dashboard_monitor.model.definitions import Listing, Placement, TableDefinition
 from dashboard_monitor.model.gate import HoldEvent, Publication
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import PeriodValue
 from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Learning, Result
 from dashboard_monitor.model.runs import COLLECTORS, StageRun
@@ -27,6 +28,11 @@ def for_every_run(ahead: Ledger, night: date) -> None:
 
 
 def for_collectors(ahead: Ledger, night: date) -> None:
+    for_coverage(ahead, night)
+    ahead.past(night - DAY)
+
+
+def for_coverage(ahead: Ledger, night: date) -> None:
     for_every_run(ahead, night)
     ahead.select(StageRun)
     ahead.select(Observation, night, night, stage=COLLECTORS, dimensions=NO_DIMENSIONS)
@@ -35,7 +41,9 @@ def for_collectors(ahead: Ledger, night: date) -> None:
 
 
 def for_detection(ahead: Ledger, night: date) -> None:
-    for_collectors(ahead, night)
+    """It goes with the history, which is too large to keep."""
+    ahead.select(Observation, night, night, stage=COLLECTORS)
+    ahead.select(PeriodValue, night, night)
     incidents_to_advance(ahead, night)
     ahead.select(TableDefinition)
     ahead.select(Learning, night, night)

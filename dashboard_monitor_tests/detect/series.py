@@ -77,7 +77,7 @@ def examine(rows, night=None, earlier=(), accepted=(), holidays=None, **settings
     rulebook = Rulebook(given.rules, calendar=given.calendar, working=WorkingDays(holidays))
     history = History(first, night, [row for row in rows if row.date <= night], earlier, accepted)
     clock = datetime(night.year, night.month, night.day, tzinfo=UTC)
-    return Examination(Night(night, clock, rulebook, Lineage({}), [], lambda tiles: history), history)
+    return Examination(Night(night, clock, rulebook, Lineage({}), [], lambda groups: [history] * len(groups)), history)
 
 
 def flags(rows, night=None, **settings):

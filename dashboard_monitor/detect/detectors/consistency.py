@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dashboard_monitor.detect.edits import compare, recent_edit
+from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.metrics import comparable, families, short_tables
 from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.rulebook import raised_by
@@ -75,13 +76,21 @@ def _compare_every_metric(night: Night) -> _Comparisons:
     found = _Comparisons()
     if not any(rule.type is FlagType.CONSISTENCY for rule in night.rulebook.raising):
         return found
+    differing = []
     for family in families(night.tiles, night.rulebook):
         judged = [tile for tile in family if tile.is_evidence]
         found.undecided.update(tile.series for tile in judged if tile.value is None or len(judged) < len(family))
         for group in comparable(judged, night.rulebook):
-            flags = list(_Comparison(night, group).odd_ones_out()) if len({t.value for t in group}) > 1 else []
-            found.flags = {flag.series: flag for flag in flags} | found.flags
-            (found.undecided if flags and _all_differ(group) else found.agreeing).update(t.series for t in group)
+            if len({tile.value for tile in group}) > 1:
+                differing.append(group)
+            else:
+                found.agreeing.update(tile.series for tile in group)
+    histories = night.history_of([frozenset(tile.series.entity for tile in group) for group in differing])
+    for group, history in zip(differing, histories, strict=True):
+        flags = list(_Comparison(night, group, history).odd_ones_out())
+        for flag in flags:
+            found.flags.setdefault(flag.series, flag)
+        (found.undecided if flags and _all_differ(group) else found.agreeing).update(t.series for t in group)
     return found
 
 
@@ -93,11 +102,10 @@ def _all_differ(group: Sequence[Observation]) -> bool:
 class _Comparison:
     """Tiles that should agree."""
 
-    def __init__(self, night: Night, tiles: Sequence[Observation]) -> None:
+    def __init__(self, night: Night, tiles: Sequence[Observation], history: History) -> None:
         self._night, self._tiles = night, tiles
         self._subjects = {tile.series: night.rulebook.subject(FlagType.CONSISTENCY, tile) for tile in tiles}
         self._rules = {series: night.rulebook.applying_to(subject) for series, subject in self._subjects.items()}
-        history = night.history_of(frozenset(tile.series.entity for tile in tiles))
         self._previous = {tile.series: next(iter(history.earlier_tiles(tile)), None) for tile in tiles}
         self._edits = {tile.series: recent_edit(history, tile, night.rerun) for tile in tiles}
 
