@@ -17,7 +17,7 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import failures_between, flags_between, latest_runs
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.model.gate import Publication
-from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.results import Result, worst_first
 from dashboard_monitor.model.runs import COLLECTORS, MONITOR_STAGES, Stage
 from dashboard_monitor.night.calendar import Nights, batches, dates
@@ -74,9 +74,8 @@ def _stage_step(catalog: Catalog, stage: Stage, progress: Reporter) -> dg.Assets
             report = _run(stage, run, project, ledger, nights, progress, describe)
             for night, rows in _kept(stage, ledger, nights, report):
                 describe(night, rows)
-            if stage is Stage.FLAGS and (held := held_tables(catalog.medallion, ledger, nights.last)):
-                unjudged = {"not judged": f"whatever reads {', '.join(held)}, which the gate was holding"}
-                context.add_asset_metadata(unjudged, spec.key, str(nights.last))
+            for night, unjudged in _unjudged(catalog, ledger, nights, report) if stage is Stage.FLAGS else ():
+                context.add_asset_metadata({"not judged": unjudged}, spec.key, str(night))
         yield from widgets.checks(report.latest)
         result = dg.AssetCheckResult(passed=not report.failures, metadata=failure_metadata(report.failures))
         yield dg.MaterializeResult(check_results=[result])
@@ -104,6 +103,16 @@ def _run(
     if run.selects_all(run.catalog.monitor_keys):
         run.mark(Mark.MONITORED)
     return report
+
+
+def _unjudged(catalog: Catalog, ledger: Ledger, nights: Nights, report: StageReport) -> Iterator[tuple[date, str]]:
+    """Or a night with no flags would read as one on which all was well."""
+    if not nights.observed:
+        undated = ledger.latest(Observation, ["date"], nights.first, nights.last, standing=Standing.UNDATED)
+        for night in {each.date for each in undated}.intersection(report.nights):
+            yield night, "whatever does not filter on the clock, as a backfill cannot tell what it showed then"
+    elif held := held_tables(catalog.medallion, ledger, nights.last):
+        yield nights.last, f"whatever reads {', '.join(held)}, which the gate was holding"
 
 
 def _what_failed(result: Result) -> str:

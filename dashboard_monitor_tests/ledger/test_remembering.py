@@ -31,7 +31,7 @@ def a_run(night, stage, second, outcome=Outcome.PASSED, entities=ENTITIES):
     own = {"date": night, "stage": stage}
     seen = {"seen_at": at, "standing": Standing.OBSERVED, "definition": Definition(title=f"of run {second}")}
     return [
-        *(Observation(**own, **seen, series=Series(each), value=second) for each in entities),
+        *(Observation(**own, **seen, series=Series(each), value=float(second)) for each in entities),
         *(Result(**own, series=Series(each), found_at=at, outcome=outcome, message="m") for each in entities),
         StageRun(**own, outcome=outcome, observed=True, ran_at=at),
     ]
