@@ -58,7 +58,7 @@ def report_night(
         witness, monitored = track_incidents(project, ledger, outbox, now, of_night), last_reported_night(ledger)
         night, since = witness.night, witness.night - LOOK_BACK
         over = list(_over_before_told(ledger, outbox, night, links))
-        alerts = _alerts(ledger, outbox, links) + [ending for _, ending in over]
+        alerts = _alerts(ledger, outbox, night, links) + [ending for _, ending in over]
         acknowledged = acknowledged_severities(ledger, {alert.id for alert in alerts})
         runs = [run for run in latest_runs(ledger, since, night) if run.observed]
         events = list(_events(project, ledger, witness, runs, marks))
@@ -101,10 +101,14 @@ def report_unread(project: Project, outbox: Outbox, cause: str, since: datetime,
         report_troubles(project, outbox, Trouble.LEDGER, [trouble("ledger", night, _UNREAD, cause)], night, now, links)
 
 
-def _alerts(ledger: Ledger, outbox: Outbox, links: Linker) -> list[Alert]:
+def _alerts(ledger: Ledger, outbox: Outbox, night: date, links: Linker) -> list[Alert]:
     """Of the open incidents, and of those that were open when people were last told."""
     told = {each.alert.id: each.alert for each in open_alerts(outbox)}
     incidents = {each.id: each for each in open_incidents(ledger) if each.observed}
+    last = {each.id: each for each in recent_incidents(ledger, night)}
+    incidents |= {
+        name: last[name] for name in told.keys() - incidents.keys() if name in last and not last[name].is_open
+    }
     if ended := told.keys() - incidents.keys():
         incidents |= {each.id: each for each in ledger.latest(Incident, ["id"], id=ended, observed=True)}
     alerts = [Alert.of(each, links(party.dashboard for party in each.parties)) for each in incidents.values()]

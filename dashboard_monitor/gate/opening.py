@@ -22,6 +22,7 @@ from dashboard_monitor.lineage.tables import Medallion, declared_name, declared_
 from dashboard_monitor.lineage.views import known_views, read_views
 from dashboard_monitor.model.decisions import RuleVersion
 from dashboard_monitor.model.definitions import Listing
+from dashboard_monitor.model.runs import StageRun
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.queries.sources import Source
 
@@ -40,6 +41,7 @@ def survey(project: Project) -> None:
         with project_ledger(project).reading_ahead() as ahead:
             ahead.latest(Listing, ["dashboard_id"])
             ahead.select(RuleVersion)
+            ahead.select(StageRun)
     dashboards = load_dashboards(project).readable
     refresh_views(project, dashboards)
     save_ties(project, metric_ties(project, project_lineage(project, dashboards), dashboards))

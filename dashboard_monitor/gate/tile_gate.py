@@ -99,10 +99,10 @@ def _may_read(gate: Gate, dashboards: Sequence[Dashboard], names: Collection[str
 def _show(gate: Gate, dashboards: Sequence[Dashboard], runner: Runner, names: Collection[str]) -> dict[_Key, Shown]:
     settings = gate.project.settings
     # Compiled once without the warehouse, so that no other dashboard's datasets are described.
-    roughly = [each for each in compile_widgets(dashboards, settings) if _reads(gate, each.tables, names)]
-    readers = {each.widget.dashboard for each in roughly}
+    roughly = compile_widgets(dashboards, settings)
+    readers = {each.widget.dashboard for each in roughly if _reads(gate, each.tables, names)}
     dashboards = [each for each in dashboards if each.name in readers]
-    describe_ahead(runner, dashboards, settings, roughly)
+    describe_ahead(runner, dashboards, settings, (each for each in roughly if each.widget.dashboard in readers))
     widgets = [
         each for each in compile_widgets(dashboards, settings, runner.describe) if _reads(gate, each.tables, names)
     ]

@@ -87,6 +87,7 @@ class Launcher:
             tags={**job.run_tags, **given, tags.COMMAND: str(self.project.root), tags.Mark.MONITORED.value: run_id},
             remote_job_origin=repository.get_job_origin(name),
         )
+        project_ledger(self.project).forget()
         if self.is_surveyed:
             note_survey(self.project, run_id)
         with event_log_kept_open(Path(self.instance.root_directory), run_id):
@@ -105,14 +106,16 @@ def launcher(
         raise InputError(f"{first} is before the project's start_date, {start}")
     if end and last > end:
         raise InputError(f"{last} is after the project's end_date, {end}")
-    is_surveyed = _survey(project.for_one_run())
-    definitions, environment = project_definitions(project, (first, last), progress), dagster_environment(project)
+    environment = dagster_environment(project)
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = environment["DAGSTER_DISABLE_TELEMETRY"]
     with _turn(project), dg.DagsterInstance.from_config(environment["DAGSTER_HOME"]) as instance:
+        surveyed = project.for_one_run()
+        is_surveyed = _survey(surveyed)
+        definitions = project_definitions(project, (first, last), progress)
         _close_killed_runs(project, instance)
         if is_surveyed:
             save_state(project, instance)
-        yield Launcher(project, definitions, instance, verbose, is_surveyed)
+        yield Launcher(surveyed, definitions, instance, verbose, is_surveyed)
 
 
 def _survey(project: Project) -> bool:

@@ -41,7 +41,7 @@ class ProfileSettings(Strict):
         return Hidden(self.hide_values)
 
 
-ParameterValue = bool | date | datetime | str
+ParameterValue = bool | int | float | date | datetime | str
 
 
 class ParameterRange(Strict):

@@ -8,15 +8,15 @@ from ruamel.yaml import YAML
 from dashboard_monitor.demo.feed import real_feed
 from dashboard_monitor.demo.folder import lay_out
 
-NIGHTS = ("2013-03-10", "2013-03-11", "2013-03-12")
-"""The clocks went forward on the first. The last is steady: it has history, and old copies to clear away."""
+NIGHTS = ("2013-03-10", "2013-03-13", "2013-03-14")
+"""The clocks went forward on the first. The last is steady: it has history and old copies to clear, and no move to explain."""
 
 
 def sampled_demo(folder):
     """With every flight of the nights' two weeks, so that they are as quiet as the real ones, and a few earlier."""
     lay_out(folder.root)
     flights = (feed := real_feed()).flights
-    is_recent, is_earlier = (flights.month == 3) & (flights.day <= 12), (flights.month < 3) & (flights.index % 40 == 0)
+    is_recent, is_earlier = (flights.month == 3) & (flights.day <= 14), (flights.month < 3) & (flights.index % 40 == 0)
     sample = replace(feed, flights=flights[is_recent | is_earlier])
     settings = folder.root / "monitor.yaml"
     settings.write_text(settings.read_text().replace("min: 300000", f"min: {len(sample.flights)}"))

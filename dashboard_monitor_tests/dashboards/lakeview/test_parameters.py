@@ -159,3 +159,12 @@ def test_a_filter_without_all_takes_the_first_option_of_all_its_datasets(shown):
 def test_a_filters_value_stays_text(shown, text):
     rows = data("SELECT :p AS v UNION ALL SELECT 'other'", param("p", picked(text)))
     assert shown(rows, chooser("filter-single-select", picked(text), field="v"), tile("COUNT(1)")) == 1
+
+
+def test_a_number_in_a_parameter_set_stays_that_number(folder):
+    folder.configure(parameter_sets={"one": {"p": 1}, "eight": {"p": 8}, "part": {"p": 2.5}})
+    path = folder.dashboard(
+        board(claims("CAST(id AS STRING) = :p OR CAST(id * 1.25 AS DOUBLE) || '' = :p", param("p", picked("4"))), IDS)
+    )
+    found = folder("tiles", path, "--now", "2026-03-15", "--json").json
+    assert {row["parameter_set"]: row["value"] for row in found} == {None: 4, "one": 1, "eight": 8, "part": 2}
