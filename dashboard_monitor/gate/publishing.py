@@ -159,8 +159,7 @@ def rollback(gate: Gate, name: str, author: str, reason: str) -> list[Publicatio
                 published_at=now,
             )
         )
-    taken_out = gate.versions.states(each.table for each in begun)
-    gate.ledger.append(each for name in taken_out for each in gate.versions.fingerprints(name, {name: taken_out[name]}))
+    gate.versions.remember([each.table for each in begun])
     # Held first, so that a kill cannot leave them rolled back with nothing to show for it.
     _hold_back(gate, begun)
     done = swap(gate, begun, {})

@@ -82,6 +82,11 @@ class Versions:
             if hashed
         ]
 
+    def remember(self, tables: Collection[str]) -> None:
+        """Keep the fingerprints of the rows that these have now, to know them when no copy is left."""
+        states = self.states(tables)
+        self.ledger.append([alias for name in states for alias in self.fingerprints(name, {name: states[name]})])
+
     def recognised(self, place: str, state: State, known: Iterable[Alias], *, by_fingerprint: bool = False) -> State:
         """New rows take the version of any known ones that are the same. Only an equal count is worth a scan."""
         alike = {each.alias: each.version for each in known if each.rows == state.rows}

@@ -9,7 +9,7 @@ from dashboard_monitor.demo.feed import real_feed
 from dashboard_monitor.demo.folder import lay_out
 
 NIGHTS = ("2013-03-10", "2013-03-13", "2013-03-14")
-"""The clocks went forward on the first. The last is steady: it has history and old copies to clear, and no move to explain."""
+"""The clocks went forward on the first. The last is steady: it has old copies to clear, and no move to explain."""
 
 
 def sampled_demo(folder):

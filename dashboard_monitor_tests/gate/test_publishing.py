@@ -263,4 +263,4 @@ def test_staged_copies_do_not_pile_up(lake):
         lake.night(MONDAY, f"(1, 'TX', {amount})")
     lake.night(MONDAY)
     with lake.gate(MONDAY) as gate:
-        assert len(gate.warehouse.list_tables("dashboard_monitor_staging")) == 3
+        assert len(gate.warehouse.list_tables("dashboard_monitor_staging")) == 2
