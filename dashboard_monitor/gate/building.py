@@ -1,6 +1,6 @@
 """Writing tonight's rows: in place for bronze and silver, and to a staged copy for gold."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 
@@ -14,9 +14,9 @@ from dashboard_monitor.gate.loading import load_files
 from dashboard_monitor.gate.order import held_with
 from dashboard_monitor.gate.read_ahead import read_afresh
 from dashboard_monitor.gate.swapping import settle
-from dashboard_monitor.ledger.holds import in_force, open_holds
+from dashboard_monitor.ledger.holds import in_force, open_holds, recent_publications
 from dashboard_monitor.lineage.tables import MedallionTable
-from dashboard_monitor.model.gate import Alias, Build, Publication
+from dashboard_monitor.model.gate import Build
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import BUILD, Result
 from dashboard_monitor.model.runs import Outcome, Stage
@@ -42,13 +42,14 @@ def build(gate: Gate, table: MedallionTable, staged_by_others: str | None = None
     """`staged_by_others` is a table to take the rows from. It is copied, so that it cannot change under the gate."""
     gate.refuse_the_past([table.name])
     is_staged = table.is_staged or staged_by_others is not None
-    published = in_force(settle(gate, [table.name])).get(table.name) if is_staged else None
+    if is_staged:
+        settle(gate, [table.name])
     earlier = gate.builds([table.name]).get(table.name)
     target = gate.new_copy(table.name) if is_staged else table.name
     sql = f"SELECT * FROM {quote_dotted(staged_by_others)}" if staged_by_others else table.sql
     try:
         gate.warehouse.require_writable(table.name)
-        built = _write(gate, table, sql, target, _at_hand(gate, earlier, published), is_offered=bool(staged_by_others))
+        built = _write(gate, table, sql, target, is_offered=bool(staged_by_others))
     except QueryError as error:
         reason = f"{table.name} could not be built: {error}"
         version = error.version if isinstance(error, _EmptiedDaysError) else None
@@ -71,8 +72,9 @@ def build(gate: Gate, table: MedallionTable, staged_by_others: str | None = None
     return built
 
 
-def _at_hand(gate: Gate, earlier: Build | None, published: Publication | None) -> set[str]:
-    """Where there are rows that this build may only repeat."""
+def places_at_hand(gate: Gate, name: str) -> set[str]:
+    """Where there are rows that a new build of the table may only repeat."""
+    earlier, published = gate.builds([name]).get(name), in_force(recent_publications(gate.ledger, gate.night)).get(name)
     places = {earlier and earlier.written_to, published and published.copy}
     if published and (published.is_rollback or published.date == gate.night):
         places.add(published.previous_copy)
@@ -118,17 +120,13 @@ def _input_places(gate: Gate, table: MedallionTable, copies: Mapping[str, str]) 
     return {name: copies.get(name, name) for name in gated}
 
 
-def _write(
-    gate: Gate, table: MedallionTable, sql: str | None, target: str, at_hand: Collection[str], *, is_offered: bool
-) -> Build:
+def _write(gate: Gate, table: MedallionTable, sql: str | None, target: str, *, is_offered: bool) -> Build:
     """Rows that another tool has offered are known by their fingerprint, which shows when it offers them again."""
     versions, copies = gate.versions, gate.staged_beside(table)
     write = gate.warehouse.replace_table if target == table.name else gate.warehouse.create_table
-    places = _input_places(gate, table, copies)
+    places, at_hand = _input_places(gate, table, copies), places_at_hand(gate, table.name)
     before, base, days = versions.as_built(places.values()), None, None
-    known = gate.ledger.select(Alias, table=table.name, is_fingerprint=True)
-    if target in at_hand:  # they are about to be overwritten
-        known += versions.fingerprints(table.name, versions.states([target]))
+    overwritten = versions.fingerprints(table.name, versions.states([target])) if target in at_hand else []
     versions.built.pop(target, None)
     if sql is None:
         load_files(gate, table, target)
@@ -147,9 +145,7 @@ def _write(
             raise QueryError(f"{name} changed while it was being read")
     if target not in now:
         raise QueryError("another run removed its staged rows")
-    alike = {at: now[at] for at in at_hand if at != target and at in now and now[at].rows == now[target].rows}
-    known += versions.fingerprints(table.name, alike)
-    versions.built[target] = versions.recognised(target, now[target], known, by_fingerprint=is_offered)
+    versions.written(table.name, target, now, at_hand, overwritten, by_fingerprint=is_offered)
     return Build(
         date=gate.night,
         table=table.name,

@@ -6,7 +6,7 @@ from functools import partial
 
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import QueryError
-from dashboard_monitor.gate.building import spliced
+from dashboard_monitor.gate.building import places_at_hand, spliced
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
 from dashboard_monitor.gate.evaluation import judge
 from dashboard_monitor.model.gate import Build
@@ -54,6 +54,10 @@ def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Result], fail
     if _may_be_misfiled(table, build, blamed, is_published=base is not None):
         return []
     gate.warehouse.create_table(copy, spliced(gate, name, loaded, sound) if base else f"{loaded} WHERE {sound}")
+    at_hand = places_at_hand(gate, name)
+    if copy not in (states := gate.versions.states([copy, *at_hand])):
+        return []
+    gate.versions.written(name, copy, states, at_hand)
     mended = replace(table, copies={**table.copies, name: copy})
     in_slices = partial(_within, slices=slices)
     rechecks = {check: check.for_mended_rows(in_slices) for check in first}

@@ -87,13 +87,29 @@ class Versions:
         states = self.states(tables)
         self.ledger.append([alias for name in states for alias in self.fingerprints(name, {name: states[name]})])
 
-    def recognised(self, place: str, state: State, known: Iterable[Alias], *, by_fingerprint: bool = False) -> State:
-        """New rows take the version of any known ones that are the same. Only an equal count is worth a scan."""
-        alike = {each.alias: each.version for each in known if each.rows == state.rows}
-        if self._has_commits and (alike or by_fingerprint) and (hashed := self.warehouse.fingerprint(place)):
-            state = replace(state, version=alike.get(hashed, hashed if by_fingerprint else state.version))
+    def written(
+        self,
+        table: str,
+        place: str,
+        states: Mapping[str, State],
+        at_hand: Collection[str],
+        overwritten: Iterable[Alias] = (),
+        *,
+        by_fingerprint: bool = False,
+    ) -> None:
+        """Note the rows that were just built for `table`. They take the version of any earlier ones that are the same.
+
+        Those may still be in the places `at_hand`, or be known by a fingerprint. Only an equal count is worth a scan.
+        """
+        state = states[place]
+        alike = {at: states[at] for at in at_hand if at != place and at in states and states[at].rows == state.rows}
+        remembered = self.ledger.select(Alias, table=table, is_fingerprint=True)
+        earlier = [*remembered, *overwritten, *self.fingerprints(table, alike)]
+        known = {each.alias: each.version for each in earlier if each.rows == state.rows}
+        if self._has_commits and (known or by_fingerprint) and (hashed := self.warehouse.fingerprint(place)):
+            state = replace(state, version=known.get(hashed, hashed if by_fingerprint else state.version))
             self._note(place, state.version)
-        return state
+        self.built[place] = state
 
     @property
     def _has_commits(self) -> bool:

@@ -31,8 +31,11 @@ def test_the_graph_and_the_guarantees_outlive_the_cache(workspace, remote, monke
         run = ui.launch("publish", MONDAY)
         assert "unique_id on gold.b failed" in ui.failure(run)
         assert ui.partitions("gold/a") == {}  # though the graph did not know of the join
-        starts = [each.dagster_event for each in ui.instance.all_logs(run.run_id, dg.DagsterEventType.STEP_START)]
-        assert len({each.pid for each in starts}) == len(starts)  # each step has a process of its own
+        kinds = {dg.DagsterEventType.STEP_START, dg.DagsterEventType.STEP_SUCCESS}
+        builds = [
+            each.dagster_event for each in ui.instance.all_logs(run.run_id, kinds) if "check" not in each.step_key
+        ]
+        assert [each.is_step_start for each in builds[:2]] == [True, True]  # the two tables are built at once
 
     wipe()
     workspace.server.requests.clear()

@@ -82,3 +82,12 @@ def test_a_publish_whose_versions_were_fingerprints_can_be_rolled_back(lake):
     with versions_as_commits():
         assert rolled_back(lake) == 3
         assert night(lake, WEDNESDAY, BETTER) == (["gold.claims"], 3)
+
+
+def test_a_quarantine_that_leaves_the_rows_as_they_were_does_not_cost_the_way_back(lake, scanned):
+    checks = [{"range": {"column": "amount", "max": 100}}]
+    lake.declare({"gold.claims": {"sql": "SELECT * FROM raw.claims", "quarantine_by": "state", "checks": checks}})
+    night(lake, MONDAY, GOOD)
+    night(lake, TUESDAY, BETTER)
+    assert night(lake, WEDNESDAY, f"{BETTER}, (5, 'CA', 500)") == ([], 4)
+    assert rolled_back(lake) == 3
