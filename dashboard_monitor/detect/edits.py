@@ -89,7 +89,7 @@ class Edit:
 
 def recent_edit(history: History, tile: Observation, rerun: Rerun | None) -> Edit | None:
     """If its definition is not last night's, or not the one that most of its recent baseline came from."""
-    recent = history.earlier_tiles(tile)[:WEEK]
+    recent = history.earlier_tiles(tile, WEEK)
     others = [past for past in recent if past.definition.fingerprint != tile.definition.fingerprint]
     if not others:
         return None

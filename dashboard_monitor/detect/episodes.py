@@ -42,7 +42,7 @@ class Episodes:
         self, night: date, results: Iterable[Result], accepted: Sequence[Acceptance], seen_at: Mapping[date, datetime]
     ) -> None:
         """`results` are those of earlier nights that have a `since`, oldest first. `seen_at` is by observed night."""
-        self._seen_at = {day: at for day, at in seen_at.items() if day < night}
+        self._seen_at = seen_at
         self._night, self._accepted = night, [each for each in accepted if each.since <= night]
         self._by_series: dict[tuple[FlagType | None, Series], dict[date, Episode]] = defaultdict(dict)
         self._new_levels: dict[Series, date] = {}
@@ -103,7 +103,8 @@ class Episodes:
             episode = episodes.setdefault(result.since, Episode(result.since))
             episode.flags.append(result)
             # A night that is backfilled into a gap says nothing of the nights after it, which were already judged.
-            fills_a_gap = any(day > result.date and at < result.found_at for day, at in self._seen_at.items())
+            later = (day for day in self._seen_at if result.date < day < self._night)
+            fills_a_gap = any(self._seen_at[day] < result.found_at for day in later)
             episode.is_one_off, episode.until = bool(accepted), result.date if accepted or fills_a_gap else None
 
     def _mark(self, faults: Faults, row: int, episode: Episode, first: date) -> None:

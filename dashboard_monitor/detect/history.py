@@ -1,25 +1,29 @@
 """What the detectors are given: observations over a run of nights, and the series that they make."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 
-from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, Panel, Point, panel_of
+import numpy as np
+
+from dashboard_monitor.detect.baseline.arrays import Ints
+from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, Panel
 from dashboard_monitor.detect.baseline.years import STRETCHES, Stretch, Year
 from dashboard_monitor.detect.earlier_years import year_of
 from dashboard_monitor.detect.episodes import Episodes, flag_type
-from dashboard_monitor.detect.profiles import Profile, profile_points
+from dashboard_monitor.detect.panels import panel_between
+from dashboard_monitor.detect.profiles import Profile, Statistics
+from dashboard_monitor.detect.sheet import NOTHING, K, OnDemand, Sheet
 from dashboard_monitor.model.decisions import Acceptance
+from dashboard_monitor.model.definitions import Definition
 from dashboard_monitor.model.observations import Observation, Standing
+from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import Series
+from dashboard_monitor.model.tracks import Track, tracks_of
 
 NIGHTS_READ = LOOKBACK_NIGHTS
-
-_NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 
 
 def nights_to_read(first: date, last: date) -> set[date]:
@@ -28,28 +32,44 @@ def nights_to_read(first: date, last: date) -> set[date]:
     return {day for span in spans for day in _days(*span)}
 
 
-@dataclass
 class Snapshot:
     """One night's observations, by what they are of. It holds only what counts as evidence."""
 
-    date: date
-    tiles: dict[Series, Observation] = field(default_factory=dict)
-    slicings: dict[tuple[Series, str], list[Observation]] = field(default_factory=dict)
-    """By tile and column."""
-    profiles: dict[str, Profile] = field(default_factory=dict)
-    """By the dataset's id."""
+    def __init__(self, sheet: Sheet, night: date) -> None:
+        self._sheet, self.date = sheet, night
 
     def __bool__(self) -> bool:
-        return bool(self.tiles or self.profiles)
+        return self._sheet.has_evidence(self.date)
 
-    def add(self, observation: Observation) -> None:
-        series = observation.series
-        if observation.stage is Stage.PROFILES:
-            self.profiles.setdefault(series.entity, Profile()).add(observation)
-        elif series.dimensions:
-            self.slicings.setdefault((series.total, series.column), []).append(observation)
-        else:
-            self.tiles[series] = observation
+    @cached_property
+    def tiles(self) -> Mapping[Series, Observation]:
+        return OnDemand(self._seen(self._sheet.tiles), self._sheet.observation)
+
+    @cached_property
+    def slicings(self) -> Mapping[tuple[Series, str], Sequence[Observation]]:
+        """By tile and column."""
+        seen = {key: self._seen(dict(enumerate(rows))) for key, rows in self._sheet.slicings.items()}
+        cells = {key: list(own.values()) for key, own in seen.items() if own}
+        return OnDemand(cells, lambda own: list(map(self._sheet.observation, own)))
+
+    @cached_property
+    def profiles(self) -> Mapping[str, Profile]:
+        """By the dataset's id."""
+        seen = {dataset: rows for dataset, rows in self._sheet.profiles.items() if self._seen(rows[None])}
+        return OnDemand(seen, self._profile)
+
+    def _profile(self, rows: Mapping[str | None, Mapping[str, int]]) -> Profile:
+        of = {column: Statistics(self._seen(own), self._sheet.observation) for column, own in rows.items()}
+        return Profile(of[None], {column: own for column, own in of.items() if column is not None and own})
+
+    def _seen(self, rows: Mapping[K, int]) -> dict[K, int]:
+        """The cells of those that have one."""
+        cells = self._cells
+        return {key: cells[row] for key, row in rows.items() if cells[row] != NOTHING}
+
+    @cached_property
+    def _cells(self) -> list[int]:
+        return self._sheet.on(self.date)
 
 
 class History:
@@ -62,25 +82,19 @@ class History:
         observations: Iterable[Observation],
         results: Iterable[Result] = (),
         accepted: Sequence[Acceptance] = (),
+        tracks: Sequence[Track] = (),
     ) -> None:
-        """Observations and results from before `first` serve only as earlier years."""
+        """`tracks` hold further observations. Whatever is from before `first` serves only as earlier years."""
         self.first, self.last, self.accepted = first, last, accepted
         self._results: dict[date, list[Result]] = defaultdict(list)
         self._episodes: dict[date, Episodes] = {}
-        self._seen_at: dict[date, datetime] = {}
         for result in results:
             if result.since:
                 self._results[result.date].append(result)
-        self.nights = {day: Snapshot(day) for day in _days(first, last)}
-        self._snapshots = dict(self.nights)
+        self._tracks = [*tracks_of(observations), *tracks]
+        self._sheet = Sheet(self._tracks)
+        self.nights = {day: Snapshot(self._sheet, day) for day in _days(first, last)}
         self._stretches: dict[Stretch, Panel] = {}
-        for observation in observations:
-            if observation.is_evidence:
-                if observation.date not in self._snapshots:
-                    self._snapshots[observation.date] = Snapshot(observation.date)
-                self._snapshots[observation.date].add(observation)
-            if observation.standing is Standing.OBSERVED:
-                self._seen_at[observation.date] = observation.seen_at
 
     def record(self, night: date, results: Iterable[Result]) -> None:
         """What was just found for a night, in place of what an earlier run of it found."""
@@ -100,58 +114,52 @@ class History:
         """Latest first."""
         return [self.nights[night - timedelta(days=back)] for back in range(1, LOOKBACK_NIGHTS + 1)]
 
-    def earlier_tiles(self, tile: Observation) -> list[Observation]:
+    def earlier_tiles(self, tile: Observation, most: int = LOOKBACK_NIGHTS) -> list[Observation]:
         """Those in its baseline, latest first."""
-        since, series = self.episodes(tile.date).restart(tile.series), tile.series
-        return [past.tiles[series] for past in self.before(tile.date) if past.date >= since and series in past.tiles]
+        return list(map(self._sheet.observation, self._earlier_cells(tile)[:most].tolist()))
+
+    def first_definition(self, tile: Observation) -> Definition:
+        """That of the oldest of its `earlier_tiles`, or else its own."""
+        return next(iter(self._sheet.samples(self._earlier_cells(tile)[-1:])), tile).definition
 
     @cached_property
     def panel(self) -> Panel:
-        return self._panel(self.first, self.last)
+        return panel_between(self._sheet, self.first, self.last)
 
     def years_before(self, tonight: Panel) -> list[Year]:
         """Last year's nights and those of the year before, as far back as there are any."""
         night, years = tonight.days[-1], []
         for stretch in STRETCHES:
             first, last = stretch.around(night, night)
-            if not any(self._snapshots.get(day) for day in _days(first, last)):
+            if not any(map(self._sheet.has_evidence, _days(first, last))):
                 break
             if stretch not in self._stretches:
                 whole = stretch.around(self.first + timedelta(days=NIGHTS_READ), self.last)
-                self._stretches[stretch] = self._panel(*whole)
+                self._stretches[stretch] = panel_between(self._sheet, *whole)
             if not self._stretches[stretch].series:
                 break
-            observed = (each for day in _days(first, last) if day in self._seen_at for each in self._results[day])
+            observed = (each for day in _days(first, last) for each in self._results[day] if day in self._seen_at)
             flags = (each for each in observed if each.tripped and each.type is flag_type(each.series))
             years.append(year_of(self._stretches[stretch].beside(tonight, first, last), flags, self.accepted))
         return years
 
-    def _panel(self, first: date, last: date) -> Panel:
-        nights = [self._snapshots[day] for day in _days(first, last) if day in self._snapshots]
-        tiles = (_point(tile, tile) for night in nights for tile in night.tiles.values() if tile.is_judged)
-        statistics = profile_points(profile for night in nights for profile in night.profiles.values())
-        return panel_of([*tiles, *_slice_points(nights), *statistics], first, last)
+    def _earlier_cells(self, tile: Observation) -> Ints:
+        since = max(self.episodes(tile.date).restart(tile.series), tile.date - timedelta(days=LOOKBACK_NIGHTS))
+        cells = self._sheet.along(self._sheet.tiles.get(tile.series, NOTHING), since, tile.date - DAY)
+        return np.asarray(cells[cells != NOTHING][::-1])
+
+    @cached_property
+    def _seen_at(self) -> Mapping[date, datetime]:
+        """By observed night. Totals tell it, as a slice or a column's statistic never comes without one."""
+        observed = [
+            e for e in self._tracks if e.sample.standing is Standing.OBSERVED and not e.sample.series.dimensions
+        ]
+        nights = {night: (each, row) for each in observed for row, night in enumerate(each.numbers[:, 0].tolist())}
+        return OnDemand(
+            {date.fromordinal(int(night)): night for night in nights},
+            cache(lambda night: nights[night][0].observation(nights[night][1]).seen_at),
+        )
 
 
 def _days(first: date, last: date) -> list[date]:
     return [first + timedelta(days=offset) for offset in range((last - first).days + 1)]
-
-
-def _slice_points(nights: Iterable[Snapshot]) -> Iterator[Point]:
-    known: dict[tuple[Series, str], set[Series]] = defaultdict(set)
-    for night in nights:
-        for (total, column), slices in night.slicings.items():
-            tile, named = night.tiles.get(total), {each.series: each for each in slices if not each.is_other}
-            yield from (_point(each, tile) for each in named.values())
-            # Under a cap or in a top-N, a slice that is missing may only have been left out.
-            if tile and len(named) == len(slices) and not tile.omits_marks:
-                form = tile.definition.form
-                for series in known[total, column] - named.keys():
-                    yield Point(series, night.date, form, 0.0 if form.adds_up else None, 0, tile.period, is_absent=True)
-            known[total, column] |= named.keys()
-
-
-def _point(seen: Observation, tile: Observation | None) -> Point:
-    form, is_blank = seen.definition.form, seen.value is None and seen.text in (None, *_NOT_FINITE)
-    value = 0.0 if is_blank and seen.text is None and form.adds_up else seen.value
-    return Point(seen.series, seen.date, form, value, seen.weight, (tile or seen).period, is_blank)

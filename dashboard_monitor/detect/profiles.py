@@ -1,16 +1,12 @@
-"""A dataset's profile on one night, and the series that are watched in it for drift."""
+"""A dataset's profile on one night, and the names of what is watched in it."""
 
-import math
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from datetime import date
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
-from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Point
-from dashboard_monitor.model.definitions import Form
+from dashboard_monitor.detect.sheet import OnDemand
 from dashboard_monitor.model.formats import display
 from dashboard_monitor.model.observations import Observation
-from dashboard_monitor.model.periods import Period
 from dashboard_monitor.model.results import Subject
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.project.rules import FlagType, Watch
@@ -42,13 +38,9 @@ _NAMES: dict[str, str] = {
     Watch.COLUMNS: "The column {dataset}.{column}",
     Watch.PROFILE_ALERTS: "The column {dataset}.{column}",
 }
-_LEAST_CATEGORY_PERCENT = 5
-_LEAST_MEAN_MOVE_IN_DEVIATIONS = 0.5
-_FIRST_OF_A_MONTH = re.compile(r"\d{4}-\d\d-01([ T]00:00:00.*)?")
-_NO_QUANTITY = re.compile(r"(^|_)(id|key|date|year|quarter|month|week|weekday|day)$", re.IGNORECASE)
 
 
-class Statistics(dict[str, Observation]):
+class Statistics(OnDemand[str, Observation]):
     """Of one column, by metric."""
 
     def number(self, metric: str) -> float | None:
@@ -59,35 +51,17 @@ class Statistics(dict[str, Observation]):
         return self["type"].text if "type" in self else None
 
 
+@dataclass(frozen=True)
 class Profile:
-    def __init__(self) -> None:
-        self.columns: dict[str, Statistics] = defaultdict(Statistics)
-        self.whole = Statistics()
-
-    def add(self, observation: Observation) -> None:
-        if (column := observation.series.dimension("column")) is None:
-            self.whole[observation.series.measure] = observation
-        else:
-            self.columns[column][observation.series.measure] = observation
+    whole: Statistics
+    columns: Mapping[str, Statistics]
 
     @property
     def row_count(self) -> Observation:
         return self.whole["row_count"]
 
-    @property
-    def period(self) -> Period:
-        """A dataset with a row for each month changes shape when a month begins, so it is known by its latest."""
-        for statistics in (each for each in self.columns.values() if "latest" in each):
-            ends = [statistics[name].text or "" for name in ("earliest", "latest")]
-            if all(map(_FIRST_OF_A_MONTH.fullmatch, ends)):
-                first, last = (date.fromisoformat(end[:10]) for end in ends)
-                if 1 < (statistics.number("distinct_count") or 0) <= (last - first).days / 28 + 1:
-                    return Period(last, last)
-        return self.row_count.period
-
     def series(self, watch: Watch, column: str | None = None) -> Series:
-        whole = Series(self.row_count.series.entity, measure=watch.value)
-        return whole if column is None else whole.at("column", column)
+        return statistic_series(self.row_count.series.entity, watch, column)
 
     def subject(self, series: Series) -> Subject:
         column, category = series.dimension("column"), series.dimension("category")
@@ -117,60 +91,6 @@ def show_statistic(number: float | None, watch: Watch | None) -> str:
     return display(round(number) if number is not None and watch is Watch.ROW_COUNT else number)
 
 
-def profile_points(profiles: Iterable[Profile]) -> Iterator[Point]:
-    """Give them in order of night."""
-    mixes: dict[Series, list[tuple[Point, Statistics]]] = defaultdict(list)
-    for profile in profiles:
-        rows, night, period = profile.row_count.value, profile.row_count.date, profile.period
-        yield Point(profile.series(Watch.ROW_COUNT), night, Form.COUNT, rows, rows, period)
-        base = Point(profile.series(Watch.DUPLICATES), night, Form.PERCENT, None, rows, period, in_points=True)
-        # Rows repeat by chance too, but no more than half of them an even number of times. A second load makes it all.
-        if rows and (paired := profile.whole.number("paired_rows")) is not None:
-            distinct = rows - (profile.whole.number("duplicate_rows") or 0)
-            yield base._replace(value=100 * paired / distinct, weight=distinct)
-        for column, statistics in profile.columns.items() if rows else ():
-            share = base._replace(series=profile.series(Watch.NULL_RATE, column))
-            yield share._replace(value=statistics.number("null_pct"))
-            if not _NO_QUANTITY.search(column):
-                yield from _quantity_points(share._replace(form=Form.OTHER), statistics)
-            if "top_1" in statistics:
-                mixes[profile.series(Watch.CATEGORY_MIX, column)].append((share, statistics))
-    for mix, nightly in mixes.items():
-        yield from _category_points(mix, nightly)
-
-
-def _quantity_points(base: Point, statistics: Statistics) -> Iterator[Point]:
-    if (average := statistics.number("mean")) is not None:
-        least_move = _LEAST_MEAN_MOVE_IN_DEVIATIONS * (statistics.number("stddev") or 0)
-        series = base.series._replace(measure=Watch.MEAN.value)
-        yield base._replace(series=series, value=average, least_move=least_move, in_points=False)
-    if (skewness := statistics.number("skewness")) is not None:
-        yield base._replace(series=base.series._replace(measure=Watch.SKEWNESS.value), value=skewness)
-
-
-def _category_points(mix: Series, nightly: list[tuple[Point, Statistics]]) -> Iterator[Point]:
-    """Each common value's share of the rows that have a value."""
-    listings = []
-    for base, statistics in nightly:
-        present = round((base.weight or 0) * (1 - (statistics.number("null_pct") or 0) / 100))
-        shares = {m.text: 100 * (m.value or 0) / present for name, m in statistics.items() if name.startswith("top_")}
-        is_complete = len(shares) == statistics.number("distinct_count")
-        listings.append((base._replace(weight=present), shares, 0.0 if is_complete else min(shares.values())))
-    common = {name for _, shares, _ in listings for name, share in shares.items() if share >= _LEAST_CATEGORY_PERCENT}
-    earlier: list[dict[str | None, float]] = []
-    arrivals: dict[str | None, list[int]] = defaultdict(list)
-    for base, shares, at_most in listings:
-        # A column of ids or dates has new values every night, and no mix to speak of.
-        kept = sum(share for name, share in earlier[-1].items() if name in earlier[-2]) if len(earlier) > 1 else 0
-        if kept and kept >= sum(earlier[-1].values()) / 2:
-            # Where rows come in groups, the whole mix churns. One value must move by twice a usual week's churn.
-            before = earlier[-WEEK] if len(earlier) >= WEEK else earlier[-1]
-            least_move = sum(abs(shares.get(name, 0) - before.get(name, 0)) for name in shares | before)
-            for name in sorted(common, key=str):
-                series, share = mix.at("category", name), shares.get(name, at_most)
-                # A value that comes and goes is news neither way.
-                comes_and_goes = sum(night > len(earlier) - LOOKBACK_NIGHTS for night in arrivals[name]) > 1
-                yield base._replace(series=series, value=share, least_move=math.inf if comes_and_goes else least_move)
-        for name in shares.keys() - earlier[-1].keys() if earlier and not at_most else ():
-            arrivals[name].append(len(earlier))
-        earlier.append(shares)
+def statistic_series(dataset: str, watch: Watch, column: str | None = None) -> Series:
+    whole = Series(dataset, measure=watch.value)
+    return whole if column is None else whole.at("column", column)

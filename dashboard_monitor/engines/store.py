@@ -28,6 +28,14 @@ class Dialect:
     """From a JSON array of arrays of text, counting from 0."""
     interleave: Callable[[str, str], str]
     """The items of two JSON arrays of text, taken in turn and joined."""
+    json: Callable[[str], str]
+    """An array of text, as JSON."""
+    joined: Callable[[str], str]
+    """An aggregate: the texts that are not null, in any order, with commas between them."""
+    days: Callable[[str], str]
+    """From 1970 to a date."""
+    microseconds: Callable[[str], str]
+    """From 1970 to a timestamp."""
 
 
 class Connection(Protocol):

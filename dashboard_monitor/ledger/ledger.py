@@ -81,7 +81,7 @@ class Ledger:
 
     def rows(self, questions: Sequence[Question]) -> list[list[Row]]:
         """The answers as they are stored, in one statement."""
-        asked = [(schema_of(each.table).columns, each.source(self.store.dialect)) for each in questions]
+        asked = [(each.columns, each.source(self.store.dialect)) for each in questions]
         if not self._is_ready and self.store.might_exist():
             # A ledger is nearly always in this release's format, so that is checked on the way.
             with self.store.connect(write=False) as connection:

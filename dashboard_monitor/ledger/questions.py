@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 
 from dashboard_monitor.engines.interface import Row
-from dashboard_monitor.engines.store import Dialect
+from dashboard_monitor.engines.store import Columns, Dialect
 from dashboard_monitor.ledger.schema import schema_of
 from dashboard_monitor.ledger.views import current_rows, last_of
 from dashboard_monitor.model.past import PeriodValue
@@ -75,6 +75,11 @@ class Question:
     """It picks among those last rows."""
     used_by: tuple["Question", ...] = ()
     """If given, only the definitions that these questions' rows refer to count."""
+
+    @property
+    def columns(self) -> Columns:
+        """Of its answer."""
+        return schema_of(self.table).columns
 
     def source(self, dialect: Dialect) -> str:
         """All that follows FROM."""

@@ -60,6 +60,10 @@ class Schema(Generic[R]):
     def columns_of(self, field: str) -> list[str]:
         return list(self._codecs[field].columns)
 
+    def loaded(self, field: str, cell: Any) -> Any:
+        """The value of a field that has one column."""
+        return self._codecs[field].load(iter([[cell]]), {})[0]
+
     def rows(self, records: Sequence[R]) -> list[Row]:
         columns = (codec.dump([getattr(each, name) for each in records]) for name, codec in self._codecs.items())
         return list(zip(*(cells for group in columns for cells in group), strict=True))

@@ -32,8 +32,9 @@ from dashboard_monitor.model.runs import Outcome, Stage, StageRun
 from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.night.calendar import Nights, batches
 from dashboard_monitor.night.collection import Listener, Reporter, StageReport, unheard, unwatched
-from dashboard_monitor.night.history import Dossier, HistoryReader, read_coverage, rerun, rulebook_of, rules_in_force
-from dashboard_monitor.night.read_ahead import for_coverage, for_detection
+from dashboard_monitor.night.dossiers import Dossier, HistoryReader, TonightsReader
+from dashboard_monitor.night.history import read_coverage, rerun, rulebook_of, rules_in_force
+from dashboard_monitor.night.read_ahead import for_coverage
 from dashboard_monitor.night.retention import forget_old_nights
 from dashboard_monitor.night.table_edits import track_table_edits
 from dashboard_monitor.night.workspace_flags import workspace_flags
@@ -78,9 +79,9 @@ class _Detection:
 
     def run(self) -> list[Result]:
         """Returns the flags."""
-        reader = HistoryReader(self._ledger, self._days[0], self._days[-1])
-        ask_ahead = partial(for_detection, night=self._days[-1]) if self._observed else None
-        dossiers = reader.read_each(dashboards_in(self._coverage.values()).values(), ask_ahead=ask_ahead)
+        first, last = self._days[0], self._days[-1]
+        reader = TonightsReader(self._ledger, last) if self._observed else HistoryReader(self._ledger, first, last)
+        dossiers = reader.read_each(dashboards_in(self._coverage.values()).values())
         incidents = self._inherited()
         watched = {symptom.series for incident in incidents if incident.is_open for symptom in incident.symptoms}
         self._examine(dossiers, self._nights(reader), watched)

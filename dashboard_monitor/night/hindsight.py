@@ -26,7 +26,8 @@ from dashboard_monitor.model.runs import WIDGET_STAGES, Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.calendar import dates
-from dashboard_monitor.night.history import HistoryReader, rulebook_of, stages_judged_by
+from dashboard_monitor.night.dossiers import HistoryReader
+from dashboard_monitor.night.history import rulebook_of, stages_judged_by
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.metrics import folded
 from dashboard_monitor.project.rules import FlagType, Rule, Suppression

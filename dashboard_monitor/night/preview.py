@@ -21,7 +21,8 @@ from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result, worst_first
 from dashboard_monitor.model.runs import WIDGET_STAGES, Outcome, Stage
 from dashboard_monitor.night.collection import identify, past_before
-from dashboard_monitor.night.history import HistoryReader, rerun, rulebook_of, rules_in_force, stages_judged_by
+from dashboard_monitor.night.dossiers import HistoryReader
+from dashboard_monitor.night.history import rerun, rulebook_of, rules_in_force, stages_judged_by
 from dashboard_monitor.night.unjudged import Evidence, subject_of
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Rule

@@ -6,7 +6,7 @@ import pytest
 
 from dashboard_monitor.ledger.incidents import open_incidents
 from dashboard_monitor.ledger.rules import current_rules, save_rule
-from dashboard_monitor.night.history import HistoryReader
+from dashboard_monitor.night.dossiers import HistoryReader
 from dashboard_monitor.project.rules import Band, Severity
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.monitor import BILLED, YESTERDAY

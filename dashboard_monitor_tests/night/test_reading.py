@@ -11,7 +11,7 @@ from dashboard_monitor.ledger.remembering import RememberingLedger
 from dashboard_monitor.model.definitions import Definition
 from dashboard_monitor.model.past import PeriodValue
 from dashboard_monitor.model.runs import COLLECTORS
-from dashboard_monitor.night import history
+from dashboard_monitor.night import dossiers
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.collection import run_collector
 from dashboard_monitor.night.detection import run_detection
@@ -79,5 +79,5 @@ def test_a_large_project_is_read_in_parts_with_the_same_flags(empty_folder, monk
     project, ledger = with_dashboards(empty_folder, 3)
     collect(project, ledger)
     at_once = [flag.message for flag in run_detection(project, ledger, TONIGHT).latest]
-    monkeypatch.setattr(history, "WIDGET_NIGHTS_PER_STATEMENT", 1)
+    monkeypatch.setattr(dossiers, "WIDGET_NIGHTS_PER_STATEMENT", 1)
     assert [flag.message for flag in run_detection(project, ledger, TONIGHT).latest] == at_once

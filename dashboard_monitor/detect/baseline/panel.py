@@ -1,10 +1,11 @@
 """Many series side by side: a row for each series, and a column for each night."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import date
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -138,3 +139,40 @@ def panel_of(points: Iterable[Point], first: date, last: date) -> Panel:
     grids[:, table[:, 0].astype(int), table[:, 1].astype(int)] = table[:, 2:].T
     forms, in_points = [p.form for p in latest.values()], np.array([p.in_points for p in latest.values()], dtype=bool)
     return Panel(list(rows), forms, in_points, first, *grids[:5], *(grid == 1 for grid in grids[5:]))
+
+
+@dataclass(frozen=True)
+class Strip:
+    """Some rows of a panel. An array that has only one row stands for them all. What was not `seen` is ignored."""
+
+    series: list[Series]
+    forms: list[Form]
+    seen: Mask
+    values: Floats
+    weights: Floats
+    first_days: Floats
+    spans: Floats
+    least_moves: Floats | float = 0
+    blank: Mask | bool = False
+    absent: Mask | bool = False
+    in_points: bool = False
+
+
+def panel_of_strips(strips: Sequence[Strip], first: date, last: date) -> Panel:
+    """A series that was never seen is left out."""
+    series, forms = [each for strip in strips for each in strip.series], [each for s in strips for each in s.forms]
+    names, sizes = [field.name for field in fields(Panel)[4:]], [len(strip.series) for strip in strips]
+    grids = np.empty((len(names), len(series), (last - first).days + 1))
+    for strip, size, end in zip(strips, sizes, accumulate(sizes), strict=True):
+        for grid, name in zip(grids, names, strict=True):
+            grid[end - size : end] = getattr(strip, name)
+    seen = grids[names.index("seen")] == 1
+    kept = np.flatnonzero(seen.any(axis=1))
+    grids, in_points = np.where(seen, grids, np.nan)[:, kept], np.repeat([each.in_points for each in strips], sizes)
+    matrices = (*np.ascontiguousarray(grids[:5]), *(grid == 1 for grid in grids[5:]))
+    return Panel([series[row] for row in kept], [forms[row] for row in kept], in_points[kept], first, *matrices)
+
+
+def spans_of(first_days: Floats, last_days: Floats, nights: Floats) -> Floats:
+    """How many days each window had covered by its night. All three are ordinals."""
+    return np.asarray(np.minimum(last_days, nights) - first_days + 1)

@@ -106,7 +106,7 @@ class _Comparison:
         self._night, self._tiles = night, tiles
         self._subjects = {tile.series: night.rulebook.subject(FlagType.CONSISTENCY, tile) for tile in tiles}
         self._rules = {series: night.rulebook.applying_to(subject) for series, subject in self._subjects.items()}
-        self._previous = {tile.series: next(iter(history.earlier_tiles(tile)), None) for tile in tiles}
+        self._previous = {tile.series: next(iter(history.earlier_tiles(tile, 1)), None) for tile in tiles}
         self._edits = {tile.series: recent_edit(history, tile, night.rerun) for tile in tiles}
 
     def odd_ones_out(self) -> Iterator[Result]:

@@ -17,14 +17,15 @@ def governed_edits(examination: Examination) -> Iterator[Result]:
     """It stays a flag until the edit is accepted or undone."""
     rulebook, history = examination.night.rulebook, examination.history
     for tile in (each for each in examination.tonight.tiles.values() if each.series.measure == VALUE):
-        earlier, episode = history.earlier_tiles(tile), examination.episodes.open(FlagType.DRIFT, tile.series)
-        version = episode.flags[-1].version if episode else (earlier[-1] if earlier else tile).definition.fingerprint
+        episode = examination.episodes.open(FlagType.DRIFT, tile.series)
+        version = episode.flags[-1].version if episode else history.first_definition(tile).fingerprint
         since = episode.since if episode else None
         if version == tile.definition.fingerprint:
             if tile.series in examination.followed:
                 message = f"{tile.name} is as it was defined, and shows {tile.display}."
                 yield examination.result(tile, FlagType.DRIFT, passed=True, message=message, since=since)
             continue
+        earlier = history.earlier_tiles(tile)
         agreed = next((past for past in earlier if past.definition.fingerprint == version), None)
         # Retitling a tile in the same edit does not take it out of governance.
         metric = rulebook.metric_of(tile.definition) or rulebook.metric_of((agreed or tile).definition)

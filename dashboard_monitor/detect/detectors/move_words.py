@@ -116,7 +116,8 @@ class MoveWords:
     def _statistic_sql(self) -> str | None:
         subject = self._subject
         profile, column = self._examination.tonight.profiles[subject.series.entity], quote_name(subject.column or "")
-        is_float = subject.column in profile.columns and profile.columns[subject.column].type in ("float", "double")
+        statistics = profile.columns.get(subject.column or "")
+        is_float = statistics is not None and statistics.type in ("float", "double")
         missing = f"{column} IS NULL" + (f" OR ISNAN({column})" if is_float else "")
         if subject.watch is Watch.DUPLICATES:
             return profile.statement("100 * AVG(1 - COUNT(*) % 2) OVER ()", group_by=profile.columns)

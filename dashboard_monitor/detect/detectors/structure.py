@@ -1,11 +1,13 @@
 """DRIFT that is an event: a column that comes, goes or changes type, and a profile alert that newly appears."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from dashboard_monitor.detect.baseline.panel import WEEK
 from dashboard_monitor.detect.episodes import Episode
+from dashboard_monitor.detect.history import Snapshot
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.profiles import PROFILE_ALERTS, Profile
 from dashboard_monitor.detect.rulebook import raised_by
@@ -32,12 +34,13 @@ def structural_drift(examination: Examination) -> Iterator[Result]:
     """A change that matters stays a flag until it is undone or accepted."""
     night, episodes = examination.night, examination.episodes
     for dataset, profile in examination.tonight.profiles.items():
-        earlier = [
-            past.profiles[dataset] for past in examination.history.before(night.date) if dataset in past.profiles
-        ]
+        before = examination.history.before(night.date)
+        last = next(_profiles(dataset, before), None)
         calm = {s for s in examination.followed if s.entity == dataset and s.measure in _WATCHES}
         lasting = {series: episode for series in calm if (episode := episodes.open(FlagType.DRIFT, series))}
-        events = (*_columns(profile, earlier[0], lasting), *_alerts(profile, earlier, lasting)) if earlier else ()
+        events = (
+            (*_columns(profile, last, lasting), *_alerts(profile, _profiles(dataset, before), lasting)) if last else ()
+        )
         for event in events:
             subject = profile.subject(series := profile.series(event.watch, event.column))
             is_accepted = episodes.restart(series) == night.date or episodes.one_off(series, night.date)
@@ -52,8 +55,12 @@ def structural_drift(examination: Examination) -> Iterator[Result]:
                 )
                 since = lasting[series].since if series in lasting else night.date
                 yield flag if flag.severity is Severity.INFO else replace(flag, since=since)
-        for series in calm if earlier and (profile.row_count.value or not lasting) else ():
+        for series in calm if last and (profile.row_count.value or not lasting) else ():
             yield _end(examination, profile.subject(series), lasting.get(series))
+
+
+def _profiles(dataset: str, nights: Iterable[Snapshot]) -> Iterator[Profile]:
+    return (night.profiles[dataset] for night in nights if dataset in night.profiles)
 
 
 def _end(examination: Examination, subject: Subject, episode: Episode | None) -> Result:
@@ -83,9 +90,9 @@ def _columns(profile: Profile, last: Profile, lasting: Mapping[Series, Episode])
             yield _Event(Watch.COLUMNS, column, f"changed type from {was} to {now[column]}", quoted, was)
 
 
-def _alerts(profile: Profile, earlier: list[Profile], lasting: Mapping[Series, Episode]) -> Iterator[_Event]:
+def _alerts(profile: Profile, earlier: Iterable[Profile], lasting: Mapping[Series, Episode]) -> Iterator[_Event]:
     """New means absent for two weeks, or an alert near its limit would come and go for ever."""
-    recent = [past for past in earlier if past.row_count.value][: 2 * WEEK]
+    recent = list(islice((past for past in earlier if past.row_count.value), 2 * WEEK))
     for column, statistics in profile.columns.items():
         pasts, quoted = [past.columns[column] for past in recent if column in past.columns], quote_name(column)
         episode = lasting.get(profile.series(Watch.PROFILE_ALERTS, column))

@@ -49,6 +49,10 @@ class DeltaStore:
                 f"array_join(flatten(zip_with(from_json({one}, 'array<string>'), "
                 f"from_json({other}, 'array<string>'), (one, other) -> array(one, other))), '')"
             ),
+            json=lambda array: f"to_json({array})",
+            joined=lambda text: f"array_join(collect_list({text}), ',')",
+            days=lambda day: f"unix_date({day})",
+            microseconds=lambda timestamp: f"unix_micros({timestamp})",
         )
 
     def might_exist(self) -> bool:

@@ -37,6 +37,10 @@ _DIALECT = Dialect(
         f"array_to_string(flatten(list_transform(list_zip(json_extract_string({one}, '$[*]'), "
         f"json_extract_string({other}, '$[*]')), lambda pair: [pair[1], pair[2]])), '')"
     ),
+    json=lambda array: f"CAST(to_json({array}) AS STRING)",
+    joined=lambda text: f"string_agg({text}, ',')",
+    days=lambda day: f"({day} - DATE '1970-01-01')",
+    microseconds=lambda timestamp: f"epoch_us({timestamp})",
 )
 
 
