@@ -1,7 +1,7 @@
 """An episode is a run of nights on which one series was wrong. It lasts until the series is seen to be back."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
@@ -18,6 +18,9 @@ from dashboard_monitor.project.rules import FlagType
 FIRST_WEEKDAYS = 5
 _A_LONG_WEEKEND = 3
 _NIGHTS_TO_SETTLE = 4
+
+SeenAt = Callable[[Series], Mapping[date, datetime]]
+"""When a series' dashboard was seen, on each night that was observed."""
 
 
 @dataclass
@@ -38,12 +41,12 @@ class Episode:
 class Episodes:
     """As they stand before one night is judged."""
 
-    def __init__(
-        self, night: date, results: Iterable[Result], accepted: Sequence[Acceptance], seen_at: Mapping[date, datetime]
-    ) -> None:
-        """`results` are those of earlier nights that have a `since`, oldest first. `seen_at` is by observed night."""
-        self._seen_at = seen_at
-        self._night, self._accepted = night, [each for each in accepted if each.since <= night]
+    def __init__(self, night: date, results: Iterable[Result], accepted: Sequence[Acceptance], seen_at: SeenAt) -> None:
+        """`results` are those of earlier nights that have a `since`, oldest first."""
+        self._night, self._seen_at = night, seen_at
+        self._accepted: dict[str, list[Acceptance]] = {}
+        for each in (each for each in accepted if each.since <= night):
+            self._accepted.setdefault(each.series.entity, []).append(each)
         self._by_series: dict[tuple[FlagType | None, Series], dict[date, Episode]] = defaultdict(dict)
         self._new_levels: dict[Series, date] = {}
         for result in results:
@@ -59,7 +62,7 @@ class Episodes:
 
     def restart(self, series: Series) -> date:
         """The night on which its baseline starts."""
-        accepted = (each.since for each in self._accepted if not each.one_off and each.covers(series))
+        accepted = (each.since for each in self._covering(series) if not each.one_off)
         by_backfill = (self._new_levels.get(each, date.min) for each in (series, series.total))
         return max([*accepted, *by_backfill])
 
@@ -68,8 +71,7 @@ class Episodes:
         return bool(self._accepted or self._new_levels)
 
     def one_off(self, series: Series, night: date) -> Acceptance | None:
-        covering = (each for each in self._accepted if each.one_off and each.since <= night <= each.until)
-        return next((each for each in covering if each.covers(series)), None)
+        return next((e for e in self._covering(series) if e.one_off and e.since <= night <= e.until), None)
 
     def faults(self, panel: Panel, *, for_a_band: bool) -> Faults:
         faults = Faults.none(panel)
@@ -85,8 +87,11 @@ class Episodes:
                 if for_a_band and episode.may_be_a_rhythm:
                     faults.brief[row, [(each.date - panel.first).days for each in episode.flags]] = True
                 else:
-                    self._mark(faults, row, episode, panel.first)
+                    self._mark(faults, row, episode, panel)
         return faults
+
+    def _covering(self, series: Series) -> list[Acceptance]:
+        return [each for each in self._accepted.get(series.entity, ()) if each.covers(series)]
 
     def _add(self, result: Result) -> None:
         assert result.since
@@ -98,20 +103,22 @@ class Episodes:
             elif result.since in episodes:
                 episodes[result.since].until = result.date - timedelta(days=1)
             return
-        accepted = [each for each in self._accepted if result.date <= each.until and each.covers(result.series)]
+        accepted = [each for each in self._covering(result.series) if result.date <= each.until]
         if all(each.one_off for each in accepted):
             episode = episodes.setdefault(result.since, Episode(result.since))
             episode.flags.append(result)
             # A night that is backfilled into a gap says nothing of the nights after it, which were already judged.
-            later = (day for day in self._seen_at if result.date < day < self._night)
-            fills_a_gap = any(self._seen_at[day] < result.found_at for day in later)
+            seen_at = self._seen_at(result.series)
+            fills_a_gap = any(seen_at[day] < result.found_at for day in seen_at if result.date < day < self._night)
             episode.is_one_off, episode.until = bool(accepted), result.date if accepted or fills_a_gap else None
 
-    def _mark(self, faults: Faults, row: int, episode: Episode, first: date) -> None:
+    def _mark(self, faults: Faults, row: int, episode: Episode, panel: Panel) -> None:
+        first, dashboards = panel.first, panel.roster.dashboards
         end = (episode.until - first).days + 1 if episode.until else LOOKBACK_NIGHTS
         faults.spoilt[row, max((episode.since - first).days, 0) : max(end, 0)] = True
         if end > LOOKBACK_NIGHTS - _NIGHTS_TO_SETTLE:
-            faults.onsets.add((episode.since - first).days)
+            onset = (episode.since - first).days
+            faults.onsets[onset] = (dashboards == dashboards[row]) | faults.onsets.get(onset, False)
         last = episode.flags[-1]
         faults.is_open[row], faults.is_one_off[row] = episode.until is None, episode.is_one_off
         faults.was_learning[row] = episode.until is None and last.learning

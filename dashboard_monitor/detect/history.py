@@ -1,7 +1,7 @@
 """What the detectors are given: observations over a run of nights, and the series that they make."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import cache, cached_property
 
@@ -83,10 +83,16 @@ class History:
         results: Iterable[Result] = (),
         accepted: Sequence[Acceptance] = (),
         tracks: Sequence[Track] = (),
+        dashboards: Sequence[Collection[str]] = (),
     ) -> None:
-        """`tracks` hold further observations. Whatever is from before `first` serves only as earlier years."""
+        """`tracks` hold further observations. Whatever is from before `first` serves only as earlier years.
+
+        If it is of several `dashboards`, give the entities of each. Each is then judged as it would be alone.
+        """
+        self._dashboards = {entity: number for number, entities in enumerate(dashboards) for entity in entities}
         self.first, self.last, self.accepted = first, last, accepted
         self._results: dict[date, list[Result]] = defaultdict(list)
+        self._times: dict[int, Mapping[date, datetime]] = {}
         self._episodes: dict[date, Episodes] = {}
         for result in results:
             if result.since:
@@ -95,6 +101,9 @@ class History:
         self._sheet = Sheet(self._tracks)
         self.nights = {day: Snapshot(self._sheet, day) for day in _days(first, last)}
         self._stretches: dict[Stretch, Panel] = {}
+
+    def dashboard_of(self, series: Series) -> int:
+        return self._dashboards.get(series.entity, 0)
 
     def record(self, night: date, results: Iterable[Result]) -> None:
         """What was just found for a night, in place of what an earlier run of it found."""
@@ -124,7 +133,7 @@ class History:
 
     @cached_property
     def panel(self) -> Panel:
-        return panel_between(self._sheet, self.first, self.last)
+        return panel_between(self._sheet, self.first, self.last, self.dashboard_of)
 
     def years_before(self, tonight: Panel) -> list[Year]:
         """Last year's nights and those of the year before, as far back as there are any."""
@@ -135,10 +144,10 @@ class History:
                 break
             if stretch not in self._stretches:
                 whole = stretch.around(self.first + timedelta(days=NIGHTS_READ), self.last)
-                self._stretches[stretch] = panel_between(self._sheet, *whole)
+                self._stretches[stretch] = panel_between(self._sheet, *whole, self.dashboard_of)
             if not self._stretches[stretch].series:
                 break
-            observed = (each for day in _days(first, last) for each in self._results[day] if day in self._seen_at)
+            observed = (e for day in _days(first, last) for e in self._results[day] if day in self._seen_at(e.series))
             flags = (each for each in observed if each.tripped and each.type is flag_type(each.series))
             years.append(year_of(self._stretches[stretch].beside(tonight, first, last), flags, self.accepted))
         return years
@@ -148,17 +157,24 @@ class History:
         cells = self._sheet.along(self._sheet.tiles.get(tile.series, NOTHING), since, tile.date - DAY)
         return np.asarray(cells[cells != NOTHING][::-1])
 
-    @cached_property
-    def _seen_at(self) -> Mapping[date, datetime]:
-        """By observed night. Totals tell it, as a slice or a column's statistic never comes without one."""
-        observed = [
-            e for e in self._tracks if e.sample.standing is Standing.OBSERVED and not e.sample.series.dimensions
-        ]
-        nights = {night: (each, row) for each in observed for row, night in enumerate(each.numbers[:, 0].tolist())}
-        return OnDemand(
-            {date.fromordinal(int(night)): night for night in nights},
-            cache(lambda night: nights[night][0].observation(nights[night][1]).seen_at),
-        )
+    def _seen_at(self, series: Series) -> Mapping[date, datetime]:
+        if (dashboard := self.dashboard_of(series)) not in self._times:
+            own = (each for each in self._tracks if self.dashboard_of(each.sample.series) == dashboard)
+            self._times[dashboard] = _times_observed(own)
+        return self._times[dashboard]
+
+
+def _times_observed(tracks: Iterable[Track]) -> Mapping[date, datetime]:
+    """By night. Totals tell it, as a slice or a column's statistic never comes without one."""
+    totals = (e for e in tracks if e.sample.standing is Standing.OBSERVED and not e.sample.series.dimensions)
+    found = {night: (each, row) for each in totals for row, night in enumerate(each.numbers[:, 0].tolist())}
+
+    @cache
+    def seen_at(night: float) -> datetime:
+        track, row = found[night]
+        return track.observation(row).seen_at
+
+    return OnDemand({date.fromordinal(int(night)): night for night in found}, seen_at)
 
 
 def _days(first: date, last: date) -> list[date]:

@@ -1,7 +1,7 @@
 """Every series of a dashboard against every rule, for one night."""
 
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +10,10 @@ from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, known_o
 from dashboard_monitor.detect.baseline.bands import Expectation
 from dashboard_monitor.detect.baseline.baselines import NIGHTS_TO_LEARN
 from dashboard_monitor.detect.baseline.declared import Declared
-from dashboard_monitor.detect.baseline.drift import drift_of
+from dashboard_monitor.detect.baseline.drift import Drifts
 from dashboard_monitor.detect.baseline.echoes import echoes
-from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Panel
+from dashboard_monitor.detect.baseline.faults import Faults
+from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 from dashboard_monitor.detect.baseline.parts import held_by_slices, held_by_twins
 from dashboard_monitor.detect.baseline.spells import spells
 from dashboard_monitor.detect.baseline.years import Year
@@ -44,19 +45,14 @@ class Limits:
 
 
 class Judgement:
-    def __init__(self, history: History, night: date, rulebook: Rulebook) -> None:
+    def __init__(self, history: History, night: date, rulebook: Rulebook, twin: "Judgement | None" = None) -> None:
+        """A `twin` is a judgement of the same night under other rules, whose work it shares."""
         self.history, self.tonight, self.rulebook = history, history.nights[night], rulebook
-        self._days = [night - timedelta(days=back) for back in range(LOOKBACK_NIGHTS, -1, -1)]
         self._limits: dict[str, Limits] = {}
-        self._twin: Judgement | None = None
-        self.episodes = history.episodes(night)
-        self._seen = self._since_accepted(history.panel.until(night))
-        self.faults = self.episodes.faults(self._seen, for_a_band=True)
-        self.panel = self._seen.mended(self.faults.spoilt, self.faults.stand_ins)
-
-    def forecast_as(self, other: "Judgement") -> None:
-        """Share the work with a judgement of the same night under other rules."""
-        self._twin = other
+        self._twin, self.episodes = twin, history.episodes(night)
+        self._seen: Panel = twin._seen if twin else self._since_accepted(history.panel.until(night))
+        self.faults: Faults = twin.faults if twin else self.episodes.faults(self._seen, for_a_band=True)
+        self.panel: Panel = twin.panel if twin else self._seen.mended(self.faults.spoilt, self.faults.stand_ins)
 
     @cached_property
     def expectation(self) -> Expectation:
@@ -65,7 +61,7 @@ class Judgement:
         working, sensitivity = self.rulebook.working, self.rulebook.false_alerts_a_month
         special, monthly, busy = np.zeros((3, *self.panel.seen.shape), dtype=bool)
         for days in self._calendar:
-            if any(included := [days.includes(day, working) for day in self._days]):
+            if any(included := [days.includes(day, working) for day in self.panel.days]):
                 nights = np.outer(self._within(days.scope), included)
                 special |= nights
                 monthly |= nights & bool(days.every_month or days.working_days)
@@ -87,7 +83,7 @@ class Judgement:
 
     def suspects(self) -> set[int]:
         """The rows that break some rule of their kind, whatever its scope."""
-        rules = (rule for rule in self.rulebook.raising if (rule.type, rule.watch) in self._kinds)
+        rules = (rule for rule in self.rulebook.raising if self._is_for(rule).any())
         return {int(row) for rule in rules for row in np.flatnonzero(self.limits(rule).broken & self._is_for(rule))}
 
     def limits(self, rule: Rule) -> Limits:
@@ -119,34 +115,40 @@ class Judgement:
         """Whether a band cannot say what tonight should show."""
         return bool(self.expectation.special[row, -1]) and subject.watch not in _KNOW_NO_CALENDAR
 
-    @cached_property
-    def _kinds(self) -> list[tuple[FlagType, str | None]]:
-        return [(flag_type(each), None if each.is_of_a_widget else each.measure) for each in self.panel.series]
-
     def _is_for(self, rule: Rule) -> Mask:
-        return np.array([kind == (rule.type, rule.watch) for kind in self._kinds], dtype=bool)
+        roster = self.panel.roster
+        of_type = {
+            FlagType.SLICE_DEVIATION: roster.is_slice,
+            FlagType.ANOMALY: roster.is_of_a_widget & ~roster.is_slice,
+            FlagType.DRIFT: ~roster.is_of_a_widget,
+        }
+        return np.asarray(of_type.get(rule.type, False) & (roster.watches == str(rule.watch or "")))
 
     @cached_property
     def _calendar(self) -> list[SpecialDays]:
-        holidays = ((day, self.rulebook.working.holiday(day)) for day in self._days)
+        holidays = ((day, self.rulebook.working.holiday(day)) for day in self.panel.days)
         return [*self.rulebook.calendar, *(SpecialDays(name=name, dates=(day,)) for day, name in holidays if name)]
 
     @cached_property
     def _years(self) -> list[Year]:
-        is_timeless = np.array([watch in _KNOW_NO_CALENDAR for _, watch in self._kinds], dtype=bool)[:, None]
+        is_timeless = np.isin(self.panel.roster.watches, list(map(str, _KNOW_NO_CALENDAR)))[:, None]
         years = self.history.years_before(self.panel)
         return [replace(year, panel=year.panel.forgetting(is_timeless)) for year in years]
 
     @cached_property
+    def _drifts(self) -> Drifts:
+        return self._twin._drifts if self._twin else Drifts(self.expectation)
+
+    @cached_property
     def _echoes(self) -> Mask:
-        return echoes(self._seen, self.expectation.days)
+        return self._twin._echoes if self._twin else echoes(self._seen, self.expectation.days)
 
     @cached_property
     def _is_loaded_twice(self) -> Mask:
         """Every row has a twin. However rows repeat by chance, that is no likelier than all heads for as many coins."""
-        is_of_pairs = np.array([series.measure == Watch.DUPLICATES for series in self.panel.series], dtype=bool)
+        is_of_pairs = self.panel.roster.watches == str(Watch.DUPLICATES)
         is_all = (self.panel.values[:, -1] == 100) & (self.panel.weights[:, -1] >= _COINS)
-        return np.asarray(is_of_pairs & is_all & ~self.panel.is_of_a_widget)
+        return np.asarray(is_of_pairs & is_all)
 
     def _one_sided(self, limits: Limits, rule: Rule) -> Limits:
         """A blank counts as a fall."""
@@ -200,7 +202,7 @@ class Judgement:
         broken |= self._is_loaded_twice & (self.panel.values[:, -1] - found.own > band.min_absolute)
         nights, instead = np.zeros(len(broken), dtype=np.intp), found.own
         if rule.type is not FlagType.DRIFT:
-            drift = drift_of(self.panel, found, band)
+            drift = (self._drifts if found is self.expectation else Drifts(found)).under(band)
             nights = np.where(broken, 0, drift.nights)
             instead = np.where(nights > 0, drift.expected, instead)
         broken = (broken | (nights > 0)) & is_seen
@@ -252,4 +254,4 @@ class Judgement:
         rolls = (np.diff(panel.first_days[:, -2:])[:, 0] == 1) & (panel.spans[:, -1] >= WEEK)
         settled = np.minimum(starts + known_or(panel.spans[:, -1], 1) - 1, self.tonight.date.toordinal() - 1)
         starts = np.where(rolls, np.maximum(starts, settled), starts)
-        return panel.forgetting(np.array([day.toordinal() for day in self._days]) < starts[:, None])
+        return panel.forgetting(np.array([day.toordinal() for day in panel.days]) < starts[:, None])

@@ -74,7 +74,7 @@ class Night:
 
 @dataclass
 class Examination:
-    """One dashboard on one night. Only one dashboard's history need ever be in memory."""
+    """One dashboard on one night. In a backtest, which runs only built-in detectors, it is several side by side."""
 
     night: Night
     history: History
@@ -82,6 +82,8 @@ class Examination:
     """Those in open incidents. A pass matters only for these, as it is what lets an incident end."""
     past: Mapping[Series, ChartPast] = field(default_factory=dict)
     """Of each measure of each chart over time."""
+    twin: "Examination | None" = None
+    """One of the same night under other rules, whose forecasts it shares."""
 
     @property
     def tonight(self) -> Snapshot:
@@ -98,7 +100,7 @@ class Examination:
 
     @cached_property
     def judgement(self) -> Judgement:
-        return Judgement(self.history, self.night.date, self.night.rulebook)
+        return Judgement(self.history, self.night.date, self.night.rulebook, self.twin.judgement if self.twin else None)
 
     @cached_property
     def edits(self) -> dict[Series, Edit]:

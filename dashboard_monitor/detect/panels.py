@@ -1,6 +1,8 @@
 """From what was observed to the panel that bands learn from."""
 
+from collections.abc import Callable
 from datetime import date
+from operator import attrgetter
 
 import numpy as np
 
@@ -9,41 +11,45 @@ from dashboard_monitor.detect.baseline.panel import Panel, Strip, panel_of_strip
 from dashboard_monitor.detect.profile_series import profile_strips
 from dashboard_monitor.detect.sheet import NOTHING, Sheet
 from dashboard_monitor.model.definitions import Form
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.series import Series
 
 _FORMS = list(Form)
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
+_adds_up, _is_judged = attrgetter("definition.form.adds_up"), attrgetter("is_judged")
+_is_other, _omits_marks = attrgetter("is_other"), attrgetter("omits_marks")
 
 
-def panel_between(sheet: Sheet, first: date, last: date) -> Panel:
+def panel_between(sheet: Sheet, first: date, last: date, dashboard_of: Callable[[Series], int]) -> Panel:
     """Tiles, then slices, then the statistics of datasets."""
     cells = sheet.between(first, last)
-    return panel_of_strips([_widgets(sheet, cells), *profile_strips(sheet, cells)], first, last)
+    return panel_of_strips([_widgets(sheet, cells), *profile_strips(sheet, cells)], first, last, dashboard_of)
 
 
 def _widgets(sheet: Sheet, cells: Ints) -> Strip:
     rows, seen, tile, absent = _judged_cells(sheet, cells)
     # A slice with no rows has no observation, and is of its tile's form.
     own = np.where(absent, tile, seen)
-    adds_up = sheet.trait(lambda each: each.definition.form.adds_up, False)[own]
+    adds_up = sheet.trait(_adds_up, False)[own]
     has_no_value = np.isnan(sheet.value[seen])
-    blank = has_no_value & sheet.trait(lambda each: each.text in (None, *_NOT_FINITE), False)[seen]
-    is_null = has_no_value & sheet.trait(lambda each: each.text is None, True)[seen]
+    blank = has_no_value & sheet.trait(_may_be_blank, False)[seen]
+    is_null = has_no_value & ~sheet.trait(_has_text, False)[seen]
     values, weights = np.where(is_null & adds_up, 0, sheet.value[seen]), np.where(absent, 0, sheet.weight[seen])
     dated = np.where(tile == NOTHING, seen, tile)
     first_days = sheet.first_day[dated]
     spans = spans_of(first_days, sheet.last_day[dated], sheet.night[dated])
     is_there = own != NOTHING
     latest = own[np.arange(len(own)), -1 - np.argmax(is_there[:, ::-1], axis=1)]
-    kinds = sheet.trait(lambda each: _FORMS.index(each.definition.form), 0)[latest]
+    kinds = sheet.trait(_form_number, 0)[latest]
     series, forms = [sheet.series[row] for row in rows], [_FORMS[each] for each in kinds]
     return Strip(series, forms, is_there, values, weights, first_days, spans, blank=blank, absent=absent)
 
 
 def _judged_cells(sheet: Sheet, cells: Ints) -> tuple[list[int], Ints, Ints, Mask]:
     """The rows of tiles and named slices, their cells, the cells of their tiles, and where a slice had no rows."""
-    is_judged = sheet.trait(lambda each: each.is_judged, False)
-    is_other = sheet.trait(lambda each: each.is_other, False)
-    shows_all = sheet.trait(lambda each: not each.omits_marks, False)
+    is_judged = sheet.trait(_is_judged, False)
+    is_other = sheet.trait(_is_other, False)
+    shows_all = ~sheet.trait(_omits_marks, True)
     rows = list(sheet.tiles.values())
     totals = cells[rows]
     seen, tiles = [np.where(is_judged[totals], totals, NOTHING)], [totals]
@@ -59,3 +65,15 @@ def _judged_cells(sheet: Sheet, cells: Ints) -> tuple[list[int], Ints, Ints, Mas
         tiles.append(np.broadcast_to(tile, slices.shape))
         absent.append(np.logical_or.accumulate(is_named, axis=1) & ~is_named & is_complete)
     return rows, np.concatenate(seen), np.concatenate(tiles), np.concatenate(absent)
+
+
+def _has_text(seen: Observation) -> bool:
+    return seen.text is not None
+
+
+def _may_be_blank(seen: Observation) -> bool:
+    return seen.text is None or seen.text in _NOT_FINITE
+
+
+def _form_number(seen: Observation) -> int:
+    return _FORMS.index(seen.definition.form)

@@ -47,6 +47,7 @@ class Sheet:
         self._columns = {night: column for column, night in enumerate(nights.tolist())}
         self._cells = np.full((len(self.series) + 1, len(nights) + 1), NOTHING)
         self._cells[rows, columns] = np.arange(len(rows))
+        self._traits: dict[object, NDArray[Any]] = {}
         self._made: dict[int, Observation] = {}
 
     def between(self, first: date, last: date) -> Ints:
@@ -79,8 +80,10 @@ class Sheet:
         return [self._tracks[track].sample for track in self._track_of[cells].tolist()]
 
     def trait(self, of: Callable[[Observation], object], nothing: object) -> NDArray[Any]:
-        """For each cell, something that the observations of a track share."""
-        return np.array([*(of(each.sample) for each in self._tracks), nothing])[self._track_of]
+        """For each cell, something that the observations of a track share. Each function is applied only once."""
+        if of not in self._traits:
+            self._traits[of] = np.array([*(of(each.sample) for each in self._tracks), nothing])[self._track_of]
+        return self._traits[of]
 
     @cached_property
     def _has_evidence(self) -> Mask:

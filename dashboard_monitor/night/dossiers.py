@@ -1,8 +1,9 @@
 """Stored history, read for many dashboards in each statement and put before the detectors a dashboard at a time."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from dashboard_monitor.collect.observer import Collected
@@ -33,6 +34,7 @@ WIDGET_NIGHTS_PER_STATEMENT = 400_000
 
 _MEASURES_READ = frozenset((VALUE, *METRICS_READ))
 
+T = TypeVar("T")
 Seen = TypeVar("Seen", bound=Observation | PeriodValue)
 Entities = Collection[str]
 
@@ -82,8 +84,13 @@ class HistoryReader:
 
     def read_each(self, dashboards: Iterable[Entities], stages: Collection[Stage] = COLLECTORS) -> Iterator[Dossier]:
         """Each dashboard is given by its entities. The first statement is sent at once."""
-        pages = list(_pages(dashboards, WIDGET_NIGHTS_PER_STATEMENT // len(self._nights)))
-        self._turn_to(pages[0], stages)
+        return self.read_together([[each] for each in dashboards], stages)
+
+    def read_together(self, groups: Iterable[Sequence[Entities]], stages: Collection[Stage]) -> Iterator[Dossier]:
+        """One dossier for each group of dashboards."""
+        most = WIDGET_NIGHTS_PER_STATEMENT // len(self._nights)
+        pages = list(packed(groups, lambda group: sum(map(len, group)), most))
+        self._turn_to(pages[0] if pages else [], stages)
         return self._dossiers(pages, stages)
 
     def of_tiles(self, groups: Sequence[frozenset[str]]) -> list[History]:
@@ -100,14 +107,14 @@ class HistoryReader:
             self._tiles[group] = History(self._since, self._last, tonight, results, self._accepted(group), tracks)
         return [self._tiles[group] for group in groups]
 
-    def _dossiers(self, pages: Sequence[list[Entities]], stages: Collection[Stage]) -> Iterator[Dossier]:
+    def _dossiers(self, pages: Sequence[list[Sequence[Entities]]], stages: Collection[Stage]) -> Iterator[Dossier]:
         for number, page in enumerate(pages):
             if number:
                 self._turn_to(page, stages)
             yield from map(self._dossier, page)
 
-    def _turn_to(self, dashboards: Iterable[Entities], stages: Collection[Stage]) -> None:
-        self._page, entities = {}, set[str]().union(*dashboards)
+    def _turn_to(self, groups: Iterable[Sequence[Entities]], stages: Collection[Stage]) -> None:
+        self._page, entities = {}, set[str]().union(*chain.from_iterable(groups))
         values = self._tracks(entities, stage=set(stages) - {Stage.CHARTS}, measure=_MEASURES_READ)
         questions = [("tracks", values)]
         if Stage.CHARTS in stages:
@@ -146,7 +153,8 @@ class HistoryReader:
     def _of(self, entities: Entities, until: date, **where: Wanted) -> Filter:
         return Filter.of(min(self._nights), until, {"date": self._nights, "entity": entities, **where})
 
-    def _dossier(self, entities: Entities) -> Dossier:
+    def _dossier(self, dashboards: Sequence[Entities]) -> Dossier:
+        entities = set[str]().union(*dashboards)
         ledger, found = self._ledger, _together(self._page[entity] for entity in sorted(entities))
         tracks = tracks_in(ledger, found.tracks)
         tonight = [each for each in found.unrecorded if isinstance(each, Observation)]
@@ -165,7 +173,8 @@ class HistoryReader:
             past[total].brought_up_to_date(result) if (total := underlying(result.series)) in past else result
             for result in ledger.records(Result, found.results)
         )
-        return Dossier(History(*recent, [*tonight, *newest], results, self._accepted(entities), tracks), past)
+        history = History(*recent, [*tonight, *newest], results, self._accepted(entities), tracks, dashboards)
+        return Dossier(history, past)
 
     def _accepted(self, entities: Entities) -> list[Acceptance]:
         return [each for each in self.accepted if each.series.entity in entities]
@@ -194,14 +203,18 @@ def _is_a_total(seen: Observation) -> bool:
     return seen.stage in WIDGET_STAGES and not seen.series.dimensions
 
 
-def _pages(dashboards: Iterable[Entities], most_entities: int) -> Iterator[list[Entities]]:
-    page: list[Entities] = []
-    for entities in dashboards:
-        if page and sum(map(len, page)) + len(entities) > most_entities:
-            yield page
-            page = []
-        page.append(entities)
-    yield page
+def packed(items: Iterable[T], size: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    """In order, as many together as come to no more than `most`. One that is larger goes alone."""
+    pack: list[T] = []
+    filled = 0
+    for item in items:
+        if pack and filled + size(item) > most:
+            yield pack
+            pack, filled = [], 0
+        pack.append(item)
+        filled += size(item)
+    if pack:
+        yield pack
 
 
 def _between(rows: Iterable[Seen], first: date, last: date) -> list[Seen]:

@@ -3,13 +3,13 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from dashboard_monitor.detect.baseline.arrays import known
-from dashboard_monitor.detect.detectors import detect
+from dashboard_monitor.detect.detectors import detect, detectors_applying
 from dashboard_monitor.detect.limits import Judgement
 from dashboard_monitor.detect.metrics import Suggestion, governed_tiles, suggestions
 from dashboard_monitor.detect.night import Night
@@ -26,13 +26,18 @@ from dashboard_monitor.model.runs import WIDGET_STAGES, Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.calendar import dates
-from dashboard_monitor.night.dossiers import HistoryReader
+from dashboard_monitor.night.dossiers import HistoryReader, packed
 from dashboard_monitor.night.history import rulebook_of, stages_judged_by
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.metrics import folded
 from dashboard_monitor.project.rules import FlagType, Rule, Suppression
 
 DEFAULT_NIGHTS = 90
+SERIES_PER_BATCH = 1000
+"""Dashboards are judged side by side, as an operation on a small array costs nearly as much as on a large one."""
+
+_SLICES_OF_A_WIDGET = 10
+"""A guess, which only sizes the batches."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +59,17 @@ def backtest(project: Project, ledger: Ledger, rule: Rule, nights: int = DEFAULT
 
 
 def backtest_edit(
-    project: Project, ledger: Ledger, rule: Rule, nights: int = DEFAULT_NIGHTS, seconds: float = math.inf
+    project: Project,
+    ledger: Ledger,
+    rule: Rule,
+    nights: int = DEFAULT_NIGHTS,
+    seconds: float = math.inf,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> tuple[Backtest, Backtest]:
     """What is flagged now and with `rule` saved, by it and by the rules that it overrides, before or after.
 
-    After `seconds` it starts on no further dashboard.
+    After `seconds` it starts on no further batch of dashboards. `progress` is told how many nights it has judged, and
+    how many there are, counting each dashboard's.
     """
     days, in_force, deadline = _last_nights(ledger, nights), _rules(project, ledger), time.monotonic() + seconds
     if not days:
@@ -84,18 +95,25 @@ def backtest_edit(
     ]
     judged: set[date] = set()
     flags: tuple[list[Result], list[Result]] = [], []
-    dossiers = reader.read_each([dashboards[name] for name in waiting], stages_judged_by(involved))
-    while waiting and (not judged or time.monotonic() < deadline):
-        dossier, waiting = next(dossiers), waiting[1:]
-        for day in (day for day in days if dossier.history.nights[day]):
-            judged.add(day)
-            before, after = (dossier.on(side[day]) for side in sides)
-            after.judgement.forecast_as(before.judgement)
-            for found, examination in zip(flags, (before, after), strict=True):
-                found += (flag for flag in detect(examination) if flag.tripped and flag.rule in names)
-    return Backtest(sorted(judged), worst_first(flags[0]), waiting), Backtest(
-        sorted(judged), worst_first(flags[1]), waiting
-    )
+    stages = stages_judged_by(involved)
+    series_of_each = 1 + _SLICES_OF_A_WIDGET * (Stage.SLICES in stages)
+    batches = list(packed(waiting, lambda name: series_of_each * len(dashboards[name]), SERIES_PER_BATCH))
+    dossiers = reader.read_together([[dashboards[name] for name in each] for each in batches], stages)
+    detectors, done, total = detectors_applying(involved), 0, len(waiting) * len(days)
+    for batch in batches:
+        if judged and time.monotonic() >= deadline:
+            break
+        dossier, waiting = next(dossiers), waiting[len(batch) :]
+        for day in days:
+            if dossier.history.nights[day]:
+                judged.add(day)
+                before = dossier.on(sides[0][day])
+                after = replace(before, night=sides[1][day], twin=before)
+                for found, examination in zip(flags, (before, after), strict=True):
+                    found += (flag for flag in detect(examination, detectors) if flag.tripped and flag.rule in names)
+            progress(done := done + len(batch), total)
+    as_it_is, as_edited = (Backtest(sorted(judged), worst_first(found), waiting) for found in flags)
+    return as_it_is, as_edited
 
 
 def _needs(rule: Rule, dashboard: str) -> bool:

@@ -77,6 +77,7 @@ def test_the_backtest_of_an_unchanged_rule_agrees_with_what_the_nights_raised(mo
 
 def test_a_backtest_that_runs_out_of_time_says_what_it_left_out(monitor, web, monkeypatch):
     monkeypatch.setattr("dashboard_monitor.app.pages.rules.BACKTEST_SECONDS", 0)
+    monkeypatch.setattr("dashboard_monitor.night.hindsight.SERIES_PER_BATCH", 1)
     assert "no time for 1 dashboard, from volumes on" in words(
         web.post("/rules/edit", data=JUMP | {"action": "backtest"})
     )

@@ -7,6 +7,7 @@ from dashboard_monitor.model.decisions import RuleVersion
 from dashboard_monitor.model.results import Learning, Result
 from dashboard_monitor.project.rules import FlagType, Rule
 from dashboard_monitor_tests.ledger import test_ledger as on_duckdb
+from dashboard_monitor_tests.ledger import test_tracks
 from dashboard_monitor_tests.ledger.test_ledger import HOSTILE, MONDAY, TUESDAY, flag, learning
 
 
@@ -30,6 +31,8 @@ def test_every_kind_of_record_comes_back_as_it_went_in(workspace, ledger):
         on_duckdb.test_text_is_data_in_rows_and_in_conditions,
         on_duckdb.test_only_the_rows_of_a_nights_last_finished_run_are_current,
         on_duckdb.test_replacing_touches_only_its_own_nights_and_loses_nothing_if_it_fails,
+        test_tracks.test_a_track_gives_back_what_went_in,
+        test_tracks.test_only_totals_come_whole_from_before_the_nights_that_are_judged,
     ],
 )
 def test_it_behaves_as_on_duckdb(workspace, ledger, test):

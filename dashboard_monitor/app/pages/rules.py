@@ -140,9 +140,12 @@ def backtested(visit: Visiting, identity: str) -> Response:
 
 
 def _backtest(visit: Visit, rule: Rule, seconds: float, progress: Progress) -> tuple[Backtest, Backtest]:
-    progress(f"It is judging the last {DEFAULT_NIGHTS} nights, a dashboard at a time. Nothing has been saved.")
-    # Straight from the ledger, so that one dashboard's history is in memory at a time.
-    return backtest_edit(visit.project, visit.site.ledger, rule, seconds=seconds)
+    def judged(done: int, total: int) -> None:
+        progress(f"It has judged {done / total:.0%} of the last {DEFAULT_NIGHTS} nights. Nothing has been saved.")
+
+    progress(f"It is reading the last {DEFAULT_NIGHTS} nights. Nothing has been saved.")
+    # Straight from the ledger, which keeps nothing of what it reads.
+    return backtest_edit(visit.project, visit.site.ledger, rule, seconds=seconds, progress=judged)
 
 
 def _is_switched_on(form: Form) -> bool:

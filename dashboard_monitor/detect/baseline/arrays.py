@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.ndimage import median_filter
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -12,13 +12,14 @@ Ints = NDArray[np.intp]
 
 
 def count(values: Floats) -> Ints:
-    return np.asarray((~np.isnan(values)).sum(axis=-1))
+    return np.asarray(np.einsum("...i->...", ~np.isnan(values), dtype=np.intp))  # `sum` is slow along a short axis
 
 
 def ranked(ordered: Floats, place: Ints) -> Floats:
     """Each series' value at a place of its own, counted from 0 along the last axis."""
     within = np.minimum(np.maximum(place, 0), ordered.shape[-1] - 1)
-    return np.take_along_axis(ordered, within[..., None], axis=-1)[..., 0]
+    flat = ordered.reshape(-1, ordered.shape[-1])  # `np.take_along_axis` is several times slower
+    return np.reshape(flat[np.arange(len(flat)), within.ravel()], within.shape)
 
 
 def median(values: Floats, least: int = 1) -> Floats:
@@ -37,6 +38,19 @@ def cautious_median(values: Floats, least: int = 1) -> Floats:
     return np.where(known >= least, np.clip(0, ranked(ordered, (known - 1) // 2), ranked(ordered, known // 2)), np.nan)
 
 
+def cautious_medians_of_others(values: Floats) -> Floats:
+    """For each value, the `cautious_median` of the others along the last axis."""
+    ordered, known = np.sort(values, axis=-1), count(values)
+
+    def among_the_others(place: Ints) -> Floats:
+        here, following = (ranked(ordered, each)[..., None] for each in (place, place + 1))
+        return np.where(values <= here, following, here)
+
+    medians = np.clip(0, among_the_others((known - 2) // 2), among_the_others((known - 1) // 2))
+    medians[known < 2] = np.nan
+    return np.where(np.isnan(values), cautious_median(values)[..., None], medians)
+
+
 def deviation(errors: Floats) -> Floats:
     """A standard deviation about zero, which the worst tenth of the errors cannot inflate: they may be faults."""
     sizes, known = np.sort(np.abs(errors), axis=-1), count(errors)
@@ -52,11 +66,27 @@ def after(nights: Mask) -> Mask:
 
 def trailing_medians(values: Floats, sizes: Sequence[int]) -> Floats:
     """For each size, series and night: the median of that many known values before the night."""
-    is_known, longest = ~np.isnan(values), max(sizes)
-    packed = np.take_along_axis(values, np.argsort(~is_known, axis=1, kind="stable"), axis=1)
-    padded = np.column_stack([np.full((len(values), longest), np.nan), packed])
-    windows, place = sliding_window_view(padded, longest, axis=1), np.cumsum(is_known, axis=1) - is_known
-    return np.stack([np.take_along_axis(median(windows[..., -size:]), place, axis=1) for size in sizes])
+    is_known = ~np.isnan(values)
+    packed = known_or(np.take_along_axis(values, np.argsort(~is_known, axis=1, kind="stable"), axis=1), 0)
+    rows, place = np.arange(len(values))[:, None], np.cumsum(is_known, axis=1) - is_known
+    return np.stack([np.where(place > 0, _running_medians(packed, size)[rows, place - 1], np.nan) for size in sizes])
+
+
+def _running_medians(values: Floats, size: int) -> Floats:
+    """Of the `size` values that end with each, or of as many as there are. `size` is odd, and no value is NaN."""
+    assert size % 2
+    # Infinities of alternate signs fill a window that is short. If one is left over, it picks one of two middle values.
+    filling = np.resize([np.inf, -np.inf], size - 1)
+
+    def filtered(filling: Floats, values: Floats) -> Floats:
+        padded = np.column_stack([np.tile(filling, (len(values), 1)), values])
+        centred: Floats = median_filter(padded.ravel(), size).reshape(padded.shape)
+        return centred[:, size // 2 : size // 2 + values.shape[1]]
+
+    medians = filtered(filling, values)
+    if size > 1:
+        medians[:, : size - 1] = (medians[:, : size - 1] + filtered(-filling, values[:, : size - 1])) / 2
+    return medians
 
 
 def last_known(values: Floats) -> tuple[Floats, Ints]:

@@ -34,6 +34,16 @@ class Expectation(Baseline):
         """What is expected, and the lowest and highest values that pass. NaN where the band has no opinion."""
         if band.method == "plain":
             return self._plain_limits(band)
+        if (band, narrowing) not in self._limits:
+            self._limits[band, narrowing] = self._robust_limits(band, narrowing)
+        return self._limits[band, narrowing]
+
+    @cached_property
+    def _limits(self) -> dict[tuple[Band, float], tuple[Floats, Floats, Floats]]:
+        """Most rules have the same band."""
+        return {}
+
+    def _robust_limits(self, band: Band, narrowing: float) -> tuple[Floats, Floats, Floats]:
         below, above = self._reach(band, narrowing)
         lows, highs, value = self.options - below, self.options + above, self.value[:, None]
         # A value that nothing explains is reported against the first option, the series' own baseline.

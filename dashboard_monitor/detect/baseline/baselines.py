@@ -173,7 +173,8 @@ class Baseline:
         if self.yearly:
             chances[self.yearly.was_shut] = 1
         with_its_tile = (panel.totals != np.arange(len(chances))) & self.presence.empty[panel.totals, -1]
-        return np.asarray(~budget.can_be_missed(chances, self.share, self.false_alerts_a_month) | with_its_tile)
+        can_be_missed = budget.can_be_missed(panel, chances, self.share, self.false_alerts_a_month)
+        return np.asarray(~can_be_missed | with_its_tile)
 
     @cached_property
     def resting(self) -> Floats:
@@ -205,7 +206,8 @@ class Baseline:
             daily.append(np.where(self.is_faulty[:, None], np.nan, as_last_year))
         others = self.start[:, None] + np.column_stack(daily), self.own[:, None] + self._undoings(), self.resting
         without_holidays = np.where(days.is_summed & (self._in_doubt != 0), self.own - self._in_doubt, np.nan)
-        return np.column_stack([self.own, *others, without_holidays])
+        offered = np.column_stack([*others, without_holidays])
+        return np.column_stack([self.own, offered[:, ~np.isnan(offered).all(axis=0)]])
 
     def _by_the_month(self, added: Floats) -> Floats:
         """A big day that is due may be half as big. A band around that as well would hide that it never came."""

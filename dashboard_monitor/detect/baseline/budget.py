@@ -25,10 +25,12 @@ _USUAL_WIDTH = Band().width
 
 def allowances(panel: Panel, shares: Floats, false_alerts_a_month: float) -> Floats:
     """The chance of a false flag that each series may have tonight. A tile's slices divide theirs by share."""
-    is_live = panel.seen[:, -1]
+    is_live, counted = panel.seen[:, -1], panel.roster.on_its_dashboard
     is_total, is_statistic = panel.is_of_a_widget & ~panel.is_slice, ~panel.is_of_a_widget
-    slicings = sum(is_live[rows].any() for rows in panel.slicings)
-    crowd = np.select([is_total, is_statistic], [(is_total & is_live).sum(), (is_statistic & is_live).sum()], slicings)
+    leads_a_slicing = np.zeros_like(is_live)
+    leads_a_slicing[[rows[0] for rows in panel.slicings if is_live[rows].any()]] = True
+    of_its_kind = [counted(is_total & is_live), counted(is_statistic & is_live)]
+    crowd = np.select([is_total, is_statistic], of_its_kind, counted(leads_a_slicing))
     of_a_kind = false_alerts_a_month / _NIGHTS_A_MONTH / _KINDS
     return np.asarray(np.maximum(of_a_kind / np.maximum(crowd, 1) * shares, 1e-12))
 
@@ -40,9 +42,16 @@ def widths(allowance: Floats, sigma: Floats, errors: Ints) -> tuple[Floats, Floa
     return -stdtrit(freedom, allowance / 2), -ndtri(allowance / 2)
 
 
-def can_be_missed(chances: Floats, shares: Floats, false_alerts_a_month: float) -> Mask:
+def can_be_missed(panel: Panel, chances: Floats, shares: Floats, false_alerts_a_month: float) -> Mask:
     """The series whose being empty is news: the least likely for their size, until their chances use up the budget."""
-    budget = false_alerts_a_month / _NIGHTS_A_MONTH
+    dashboards, missable = panel.roster.dashboards, np.zeros(len(chances), dtype=bool)
+    for dashboard in np.unique(dashboards):
+        own = np.flatnonzero(dashboards == dashboard)
+        missable[own] = _within_budget(chances[own], shares[own], false_alerts_a_month / _NIGHTS_A_MONTH)
+    return missable
+
+
+def _within_budget(chances: Floats, shares: Floats, budget: float) -> Mask:
     matters = chances <= budget * np.minimum(shares / _LARGE_SHARE, 1)
     # Tiles of the same rows are empty together and have the same chance, which is spent once.
     distinct, first, which = np.unique(np.where(matters, chances, 1), return_index=True, return_inverse=True)

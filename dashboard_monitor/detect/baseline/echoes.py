@@ -5,7 +5,6 @@ import numpy as np
 from dashboard_monitor.detect.baseline.arrays import Floats, Mask
 from dashboard_monitor.detect.baseline.days import Days
 from dashboard_monitor.detect.baseline.panel import Panel
-from dashboard_monitor.model.series import Series
 
 
 def echoes(panel: Panel, days: Days) -> Mask:
@@ -15,12 +14,13 @@ def echoes(panel: Panel, days: Days) -> Mask:
     daily = np.flatnonzero((spans == 1) & ~days.accumulates)
     for span in np.unique(spans[days.rolls]).astype(int) if daily.size else ():
         sums: Floats = np.nansum(amounts[:, -span:], axis=1)
-        known = {_likeness(panel.series[row], sums[row]) for row in daily}
+        known = {_likeness(panel, row, sums[row]) for row in daily}
         for row in np.flatnonzero(days.rolls & (spans == span)):
-            found[row] = _likeness(panel.series[row], amounts[row, -1]) in known
+            found[row] = _likeness(panel, row, amounts[row, -1]) in known
     return found
 
 
-def _likeness(series: Series, amount: float) -> tuple[object, ...]:
+def _likeness(panel: Panel, row: np.intp, amount: float) -> tuple[object, ...]:
     """To seven digits, as sums differ in their last ones with the order of their terms."""
-    return series.context, None if series.is_of_a_widget else series.measure, series.dimensions, f"{amount:.7g}"
+    roster, series = panel.roster, panel.series[row]
+    return roster.dashboards[row], series.context, roster.watches[row], series.dimensions, f"{amount:.7g}"

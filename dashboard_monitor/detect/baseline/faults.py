@@ -20,8 +20,8 @@ class Faults:
     """Flagged nights that are learned from all the same, as they may be a new rhythm."""
     aftermath: Mask
     """The nights since the start of a fault that ended within the last week."""
-    onsets: set[int]
-    """The nights on which faults began that are still there, or were until lately, in any of the series."""
+    onsets: dict[int, Mask]
+    """The nights on which faults began that are still there, or were until lately, with their dashboards' series."""
 
     # Of each series' latest run of spoilt nights.
     is_open: Mask
@@ -39,7 +39,7 @@ class Faults:
             stand_ins=np.full_like(panel.values, np.nan),
             brief=np.zeros_like(panel.seen),
             aftermath=np.zeros_like(panel.seen),
-            onsets=set(),
+            onsets={},
             is_open=np.zeros(rows, dtype=bool),
             is_one_off=np.zeros(rows, dtype=bool),
             was_learning=np.zeros(rows, dtype=bool),

@@ -1,5 +1,6 @@
 """Step 4: a trend, a weekly and a monthly rhythm, and a level. Values are on their scale."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -56,7 +57,7 @@ class Readings(NamedTuple):
     """What was expected on the nights that were briefly flagged."""
 
 
-def forecast(readings: Readings, months: Months, holds: Mask, onsets: set[int]) -> Forecast:
+def forecast(readings: Readings, months: Months, holds: Mask, onsets: Mapping[int, Mask]) -> Forecast:
     """A series that `holds` keeps its last value, and faults elsewhere began at `onsets`."""
     values = readings.ordinary
     trend = np.where(holds, 0, _slope(values))[:, None] * np.arange(-values.shape[1], 1)
@@ -84,7 +85,7 @@ def forecast(readings: Readings, months: Months, holds: Mask, onsets: set[int]) 
         # A weekday that was off in both of the last two weeks may have a new habit.
         level[:, -1] + cautious_median(errors[:, [-WEEK, -2 * WEEK]], least=2),
         # A fault also moves some series too little to flag them. They learn it, and their way back is no news.
-        *(levels[1, :, onset] for onset in sorted(onsets) if onset > 0),
+        *(np.where(onsets[onset], levels[1, :, onset], np.nan) for onset in sorted(onsets) if onset > 0),
     ]
     alternatives = np.column_stack(other_levels) + (weekly[:, -1] + must)[:, None]
     # A month's big day varies far more than the others do: by half of what it adds.

@@ -1,7 +1,6 @@
 """Many series side by side: a row for each series, and a column for each night."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import date
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask
+from dashboard_monitor.detect.baseline.roster import Roster
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.periods import UNKNOWN_PERIOD, Period
 from dashboard_monitor.model.series import Series
@@ -36,9 +36,7 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Panel:
-    series: list[Series]
-    forms: list[Form]
-    in_points: Mask
+    roster: Roster
     first: date
     values: Floats
     weights: Floats
@@ -58,7 +56,7 @@ class Panel:
         end = (night - self.first).days + 1
         start = end - 1 - LOOKBACK_NIGHTS
         assert start >= 0, "the panel starts too late for this night"
-        matrices = {field.name: getattr(self, field.name)[:, start:end] for field in fields(self)[4:]}
+        matrices = {field.name: getattr(self, field.name)[:, start:end] for field in fields(self)[2:]}
         cut = replace(self, first=date.fromordinal(self.first.toordinal() + start), **matrices)
         before_it_existed = ~np.logical_or.accumulate(cut.seen & ~cut.absent, axis=1)
         # "This month" has no days yet on the 1st. A window that never has any is one that was not understood.
@@ -72,7 +70,7 @@ class Panel:
         """These nights of it, with the rows of `other`. A series that it lacks is never seen."""
         nights = slice((first - self.first).days, (last - self.first).days + 1)
         rows = np.array([self.rows.get(series, -1) for series in other.series], dtype=np.intp)
-        matrices = {field.name: getattr(self, field.name)[rows, nights] for field in fields(self)[4:]}
+        matrices = {field.name: getattr(self, field.name)[rows, nights] for field in fields(self)[2:]}
         return replace(other, first=first, **matrices).forgetting((rows < 0)[:, None])
 
     def forgetting(self, forgotten: Mask) -> Self:
@@ -87,40 +85,39 @@ class Panel:
         return replace(cleared, values=np.where(is_known, stand_ins, cleared.values), seen=cleared.seen | is_known)
 
     def is_form(self, *forms: Form) -> Mask:
-        return np.array([form in forms for form in self.forms], dtype=bool)
-
-    @cached_property
-    def slicings(self) -> list[list[int]]:
-        """The rows of each tile's slices by each column."""
-        groups = defaultdict(list)
-        for row, series in enumerate(self.series):
-            if series.is_slice:
-                groups[series.total, series.column].append(row)
-        return list(groups.values())
-
-    @cached_property
-    def is_slice(self) -> Mask:
-        return np.array([series.is_slice for series in self.series], dtype=bool)
-
-    @cached_property
-    def is_of_a_widget(self) -> Mask:
-        return np.array([series.is_of_a_widget for series in self.series], dtype=bool)
-
-    @cached_property
-    def totals(self) -> Ints:
-        """The row of each slice's total. Any other series has its own."""
-        rows = np.arange(len(self.series))
-        for slicing in self.slicings:
-            rows[slicing] = self.rows.get(self.series[slicing[0]].total, slicing)
-        return rows
+        return self.roster.is_form(*forms)
 
     @property
-    def days(self) -> list[date]:
-        return [date.fromordinal(self.first.toordinal() + night) for night in range(self.values.shape[1])]
+    def series(self) -> list[Series]:
+        return self.roster.series
+
+    @property
+    def rows(self) -> dict[Series, int]:
+        return self.roster.rows
+
+    @property
+    def in_points(self) -> Mask:
+        return self.roster.in_points
+
+    @property
+    def slicings(self) -> list[list[int]]:
+        return self.roster.slicings
+
+    @property
+    def is_slice(self) -> Mask:
+        return self.roster.is_slice
+
+    @property
+    def is_of_a_widget(self) -> Mask:
+        return self.roster.is_of_a_widget
+
+    @property
+    def totals(self) -> Ints:
+        return self.roster.totals
 
     @cached_property
-    def rows(self) -> dict[Series, int]:
-        return {series: row for row, series in enumerate(self.series)}
+    def days(self) -> list[date]:
+        return [date.fromordinal(self.first.toordinal() + night) for night in range(self.values.shape[1])]
 
 
 def panel_of(points: Iterable[Point], first: date, last: date) -> Panel:
@@ -138,7 +135,8 @@ def panel_of(points: Iterable[Point], first: date, last: date) -> Panel:
     grids = np.full((8, len(rows), (last - first).days + 1), np.nan)
     grids[:, table[:, 0].astype(int), table[:, 1].astype(int)] = table[:, 2:].T
     forms, in_points = [p.form for p in latest.values()], np.array([p.in_points for p in latest.values()], dtype=bool)
-    return Panel(list(rows), forms, in_points, first, *grids[:5], *(grid == 1 for grid in grids[5:]))
+    roster = Roster(list(rows), forms, in_points, np.zeros(len(rows), dtype=np.intp))
+    return Panel(roster, first, *grids[:5], *(grid == 1 for grid in grids[5:]))
 
 
 @dataclass(frozen=True)
@@ -158,10 +156,10 @@ class Strip:
     in_points: bool = False
 
 
-def panel_of_strips(strips: Sequence[Strip], first: date, last: date) -> Panel:
+def panel_of_strips(strips: Sequence[Strip], first: date, last: date, dashboard_of: Callable[[Series], int]) -> Panel:
     """A series that was never seen is left out."""
     series, forms = [each for strip in strips for each in strip.series], [each for s in strips for each in s.forms]
-    names, sizes = [field.name for field in fields(Panel)[4:]], [len(strip.series) for strip in strips]
+    names, sizes = [field.name for field in fields(Panel)[2:]], [len(strip.series) for strip in strips]
     grids = np.empty((len(names), len(series), (last - first).days + 1))
     for strip, size, end in zip(strips, sizes, accumulate(sizes), strict=True):
         for grid, name in zip(grids, names, strict=True):
@@ -170,7 +168,9 @@ def panel_of_strips(strips: Sequence[Strip], first: date, last: date) -> Panel:
     kept = np.flatnonzero(seen.any(axis=1))
     grids, in_points = np.where(seen, grids, np.nan)[:, kept], np.repeat([each.in_points for each in strips], sizes)
     matrices = (*np.ascontiguousarray(grids[:5]), *(grid == 1 for grid in grids[5:]))
-    return Panel([series[row] for row in kept], [forms[row] for row in kept], in_points[kept], first, *matrices)
+    series, forms = [series[row] for row in kept], [forms[row] for row in kept]
+    dashboards = np.array(list(map(dashboard_of, series)), dtype=np.intp)
+    return Panel(Roster(series, forms, in_points[kept], dashboards), first, *matrices)
 
 
 def spans_of(first_days: Floats, last_days: Floats, nights: Floats) -> Floats:

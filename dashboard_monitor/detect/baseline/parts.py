@@ -26,5 +26,6 @@ def held_by_twins(found: Expectation, still_wrong: Mask) -> Mask:
     panel, held = found.panel, np.zeros_like(still_wrong)
     latest, is_total = found.days.daily(found.faults.actual)[:, -2:], panel.is_of_a_widget & ~panel.is_slice
     for row in np.flatnonzero(still_wrong & is_total & found.is_faulty & ~found.days.is_summed & latest.all(axis=1)):
-        held |= is_total & np.isclose(latest, latest[row], rtol=1e-9, atol=0).all(axis=1)
+        is_beside = panel.roster.dashboards == panel.roster.dashboards[row]
+        held |= is_total & is_beside & np.isclose(latest, latest[row], rtol=1e-9, atol=0).all(axis=1)
     return held

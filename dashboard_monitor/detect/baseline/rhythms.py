@@ -11,6 +11,7 @@ from dashboard_monitor.detect.baseline.arrays import (
     Floats,
     Mask,
     cautious_median,
+    cautious_medians_of_others,
     deviation,
     known_or,
     mean,
@@ -65,9 +66,7 @@ def weekday_effects(values: Floats) -> Floats:
     by_weekday = (weeks - median(weeks - rough[:, None, :], least=2)[..., None]).transpose(0, 2, 1)
     usual = cautious_median(by_weekday, least=2)
     # A night's own value would flatter its error, so each is given the effect that the other weeks show.
-    numbers = range(weeks.shape[1])
-    others = np.array([[other for other in numbers if other != week] for week in numbers])
-    effects = np.where(np.isnan(usual)[..., None], 0, known_or(cautious_median(by_weekday[:, :, others]), 0))
+    effects = np.where(np.isnan(usual)[..., None], 0, known_or(cautious_medians_of_others(by_weekday), 0))
     effects = effects.transpose(0, 2, 1).reshape(values.shape)
     with_them, without = (mean(np.abs(np.diff(each, axis=1))) for each in (values - effects, values))
     helps = (with_them < without) | (np.isnan(without))

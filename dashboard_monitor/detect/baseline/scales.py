@@ -1,12 +1,14 @@
 """Step 3: each series is put on the scale on which its noise is even, whatever its level."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Mask, count, divide, known_or, median
+from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, count, divide, known_or, median
 from dashboard_monitor.detect.baseline.days import Days
 from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 from dashboard_monitor.model.definitions import Form
@@ -14,6 +16,8 @@ from dashboard_monitor.model.definitions import Form
 _ADDED_CASES = 2
 """Agresti and Coull's, on each side, so that a rate of none or all has odds."""
 _UNKNOWN_CASES = 1000
+
+_Map = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -52,16 +56,22 @@ class Scale:
         return cls(is_rate[:, None], is_odds[:, None], is_log[:, None], unit[:, None], margin[:, None])
 
     def to(self, values: Floats) -> Floats:
-        relative = values / self.unit
-        odds = logit((np.clip(relative, 0, 1) + self.margin) / (1 + 2 * self.margin))
-        angles, logs = np.arcsin(np.sqrt(np.clip(relative, 0, 1))), np.log(np.where(relative > 0, relative, np.nan))
-        return self._pick(odds, angles, logs, np.arcsinh(relative))
+        return self._pick(
+            values / self.unit,
+            odds=lambda rates, margin: logit((np.clip(rates, 0, 1) + margin) / (1 + 2 * margin)),
+            angles=lambda rates: np.arcsin(np.sqrt(np.clip(rates, 0, 1))),
+            logs=lambda sizes: np.log(np.where(sizes > 0, sizes, np.nan)),
+            others=np.arcsinh,
+        )
 
     def back(self, scaled: Floats) -> Floats:
-        scaled = np.clip(scaled, -100, 100)
-        rates = np.clip(expit(scaled) * (1 + 2 * self.margin) - self.margin, 0, 1)
-        shares = np.sin(np.clip(scaled, 0, np.pi / 2)) ** 2
-        return self.unit * self._pick(rates, shares, np.exp(scaled), np.sinh(scaled))
+        return self.unit * self._pick(
+            np.clip(scaled, -100, 100),
+            odds=lambda odds, margin: np.clip(expit(odds) * (1 + 2 * margin) - margin, 0, 1),
+            angles=lambda angles: np.sin(np.clip(angles, 0, np.pi / 2)) ** 2,
+            logs=np.exp,
+            others=np.sinh,
+        )
 
     def reach(self, values: Floats, distance: Floats) -> tuple[Floats, Floats]:
         """How far below and above `values` a distance on this scale takes them."""
@@ -77,5 +87,18 @@ class Scale:
         low, high = (np.sin(np.clip(each, 0, np.pi / 2)) ** 2 for each in (angle - turn, angle + turn))
         return self.unit * (rates - low), self.unit * (high - rates)
 
-    def _pick(self, odds: Floats, angles: Floats, logs: Floats, others: Floats) -> Floats:
-        return np.where(self.is_rate, np.where(self.is_odds, odds, angles), np.where(self.is_log, logs, others))
+    def _pick(
+        self, values: Floats, odds: Callable[[Floats, Floats], Floats], angles: _Map, logs: _Map, others: _Map
+    ) -> Floats:
+        """Each function is given only the rows that are on its scale."""
+        found = np.empty(values.shape)
+        maps: tuple[_Map, ...] = lambda own: odds(own, self.margin[self._rows[0]]), angles, logs, others
+        for rows, function in zip(self._rows, maps, strict=True):
+            if rows.size:
+                found[rows] = function(values[rows])
+        return found
+
+    @cached_property
+    def _rows(self) -> list[Ints]:
+        scales = self.is_odds, self.is_rate & ~self.is_odds, self.is_log, ~self.is_rate & ~self.is_log
+        return list(map(np.flatnonzero, scales))

@@ -12,9 +12,9 @@ from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.model.past import Aspect, underlying
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
-from dashboard_monitor.project.rules import FlagType
+from dashboard_monitor.project.rules import FlagType, Rule
 
-__all__ = ["DETECTORS", "Detector", "Examination", "FlagType", "detect"]
+__all__ = ["DETECTORS", "Detector", "Examination", "FlagType", "detect", "detectors_applying"]
 
 Detector = Callable[[Examination], Iterable[Result]]
 
@@ -27,6 +27,22 @@ DETECTORS: tuple[Detector, ...] = (
     governed_edits,
     unreconciled_slices,
 )
+
+_RULES_APPLIED: dict[Detector, set[FlagType]] = {
+    disagreements: {FlagType.CONSISTENCY},
+    restatements: {FlagType.RESTATEMENT},
+    moves: {FlagType.ANOMALY, FlagType.SLICE_DEVIATION, FlagType.DRIFT},
+    whole_periods: {FlagType.ANOMALY, FlagType.SLICE_DEVIATION},
+    structural_drift: {FlagType.DRIFT},
+    governed_edits: {FlagType.DRIFT},
+    unreconciled_slices: set(),
+}
+
+
+def detectors_applying(rules: Iterable[Rule]) -> list[Detector]:
+    """Those that could raise a flag under one of these rules."""
+    types = {rule.type for rule in rules}
+    return [detector for detector in DETECTORS if _RULES_APPLIED[detector] & types]
 
 
 def detect(examination: Examination, detectors: Sequence[Detector] = DETECTORS) -> list[Result]:

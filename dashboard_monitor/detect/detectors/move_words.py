@@ -107,7 +107,7 @@ class MoveWords:
     def _step(self, expected: float | None) -> str | None:
         found, row = self._found, self._row
         start = known(found.previous[row])
-        is_running = self._panel.forms[row].adds_up and found.days.accumulates[row]
+        is_running = self._panel.roster.forms[row].adds_up and found.days.accumulates[row]
         if not (is_running and start and self.previous and self.value and expected and expected > start):
             return None
         moved, due = self.show(self.value - self.previous), self.show(expected - start)

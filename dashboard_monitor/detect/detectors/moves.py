@@ -38,6 +38,8 @@ def _corrects(examination: Examination, flag: Result, fault: Result) -> bool:
     """A mend of the past also moves windows of many days, which had taken in the fault too slowly to be flagged."""
     if not flag.tripped or flag.since != flag.date or flag.value is None or flag.expected is None:
         return False
+    if examination.history.dashboard_of(flag.series) != examination.history.dashboard_of(fault.series):
+        return False
     judgement, rule = examination.judgement, examination.night.rulebook.named(flag.rule)
     row = judgement.panel.rows[flag.series]
     is_long = judgement.panel.spans[row, -1] > 1 or judgement.expectation.days.accumulates[row]

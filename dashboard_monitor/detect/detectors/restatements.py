@@ -40,14 +40,16 @@ def restatements(examination: Examination) -> Iterator[Result]:
         followed[underlying(series)].add(series)
     if not (followed or any(rule.type is FlagType.RESTATEMENT for rule in examination.night.rulebook.raising)):
         return
-    earlier = examination.history.results_before(examination.night.date)
-    for result in earlier:
+    history, by_dashboard = examination.history, defaultdict(list)
+    for result in history.results_before(examination.night.date):
+        by_dashboard[history.dashboard_of(result.series)].append(result)
         results[underlying(result.series)].append(result)
     for series, tile in examination.tonight.tiles.items():
         if not tile.is_of_a_period:
             seen = _revisions(examination, tile, is_followed=series in followed)
             if seen.revisions or series in followed:
-                comparison = Comparison(tile, seen, results[series], examination.history.accepted, earlier)
+                earlier = by_dashboard[history.dashboard_of(series)]
+                comparison = Comparison(tile, seen, results[series], history.accepted, earlier)
                 yield from _Restatements(examination, comparison, followed[series]).results()
 
 

@@ -1,6 +1,7 @@
 """ANOMALY and SLICE_DEVIATION for a chart by week or longer: its latest whole period against those before it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -33,11 +34,14 @@ _DAYS_OF_LATE_ROWS = 3
 
 def whole_periods(examination: Examination) -> Iterator[Result]:
     """A backfill leaves these alone: the chart has its history already, and nobody is there to accept a new level."""
-    judged = list(_latest_whole_periods(examination))
-    # They share a third of the dashboard's budget, as its tiles do. A week closes four times as often as a month.
-    chances = sum(4 if each.past.grain is Grain.WEEK else 1 for each in judged)
-    for each in judged:
-        yield from each.results(min(examination.night.rulebook.false_alerts_a_month / 3 / chances, 0.5))
+    by_dashboard = defaultdict(list)
+    for each in _latest_whole_periods(examination):
+        by_dashboard[examination.history.dashboard_of(each.total.series)].append(each)
+    for judged in by_dashboard.values():
+        # They share a third of the dashboard's budget, as its tiles do. A week closes four times as often as a month.
+        chances = sum(4 if each.past.grain is Grain.WEEK else 1 for each in judged)
+        for each in judged:
+            yield from each.results(min(examination.night.rulebook.false_alerts_a_month / 3 / chances, 0.5))
 
 
 def _latest_whole_periods(examination: Examination) -> Iterator["_WholePeriod"]:
