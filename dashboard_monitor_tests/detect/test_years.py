@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
-from dashboard_monitor.ledger.tables import Tables
+from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.observations import Standing
 from dashboard_monitor.night.retention import forget_old_nights
@@ -189,8 +189,8 @@ def test_last_year_is_read_for_tiles_profiles_and_charts_with_no_more_statements
     monitor.night += timedelta(days=363)
     monitor.backfill(11)
     monitor.next()
-    reads, read = [], Tables.read
-    monkeypatch.setattr(Tables, "read", lambda *arguments: reads.append(arguments) or read(*arguments))
+    reads, read = [], Ledger.rows
+    monkeypatch.setattr(Ledger, "rows", lambda *arguments: reads.append(arguments) or read(*arguments))
     flagged, statements = judged()
     assert flagged == set()
 
