@@ -143,6 +143,11 @@ def test_a_first_saturday_informs_of_a_fall_and_alerts_on_a_rise():
     assert fall.message.endswith("This is its first Saturday.")
 
 
+def test_a_blocking_rule_does_not_excuse_a_first_saturday():
+    (flag,) = lived(total([*flat(5), 0]), 5, rules=[{"name": "hold", "type": "ANOMALY", "band": {}, "blocking": True}])
+    assert (flag.severity, flag.blocking) == ("high", True)
+
+
 def test_a_second_saturday_is_judged_by_the_first():
     assert alert_nights(total([*flat(12), 0]), **ONLY_BANDS) == [12]
 

@@ -111,8 +111,9 @@ class _Move:
     def flag(self, broken: list[Rule]) -> Result:
         row, words = self._row, self._words
         declared = self._judgement.excuse(row, self._subject)
-        untried = f"its first {self._night:%A}" if self._found.is_untried[row] else None
-        excuse = f"declared as {declared.name}" if declared else untried
+        # A rule that holds gold gives nothing the benefit of the doubt.
+        is_untried = self._found.is_untried[row] and not any(rule.blocking for rule in broken)
+        excuse = f"declared as {declared.name}" if declared else f"its first {self._night:%A}" if is_untried else None
         one_off = self._judgement.episodes.one_off(self._subject.series, self._night)
         standing = [rule for rule in broken if not (one_off or (excuse and rule.band))]
         rule = worst(standing or broken)
