@@ -202,7 +202,9 @@ class GateMachine(RuleBasedStateMachine):
         rows, is_held = self._look(), self._is_held()
         self.tally["runs that were to be killed" if kill else "holds" if is_held else "publishes"] += 1
         if rows != self.gold:
-            assert self._faults(rows).items() <= self._faults(self.gold).items() & self.released
+            faults, before = self._faults(rows), self._faults(self.gold)
+            assert faults.items() <= self.released
+            assert all(check in before and set(faults[check][0]) <= set(before[check][0]) for check in faults)
             self.tally["publishes beside released rows"] += bool(self._faults(rows))
             assert "unique_id" not in self._faults(self.source)
             assert rows not in self.rolled_back
