@@ -80,3 +80,19 @@ def test_a_backtest_that_fails_says_so_and_does_not_count_as_tried(web, monkeypa
     page = web.post("/rules/edit", data=BACKTEST)
     assert page.status_code == status and shown in page.text and f"tile-band failed: {error}" in caplog.text
     assert not re.search(r'name="tried" value="\w', page.text)
+
+
+def test_a_backtest_shows_how_far_it_has_got(web, slowed, monkeypatch):
+    go, _ = slowed(rules, "backtest_edit")
+    waiting, told = rules.backtest_edit, threading.Event()
+
+    def partway(*arguments, progress, **options):
+        progress(45, 180)
+        told.set()
+        return waiting(*arguments, progress=progress, **options)
+
+    monkeypatch.setattr(rules, "backtest_edit", partway)
+    page = web.post("/rules/edit", data=BACKTEST)
+    assert told.wait(30) and "It has judged 25% of the last 90 nights." in words(web.get(page.url), "progress")
+    go.set()
+    ended(web, page)
