@@ -49,7 +49,13 @@ def flagged_nights(values, kind, observed_from):
     rows = [replace(snapshot(n, float(v)), standing=standing(n)) for n, v in zip(nights, values, strict=True)]
     history, rulebook, flagged = kind(nights[0] - timedelta(days=NIGHTS_READ), nights[-1], rows), Rulebook(RULES), set()
     for night in nights:
-        results = list(moves(Examination(Night(night, SEEN_AT, rulebook, Lineage({}), [], lambda _: history), history)))
+        results = list(
+            moves(
+                Examination(
+                    Night(night, SEEN_AT, rulebook, Lineage({}), [], lambda groups: [history] * len(groups)), history
+                )
+            )
+        )
         history.record(night, results)
         flagged |= {night for each in results if each.tripped and each.severity != "info"}
     return flagged
