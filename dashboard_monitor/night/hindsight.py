@@ -1,15 +1,19 @@
 """Questions about stored history. They read the ledger alone, and write nothing."""
 
 import math
+import os
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from dashboard_monitor.detect.baseline.arrays import known
 from dashboard_monitor.detect.detectors import detect, detectors_applying
+from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.limits import Judgement
 from dashboard_monitor.detect.metrics import Suggestion, governed_tiles, suggestions
 from dashboard_monitor.detect.night import Night
@@ -36,6 +40,7 @@ DEFAULT_NIGHTS = 90
 SERIES_PER_BATCH = 1000
 """Dashboards are judged side by side, as an operation on a small array costs nearly as much as on a large one."""
 
+_MOST_THREADS = 4
 _SLICES_OF_A_WIDGET = 10
 """A guess, which only sizes the batches."""
 
@@ -86,24 +91,32 @@ def backtest_edit(
     tiles = defaultdict(list)
     for tile in widgets_between(ledger, days[0], days[-1]) if rule.type is FlagType.CONSISTENCY else ():
         tiles[tile.date].append(tile)
+    turn = threading.Lock()  # the reader serves one thread at a time
+
+    def history_of(groups: Sequence[frozenset[str]]) -> list[History]:
+        with turn:
+            return reader.of_tiles(groups)
+
     sides = [
-        {
-            day: Night(day, project.settings.viewed_at(day), book, Lineage({}), tiles[day], reader.of_tiles)
-            for day in days
-        }
+        {day: Night(day, project.settings.viewed_at(day), book, Lineage({}), tiles[day], history_of) for day in days}
         for book in (now, edited)
     ]
-    judged: set[date] = set()
-    flags: tuple[list[Result], list[Result]] = [], []
-    stages = stages_judged_by(involved)
+    stages, detectors = stages_judged_by(involved), detectors_applying(involved)
     series_of_each = 1 + _SLICES_OF_A_WIDGET * (Stage.SLICES in stages)
     batches = list(packed(waiting, lambda name: series_of_each * len(dashboards[name]), SERIES_PER_BATCH))
     dossiers = reader.read_together([[dashboards[name] for name in each] for each in batches], stages)
-    detectors, done, total = detectors_applying(involved), 0, len(waiting) * len(days)
-    for batch in batches:
-        if judged and time.monotonic() >= deadline:
-            break
-        dossier, waiting = next(dossiers), waiting[len(batch) :]
+    begun: list[list[str]] = []
+    judged: set[date] = set()
+    done: list[int] = []
+
+    def judge_the_next(_: object) -> tuple[int, list[Result], list[Result]]:
+        """The batch's place, and its flags on each side."""
+        flags: tuple[list[Result], list[Result]] = [], []
+        with turn:
+            if begun and time.monotonic() >= deadline:
+                return len(batches), *flags
+            place, dossier = len(begun), next(dossiers)
+            begun.append(batches[place])
         for day in days:
             if dossier.history.nights[day]:
                 judged.add(day)
@@ -111,9 +124,18 @@ def backtest_edit(
                 after = replace(before, night=sides[1][day], twin=before)
                 for found, examination in zip(flags, (before, after), strict=True):
                     found += (flag for flag in detect(examination, detectors) if flag.tripped and flag.rule in names)
-            progress(done := done + len(batch), total)
-    as_it_is, as_edited = (Backtest(sorted(judged), worst_first(found), waiting) for found in flags)
-    return as_it_is, as_edited
+            done.append(len(batches[place]))
+            progress(sum(done), len(waiting) * len(days))
+        return place, *flags
+
+    # Nearly all of the work is numpy's, which lets threads overlap.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        answers = sorted(pool.map(judge_the_next, batches), key=lambda answer: answer[0])
+    untested = waiting[sum(map(len, begun)) :]
+    return (
+        Backtest(sorted(judged), worst_first([flag for answer in answers for flag in answer[1]]), untested),
+        Backtest(sorted(judged), worst_first([flag for answer in answers for flag in answer[2]]), untested),
+    )
 
 
 def _needs(rule: Rule, dashboard: str) -> bool:
