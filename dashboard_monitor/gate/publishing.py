@@ -122,8 +122,8 @@ def _publication(gate: Gate, build: Build, versions: _Versions, last: Publicatio
         # Publishing the same rows again must not cost the way back.
         previous = (None, None) if last.is_rollback else (last.previous_version, last.previous_copy)
         return replace(fresh, previous_version=previous[0], previous_copy=previous[1], changed_at=last.changed_at)
-    if last and last.version == live == versions[last.copy]:
-        return replace(fresh, previous_version=live, previous_copy=last.copy)
+    if last and last.version == versions[last.copy]:  # whatever others have written since was never checked
+        return replace(fresh, previous_version=last.version, previous_copy=last.copy)
     saved = gate.new_copy(build.table)
     gate.warehouse.clone_table(build.table, saved)
     gate.versions.copied({saved: live}, {saved: build.table})

@@ -32,7 +32,7 @@ def cost_remark(ledger: Ledger, night: date) -> str | None:
         return None
     statements, seconds = map(sum, zip(*purposes.values(), strict=True))
     parts = ", ".join(f"{purpose} {purposes[purpose].statements:,}" for purpose in sorted(purposes))
-    remark = f"{night} cost {counted(statements, 'statement')} ({parts}), which took {seconds:,.1f} s."
+    remark = f"The runs for {night} have sent {counted(statements, 'statement')} ({parts}), of {seconds:,.1f} s in all."
     datasets = _totals((each for each in costs if each.dashboard), lambda each: f"{each.dataset} on {each.dashboard}")
     costliest = sorted(datasets, key=lambda name: -datasets[name].seconds)[:_MOST_DATASETS_NAMED]
     named = ", ".join(f"{name} ({datasets[name].seconds:,.1f} s)" for name in costliest)

@@ -91,3 +91,11 @@ def test_a_quarantine_that_leaves_the_rows_as_they_were_does_not_cost_the_way_ba
     night(lake, TUESDAY, BETTER)
     assert night(lake, WEDNESDAY, f"{BETTER}, (5, 'CA', 500)") == ([], 4)
     assert rolled_back(lake) == 3
+
+
+@pytest.mark.parametrize("rows", [GOOD, BETTER])
+def test_a_rollback_goes_to_the_last_publish_and_not_to_what_someone_wrote_over_it(lake, scanned, rows):
+    night(lake, MONDAY, GOOD)
+    lake.load("gold.claims", REPEATED)
+    assert night(lake, TUESDAY, rows) == ([], rows.count("("))
+    assert rolled_back(lake) == 3

@@ -9,7 +9,7 @@ from dashboard_monitor.model.runs import Stage
 
 def test_run_and_status_say_what_the_night_cost(monitor):
     said = monitor.folder("run", "--date", "2026-03-10").err
-    cost = re.search(r"2026-03-10 cost (\d+) statements \(ledger (\d+), monitor (\d+)\), which took .*", said)
+    cost = re.search(r"2026-03-10 have sent (\d+) statements \(ledger (\d+), monitor (\d+)\), of .*", said)
     assert int(cost[1]) == int(cost[2]) + int(cost[3])
     assert re.search(r"The costliest datasets: \w+ on claims", cost[0])
     assert cost[0] in monitor.folder("status").err
