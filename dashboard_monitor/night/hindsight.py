@@ -5,10 +5,11 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from dashboard_monitor.detect.baseline.arrays import known
@@ -30,7 +31,7 @@ from dashboard_monitor.model.runs import WIDGET_STAGES, Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.calendar import dates
-from dashboard_monitor.night.dossiers import HistoryReader, packed
+from dashboard_monitor.night.dossiers import HistoryReader
 from dashboard_monitor.night.history import rulebook_of, stages_judged_by
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.metrics import folded
@@ -103,7 +104,7 @@ def backtest_edit(
     ]
     stages, detectors = stages_judged_by(involved), detectors_applying(involved)
     series_of_each = 1 + _SLICES_OF_A_WIDGET * (Stage.SLICES in stages)
-    batches = list(packed(waiting, lambda name: series_of_each * len(dashboards[name]), SERIES_PER_BATCH))
+    batches = _even_batches({name: series_of_each * len(dashboards[name]) for name in waiting})
     dossiers = reader.read_together([[dashboards[name] for name in each] for each in batches], stages)
     begun: list[list[str]] = []
     judged: set[date] = set()
@@ -136,6 +137,14 @@ def backtest_edit(
         Backtest(sorted(judged), worst_first([flag for answer in answers for flag in answer[1]]), untested),
         Backtest(sorted(judged), worst_first([flag for answer in answers for flag in answer[2]]), untested),
     )
+
+
+def _even_batches(sizes: Mapping[str, int]) -> list[list[str]]:
+    """In order, with about SERIES_PER_BATCH in each. A small one left over would cost nearly as much as a full one."""
+    total, before = sum(sizes.values()), accumulate(sizes.values(), initial=0)
+    count = max(round(total / SERIES_PER_BATCH), 1)
+    places = {name: earlier * count // total for name, earlier in zip(sizes, before, strict=False)}
+    return [list(names) for _, names in groupby(sizes, places.get)]
 
 
 def _needs(rule: Rule, dashboard: str) -> bool:

@@ -18,8 +18,8 @@ def count(values: Floats) -> Ints:
 def ranked(ordered: Floats, place: Ints) -> Floats:
     """Each series' value at a place of its own, counted from 0 along the last axis."""
     within = np.minimum(np.maximum(place, 0), ordered.shape[-1] - 1)
-    flat = ordered.reshape(-1, ordered.shape[-1])  # `np.take_along_axis` is several times slower
-    return np.reshape(flat[np.arange(len(flat)), within.ravel()], within.shape)
+    starts = np.arange(0, ordered.size, ordered.shape[-1]).reshape(within.shape)
+    return np.asarray(ordered.take(starts + within))  # `np.take_along_axis` is several times slower
 
 
 def median(values: Floats, least: int = 1) -> Floats:
@@ -56,7 +56,8 @@ def deviation(errors: Floats) -> Floats:
     sizes, known = np.sort(np.abs(errors), axis=-1), count(errors)
     # In a normal distribution this is 2.5 deviations, and so leaves ordinary errors as they are.
     cap = 1.5 * ranked(sizes, known - 1 - np.maximum(known // 10, 1))
-    return np.sqrt(mean(np.minimum(sizes, cap[..., None]) ** 2))
+    capped = np.fmax(np.minimum(sizes, cap[..., None]), 0)  # NaN becomes 0
+    return np.sqrt(divide(np.einsum("...i,...i->...", capped, capped), known.astype(float)))
 
 
 def after(nights: Mask) -> Mask:
@@ -75,6 +76,8 @@ def trailing_medians(values: Floats, sizes: Sequence[int]) -> Floats:
 def _running_medians(values: Floats, size: int) -> Floats:
     """Of the `size` values that end with each, or of as many as there are. `size` is odd, and no value is NaN."""
     assert size % 2
+    if size == 1:
+        return values
     # Infinities of alternate signs fill a window that is short. If one is left over, it picks one of two middle values.
     filling = np.resize([np.inf, -np.inf], size - 1)
 
@@ -84,8 +87,7 @@ def _running_medians(values: Floats, size: int) -> Floats:
         return centred[:, size // 2 : size // 2 + values.shape[1]]
 
     medians = filtered(filling, values)
-    if size > 1:
-        medians[:, : size - 1] = (medians[:, : size - 1] + filtered(-filling, values[:, : size - 1])) / 2
+    medians[:, : size - 1] = (medians[:, : size - 1] + filtered(-filling, values[:, : size - 1])) / 2
     return medians
 
 
