@@ -88,7 +88,7 @@ def build(root):
     with connect(ledger.store.path, write=True) as connection:
         connection.execute(f"DELETE FROM runs WHERE date < '{LAST}'")
         _copy_back(connection, "runs", "ran_at AS ran_at")
-        _copy_back(connection, "results", "incident || '-' || back AS incident")
+        _copy_back(connection, "results", "incident || '-' || back AS incident, since - back::INT AS since")
         _copy_back(connection, "incident_history", "id || '-' || back AS id, 'resolved' AS state")
     for number in range(SUPPRESSIONS):
         scope = {"dashboard": f"board_{number:03}", "slice": "TX"} if number % 5 else {"widget": f"w{number}_7"}
