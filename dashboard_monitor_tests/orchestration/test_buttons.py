@@ -1,10 +1,13 @@
 """What the buttons of Dagster's UI do."""
 
+from datetime import timedelta
+
 import dagster as dg
 import pytest
 
 from dashboard_monitor.model.gate import Build, HoldEvent, Publication
 from dashboard_monitor.model.runs import StageRun
+from dashboard_monitor.orchestration.tags import backfill_tags
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import BETTER, MONDAY, REPEATED, TUESDAY, WEDNESDAY
 from dashboard_monitor_tests.orchestration.conftest import MEDALLION, YESTERDAY
@@ -215,3 +218,8 @@ def test_a_dashboard_that_joins_tables_after_the_graph_was_loaded_holds_them_tog
         ui.launch("publish", TUESDAY)
         assert (len(medallion.held(TUESDAY)), len(medallion.rows("gold.claims"))) == (held, claims)
     assert str(TUESDAY) in ui.partitions("gold/claims").keys() & ui.partitions("gold/other").keys()
+
+
+def test_a_backfilled_night_that_could_not_be_judged_says_so(ui):
+    ui.launch("monitor", tags=backfill_tags(MONDAY - timedelta(days=2), MONDAY - timedelta(days=2)))
+    assert "a backfill cannot tell" in ui.partitions(FLAGS)[str(MONDAY - timedelta(days=2))]["not judged"]
