@@ -1,13 +1,10 @@
 """What the buttons of Dagster's UI do."""
 
-from datetime import timedelta
-
 import dagster as dg
 import pytest
 
 from dashboard_monitor.model.gate import Build, HoldEvent, Publication
 from dashboard_monitor.model.runs import StageRun
-from dashboard_monitor.orchestration.tags import backfill_tags
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import BETTER, MONDAY, REPEATED, TUESDAY, WEDNESDAY
 from dashboard_monitor_tests.orchestration.conftest import MEDALLION, YESTERDAY
@@ -220,6 +217,9 @@ def test_a_dashboard_that_joins_tables_after_the_graph_was_loaded_holds_them_tog
     assert str(TUESDAY) in ui.partitions("gold/claims").keys() & ui.partitions("gold/other").keys()
 
 
-def test_a_backfilled_night_that_could_not_be_judged_says_so(ui):
-    ui.launch("monitor", tags=backfill_tags(MONDAY - timedelta(days=2), MONDAY - timedelta(days=2)))
-    assert "a backfill cannot tell" in ui.partitions(FLAGS)[str(MONDAY - timedelta(days=2))]["not judged"]
+def test_a_backfilled_night_that_could_not_be_judged_says_so(medallion, open_ui):
+    medallion.declare({}, start_date="2026-03-01")
+    medallion.folder.dashboard(board(data("SELECT * FROM bronze.claims"), tile("SUM(amount)")))
+    ui = open_ui(medallion)
+    assert ui.launch("monitor", tags=BACKFILL).is_success
+    assert ["a backfill cannot tell" in page["not judged"] for page in ui.partitions(FLAGS).values()] == [True] * 3
