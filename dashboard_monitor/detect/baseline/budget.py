@@ -54,8 +54,10 @@ def can_be_missed(panel: Panel, chances: Floats, shares: Floats, false_alerts_a_
 def _within_budget(chances: Floats, shares: Floats, budget: float) -> Mask:
     matters = chances <= budget * np.minimum(shares / _LARGE_SHARE, 1)
     # Tiles of the same rows are empty together and have the same chance, which is spent once.
-    distinct, first, which = np.unique(np.where(matters, chances, 1), return_index=True, return_inverse=True)
-    order = np.argsort(distinct / np.maximum(shares[first], 1e-12))
+    distinct, which = np.unique(np.where(matters, chances, 1), return_inverse=True)
+    largest = np.full_like(distinct, 1e-12)  # of their shares, so that the order of the tiles does not matter
+    np.fmax.at(largest, which, shares)
+    order = np.argsort(distinct / largest)
     spent = np.empty_like(distinct)
     spent[order] = np.cumsum(distinct[order])
     return np.asarray(matters & (spent[which] <= budget))
