@@ -88,7 +88,9 @@ class DatabricksWriter(DatabricksReader):
 
     def list_tables(self, schema: str) -> list[str]:
         try:
-            return [name.lower() for _, name, *_ in self.query(f"SHOW TABLES IN {dotted(schema)}")]
+            listed = self.query(f"SHOW TABLES IN {dotted(schema)}")
+            # Temporary views are listed too, under no schema.
+            return [name.lower() for its_schema, name, *_ in listed if its_schema]
         except NoSuchTableError:
             return []
 
