@@ -103,6 +103,7 @@ def test_listing_and_dropping(workspace, warehouse):
     assert warehouse.list_tables("staging") == []
     warehouse.drop_table("staging.t")
     workspace.table("staging.t", "SELECT 1 AS a")
+    warehouse.query("CREATE OR REPLACE TEMPORARY VIEW of_the_session AS SELECT 1 AS a")
     assert warehouse.list_tables("main.staging") == ["t"]
     warehouse.drop_table("staging.t")
     assert warehouse.list_tables("staging") == []

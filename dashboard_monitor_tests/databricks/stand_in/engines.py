@@ -63,6 +63,7 @@ class StatementFailedError(Exception):
 class Engines:
     def __init__(self, folder, sail_python):
         self.folder = folder
+        self._delta = folder / uuid4().hex
         self._turn = threading.RLock()
         self._schemas, self._tables, self._stale, self._volumes = set(), set(), set(), set()
         self._measures, self._views, self._upkeep = {}, {}, {}
@@ -105,13 +106,15 @@ class Engines:
                 self._upkeep,
             ):
                 known.clear()
-            for made in ("delta", "copies", "Volumes"):
-                shutil.rmtree(self.folder / made, ignore_errors=True)
+            for made in (self._delta, self.folder / "copies", self.folder / "Volumes"):
+                shutil.rmtree(made, ignore_errors=True)
+            # pysail remembers a table by its path and version, and would take the next test's for this one's.
+            self._delta = self.folder / uuid4().hex
             self.configure()
 
     def history(self, table):
         """A Delta table's commits, oldest first, each as its list of actions."""
-        log = sorted((self.folder / "delta").joinpath(*table.split("."), "_delta_log").glob("*.json"))
+        log = sorted(self._delta.joinpath(*table.split("."), "_delta_log").glob("*.json"))
         return [[json.loads(line) for line in commit.read_text().splitlines()] for commit in log]
 
     def optimize(self, table):
@@ -141,7 +144,7 @@ class Engines:
             sql = f"CREATE TABLE IF NOT EXISTS {clone[1]} USING DELTA AS SELECT * FROM {clone[2]}"
         if made := re.fullmatch(r"CREATE SCHEMA IF NOT EXISTS `?(\w+)`?", sql):
             self._spark.sql(sql)
-            self._ask_sail(f"{sql} LOCATION '{self.folder / 'delta' / made[1]}'")
+            self._ask_sail(f"{sql} LOCATION '{self._delta / made[1]}'")
             self._schemas.add(made[1])
         elif made := re.fullmatch(rf"CREATE VOLUME IF NOT EXISTS {_NAME}", sql):
             self._volumes.add(self._in_a_schema(made["table"]))
@@ -211,7 +214,7 @@ class Engines:
         self._ask_sail(sql)
         if sql.startswith("DROP"):
             self._tables.discard(table)
-            shutil.rmtree((self.folder / "delta").joinpath(*table.split(".")), ignore_errors=True)
+            shutil.rmtree(self._delta.joinpath(*table.split(".")), ignore_errors=True)
         else:
             self._tables.add(table)
         self._stale.add(table)
