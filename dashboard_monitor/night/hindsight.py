@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import partial
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
@@ -31,17 +32,18 @@ from dashboard_monitor.model.runs import WIDGET_STAGES, Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.calendar import dates
-from dashboard_monitor.night.dossiers import HistoryReader
+from dashboard_monitor.night.dossiers import Dossier, HistoryReader
 from dashboard_monitor.night.history import rulebook_of, stages_judged_by
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.metrics import folded
 from dashboard_monitor.project.rules import FlagType, Rule, Suppression
 
 DEFAULT_NIGHTS = 90
-SERIES_PER_BATCH = 1000
+SERIES_PER_BATCH = 2000
 """Dashboards are judged side by side, as an operation on a small array costs nearly as much as on a large one."""
 
-_MOST_THREADS = 4
+_MOST_THREADS, _SERIES_FOR_THREADS = 2, 500
+"""About a third of the work is Python's own, so further threads would only wait for each other."""
 _SLICES_OF_A_WIDGET = 10
 """A guess, which only sizes the batches."""
 
@@ -106,37 +108,32 @@ def backtest_edit(
     series_of_each = 1 + _SLICES_OF_A_WIDGET * (Stage.SLICES in stages)
     batches = _even_batches({name: series_of_each * len(dashboards[name]) for name in waiting})
     dossiers = reader.read_together([[dashboards[name] for name in each] for each in batches], stages)
-    begun: list[list[str]] = []
+    tested: list[str] = []
     judged: set[date] = set()
-    done: list[int] = []
+    flags: tuple[list[Result], list[Result]] = [], []
 
-    def judge_the_next(_: object) -> tuple[int, list[Result], list[Result]]:
-        """The batch's place, and its flags on each side."""
-        flags: tuple[list[Result], list[Result]] = [], []
-        with turn:
-            if begun and time.monotonic() >= deadline:
-                return len(batches), *flags
-            place, dossier = len(begun), next(dossiers)
-            begun.append(batches[place])
-        for day in days:
-            if dossier.history.nights[day]:
-                judged.add(day)
-                before = dossier.on(sides[0][day])
-                after = replace(before, night=sides[1][day], twin=before)
-                for found, examination in zip(flags, (before, after), strict=True):
-                    found += (flag for flag in detect(examination, detectors) if flag.tripped and flag.rule in names)
-            done.append(len(batches[place]))
-            progress(sum(done), len(waiting) * len(days))
-        return place, *flags
+    def judge(dossier: Dossier, day: date) -> list[list[Result]]:
+        """The night's flags on each side."""
+        if not dossier.history.nights[day]:
+            return [[], []]
+        judged.add(day)
+        before = dossier.on(sides[0][day])
+        after = replace(before, night=sides[1][day], twin=before)
+        return [[f for f in detect(side, detectors) if f.tripped and f.rule in names] for side in (before, after)]
 
-    # Nearly all of the work is numpy's, which lets threads overlap.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-        answers = sorted(pool.map(judge_the_next, batches), key=lambda answer: answer[0])
-    untested = waiting[sum(map(len, begun)) :]
-    return (
-        Backtest(sorted(judged), worst_first([flag for answer in answers for flag in answer[1]]), untested),
-        Backtest(sorted(judged), worst_first([flag for answer in answers for flag in answer[2]]), untested),
-    )
+    # Most of the work is numpy's, which lets threads overlap if its arrays are large.
+    is_large = series_of_each * sum(len(dashboards[name]) for name in waiting) >= _SERIES_FOR_THREADS
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS) if is_large else 1) as pool:
+        for batch, dossier in zip(batches, dossiers, strict=True):
+            for nights_done, found in enumerate(pool.map(partial(judge, dossier), days), start=1):
+                for side, own in zip(flags, found, strict=True):
+                    side += own
+                progress(len(tested) * len(days) + len(batch) * nights_done, len(waiting) * len(days))
+            tested += batch
+            if time.monotonic() >= deadline:
+                break
+    as_it_is, as_edited = (Backtest(sorted(judged), worst_first(side), waiting[len(tested) :]) for side in flags)
+    return as_it_is, as_edited
 
 
 def _even_batches(sizes: Mapping[str, int]) -> list[list[str]]:
