@@ -72,8 +72,14 @@ class Rulebook:
         )
 
     def suppressed(self, flag: Result) -> Result:
-        matched = next((suppression for suppression in self.suppressions if suppresses(suppression, flag)), None)
-        return replace(flag, suppression=matched.name) if matched else flag
+        """One that breaks blocking rules is suppressed only if each of them is named. It keeps those that are not."""
+        matched = [suppression for suppression in self.suppressions if takes_in(suppression, flag)]
+        if not (matched and flag.blocking):
+            return replace(flag, suppression=matched[0].name) if matched else flag
+        lifters = {name: suppression.name for suppression in reversed(matched) for name in suppression.unblocks}
+        if standing := tuple(name for name in flag.blocking_rules if name not in lifters):
+            return replace(flag, blocked_by=standing)
+        return replace(flag, suppression=lifters[flag.blocking_rules[0]])
 
 
 def covers(scope: Scope, subject: Subject) -> bool:
@@ -95,6 +101,11 @@ def covers(scope: Scope, subject: Subject) -> bool:
 
 
 def suppresses(suppression: Suppression, flag: Result) -> bool:
+    """By itself, whatever other suppressions there are."""
+    return takes_in(suppression, flag) and all(name in suppression.unblocks for name in flag.blocking_rules)
+
+
+def takes_in(suppression: Suppression, flag: Result) -> bool:
     """A failure is silenced only by a suppression that names its type: known noise must not hide a broken tile."""
     is_of_type = suppression.type is flag.type or (suppression.type is None and flag.type is not FlagType.FAILURE)
     return is_of_type and flag.date <= (suppression.expires or date.max) and covers(suppression.scope, flag)
@@ -110,5 +121,6 @@ def raised_by(broken: Sequence[Rule], *, only_informs: bool = False) -> dict[str
     assert rule is not None
     if only_informs:
         return {"rule": rule.name, "severity": Severity.INFO}
-    blocking = any(other.blocking for other in broken)
-    return {"rule": rule.name, "fingerprint": rule.fingerprint, "severity": rule.severity, "blocking": blocking}
+    blocked_by = tuple(other.name for other in broken if other.blocking)
+    raised = {"rule": rule.name, "fingerprint": rule.fingerprint, "severity": rule.severity}
+    return raised | {"blocking": bool(blocked_by), "blocked_by": blocked_by}

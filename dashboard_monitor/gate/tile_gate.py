@@ -29,6 +29,7 @@ from dashboard_monitor.model.series import Context
 from dashboard_monitor.model.values import Plain
 from dashboard_monitor.model.wording import out_of
 from dashboard_monitor.night.preview import blocking_flags
+from dashboard_monitor.night.rule_holds import breaks, cannot_be_evaluated
 from dashboard_monitor.project.rules import FlagType, Severity
 from dashboard_monitor.queries.sources import Source
 
@@ -62,15 +63,21 @@ def judge_tiles(gate: Gate, builds: list[Build]) -> list[Result]:
     after = _show(gate, dashboards.readable, Runner(view, gate.project.settings.viewed_at(gate.night)), names)
     readers = {each.compiled.widget.dashboard for each in after.values()} | _may_read(gate, dashboards.readable, names)
     flags = blocking_flags(gate.project, gate.ledger, view, gate.night, readers)
+    lifted = [_lifted(gate, dashboards, each, after) for each in flags if each.suppressed]
+    flags = [each for each in flags if not each.suppressed]
     unjudged = [_unjudged(gate, dashboards, each) for each in flags if each.outcome is Outcome.ERROR]
     flags = [each for each in flags if each.outcome is not Outcome.ERROR]
     harms: list[_Harm] = []
     if flags or not all(shown.computes for shown in after.values()):
         before = _before(gate, dashboards.readable, names)
         harms += _broken(gate, before, after)
-        harms += (_flagged(gate, dashboards.readable, flag, before, after) for flag in flags)
+        harms += (
+            _flagged(gate, dashboards.readable, flag, rule, before, after)
+            for flag in flags
+            for rule in flag.blocking_rules
+        )
     harms = [replace(harm, sql=view.on_staged_rows(harm.sql)) if harm.sql else harm for harm in harms]
-    return [_result(gate, build, dashboards, list(after.values()), harms + unjudged) for build in builds]
+    return [_result(gate, build, dashboards, list(after.values()), harms + unjudged, lifted) for build in builds]
 
 
 def _about_to_go(gate: Gate) -> dict[str, str]:
@@ -150,7 +157,12 @@ def _sql(gate: Gate, widget: Compiled) -> str | None:
 
 
 def _flagged(
-    gate: Gate, dashboards: Sequence[Dashboard], flag: Result, before: dict[_Key, Shown], after: dict[_Key, Shown]
+    gate: Gate,
+    dashboards: Sequence[Dashboard],
+    flag: Result,
+    rule: str,
+    before: dict[_Key, Shown],
+    after: dict[_Key, Shown],
 ) -> _Harm:
     source = default_sources(dashboards, gate.project.settings).get((flag.dashboard or "", flag.dataset or ""))
     key = flag.dashboard, flag.page, flag.widget, flag.series.context
@@ -166,7 +178,8 @@ def _flagged(
     subject = after[key].compiled.name if key in after else flag.title or f"The dataset {flag.dataset}"
     is_its_value = key in after and isinstance(after[key].compiled, Tile)
     old, new = (str(each[key]) if key in each and is_its_value else None for each in (before, after))
-    why = f"it breaks the rule {flag.rule}. {flag.message}"
+    # The message is about the most severe rule's limits alone.
+    why = f"{breaks(rule)} {flag.message}" if rule == flag.rule else breaks(rule)
     return _Harm(tables, flag.dashboard, subject, old, new, why, flag.severity, flag.sql)
 
 
@@ -181,9 +194,18 @@ def _unjudged(gate: Gate, dashboards: Dashboards, error: Result) -> _Harm:
     else:
         tables = _last_read(gate, error.dashboard)
     subject = error.title or (error.dataset and f"The dataset {error.dataset}")
-    why = f"the blocking rule {error.rule} cannot be evaluated: {error.message}"
+    why = f"{cannot_be_evaluated(error.rule or '')} {error.message}"
     blamed = gate.medallion if gate.lineage.unknown(tables) else tables
     return _Harm(blamed, error.dashboard, subject, None, None, why, error.severity, outcome=Outcome.ERROR)
+
+
+def _lifted(gate: Gate, dashboards: Dashboards, flag: Result, after: dict[_Key, Shown]) -> _Harm:
+    """What would have held the table, had no suppression named its rule."""
+    if flag.outcome is Outcome.ERROR:
+        harm = _unjudged(gate, dashboards, flag)
+    else:
+        harm = _flagged(gate, dashboards.readable, flag, flag.blocking_rules[0], {}, after)
+    return replace(harm, why=f"{harm.why.removesuffix('.')}. The suppression {flag.suppression} lets that through")
 
 
 def _last_read(gate: Gate, dashboard: str) -> set[str]:
@@ -192,7 +214,14 @@ def _last_read(gate: Gate, dashboard: str) -> set[str]:
     return {table for definition in seen for table in definition.tables} or set(gate.medallion)
 
 
-def _result(gate: Gate, build: Build, dashboards: Dashboards, shown: list[Shown], harms: list[_Harm]) -> Result:
+def _told(harms: Sequence[_Harm]) -> list[str]:
+    more = [f"and {len(harms) - _MOST_TOLD} more"] if harms[_MOST_TOLD:] else []
+    return [*map(str, harms[:_MOST_TOLD]), *more]
+
+
+def _result(
+    gate: Gate, build: Build, dashboards: Dashboards, shown: list[Shown], harms: list[_Harm], lifted: list[_Harm]
+) -> Result:
     own = [each for each in shown if _reads(gate, each.compiled.tables, [build.table])]
     harms = [harm for harm in harms if _reads(gate, harm.tables, [build.table])]
     working = sum(each.computes for each in own)
@@ -200,8 +229,7 @@ def _result(gate: Gate, build: Build, dashboards: Dashboards, shown: list[Shown]
         {"dashboard": h.dashboard, "tile": h.tile, "before": h.before, "after": h.after, "why": h.why} for h in harms
     ]
     if harms:
-        more = [f"and {len(harms) - _MOST_TOLD} more"] if harms[_MOST_TOLD:] else []
-        outcome, notes = harms[0].outcome, [*map(str, harms[:_MOST_TOLD]), *more]
+        outcome, notes = harms[0].outcome, _told(harms)
     else:
         sources = default_sources(dashboards.readable, gate.project.settings).values()
         unknown = gate.lineage.unknown(name for each in sources if isinstance(each, Source) for name in each.tables)
@@ -211,6 +239,7 @@ def _result(gate: Gate, build: Build, dashboards: Dashboards, shown: list[Shown]
         notes += [f"the other {len(own) - working:,} did not compute before either"] * (working < len(own))
         notes += [f"{name} could not be read" for name in dashboards.problems]
         notes += [f"the lineage of {name} is not known" for name in unknown]
+        notes += _told([harm for harm in lifted if _reads(gate, harm.tables, [build.table])])
         rows = [
             {"dashboard": each.compiled.widget.dashboard, "tile": each.compiled.name, "after": str(each)}
             for each in own

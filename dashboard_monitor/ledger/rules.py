@@ -8,7 +8,7 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.versions import audit_trail, latest_versions, save_version, save_versions
 from dashboard_monitor.model.decisions import RuleVersion
 from dashboard_monitor.model.records import utc_now
-from dashboard_monitor.project.rules import FlagType, Rule, check_overrides
+from dashboard_monitor.project.rules import FlagType, Rule, check_overrides, idle_overrides
 from dashboard_monitor.project.yaml_files import suggest
 
 SEED_AUTHOR = "alert_rules.yaml"
@@ -33,15 +33,26 @@ def current_rules(ledger: Ledger) -> list[Rule]:
 
 def save_rule(ledger: Ledger, rule: Rule, *, author: str, based_on: int) -> RuleVersion:
     """Raises ConflictError unless `based_on` is the rule's latest version, or 0 for a new one."""
-    others = [other for other in current_rules(ledger) if other.name != rule.name]
-    ever_known = list(latest_versions(ledger, RuleVersion))
-    if unknown := [name for name in rule.overrides if name not in ever_known]:
-        raise InputError(f"{rule.name} overrides {unknown[0]!r}, which is no rule; {suggest(unknown[0], ever_known)}")
+    check_rule(ledger, rule)
+    return save_version(ledger, RuleVersion, rule.name, rule, author=author, based_on=based_on)
+
+
+def check_rule(ledger: Ledger, rule: Rule) -> None:
+    """Raises InputError unless it fits in with the other rules in force."""
+    require_known(ledger, rule.overrides, f"{rule.name} overrides")
+    before = current_rules(ledger)
     try:
-        check_overrides([rule, *others])
+        # An earlier release saved overrides that do nothing, and those must not stand in the way of other edits.
+        check_overrides([rule, *(other for other in before if other.name != rule.name)], idle_overrides(before))
     except ValueError as error:
         raise InputError(str(error)) from error
-    return save_version(ledger, RuleVersion, rule.name, rule, author=author, based_on=based_on)
+
+
+def require_known(ledger: Ledger, names: Iterable[str], naming: str) -> None:
+    """A deleted rule counts, as it can be brought back. `naming` starts the refusal's sentence."""
+    for name in names:
+        if name not in (ever_known := list(latest_versions(ledger, RuleVersion))):
+            raise InputError(f"{naming} {name!r}, which is no rule; {suggest(name, ever_known)}")
 
 
 def delete_rule(ledger: Ledger, name: str, *, author: str, based_on: int) -> RuleVersion:

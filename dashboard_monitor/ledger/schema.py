@@ -49,7 +49,8 @@ class Schema(Generic[R]):
     def __init__(self, table: type[R]) -> None:
         hints = get_type_hints(table)
         self._table = table
-        self._codecs = {field.name: _codec(field.name, hints[field.name]) for field in dataclasses.fields(table)}
+        stored = (field.name for field in dataclasses.fields(table) if field.metadata.get("is_stored", True))
+        self._codecs = {name: _codec(name, hints[name]) for name in stored}
         self.columns = {name: kind for codec in self._codecs.values() for name, kind in codec.columns.items()}
         self.places = {name: place for place, name in enumerate(self.columns)}
         self._refers_to_definitions = Definition in hints.values()

@@ -76,6 +76,8 @@ class Result(Subject):
     outcome: Outcome = Outcome.FAILED
     severity: Severity = Severity.HIGH
     blocking: bool = False
+    blocked_by: tuple[str, ...] = field(default=(), repr=False, compare=False, metadata={"is_stored": False})
+    """Each blocking rule that a flag broke, as `rule` is only the most severe. The ledger does not keep this."""
     owner: str | None = None
     message: str
     cause: str = ""
@@ -131,6 +133,11 @@ class Result(Subject):
     @property
     def suppressed(self) -> bool:
         return self.suppression is not None
+
+    @property
+    def blocking_rules(self) -> tuple[str, ...]:
+        """Those on whose account a flag holds gold."""
+        return (self.blocked_by or (self.rule or "",)) if self.blocking else ()
 
     @property
     def tripped(self) -> bool:

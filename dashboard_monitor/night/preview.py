@@ -34,7 +34,8 @@ def blocking_flags(
     """The promoted rules that the data in `warehouse` breaks, on the dashboards named in `changed`.
 
     With none promoted, it reads no data. A flag's `previous` is its value on the last published night, as held nights
-    are no evidence. Wherever such a rule cannot be evaluated, there is a result whose outcome is an error.
+    are no evidence. Wherever such a rule cannot be evaluated, there is a result whose outcome is an error. A flag
+    that a suppression lets through is marked as suppressed.
     """
     rules = rules_in_force(project, ledger)
     rulebook = replace(rulebook_of(project, ledger, rules), only={rule.name for rule in rules if rule.blocking})
@@ -90,4 +91,4 @@ def _flags(
     flags = list(map(rulebook.suppressed, evidence.unjudged()))
     for dossier in reader.read_each(dashboards_in([Coverage(night, tiles=observations)]).values(), stages):
         flags += detect(dossier.on(tonight))
-    return worst_first(flag for flag in flags if flag.blocking and not flag.suppressed)
+    return worst_first(flag for flag in flags if flag.blocking)

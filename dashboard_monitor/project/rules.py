@@ -3,7 +3,7 @@
 import datetime as dt
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -102,7 +102,7 @@ class Rule(Strict):
     blocking: bool = False
     scope: Scope = Scope()
     overrides: tuple[str, ...] = ()
-    """The rules that do not apply wherever this one does."""
+    """The rules that do not apply wherever this one does. They must be of its type, and have its watch."""
     watch: Watch | None = None
     threshold: float | None = Field(None, ge=0)
     """Percent of the expected value; for null rate, category mix and skewness, the difference."""
@@ -113,6 +113,11 @@ class Rule(Strict):
     max: float | None = None
     settles_after: int | None = Field(None, ge=0)
     """For how many days after a period ends it may still change. Without it, that is learned."""
+
+    @property
+    def kind(self) -> str:
+        """Rules of one kind judge the same series."""
+        return f"{self.type} ({self.watch})" if self.watch else self.type
 
     @property
     def is_range(self) -> bool:
@@ -175,8 +180,19 @@ class Rule(Strict):
         return ("page", "widget", "metric", "viewer", *unused.get(self.watch, ("slice",)))
 
 
-def check_overrides(rules: Iterable[Rule]) -> None:
-    """Rules that override each other in a circle would all be silent."""
+def idle_overrides(rules: Collection[Rule]) -> list[tuple[str, str]]:
+    """Each rule that overrides one whose flags are of another kind, with that one. Such rules never meet."""
+    kinds = {rule.name: rule.kind for rule in rules}
+    return [(rule.name, name) for rule in rules for name in rule.overrides if kinds.get(name, rule.kind) != rule.kind]
+
+
+def check_overrides(rules: Collection[Rule], tolerated: Collection[tuple[str, str]] = ()) -> None:
+    """An override of another kind would do nothing, and rules that override each other in a circle would be silent."""
+    kinds = {rule.name: rule.kind for rule in rules}
+    for name, other in idle_overrides(rules):
+        if (name, other) not in tolerated:
+            why = f"it raises {kinds[name]} flags, and {other} raises {kinds[other]} flags"
+            raise ValueError(f"{name} cannot override {other}: {why}")
     overridden = {rule.name: rule.overrides for rule in rules}
     for start in overridden:
         reached = list(overridden[start])
@@ -258,6 +274,8 @@ class Suppression(Strict):
     owner: Text
     expires: dt.date | None = None
     """The last night that it covers."""
+    unblocks: tuple[Text, ...] = ()
+    """The blocking rules that it lifts. It does not cover a flag that breaks any other, so that flag holds gold."""
 
     @model_validator(mode="after")
     def _has_a_scope(self) -> Self:

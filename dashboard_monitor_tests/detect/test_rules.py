@@ -65,6 +65,7 @@ def test_a_file_keeps_the_built_in_rules_unless_it_has_its_own():
         ([TEN | {"scope": {"slice": "TX"}}], "would match nothing"),
         ([TEN | {"overrides": ["fourty"]}, FORTY], "did you mean 'forty'"),
         ([TEN | {"overrides": ["forty"]}, FORTY | {"overrides": ["ten"]}], "overridden by a rule that it overrides"),
+        ([TEN | {"overrides": ["forty"]}, FORTY | {"type": "SLICE_DEVIATION"}], "ten cannot override forty"),
     ],
 )
 def test_rules_that_could_not_work_are_refused(rules, complaint):

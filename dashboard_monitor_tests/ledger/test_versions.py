@@ -52,6 +52,16 @@ def test_rules_cannot_override_each_other(ledger):
         save_rule(ledger, rule(10, overrides=["wide"]), author="test", based_on=1)
 
 
+def test_an_override_across_kinds_is_refused_from_either_side_unless_it_was_already_stored(ledger):
+    nulls, means = (Rule(name=watch, type="DRIFT", watch=watch, threshold=5) for watch in ("null_rate", "mean"))
+    seed_rules(ledger, [nulls, rule(40, "wide", overrides=["jump"]), rule(40, "old", overrides=["null_rate"])])
+    with pytest.raises(InputError, match=r"it raises DRIFT \(mean\) flags, and null_rate raises DRIFT \(null_rate\)"):
+        save_rule(ledger, means.model_copy(update={"overrides": ("null_rate",)}), author="test", based_on=0)
+    with pytest.raises(InputError, match="wide cannot override jump"):
+        save_rule(ledger, means.model_copy(update={"name": "jump"}), author="test", based_on=1)
+    assert save_rule(ledger, rule(50, "old", overrides=["null_rate"]), author="test", based_on=1).version == 2
+
+
 def test_a_suppression_is_saved_and_deleted(ledger):
     noise = Suppression(name="noise", scope={"slice": "TX"}, reason="Migration", owner="claims-team")
     save_suppression(ledger, noise, author="test", based_on=0)

@@ -49,7 +49,7 @@ def test_the_preview_gives_what_promoted_rules_would_flag(monitor):
     def preview():
         with reading(project) as warehouse:
             found = blocking_flags(project, ledger, warehouse, monitor.night + timedelta(days=1), ["claims"])
-        return {flag.rule: (flag.title, flag.previous, flag.value) for flag in found}
+        return {flag.rule: (flag.title, flag.previous, flag.value) for flag in found if not flag.suppressed}
 
     assert preview() == {
         "jump": ("Billed", 12_000, 24_000),
@@ -57,5 +57,6 @@ def test_the_preview_gives_what_promoted_rules_would_flag(monitor):
         "nulls": (None, 0, 100),
         "range": (None, 1000, 1000),
     }
-    save_suppression(ledger, Suppression(name="s", type="DRIFT", reason="r", owner="o"), author="test", based_on=0)
-    assert set(preview()) == {"jump", "slices"}
+    lifting = Suppression(name="s", type="DRIFT", reason="r", owner="o", unblocks=["nulls", "jump"])
+    save_suppression(ledger, lifting, author="test", based_on=0)
+    assert set(preview()) == {"jump", "slices", "range"}
