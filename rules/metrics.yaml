@@ -2,4 +2,4 @@
 #
 # metrics:
 #   denial_rate: {titles: [Denial Rate, Denials %], owner: claims-team}
-metrics: {}
+metrics:

@@ -9,20 +9,36 @@ from typing import NamedTuple
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.series import ROWS, VALUE
-from dashboard_monitor.project.metrics import folded
+from dashboard_monitor.project.metrics import folded, unused_name
+
+_LONGEST_NAME = 60
+_YAML_WORDS = ("null", "true", "false")
 
 
 class Suggestion(NamedTuple):
     """Ungoverned tiles that share a title and a source table."""
 
     name: str
+    """No governed metric and no other suggestion has it."""
     title: str
     tiles: list[Observation]
+    has_namesakes: bool = False
+    """Tiles over other tables have this title too, so the title alone would take them in."""
+    passed_over: str | None = None
+    """The governed metric that has the name which it would have had."""
 
     @property
     def yaml(self) -> str:
         """An entry for `metrics:` in rules/metrics.yaml."""
-        return f"  {self.name}: {{titles: [{json.dumps(self.title, ensure_ascii=False)}]}}"
+        is_plain = self.name.isidentifier() and self.name not in _YAML_WORDS
+        key, entry = self.name if is_plain else _quoted(self.name), f" {{titles: [{_quoted(self.title)}]}}"
+        if self.has_namesakes:
+            places = dict.fromkeys((tile.dashboard, tile.page, tile.widget) for tile in self.tiles)
+            binding = "\n      - {{dashboard: {}, page: {}, widget: {}}}"
+            entry = "\n    tiles:" + "".join(binding.format(*map(_quoted, place)) for place in places)
+        if self.passed_over is None:
+            return f"  {key}:{entry}"
+        return f"  # If these show the metric {_quoted(self.passed_over)}, add them to its entry.\n  {key}:{entry}"
 
 
 def governed_tiles(tiles: Iterable[Observation], rulebook: Rulebook) -> dict[str, list[Observation]]:
@@ -41,12 +57,14 @@ def suggestions(tiles: Iterable[Observation], rulebook: Rulebook) -> list[Sugges
             kin = [group for group in groups if group[0] & tables]
             groups[:] = [group for group in groups if not group[0] & tables]
             groups.append((tables.union(*(group[0] for group in kin)), [*(t for group in kin for t in group[1]), tile]))
-    return [
-        Suggestion(re.sub(r"\W+", "_", title).strip("_") or "metric", members[0].title, members)
-        for title, groups in namesakes.items()
-        for _, members in groups
-        if len({member.series.entity for member in members}) > 1
-    ]
+    governed = {folded(name): name for name in rulebook.metrics}
+    taken, found = set(governed), []
+    for title, groups in namesakes.items():
+        for members in (members for _, members in groups if len({each.series.entity for each in members}) > 1):
+            stem = re.sub(r"\W+", "_", title).strip("_")[:_LONGEST_NAME] or "metric"
+            taken.add(name := unused_name(stem, taken, "_"))
+            found.append(Suggestion(name, members[0].title, members, len(groups) > 1, governed.get(stem)))
+    return found
 
 
 def families(tiles: Sequence[Observation], rulebook: Rulebook) -> list[list[Observation]]:
@@ -79,3 +97,8 @@ def _is_one_number(tile: Observation) -> bool:
 
 def _in_order(tiles: Iterable[Observation]) -> list[Observation]:
     return sorted(tiles, key=lambda tile: (tile.dashboard, tile.page, tile.widget, str(tile.series.context)))
+
+
+def _quoted(text: str) -> str:
+    """As YAML reads it back. JSON's quoting is YAML's too, but leaves some characters that YAML does not allow."""
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(text, ensure_ascii=False))

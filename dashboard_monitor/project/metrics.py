@@ -1,6 +1,8 @@
 """The shape of `rules/metrics.yaml`."""
 
+from collections.abc import Container
 from functools import cached_property
+from itertools import count
 from typing import Self
 
 from pydantic import model_validator
@@ -63,3 +65,8 @@ class GovernedMetrics(dict[str, Metric]):
 def folded(text: str) -> str:
     """Names that people type match whatever their letter case and spacing."""
     return " ".join(text.casefold().split())
+
+
+def unused_name(stem: str, taken: Container[str], separator: str = "-") -> str:
+    """The stem itself, or else the stem with the lowest number that is free."""
+    return next(name for n in count(1) if (name := stem if n == 1 else f"{stem}{separator}{n}") not in taken)

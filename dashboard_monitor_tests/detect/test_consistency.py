@@ -91,7 +91,32 @@ def test_namesakes_over_one_table_inform_and_are_offered(monitor):
     monitor.folder.dashboard(board(datasets, *tiles, tile("MAX(n)", "c", title="Claims", on="other")))
     assert [(flag.widget, flag.severity) for flag in monitor.next()] == [("b", "info")]
     (offer,) = suggested_metrics(monitor.folder.project, monitor.folder.ledger)
-    assert (offer.yaml, len(offer.tiles)) == ('  claims: {titles: ["Claims"]}', 2)
+    assert paste(monitor, "metrics:") == {"claims": ["a", "b"]} and offer.title == "Claims"
+
+
+def paste(monitor, file):
+    """Adds every suggestion to the file, and gives each metric's tiles."""
+    folder = monitor.folder
+    entries = [offer.yaml for offer in suggested_metrics(folder.project, folder.ledger)]
+    (folder.root / "rules" / "metrics.yaml").write_text("\n".join([file, *entries]), "utf-8")
+    found = governed_metrics(folder.project, folder.ledger)
+    return {name: [each.widget for each in tiles] for name, tiles in found.items()}
+
+
+def test_every_suggestion_can_be_pasted_whatever_names_are_taken(monitor):
+    titles = "Denial Rate", "Denial rate %", "null", "2024", 'Odd: "\x7f\x85" #1'
+    twins = (tile("COUNT(1)", f"{side}{n}", title=title) for n, title in enumerate(titles) for side in "ab")
+    monitor.show(BILLED, *twins)
+    monitor.next()
+    file = "metrics:\n  Denial_Rate: {titles: [Billed]}"
+    (monitor.folder.root / "rules" / "metrics.yaml").write_text(file)
+    assert suggested_metrics(monitor.folder.project, monitor.folder.ledger)[0].yaml == (
+        '  # If these show the metric "Denial_Rate", add them to its entry.\n  denial_rate_2: {titles: ["Denial Rate"]}'
+    )
+    names = "denial_rate_2", "denial_rate_3", "null", "2024", "odd_1"
+    assert paste(monitor, file) == {"Denial_Rate": ["billed"]} | {
+        name: [f"a{n}", f"b{n}"] for n, name in enumerate(names)
+    }
 
 
 def test_one_title_over_two_windows_is_a_disagreement_that_names_both(monitor):

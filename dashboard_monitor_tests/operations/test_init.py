@@ -38,6 +38,13 @@ def test_without_a_warehouse_it_proposes_from_the_dashboards(folder, init):
     assert (settings.slice_by, settings.tables) == (("patient",), {})
 
 
+def test_a_metric_can_be_pasted_into_a_project_that_began_with_none(folder, command):
+    command("init", folder.root / "new", folder.dashboard(board(data(), BILLED)))
+    with (folder.root / "new" / "rules" / "metrics.yaml").open("a") as file:
+        file.write("  billed: {titles: [Billed]}\n")
+    assert list(load_project(folder.root / "new").metrics) == ["billed"]
+
+
 def test_nothing_is_replaced_or_half_made(folder, command, init):
     (folder.root / "bad.json").write_text("{")
     assert (init(folder.root / "bad.json").code, (folder.root / "new").exists()) == (2, False)

@@ -64,7 +64,9 @@ def start_project(
         write_schemas(folder / ".schemas")
         _write_new(folder / ".gitignore", ".monitor/\n*.duckdb\n*.duckdb.wal\n")
         note = "Tiles with any of a metric's titles must agree. Remove those that only share a name."
-        _write_new(folder / "rules" / "metrics.yaml", _yaml({"metrics": started.metrics}, "../.schemas/metrics", note))
+        metrics = _yaml({"metrics": started.metrics}, "../.schemas/metrics", note)
+        # An entry that is pasted under an empty `{}` would be invalid.
+        _write_new(folder / "rules" / "metrics.yaml", metrics.replace("\nmetrics: {}\n", "\nmetrics:\n"))
         note = "The slice columns and checks are proposals, made from today's dashboards and data."
         _write_new(folder / SETTINGS_FILE, _yaml({k: v for k, v in settings.items() if v}, ".schemas/monitor", note))
     except OSError as error:
