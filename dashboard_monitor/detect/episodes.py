@@ -1,9 +1,9 @@
 """An episode is a run of nights on which one series was wrong. It lasts until the series is seen to be back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 
 import numpy as np
 
@@ -19,8 +19,8 @@ FIRST_WEEKDAYS = 5
 _A_LONG_WEEKEND = 3
 _NIGHTS_TO_SETTLE = 4
 
-SeenAt = Callable[[Series], Mapping[date, datetime]]
-"""When a series' dashboard was seen, on each night that was observed."""
+GapEnd = Callable[[Result], date]
+"""The first later night that its dashboard had already observed when a result was found, or else `date.max`."""
 
 
 @dataclass
@@ -41,9 +41,9 @@ class Episode:
 class Episodes:
     """As they stand before one night is judged."""
 
-    def __init__(self, night: date, results: Iterable[Result], accepted: Sequence[Acceptance], seen_at: SeenAt) -> None:
+    def __init__(self, night: date, results: Iterable[Result], accepted: Sequence[Acceptance], gap_end: GapEnd) -> None:
         """`results` are those of earlier nights that have a `since`, oldest first."""
-        self._night, self._seen_at = night, seen_at
+        self._night, self._gap_end = night, gap_end
         self._accepted: dict[str, list[Acceptance]] = {}
         for each in (each for each in accepted if each.since <= night):
             self._accepted.setdefault(each.series.entity, []).append(each)
@@ -74,20 +74,31 @@ class Episodes:
         return next((e for e in self._covering(series) if e.one_off and e.since <= night <= e.until), None)
 
     def faults(self, panel: Panel, *, for_a_band: bool) -> Faults:
-        faults = Faults.none(panel)
+        faults, first = Faults.none(panel), panel.first
+        onsets: dict[int, set[int]] = defaultdict(set)
+        latest: dict[int, Episode] = {}
         for (kind, series), episodes in self._by_series.items():
             if kind is not flag_type(series) or (row := panel.rows.get(series)) is None:
                 continue
-            for episode in (each for each in episodes.values() if each.flags[-1].date >= self.restart(series)):
+            restart, dashboard = self.restart(series), int(panel.roster.dashboards[row])
+            for episode in (each for each in episodes.values() if each.flags[-1].date >= restart):
+                onset = (episode.since - first).days
                 if episode.until and (self._night - episode.until).days <= WEEK:
-                    faults.aftermath[row, max((episode.since - panel.first).days, 0) : -1] = True
+                    faults.aftermath[row, max(onset, 0) : -1] = True
                 for flag in episode.flags:
-                    if flag.date >= panel.first and flag.baseline is not None:
-                        faults.stand_ins[row, (flag.date - panel.first).days] = flag.baseline
+                    if flag.date >= first and flag.baseline is not None:
+                        faults.stand_ins[row, (flag.date - first).days] = flag.baseline
                 if for_a_band and episode.may_be_a_rhythm:
-                    faults.brief[row, [(each.date - panel.first).days for each in episode.flags]] = True
-                else:
-                    self._mark(faults, row, episode, panel)
+                    faults.brief[row, [(each.date - first).days for each in episode.flags]] = True
+                    continue
+                end = (episode.until - first).days + 1 if episode.until else LOOKBACK_NIGHTS
+                faults.spoilt[row, max(onset, 0) : max(end, 0)] = True
+                if end > LOOKBACK_NIGHTS - _NIGHTS_TO_SETTLE:
+                    onsets[onset].add(dashboard)
+                latest[row] = episode
+        for row, episode in latest.items():
+            _describe(faults, row, episode)
+        faults.onsets.update({night: panel.roster.is_on(dashboards) for night, dashboards in onsets.items()})
         return faults
 
     def _covering(self, series: Series) -> list[Acceptance]:
@@ -103,27 +114,21 @@ class Episodes:
             elif result.since in episodes:
                 episodes[result.since].until = result.date - timedelta(days=1)
             return
-        accepted = [each for each in self._covering(result.series) if result.date <= each.until]
-        if all(each.one_off for each in accepted):
+        accepted = self._accepted and [each for each in self._covering(result.series) if result.date <= each.until]
+        if not accepted or all(each.one_off for each in accepted):
             episode = episodes.setdefault(result.since, Episode(result.since))
             episode.flags.append(result)
             # A night that is backfilled into a gap says nothing of the nights after it, which were already judged.
-            seen_at = self._seen_at(result.series)
-            fills_a_gap = any(seen_at[day] < result.found_at for day in seen_at if result.date < day < self._night)
+            fills_a_gap = self._gap_end(result) < self._night
             episode.is_one_off, episode.until = bool(accepted), result.date if accepted or fills_a_gap else None
 
-    def _mark(self, faults: Faults, row: int, episode: Episode, panel: Panel) -> None:
-        first, dashboards = panel.first, panel.roster.dashboards
-        end = (episode.until - first).days + 1 if episode.until else LOOKBACK_NIGHTS
-        faults.spoilt[row, max((episode.since - first).days, 0) : max(end, 0)] = True
-        if end > LOOKBACK_NIGHTS - _NIGHTS_TO_SETTLE:
-            onset = (episode.since - first).days
-            faults.onsets[onset] = (dashboards == dashboards[row]) | faults.onsets.get(onset, False)
-        last = episode.flags[-1]
-        faults.is_open[row], faults.is_one_off[row] = episode.until is None, episode.is_one_off
-        faults.was_learning[row] = episode.until is None and last.learning
-        reach = None if last.learning else reach_of(last)
-        faults.reach[row] = reach / abs(last.baseline) if reach is not None and last.baseline else np.nan
+
+def _describe(faults: Faults, row: int, episode: Episode) -> None:
+    last = episode.flags[-1]
+    faults.is_open[row], faults.is_one_off[row] = episode.until is None, episode.is_one_off
+    faults.was_learning[row] = episode.until is None and last.learning
+    reach = None if last.learning else reach_of(last)
+    faults.reach[row] = reach / abs(last.baseline) if reach is not None and last.baseline else np.nan
 
 
 def reach_of(flag: Result) -> float | None:

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
 from dashboard_monitor.detect.baseline.arrays import Ints
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, Panel
 from dashboard_monitor.detect.baseline.years import STRETCHES, Stretch, Year
 from dashboard_monitor.detect.earlier_years import year_of
@@ -93,6 +94,7 @@ class History:
         self.first, self.last, self.accepted = first, last, accepted
         self._results: dict[date, list[Result]] = defaultdict(list)
         self._times: dict[int, Mapping[date, datetime]] = {}
+        self._gap_ends: dict[tuple[str, date, datetime], date] = {}
         self._episodes: dict[date, Episodes] = {}
         for result in results:
             if result.since:
@@ -112,7 +114,7 @@ class History:
 
     def episodes(self, night: date) -> Episodes:
         if night not in self._episodes:
-            self._episodes[night] = Episodes(night, self.results_before(night), self.accepted, self._seen_at)
+            self._episodes[night] = Episodes(night, self.results_before(night), self.accepted, self._gap_end)
         return self._episodes[night]
 
     def results_before(self, night: date) -> list[Result]:
@@ -157,7 +159,15 @@ class History:
         cells = self._sheet.along(self._sheet.tiles.get(tile.series, NOTHING), since, tile.date - DAY)
         return np.asarray(cells[cells != NOTHING][::-1])
 
+    def _gap_end(self, result: Result) -> date:
+        if (key := (result.series.entity, result.date, result.found_at)) not in self._gap_ends:
+            seen_at = self._seen_at(result.series)
+            later = (day for day in seen_at if day > result.date)
+            self._gap_ends[key] = next((day for day in later if seen_at[day] < result.found_at), date.max)
+        return self._gap_ends[key]
+
     def _seen_at(self, series: Series) -> Mapping[date, datetime]:
+        """When its dashboard was seen, on each night that was observed, oldest first."""
         if (dashboard := self.dashboard_of(series)) not in self._times:
             own = (each for each in self._tracks if self.dashboard_of(each.sample.series) == dashboard)
             self._times[dashboard] = _times_observed(own)
@@ -174,7 +184,7 @@ def _times_observed(tracks: Iterable[Track]) -> Mapping[date, datetime]:
         track, row = found[night]
         return track.observation(row).seen_at
 
-    return OnDemand({date.fromordinal(int(night)): night for night in found}, seen_at)
+    return OnDemand({date.fromordinal(int(night)): night for night in sorted(found)}, seen_at)
 
 
 def _days(first: date, last: date) -> list[date]:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
 
 import numpy as np
 
 from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, known_or, mean
 from dashboard_monitor.detect.baseline.bands import Expectation
 from dashboard_monitor.detect.baseline.baselines import NIGHTS_TO_LEARN
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.declared import Declared
 from dashboard_monitor.detect.baseline.drift import Drifts
 from dashboard_monitor.detect.baseline.echoes import echoes

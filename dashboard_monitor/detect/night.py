@@ -3,9 +3,9 @@
 import datetime as dt
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeVar
 
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.causes.drilling import Ask
 from dashboard_monitor.detect.edits import Edit, Rerun, TableEdit, recent_edit
 from dashboard_monitor.detect.episodes import Episodes

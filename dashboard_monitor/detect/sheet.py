@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dashboard_monitor.detect.baseline.arrays import Ints, Mask
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import Series

@@ -10,6 +10,8 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Ints = NDArray[np.intp]
 
+_LARGEST_SINGLE = np.finfo(np.float32).max
+
 
 def count(values: Floats) -> Ints:
     return np.asarray(np.einsum("...i->...", ~np.isnan(values), dtype=np.intp))  # `sum` is slow along a short axis
@@ -25,7 +27,13 @@ def ranked(ordered: Floats, place: Ints) -> Floats:
 def median(values: Floats, least: int = 1) -> Floats:
     """Along the last axis; NaN where fewer than `least` values are known. `np.nanmedian` is many times slower."""
     ordered, known = np.sort(values, axis=-1), count(values)
-    return np.where(known >= least, (ranked(ordered, (known - 1) // 2) + ranked(ordered, known // 2)) / 2, np.nan)
+    return np.where(known >= least, np.add(*_middle_two(ordered, known)) / 2, np.nan)
+
+
+def _middle_two(ordered: Floats, known: Ints) -> tuple[Floats, Floats]:
+    """They are one and the same if an odd number are `known`. With none known they mean nothing."""
+    starts = np.arange(0, ordered.size, ordered.shape[-1]).reshape(known.shape)
+    return ordered.take(starts + ((known - 1) >> 1)), ordered.take(starts + (known >> 1))
 
 
 def mean(values: Floats) -> Floats:
@@ -35,7 +43,7 @@ def mean(values: Floats) -> Floats:
 def cautious_median(values: Floats, least: int = 1) -> Floats:
     """Of two middle values it takes the one nearer to zero, so that one odd night in two proves nothing."""
     ordered, known = np.sort(values, axis=-1), count(values)
-    return np.where(known >= least, np.clip(0, ranked(ordered, (known - 1) // 2), ranked(ordered, known // 2)), np.nan)
+    return np.where(known >= least, np.clip(0, *_middle_two(ordered, known)), np.nan)
 
 
 def cautious_medians_of_others(values: Floats) -> Floats:
@@ -53,9 +61,10 @@ def cautious_medians_of_others(values: Floats) -> Floats:
 
 def deviation(errors: Floats) -> Floats:
     """A standard deviation about zero, which the worst tenth of the errors cannot inflate: they may be faults."""
-    sizes, known = np.sort(np.abs(errors), axis=-1), count(errors)
+    sizes, known = np.abs(errors), count(errors)
+    ordered = np.sort(np.minimum(sizes, _LARGEST_SINGLE).astype(np.float32), axis=-1)  # several times faster
     # In a normal distribution this is 2.5 deviations, and so leaves ordinary errors as they are.
-    cap = 1.5 * ranked(sizes, known - 1 - np.maximum(known // 10, 1))
+    cap = 1.5 * ranked(ordered, known - 1 - np.maximum(known // 10, 1))
     capped = np.fmax(np.minimum(sizes, cap[..., None]), 0)  # NaN becomes 0
     return np.sqrt(divide(np.einsum("...i,...i->...", capped, capped), known.astype(float)))
 

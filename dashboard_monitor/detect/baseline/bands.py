@@ -1,7 +1,5 @@
 """Learned bands: how far each series may stray from its baseline. docs/detection.md has the method."""
 
-from functools import cached_property
-
 import numpy as np
 
 from dashboard_monitor.detect.baseline import budget
@@ -18,6 +16,7 @@ from dashboard_monitor.detect.baseline.arrays import (
     ranked,
 )
 from dashboard_monitor.detect.baseline.baselines import Baseline
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.panel import WEEK
 from dashboard_monitor.project.rules import Band
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from dashboard_monitor.detect.baseline.arrays import (
     ranked,
     tidy,
 )
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.days import Days
 from dashboard_monitor.detect.baseline.declared import Declared
 from dashboard_monitor.detect.baseline.faults import Faults

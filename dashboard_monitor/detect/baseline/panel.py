@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import date
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.roster import Roster
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.periods import UNKNOWN_PERIOD, Period

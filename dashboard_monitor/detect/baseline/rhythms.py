@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from dashboard_monitor.detect.baseline.arrays import (
     median,
     ranked,
 )
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.panel import WEEK
 from dashboard_monitor.project.calendars import WorkingDays, place_in_month, places
 

@@ -1,13 +1,14 @@
 """What the rows of a panel are. Every panel that is cut from another shares its roster, and what it has worked out."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dashboard_monitor.detect.baseline.arrays import Ints, Mask
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.series import Series
 
@@ -22,6 +23,9 @@ class Roster:
 
     def is_form(self, *forms: Form) -> Mask:
         return np.asarray(np.logical_or.reduce([self._by_form[form] for form in forms]))
+
+    def is_on(self, dashboards: Collection[int]) -> Mask:
+        return np.asarray(np.bincount(list(dashboards), minlength=self.dashboards.max() + 1)[self.dashboards] > 0)
 
     def on_its_dashboard(self, counted: Mask) -> Ints:
         """For each series, how many of its dashboard's are `counted`."""

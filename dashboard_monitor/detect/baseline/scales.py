@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit
 
 from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, count, divide, known_or, median
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.days import Days
 from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 from dashboard_monitor.model.definitions import Form

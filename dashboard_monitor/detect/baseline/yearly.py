@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from dashboard_monitor.detect.baseline.arrays import Floats, Mask, deviation, divide, known_or, mean, median
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.days import Days
 from dashboard_monitor.detect.baseline.forecasts import Forecast
 from dashboard_monitor.detect.baseline.panel import WEEK, Panel
