@@ -1,4 +1,5 @@
 import html
+import os
 import re
 import shutil
 import sys
@@ -8,6 +9,7 @@ from datetime import date
 
 import httpx
 import pytest
+from playwright.sync_api import sync_playwright
 
 from dashboard_monitor.app.access import Access
 from dashboard_monitor.app.server import serving
@@ -23,6 +25,7 @@ TRIPLE_TEXAS = "UPDATE gold.daily SET amount = amount * 3 WHERE TONIGHT AND stat
 CLAIM_COUNT = tile("COUNT(*)", "count", title="Claim Count")
 TILE_BAND = {"name": "tile-band", "based_on": 1, "type": "ANOMALY", "enabled": "on", "test": "band", "action": "save"}
 NOISE = {"based_on": 0, "scope.slice": "TX", "reason": "Texas rebills", "owner": "claims-team", "action": "save"}
+QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
 
 
 def words(response, within=None):
@@ -88,3 +91,17 @@ def start(empty_folder):
 @pytest.fixture
 def web(start):
     return start()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if (chromium := shutil.which("chromium")) is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET.split())
+
+
+@pytest.fixture
+def page(browser, web):
+    with browser.new_context(base_url=str(web.base_url), java_script_enabled=False) as context:
+        yield context.new_page()

@@ -1,31 +1,12 @@
 """The app in headless Chromium, with JavaScript switched off."""
 
 import json
-import os
-import shutil
 import subprocess
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from dashboard_monitor_tests.app.conftest import COMMAND, LAST, TRIPLE_TEXAS, rules_of
 from dashboard_monitor_tests.app.test_pages import PAGES, incident_page
-
-QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if (chromium := shutil.which("chromium")) is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("there is no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET.split())
-
-
-@pytest.fixture
-def page(browser, web):
-    with browser.new_context(base_url=str(web.base_url), java_script_enabled=False) as context:
-        yield context.new_page()
 
 
 def test_an_edited_rule_and_a_new_suppression_change_the_next_night(monitor, page, monkeypatch):
