@@ -29,8 +29,8 @@ from dashboard_monitor.model.series import VALUE, Series
 from dashboard_monitor.model.tracks import observations_in
 from dashboard_monitor.night.read_ahead import for_detection
 
-WIDGET_NIGHTS_PER_STATEMENT = 400_000
-"""It bounds what is in memory at once. One night is judged from some 130, so that is 3,000 widgets."""
+WIDGET_NIGHTS_PER_STATEMENT = 500_000
+"""It bounds what is in memory at once. One night is judged from some 170, so that is 3,000 widgets."""
 
 _MEASURES_READ = frozenset((VALUE, *METRICS_READ))
 

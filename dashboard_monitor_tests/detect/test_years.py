@@ -197,3 +197,10 @@ def test_last_year_is_read_for_tiles_profiles_and_charts_with_no_more_statements
     forget_old_nights(monitor.folder.ledger, monitor.night, keep=150)
     flagged, without_last_year = judged()
     assert flagged == {"billed", "c", None} and statements <= without_last_year
+
+
+def test_a_season_of_holidays_that_was_no_news_does_not_widen_the_band():
+    holidays = {n: 0.3 for n in range(14) if n % 3}
+    both_years = {start + n: factor for start in (THEN, BY_WEEKDAY) for n, factor in holidays.items()}
+    later = BY_WEEKDAY + 55
+    assert alerted(business(later, both_years | {later: 0.7}), later - 1) == [later]

@@ -104,7 +104,8 @@ class Expectation(Baseline):
         noise = np.maximum(thinness, (1 + thinness) / 2) ** np.where(days.accumulates & ~days.adds_up, 1, 0.5)[:, None]
         # A run of flagged nights is one event, and counts once.
         is_no_error = faults.spoilt | (faults.brief & after(faults.brief)) | (days.restarts & days.holds[:, None])
-        return np.where(is_no_error[:, :-1], np.nan, self.forecast.errors / noise[:, :-1] * noise[:, -1:])
+        is_no_error = is_no_error[:, :-1] | (self.yearly.eventful if self.yearly else False)
+        return np.where(is_no_error, np.nan, self.forecast.errors / noise[:, :-1] * noise[:, -1:])
 
     @cached_property
     def sigma(self) -> Floats:

@@ -7,7 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Mask, deviation, divide, known_or, mean, median
+from dashboard_monitor.detect.baseline.arrays import (
+    Floats,
+    Mask,
+    deviation,
+    divide,
+    known_or,
+    mean,
+    median,
+    trailing_medians,
+)
 from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.days import Days
 from dashboard_monitor.detect.baseline.forecasts import Forecast
@@ -27,6 +36,10 @@ _MOST_EMPTY = 0.1
 """A series that was empty more often than this had gaps by chance, and was not shut for the day."""
 _A_YEAR_AGO = LAST_YEAR.weeks_before * WEEK - 1
 """The column of tonight's weekday in last year's stretch."""
+_NEAR = 5 * WEEK - 1
+"""So many nights hold a slow drift, and a monthly peak's last time."""
+_DEVIATIONS_PER_MEDIAN = 1.48
+"""Of errors that are normal."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +70,12 @@ class _Course:
     def departures(self) -> Floats:
         return self.plain - median(self.plain, least=WEEK)[:, None]
 
+    @cached_property
+    def was_odd(self) -> Mask:
+        """Far from the week before. The median error is the yardstick, as a season of holidays cannot inflate it."""
+        sizes = np.abs(self.plain - trailing_medians(self.plain, [WEEK])[0])
+        return np.asarray(sizes > CLEAR_DEVIATIONS * _DEVIATIONS_PER_MEDIAN * median(sizes, least=WEEK)[:, None])
+
 
 @dataclass
 class Yearly:
@@ -77,12 +96,22 @@ class Yearly:
     def __post_init__(self) -> None:
         self._last, *self._earlier = (_Course.of(year, self.days, self.scale) for year in self.years)
         self._tonight = self.panel.days[-1]
-        self._clear = CLEAR_DEVIATIONS * deviation(self.forecast.errors)
+        self._clear = CLEAR_DEVIATIONS * deviation(np.where(self.eventful, np.nan, self.forecast.errors))
         self._matches = [
             day for day in self._last.year.panel.days if self._tonight in anniversaries(day, 1, self.working)
         ]
         """Last year's nights that tonight repeats, by weekday, by date or by holiday."""
         self._plain = np.where(self._is_trusted, self._last.plain, np.nan)
+
+    @cached_property
+    def eventful(self) -> Mask:
+        """The nights before tonight that repeat an odd one of last year. What they showed is no noise."""
+        eventful = np.zeros(self.forecast.errors.shape, dtype=bool)
+        for night, day in enumerate(self.panel.days[:-1]):
+            for then in anniversaries(day, -1, self.working):
+                if (column := self._last.year.column(then)) is not None:
+                    eventful[:, night] |= self._last.was_odd[:, column]
+        return eventful
 
     @cached_property
     def effects(self) -> Floats:
@@ -126,7 +155,7 @@ class Yearly:
 
     def turn(self, nights: int) -> Floats:
         """How far last year's level moved, up to about tonight, over so many nights."""
-        return self._week_ending(WEEK // 2) - self._week_ending(-min(nights, _A_YEAR_AGO - WEEK + 1))
+        return self._week_ending(WEEK // 2) - self._week_ending(-min(nights, _NEAR - WEEK + 1))
 
     @cached_property
     def _growth(self) -> Floats:
@@ -164,7 +193,8 @@ class Yearly:
         sides = (np.where((side > 0) & (side <= 2 * WEEK), self._plain, np.nan) for side in (ahead, -ahead))
         level = np.maximum(*(median(side, least=WEEK // 2) for side in sides))
         height = self._last.on(day, self._plain) - level
-        rivals = np.fmax.reduce(self._last.plain[:, np.abs(ahead) > WEEK], axis=1) - level
+        is_a_rival = (np.abs(ahead) > WEEK) & (ahead >= -_NEAR)
+        rivals = np.fmax.reduce(self._last.plain[:, is_a_rival], axis=1) - level
         return np.where(ALIKE * height > np.maximum(rivals, self._clear), height, np.nan)
 
     def _is_due(self, day: date, height: Floats) -> Mask:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dashboard_monitor.detect.baseline.arrays import Mask
-from dashboard_monitor.detect.baseline.panel import WEEK, Panel
+from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK, Panel
 from dashboard_monitor.project.calendars import WEEKS_A_YEAR
 
 
@@ -26,8 +26,8 @@ class Stretch(NamedTuple):
         return first - ago - before, last - ago + after
 
 
-LAST_YEAR = Stretch(1, 5, 2)
-"""A slow drift spans five weeks. Easter and lunar holidays move up to three weeks one way, and two the other."""
+LAST_YEAR = Stretch(1, LOOKBACK_NIGHTS // WEEK + 1, 2)
+"""It has the nights that a band learns from, a year earlier. Easter and lunar holidays come up to two weeks sooner."""
 YEAR_BEFORE = Stretch(2, 2, 1)
 """It only confirms last year's odd days, so it needs no more than a level to compare them with."""
 STRETCHES = (LAST_YEAR, YEAR_BEFORE)
