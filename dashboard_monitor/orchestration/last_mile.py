@@ -16,13 +16,15 @@ from dashboard_monitor.orchestration.metadata import table
 from dashboard_monitor.orchestration.monitor_run import MonitorRun, step
 from dashboard_monitor.orchestration.naming import LAST_MILE_KEY, RESOURCE, dashboard_key, stage_key
 
+_PAST = "The last mile was not checked, as the night is past."
+
 
 def last_mile_asset(catalog: Catalog) -> dg.AssetsDefinition:
     """It looks at every dashboard that there is tonight, whether or not the graph has it yet."""
 
     @dg.multi_asset(
         name=LAST_MILE_KEY.to_python_identifier(),
-        specs=[catalog[LAST_MILE_KEY]],
+        specs=[catalog[LAST_MILE_KEY].replace_attributes(skippable=True)],
         required_resource_keys={RESOURCE},
         backfill_policy=dg.BackfillPolicy.single_run(),
         pool=catalog.pool,
@@ -31,12 +33,13 @@ def last_mile_asset(catalog: Catalog) -> dg.AssetsDefinition:
         with step(context, [stage_key(Stage.FLAGS)]) as run:
             if run.selects(stage_key(Stage.FLAGS)):  # by itself, it has to tell of a night that is late
                 run.nights_to_monitor()
-            results = _check(run, run.nights[1])
+            if (results := _check(run, run.nights[1])) is None:
+                return context.log.info(_PAST)
         for key, result in results:
             if result.outcome is not Outcome.NOT_EVALUATED:
                 yield dg.AssetCheckEvaluation(key, result.rule or "", **verdict(result, is_error=result.tripped))
         rows = [{"dashboard": r.dashboard, "check": r.rule, "outcome": r.outcome, "why": r.message} for _, r in results]
-        yield dg.MaterializeResult(metadata={"results": table(rows) if rows else "not evaluated, as the night is past"})
+        yield dg.MaterializeResult(metadata={"results": table(rows) if rows else "there are no dashboards"})
 
     return last_mile
 
@@ -60,8 +63,9 @@ def last_mile_checks(catalog: Catalog) -> list[dg.AssetChecksDefinition]:
     @dg.multi_asset_check(specs=specs, can_subset=True, required_resource_keys={RESOURCE}, pool=catalog.pool)
     def check_dashboards(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         with step(context) as run:
-            results = _check(run, run.night_to_check)
-        for key, result in results:
+            if (results := _check(run, run.night_to_check)) is None and run.has_only_checks:
+                raise run.refusal(_PAST)
+        for key, result in results or ():
             if dg.AssetCheckKey(key, result.rule or "") not in context.selected_asset_check_keys:
                 continue
             if result.outcome is Outcome.NOT_EVALUATED:
@@ -74,10 +78,11 @@ def last_mile_checks(catalog: Catalog) -> list[dg.AssetChecksDefinition]:
     return [check_dashboards]
 
 
-def _check(run: MonitorRun, night: date) -> list[tuple[dg.AssetKey, Result]]:
+def _check(run: MonitorRun, night: date) -> list[tuple[dg.AssetKey, Result]] | None:
+    """None for a night that is past."""
     project = run.project_afresh
     ledger = project_ledger(project)
     if not plan_nights(ledger, night, night, backfill=run.is_backfill).observed:
-        return []
+        return None
     results = check_last_mile(project, ledger, night)
     return [(run.catalog.key(dashboard_key(each.dashboard or "")), each) for each in results]

@@ -65,6 +65,8 @@ def step(context: StepContext, leads_to: Collection[dg.AssetKey] = ()) -> Iterat
     with as_failures():
         run.begin(set(context.job_def.asset_layer.executable_asset_keys))
         run.begun.update(context.op_execution_context.selected_asset_keys)
+        if run.has_only_checks and run.is_backfill:
+            raise run.refusal("A backfill runs no checks, as today's rows say nothing of a past night.")
         if not is_alone:
             run.forget()  # a team's own step may have written tables or the ledger meanwhile
         try:
@@ -136,6 +138,11 @@ class MonitorRun:
         return OutOfTurnError(f"{reason} Nothing was changed.")
 
     @property
+    def has_only_checks(self) -> bool:
+        """Such a run would pass by doing nothing, if its checks were skipped."""
+        return not self._selected
+
+    @property
     def is_backfill(self) -> bool:
         return tags.is_backfill(self.run)
 
@@ -169,7 +176,7 @@ class MonitorRun:
         """Checks also run with no partition: by themselves, or on a team's own assets."""
         if self._selected is not None and any(map(self.selects, self.catalog.gate_keys | self.catalog.monitor_keys)):
             return self.nights[1]
-        is_by_hand = not self._selected and self.catalog.gate_keys
+        is_by_hand = self.has_only_checks and self.catalog.gate_keys
         night = tags.night_of(self.run) or (last_gated_night(project_ledger(self.project)) if is_by_hand else None)
         return night or self.project.settings.last_closed_night()
 

@@ -73,7 +73,7 @@ def _audit_step(catalog: Catalog, checks: Mapping[str, Sequence[Check]]) -> dg.A
         with step(context, catalog.published_after(tables[0].name)) as run:
             if run.is_backfill:
                 return
-            if run.why_past and run.run.job_name in GATE_JOBS:
+            if run.why_past and (run.run.job_name in GATE_JOBS or run.has_only_checks):
                 raise run.refusal(run.why_past)
             if run.why_past:  # today's rows say nothing of it, and a team's own run must go on
                 return context.log.warning(f"These checks were not run. {run.why_past}")

@@ -11,6 +11,7 @@ from dashboard_monitor_tests.orchestration.conftest import MEDALLION, YESTERDAY
 from dashboard_monitor_tests.orchestration.ui import key
 
 TILE, FLAGS = "tiles/claims/main/w", "monitor/monitoring_flags"
+UNIQUE = "silver/claims", "unique_id"
 BACKFILL = {
     "dagster/backfill": "abc",
     "dagster/asset_partition_range_start": "2026-03-08",
@@ -56,6 +57,9 @@ def test_a_night_that_materialize_all_holds_is_monitored_all_the_same(medallion,
         ({"assets": ["gold/claims"], "night": TUESDAY}, "gold.claims has not been built for 2026-03-10"),
         ({"assets": ["staged/gold/claims"], "night": TUESDAY}, "silver.claims, which has not been built"),
         ({"assets": [FLAGS], "night": "2026-03-05"}, "has not been collected for 2026-03-05"),
+        ({"assets": [], "checks": [UNIQUE], "night": "2026-03-08"}, "cannot replace a later night"),
+        ({"assets": [], "checks": [UNIQUE], "tags": BACKFILL}, "A backfill runs no checks"),
+        ({"assets": [], "checks": [("dashboards/claims", "refresh_ran")], "night": "2026-03-08"}, "the night is past"),
     ],
 )
 def test_what_cannot_be_done_is_refused_and_changes_nothing(medallion, ui, launch, why):
@@ -123,6 +127,7 @@ def test_a_backfill_from_the_lineage_page_publishes_nothing_and_fills_the_histor
     nights = {"dagster/asset_partition_range_start": "2026-03-07", "dagster/asset_partition_range_end": str(MONDAY)}
     assert ui.materialize_all(tags=BACKFILL | nights).is_success
     ui.tick("monitor_after_publish")
+    assert list(ui.partitions("monitor/last_mile")) == [str(MONDAY)]
     assert (medallion.rows("gold.claims"), medallion.folder.ledger.select(Build)) == (rows, builds)
     assert list(ui.partitions("gold/claims")) == [str(MONDAY)]
     assert [kpi.standing for kpi in medallion.folder.kpis()].count("reconstructed") == 2
