@@ -26,4 +26,4 @@ def measure(dashboards, nights):
 if __name__ == "__main__":
     short, year = measure(100, 90), measure(100, 365)
     print(f"Four times the history takes {year / short:.2f}x the time")
-    print(f"Ten times the tiles take {measure(1000, 365) / year:.1f}x the time")
+    print(f"Ten times the tiles take {measure(1000, 90) / short:.1f}x the time")

@@ -115,7 +115,7 @@ class Ledger:
         return schema_of(table).records(rows, self.definitions)
 
     def read_definitions(self, ids: Set[str]) -> None:
-        if unread := ids - self.definitions.keys():
+        if unread := {each for each in ids if each not in self.definitions}:
             self.definitions |= {each.id: each for each in self.select(Definition, id=unread)}
 
     def forget(self) -> None:

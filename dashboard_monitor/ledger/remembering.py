@@ -78,7 +78,7 @@ class RememberingLedger(Ledger):
         return schema_of(table).records(rows, ChainMap(self._ledger.definitions, self._own_definitions))
 
     def read_definitions(self, ids: Set[str]) -> None:
-        self._ledger.read_definitions(ids - self._own_definitions.keys())
+        self._ledger.read_definitions({each for each in ids if each not in self._own_definitions})
 
     def forget(self) -> None:
         with self._turn:
