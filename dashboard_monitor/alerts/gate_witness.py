@@ -17,7 +17,7 @@ from dashboard_monitor.ledger.nights import check_results
 from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.lineage.tables import load_medallion
 from dashboard_monitor.model.decisions import Acceptance
-from dashboard_monitor.model.gate import HoldChange, HoldEvent
+from dashboard_monitor.model.gate import DECIDED, HoldChange, HoldEvent
 from dashboard_monitor.model.incidents import (
     CHECK,
     HOLD,
@@ -185,7 +185,7 @@ class GateWitness:
             if event.change is HoldChange.HELD:
                 blamed[event.table] = event.failed_table or event.table
                 releases.pop(event.table, None)
-            elif event.change is HoldChange.RELEASED:
+            elif event.change in DECIDED:
                 releases |= dict.fromkeys((event.table, blamed.get(event.table, event.table)), event)
         return releases
 
@@ -193,7 +193,7 @@ class GateWitness:
         """A replay of the night that was released finds the same failure again."""
         event = self._releases.get(table)
         if event and (failure is None or event.date == failure.date or event.recorded_at >= failure.found_at):
-            return Ending(EndingKind.RELEASED, f"Released by {event.person}: {event.reason}")
+            return Ending(EndingKind(event.change), f"{event.change.deed} by {event.person}: {event.reason}")
         return None
 
     def _retirement(self, table: str) -> Ending | None:

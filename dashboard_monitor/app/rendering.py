@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from math import ceil
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from dashboard_monitor.model.wording import counted, elapsed
+from dashboard_monitor.app.addresses import view_of, widget_id
+from dashboard_monitor.gate.checks import TILE_GATE
+from dashboard_monitor.model.periods import DAY
+from dashboard_monitor.model.series import Series
+from dashboard_monitor.model.wording import counted, elapsed, listed
 
 T = TypeVar("T")
 
@@ -39,8 +43,24 @@ def link(path: str, /, **query: object) -> str:
     return f"{path}?{urlencode(given)}" if given else path
 
 
+def widget_link(series: Series, night: date | None = None) -> str:
+    """The page of the widget that a series belongs to, or of that slice of it."""
+    return link("/widget", id=widget_id(series), **view_of(series), night=night)
+
+
+def evidence_link(incident: str, series: Series, night: date) -> str:
+    """An incident's page, turned to what it has on one widget."""
+    return link(f"/incidents/{incident}", about=widget_id(series), **view_of(series), night=night) + "#evidence"
+
+
+class Notice(NamedTuple):
+    text: str
+    tone: Literal["good", "warn"] = "good"
+
+
 def render(request: Request, template: str, status: int = 200, /, **context: object) -> Response:
-    notice = unquote(request.cookies.get(_NOTICE_COOKIE, ""))
+    tone, _, text = unquote(request.cookies.get(_NOTICE_COOKIE, "")).partition(" ")
+    notice = Notice(text, "warn" if tone == "warn" else "good") if text else None
     person = getattr(request.state, "person", None)
     page = _templates.get_template(template).render(
         request=request, site=request.app.state.site, person=person, notice=notice, **context
@@ -51,10 +71,11 @@ def render(request: Request, template: str, status: int = 200, /, **context: obj
     return response
 
 
-def done(path: str, notice: str) -> Response:
+def done(path: str, notice: str, tone: str = "good") -> Response:
     """After a write, so that reloading does not repeat it. The next page shows the notice once."""
     response = RedirectResponse(path, 303)
-    response.set_cookie(_NOTICE_COOKIE, quote(notice[:_LONGEST_NOTICE], safe=""), 60, httponly=True, samesite="strict")
+    cookie = quote(f"{tone} {notice[:_LONGEST_NOTICE]}", safe="")
+    response.set_cookie(_NOTICE_COOKIE, cookie, 60, httponly=True, samesite="strict")
     return response
 
 
@@ -73,5 +94,5 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals["link"] = link
-_templates.filters.update(counted=counted, elapsed=elapsed, moment=_moment, words=_words)
+_templates.globals.update(link=link, widget_link=widget_link, evidence_link=evidence_link, DAY=DAY, TILE_GATE=TILE_GATE)
+_templates.filters.update(counted=counted, elapsed=elapsed, listed=listed, moment=_moment, words=_words)

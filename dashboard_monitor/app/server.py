@@ -21,7 +21,19 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from dashboard_monitor.app.access import SESSION_COOKIE, SESSION_SECONDS, Access
 from dashboard_monitor.app.context import Site
-from dashboard_monitor.app.pages import history, holds, incidents, metrics, overview, rules, sign_in, suppressions
+from dashboard_monitor.app.pages import (
+    dashboards,
+    history,
+    holds,
+    incidents,
+    metrics,
+    overview,
+    releases,
+    rules,
+    sign_in,
+    suppressions,
+    widgets,
+)
 from dashboard_monitor.app.rendering import link, render
 from dashboard_monitor.errors import EngineError, InputError, MonitorError
 from dashboard_monitor.ledger.opening import project_ledger
@@ -44,7 +56,7 @@ def create_app(folder: Path, access: Access, dagster_url: str) -> FastAPI:
     project = load_project(folder)
     app = FastAPI(openapi_url=None, redirect_slashes=False, middleware=list(_middleware(access)))
     app.state.site = Site(project.root, project_ledger(project), access, dagster_url)
-    for page in (overview, incidents, holds, rules, suppressions, metrics, history):
+    for page in (overview, dashboards, widgets, incidents, holds, releases, rules, suppressions, metrics, history):
         app.include_router(page.router)
     if access.token:
         app.include_router(sign_in.router)

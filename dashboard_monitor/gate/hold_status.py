@@ -1,5 +1,6 @@
 """What the gate is holding, for whom, and how urgent it has become."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
@@ -8,7 +9,9 @@ from dashboard_monitor.ledger.holds import open_holds, published_tables
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.gate import HoldEvent, Publication
-from dashboard_monitor.model.results import Sample
+from dashboard_monitor.model.results import Result, Sample
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.night.deadlines import sla_deadline
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.routing import Action
@@ -83,6 +86,36 @@ def _hold(project: Project, stops: list[HoldEvent], dashboards: list[str], now: 
         urgency=urgency,
         severity=max(last.severity or least, least, key=lambda severity: severity.rank),
     )
+
+
+def hold_causes(project: Project, ledger: Ledger) -> dict[str, list[Result]]:
+    """By held table, all that stands against it. Each failure stops it anew, so its last stop tells of only one."""
+    holds = open_holds(project.settings.tables, ledger)
+    nights = {stops[-1].date for stops in holds.values()}
+    last = ledger.latest(Result, ["date", "entity", "rule"], stage=Stage.GATE, date=nights) if nights else []
+    failures = sorted((each for each in last if each.shuts_gate), key=lambda each: (each.found_at, each.headline))
+    return {name: list(_causes(stops, failures)) for name, stops in holds.items()}
+
+
+def _causes(stops: Sequence[HoldEvent], failures: Sequence[Result]) -> Iterator[Result]:
+    last = stops[-1]
+    reasons, rest = {stop.reason for stop in stops if stop.date == last.date}, f"; {last.reason}; "
+    for failure in failures:
+        if failure.date == last.date and any(failure.headline in reason for reason in reasons):
+            rest = rest.replace(f"; {failure.headline}; ", "; ")
+            yield failure
+    if unexplained := rest[2:-2]:  # no check gave it, as with a rollback or a publish that failed
+        table = last.failed_table or last.table
+        yield Result(
+            date=last.date,
+            stage=Stage.GATE,
+            series=Series(EntityKind.TABLE.id(table)),
+            table=table,
+            message=unexplained,
+            blocking=True,
+            severity=last.severity or Severity.CRITICAL,
+            sample=last.sample if unexplained == last.reason else (),
+        )
 
 
 def quarantines(ledger: Ledger) -> list[Publication]:

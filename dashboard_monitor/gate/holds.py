@@ -39,7 +39,12 @@ def hold(gate: Gate, names: Iterable[str], objections: Collection[Result]) -> No
 
 
 def lift(gate: Gate, names: Collection[str], author: str | None = None, reason: str = "It passed.") -> None:
-    change, now = HoldChange.RELEASED if author else HoldChange.PASSED, utc_now()
+    """For tables that have new rows."""
+    end_holds(gate, names, HoldChange.RELEASED if author else HoldChange.PASSED, author, reason)
+
+
+def end_holds(gate: Gate, names: Collection[str], change: HoldChange, author: str | None, reason: str) -> None:
+    now = utc_now()
     gate.ledger.append(
         [
             HoldEvent(date=gate.night, table=name, change=change, reason=reason, person=author, recorded_at=now)

@@ -1,28 +1,69 @@
 """An owner's decisions: releasing a held table, and rolling back a published one."""
 
-from collections.abc import Collection
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import date
 
+from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.auditing import audit, run_missing_checks
 from dashboard_monitor.gate.building import build, input_versions, last_build_failed
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.gate import Gate
-from dashboard_monitor.gate.holds import lift
+from dashboard_monitor.gate.holds import end_holds
 from dashboard_monitor.gate.objections import AuditRecord
-from dashboard_monitor.gate.opening import open_gate
+from dashboard_monitor.gate.opening import grouped_tables, open_gate
 from dashboard_monitor.gate.publishing import publish, rollback
 from dashboard_monitor.gate.refresh_job import start_refresh
 from dashboard_monitor.gate.swapping import settle
+from dashboard_monitor.gate.ties import metric_ties
+from dashboard_monitor.gate.tile_gate import judge_tiles
 from dashboard_monitor.ledger.holds import open_holds
+from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import gate_results
+from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.lineage.tables import MedallionTable, find_table
 from dashboard_monitor.model.decisions import require_signature
-from dashboard_monitor.model.gate import Publication, Waiver
+from dashboard_monitor.model.gate import Build, HoldChange, HoldEvent, Publication, Waiver
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import BUILD, Result
 from dashboard_monitor.project.folder import Project
+
+
+@dataclass(frozen=True)
+class ReleasePlan:
+    """What releasing a table would take in. The release follows it, so it can be shown to a person beforehand."""
+
+    night: date
+    tables: tuple[str, ...]
+    """Those that go together."""
+    behind: list[str]
+    """The held tables that they are built from, sources first."""
+    failures: list[Result]
+    """Those of the night that it would waive."""
+    refusal: str | None
+    """Why it cannot publish. The hold can still be closed."""
+    is_staged: bool
+    """Whether the night got as far as the rows that it would publish, so that they can be tried."""
+
+
+def preview_release(project: Project, ledger: Ledger, dashboards: Sequence[Dashboard], table: str) -> ReleasePlan:
+    """It opens no warehouse, and changes nothing."""
+    lineage = project_lineage(project, dashboards)
+    tables = grouped_tables(project, lineage, metric_ties(project, lineage, dashboards))
+    return _plan(Lineage(tables, lineage.views), ledger, table)
+
+
+def try_release(project: Project, table: str) -> list[Result]:
+    """What the tile gate would make of the held rows, which a failed check keeps it from seeing. It records nothing."""
+    with open_gate(project, project.settings.last_closed_night()) as gate:
+        plan = _plan(gate.lineage, gate.ledger, find_table(gate.medallion, table).name)
+        gate = replace(gate, night=plan.night).as_one_group(plan.tables)
+        built = (each for name in plan.tables if (each := gate.medallion[name]).is_built)
+        if not plan.is_staged or any(_needs_building(gate, each) for each in built):
+            raise InputError(f"{table} has no rows to try, as a release would build it afresh from its sources")
+        return judge_tiles(gate, list(gate.builds(plan.tables).values()))
 
 
 def release_hold(project: Project, table: str, author: str, reason: str, *, discard: bool = False) -> list[Publication]:
@@ -45,29 +86,49 @@ def _deciding(project: Project, author: str, reason: str) -> AbstractContextMana
     return open_gate(project, project.settings.last_closed_night())
 
 
+def _plan(lineage: Lineage, ledger: Ledger, name: str) -> ReleasePlan:
+    tables, holds = lineage.tables, open_holds(lineage.tables, ledger)
+    if name not in holds:
+        raise InputError(f"{name} is not held")
+    table, night = tables[name], max(stop.date for stop in holds[name])
+    names = table.together if table.is_built else tuple(n for n in _beside(holds, name) if not tables[n].is_built)
+    involved = lineage.behind(names)
+    behind = [each for each in holds if each in involved and each not in names]
+    failures = [
+        result
+        for result in gate_results(ledger, night)
+        if result.shuts_gate and result.table in involved and (result.rule != TILE_GATE or result.table in names)
+    ]
+    refusal = None
+    if table.is_built and not table.is_staged:
+        refusal = f"{name} is not published by the gate: release a gold table that is built from it"
+    elif first := next((each for each in behind if tables[each].is_staged or not tables[each].is_built), None):
+        refusal = f"{name} is built from {first}, which is held: release that first"
+    staged = {each.table for each in ledger.select(Build, night, night, table=names) if each.written_to != each.table}
+    return ReleasePlan(night, names, behind, failures, refusal, not behind and staged.issuperset(names))
+
+
+def _beside(holds: Mapping[str, Sequence[HoldEvent]], name: str) -> list[str]:
+    """The tables that were last stopped together with this one."""
+    return [each for each, stops in holds.items() if stops[-1].recorded_at == holds[name][-1].recorded_at]
+
+
 def _release(gate: Gate, name: str, author: str, reason: str, *, discard: bool = False) -> list[Publication]:
     """Publish a held table in spite of the failures now on record, or with `discard` just close its hold.
 
     A failure that nobody has seen yet, in a step that the hold had kept from running, still raises HeldError,
     and then nothing is waived.
     """
-    holds = open_holds(gate.medallion, gate.ledger)
-    if name not in holds:
-        raise InputError(f"{name} is not held")
-    last, table = holds[name][-1], gate.medallion[name]
-    beside = [n for n, stops in holds.items() if stops[-1].recorded_at == last.recorded_at]
-    names = table.together if table.is_built else tuple(n for n in beside if not gate.medallion[n].is_built)
-    gate = replace(gate, night=max(stop.date for stop in holds[name])).as_one_group(names)
+    plan = _plan(gate.lineage, gate.ledger, name)
+    names = plan.tables
+    gate = replace(gate, night=plan.night).as_one_group(names)
     if discard:
-        lift(gate, names, author, reason)
+        end_holds(gate, names, HoldChange.CLOSED, author, reason)
         return []
-    if table.is_built and not table.is_staged:
-        raise InputError(f"{name} is not published by the gate: release a gold table that is built from it")
-    behind = [gate.medallion[each] for each in gate.ancestors(names) if each in holds]
-    if first := next((each.name for each in behind if each.is_staged or not each.is_built), None):
-        raise InputError(f"{name} is built from {first}, which is held: release that first")
-    gate = replace(gate, waiving=_waivers(gate, names, author, reason))
-    for each in (*behind, *(gate.medallion[each] for each in names)):
+    if plan.refusal:
+        raise InputError(plan.refusal)
+    gate = replace(gate, waiving=_waivers(gate, plan, author, reason))
+    for each in (gate.medallion[each] for each in (*plan.behind, *names)):
         if each.is_built and (not each.is_staged or _needs_building(gate, each)):
             build(gate, each)
             audit(gate, each)
@@ -75,15 +136,9 @@ def _release(gate: Gate, name: str, author: str, reason: str, *, discard: bool =
     return publish(gate, names)[0]
 
 
-def _waivers(gate: Gate, names: Collection[str], author: str, reason: str) -> tuple[Waiver, ...]:
-    involved, now = {*names, *gate.ancestors(names)}, utc_now()
-    seen: list[Result] = [
-        result
-        for result in gate_results(gate.ledger, gate.night)
-        if result.shuts_gate and result.table in involved and (result.rule != TILE_GATE or result.table in names)
-    ]
-    record = AuditRecord(gate, settle(gate, gate.medallion))
-    seen += [each for name in names for each in record.objections(name, names)]
+def _waivers(gate: Gate, plan: ReleasePlan, author: str, reason: str) -> tuple[Waiver, ...]:
+    names, record, now = plan.tables, AuditRecord(gate, settle(gate, gate.medallion)), utc_now()
+    seen = [*plan.failures, *(each for name in names for each in record.objections(name, names))]
     failures = {(each.table, each.version, each.rule) for each in seen if each.table and each.rule}
     return tuple(
         Waiver(

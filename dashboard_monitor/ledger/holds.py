@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from datetime import date
 
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.model.gate import Build, HoldChange, HoldEvent, Progress, Publication
+from dashboard_monitor.model.gate import DECIDED, Build, HoldChange, HoldEvent, Progress, Publication
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import BUILD, Result
 from dashboard_monitor.model.runs import Stage
@@ -25,6 +25,11 @@ def open_holds(tables: Collection[str], ledger: Ledger, night: date | None = Non
 def held_tables(tables: Collection[str], ledger: Ledger, night: date) -> dict[str, str]:
     """Each held table, and why."""
     return {name: stops[-1].reason for name, stops in open_holds(tables, ledger, night).items()}
+
+
+def hold_decisions(ledger: Ledger) -> list[HoldEvent]:
+    """Every release, and every hold that someone closed, latest first."""
+    return sorted(ledger.select(HoldEvent, change=DECIDED), key=lambda event: event.recorded_at, reverse=True)
 
 
 def in_force(publications: Iterable[Publication]) -> dict[str, Publication]:

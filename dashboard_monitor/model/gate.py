@@ -65,6 +65,16 @@ class HoldChange(StrEnum):
     HELD = "held"
     PASSED = "passed"
     RELEASED = "released"
+    CLOSED = "closed"
+    """Someone ended the hold and published nothing, so the table keeps its last good rows."""
+
+    @property
+    def deed(self) -> str:
+        return "Closed without publishing" if self is HoldChange.CLOSED else self.capitalize()
+
+
+DECIDED = (HoldChange.RELEASED, HoldChange.CLOSED)
+"""The changes that a person makes."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,7 +91,7 @@ class HoldEvent(Record):
     action: Action | None = None
     sample: Sample = ()
     person: str | None = None
-    """The owner of what failed, or whoever released the hold."""
+    """The owner of what failed, or whoever released or closed the hold."""
     recorded_at: dt.datetime
 
 

@@ -42,6 +42,7 @@ class EndingKind(StrEnum):
     """An incident whose symptoms end in different ways takes the first of them in this order."""
 
     RELEASED = "released"
+    CLOSED = "closed"
     SUPPRESSED = "suppressed"
     ACCEPTED = "accepted"
     ONE_OFF = "one_off"

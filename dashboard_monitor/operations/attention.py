@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from dashboard_monitor.gate.checks import TILE_GATE
-from dashboard_monitor.gate.hold_status import Urgency, current_holds, quarantines
+from dashboard_monitor.gate.hold_status import Hold, Urgency, current_holds, hold_causes, quarantines
 from dashboard_monitor.ledger.holds import held_tables, last_gated_night, published_tables
 from dashboard_monitor.ledger.incidents import open_incidents
 from dashboard_monitor.ledger.ledger import Ledger
@@ -30,6 +30,7 @@ from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
 from dashboard_monitor.model.wording import counted, elapsed, spelled
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE
+from dashboard_monitor.operations.hold_groups import HoldGroup, hold_groups
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Severity
 
@@ -57,6 +58,7 @@ class Concern:
     """The best that can be said of a dashboard that it touches."""
     dashboards: Collection[str] | None = None
     """None for every one."""
+    is_acknowledged: bool = False
 
 
 @dataclass
@@ -82,12 +84,22 @@ class Attention:
     def incidents(self) -> list[Incident]:
         return open_incidents(self.ledger)
 
+    @cached_property
+    def holds(self) -> list[Hold]:
+        return current_holds(self.project, self.ledger, self.lineage, self.now)
+
+    @cached_property
+    def hold_groups(self) -> list[HoldGroup]:
+        return hold_groups(self.project, self.ledger, self.holds, self.incidents) if self.holds else []
+
     def _held(self) -> Iterator[Concern]:
-        for hold in current_holds(self.project, self.ledger, self.lineage, self.now):
+        causes = hold_causes(self.project, self.ledger)
+        for hold in self.holds:
             deadline = f"{_URGENCIES[hold.urgency]} {hold.due:%Y-%m-%d %H:%M}"
             details = asdict(hold)
             details["age_seconds"] = int(details.pop("age").total_seconds())
-            message = f"For {elapsed(hold.age)}, from the night of {hold.night}; {deadline}. {hold.reason}"
+            why = "; ".join(each.headline for each in causes.get(hold.table, ())) or hold.reason
+            message = f"For {elapsed(hold.age)}, from the night of {hold.night}; {deadline}. {why}"
             yield Concern("held", hold.table, message, hold.owner, details, DashboardState.HELD, hold.dashboards)
 
     def _quarantined(self) -> Iterator[Concern]:
@@ -188,9 +200,8 @@ class Attention:
             dashboards = {party.dashboard for party in incident.parties if party.dashboard}
             dashboards |= {symptom.dashboard for symptom in incident.open_symptoms if symptom.dashboard}
             touched = None if incident.watcher is Watcher.MONITOR else dashboards
-            yield Concern(
-                "open", incident.id, message, ", ".join(incident.owners) or None, details, _state(incident), touched
-            )
+            owners = ", ".join(incident.owners) or None
+            yield Concern("open", incident.id, message, owners, details, _state(incident), touched, is_seen)
 
 
 def _state(incident: Incident) -> DashboardState:

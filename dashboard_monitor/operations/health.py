@@ -5,14 +5,18 @@ from datetime import date
 from typing import NamedTuple
 
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.lineage.graph import recorded_lineage
+from dashboard_monitor.lineage.graph import Lineage, recorded_lineage
 from dashboard_monitor.model.coverage import WidgetsSeen
-from dashboard_monitor.model.incidents import Incident
+from dashboard_monitor.model.incidents import Incident, IncidentState
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.runs import Outcome, Stage, StageRun
 from dashboard_monitor.night.history import read_coverage
 from dashboard_monitor.operations.attention import Attention, Concern, DashboardState
+from dashboard_monitor.operations.hold_groups import HoldGroup
 from dashboard_monitor.project.folder import Project
+from dashboard_monitor.project.rules import FlagType, Severity
+
+_STATES = list(DashboardState)
 
 
 @dataclass
@@ -30,12 +34,27 @@ class DashboardHealth:
     def state(self) -> DashboardState:
         return self.concerns[0].state if self.concerns else DashboardState.RIGHT
 
+    @property
+    def rank(self) -> tuple[int, int]:
+        """What someone has acknowledged still decides its state, but no longer its place."""
+        unanswered = next((each.state for each in self.concerns if not each.is_acknowledged), DashboardState.RIGHT)
+        return _STATES.index(unanswered), _STATES.index(self.state)
+
 
 class Health(NamedTuple):
     dashboards: list[DashboardHealth]
     """Most pressing first."""
     concerns: list[Concern]
     incidents: list[Incident]
+    """Most pressing first."""
+    holds: list[HoldGroup]
+    lineage: Lineage
+
+
+def pressure(severity: Severity, incident: Incident) -> tuple[bool, bool, int, bool]:
+    """Sorts what nobody has answered first, and what only informs last. A broken widget leads its severity."""
+    is_answered = incident.state is IncidentState.ACKNOWLEDGED
+    return severity is Severity.INFO, is_answered, -severity.rank, incident.type != FlagType.FAILURE
 
 
 def assess(project: Project, ledger: Ledger, night: date) -> Health:
@@ -47,8 +66,7 @@ def assess(project: Project, ledger: Ledger, night: date) -> Health:
     coverage = read_coverage(ledger, last, night)
     tiles, datasets = coverage[last].tiles, [*coverage[last].datasets, *coverage[night].datasets]
     attention = Attention(project, ledger, recorded_lineage(project, {each.definition for each in (*tiles, *datasets)}))
-    order = list(DashboardState)
-    concerns = sorted(attention.concerns(), key=lambda concern: order.index(concern.state))
+    concerns = sorted(attention.concerns(), key=lambda concern: _STATES.index(concern.state))
     against = [concern for concern in concerns if concern.state is not DashboardState.RIGHT]
 
     names = {
@@ -61,5 +79,6 @@ def assess(project: Project, ledger: Ledger, night: date) -> Health:
     for concern in against:
         for name in names if concern.dashboards is None else concern.dashboards:
             dashboards[name].concerns.append(concern)
-    ranked = sorted(dashboards.values(), key=lambda each: (order.index(each.state), each.name.casefold()))
-    return Health(ranked, against, attention.incidents)
+    ranked = sorted(dashboards.values(), key=lambda each: (each.rank, each.name.casefold()))
+    incidents = sorted(attention.incidents, key=lambda each: pressure(each.severity, each))
+    return Health(ranked, against, incidents, attention.hold_groups, attention.lineage)

@@ -5,7 +5,7 @@ import shutil
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import httpx
 import pytest
@@ -105,3 +105,21 @@ def browser():
 def page(browser, web):
     with browser.new_context(base_url=str(web.base_url), java_script_enabled=False) as context:
         yield context.new_page()
+
+
+@pytest.fixture
+def double_click(page, monkeypatch):
+    """Both clicks reach the app, and the second is sent before the browser has shown the first one's answer."""
+    monkeypatch.setattr("dashboard_monitor.app.tasks._DOUBLE_CLICK", timedelta(minutes=1))  # however slow the machine
+
+    def unanswered(route):
+        assert route.fetch(max_redirects=0).status == 303
+        route.fulfill(status=204)
+
+    def click_twice(button):
+        page.route("**/*", unanswered, times=1)
+        with page.expect_response(lambda response: response.status == 204):
+            button.click()
+        button.click()
+
+    return click_twice

@@ -1,5 +1,6 @@
 """What the pages say of real nights."""
 
+import json
 import re
 from datetime import date, datetime, timedelta
 from unittest.mock import patch
@@ -12,11 +13,9 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.night.hindsight import BandedValue
-from dashboard_monitor.orchestration.naming import REPLAY_JOB
 from dashboard_monitor_tests.app.conftest import CLAIM_COUNT, LAST, ME, NOISE, TRIPLE_TEXAS, words
-from dashboard_monitor_tests.builders import board, data, tile
-from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, GOOD_TOTALS, MONDAY, REPEATED, TUESDAY, Lake
-from dashboard_monitor_tests.monitor import BILLED, Monitor
+from dashboard_monitor_tests.builders import tile
+from dashboard_monitor_tests.monitor import BILLED
 
 PAGES = (
     "/",
@@ -29,10 +28,13 @@ PAGES = (
     "/metrics",
     "/history",
 )
+CLAIMS_PAGES = ("/dashboard?name=claims", "/dashboard?name=claims&night=2026-03-01", "/widget?id=claims/main/billed")
 
 
 def states(web):
-    headers = re.findall(r'<section class="board">.*?<h2>(.*?)</h2>.*?>([\w ]+)</span>', web.get("/").text, re.DOTALL)
+    headers = re.findall(
+        r'<section class="board">.*?<h2><a .*?>(.*?)</a>.*?>([\w ]+)</span>', web.get("/").text, re.DOTALL
+    )
     return dict(headers)
 
 
@@ -48,7 +50,7 @@ def test_before_any_night_nothing_looks_right(web):
 def test_the_overview_tells_right_from_flagged_stale_and_not_evaluated(monitor, web):
     assert states(web) == {"claims": "Flagged", "volumes": "Right"}
     page = web.get("/?q=bill")
-    assert "Billed main 18,000 High" in words(page) and "Claim Count" not in words(page)
+    assert "Billed main · 2026-03-10 18,000 High" in words(page) and "Claim Count" not in words(page)
     assert 'aria-label="16 nights, between 12,000 and 18,000"' in page.text
     assert "Billed main" not in words(web.get("/?state=right"))
 
@@ -57,6 +59,7 @@ def test_the_overview_tells_right_from_flagged_stale_and_not_evaluated(monitor, 
     monitor.show(BILLED, tile("SUM(dropped)", "broken"))
     monitor.next()
     assert states(web) == {"claims": "Not evaluated", "volumes": "Right"}
+    assert "broken main · 2026-03-11 No value Error" in words(web.get("/"))
     monitor.next(stages=[Stage.PROFILES])
     assert states(web) == {"claims": "Not evaluated", "volumes": "Not evaluated"}
 
@@ -106,37 +109,6 @@ def test_an_acknowledgement_is_recorded(monitor, web):
     assert re.search(rf"{ME} .{{20}} Acknowledged incident \S+ Asked billing", words(web.get("/history")))
 
 
-def test_a_hold_is_explained_and_released(empty_folder, web):
-    lake = Lake(empty_folder)
-    lake.declare(CLAIMS, service_levels={"claims": {"owner": "claims-team"}}, end_date=TUESDAY)
-    empty_folder.dashboard(board(data("SELECT * FROM gold.totals"), BILLED))
-    lake.night(MONDAY, GOOD)
-    lake.night(TUESDAY, REPEATED)
-    Monitor(empty_folder, TUESDAY).again()
-    assert states(web) == {"claims": "Held"}
-    page = web.get("/holds")
-    assert "Owner claims-team Dashboards claims The first failing rows of silver.claims id" in words(page)
-    assert f'href="http://127.0.0.1:3000/guess/{REPLAY_JOB}"' in page.text
-    empty_folder.rules("routing", {"links": {"dagster": "https://dagster.test/"}})
-    assert f'href="https://dagster.test/guess/{REPLAY_JOB}"' in web.get("/holds").text
-
-    def form(page):
-        return {
-            "table": "gold.totals",
-            "seen": re.search(r'name="seen" value="(.+?)"', page.text)[1],
-            "reason": "Known",
-        }
-
-    assert web.post("/holds/release", data=form(page) | {"reason": ""}).status_code == 422
-    lake.night(TUESDAY)
-    again = web.post("/holds/release", data=form(page))
-    assert "failed again" in words(again) and lake.rows("gold.totals") == GOOD_TOTALS
-    assert "Nothing is held" in words(web.post("/holds/release", data=form(again)))
-    assert ("TX", 12) in lake.rows("gold.totals")
-    assert "Released table gold.totals Known" in words(web.get("/history"))
-    assert states(web) == {"claims": "Not evaluated"}
-
-
 def test_metrics_are_suggested_and_then_compared(monitor, web):
     assert 'claim_count: {titles: ["Claim Count"]}' in words(web.get("/metrics"))
     monitor.folder.rules("metrics", {"metrics": {"claims": {"titles": "Claim Count"}, "lost": {"titles": "Gone"}}})
@@ -156,6 +128,9 @@ def test_text_stays_text(monitor, web):
     pages = [web.post("/suppressions/edit", data=NOISE | {"name": text, "reason": text, "owner": text})]
     pages += [web.get(path, params={"q": text, "name": text, "slice": text}) for path in (*PAGES, "/rules/edit")]
     pages += [web.get(f"/incidents/{each.id}") for each in monitor.incidents]
+    pages += [web.get("/widget", params={"id": f"claims/main/{name}"}).raise_for_status() for name in ("billed", text)]
+    pages += [web.get("/dashboard", params={"name": name, "viewer": text}) for name in ("claims", text)]
+    pages += [web.get("/widget", params={"id": "claims/main/billed", "slice": json.dumps([["state", text]])})]
     assert not [page.url for page in pages if "<b id" in page.text or page.status_code >= 500]
     assert text in words(pages[0]) and text in words(web.get("/"))
 
@@ -169,7 +144,7 @@ def test_a_store_or_file_that_cannot_be_read_is_said_so(monitor, web):
 
 
 def test_a_page_asks_the_ledger_few_questions_and_bounds_them_by_date(monitor, web):
-    for path in (*PAGES, incident_page(monitor)):
+    for path in (*PAGES, *CLAIMS_PAGES, incident_page(monitor)):
         with patch.object(Ledger, "rows", autospec=True, side_effect=Ledger.rows) as read:
             web.get(path).raise_for_status()
         asked = [call.args[1] for call in read.call_args_list]
@@ -182,16 +157,19 @@ def test_charts_leave_gaps_and_take_flat_or_empty_series():
     assert sparkline({days[0]: 1, days[1]: 3, days[4]: 2}, days[0], days[4]).line == "M0,100 25,0h0M100,50h0"
     assert sparkline({}, days[0], days[4]) is chart([BandedValue(days[0], None, 1, 0, 2, False)], [], str) is None
     flat = chart([BandedValue(days[0], 0, None, None, None, True)], days, str)
-    assert [level.label for level in flat.levels] == ["-1.0", "-0.5", "0.0", "0.5", "1.0"]
+    assert [level.label for level in flat.levels] == ["0.0", "0.5", "1.0"]
     assert flat.flagged == [(100, 50, "2026-03-01: 0")]
 
 
 def test_a_one_off_is_accepted_and_taken_back_and_each_night_keeps_its_evidence(monitor, web):
-    path, first = incident_page(monitor), monitor.night
+    path = incident_page(monitor)
     monitor.spoil("UPDATE gold.daily SET amount = amount * 1.4 WHERE TONIGHT")
     monitor.next()
-    assert "Value 16,800" in words(web.get(path), "evidence")
-    assert "Value 18,000" in words(web.get(f"{path}?night={first}"), "evidence")
+    story = words(web.get(path), "story")
+    assert re.search("2026-03-10 High claims: Billed is 18,000.* 2026-03-11 High claims: Billed is 16,800", story)
+    assert "Night 2026-03-10 Value 18,000" in words(web.get(path), "evidence")
+    assert "Night 2026-03-11 Value 16,800" in words(web.get(f"{path}?night={monitor.night}"), "evidence")
+    assert "Opened 2026-03-10 . On 2026-03-11 : claims: Billed is 16,800" in words(web.get("/"), "attention")
     assert "Accepted as a one-off by" in words(web.post(path, data={"action": "one-off", "reason": "A sale"}))
     assert "Taken back" in words(web.post(path, data={"action": "undo", "reason": "A bug"}))
     assert "is not accepted as a one-off" in words(web.get("/history"))

@@ -2,41 +2,64 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Depends, HTTPException, Response
 
 from dashboard_monitor.alerts.outbox.queue import notices_of
 from dashboard_monitor.alerts.outbox.store import has_outbox
 from dashboard_monitor.alerts.tracking import ask_for_a_report, catch_up
+from dashboard_monitor.app.addresses import Viewing
+from dashboard_monitor.app.answering import ACKNOWLEDGED, answer_once
 from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.evidence import FlagEvidence
 from dashboard_monitor.app.forms import Form, Posted, typed
-from dashboard_monitor.app.rendering import done, link, paged
+from dashboard_monitor.app.pages.holds import groups_held
+from dashboard_monitor.app.rendering import link, paged
+from dashboard_monitor.app.story import Story
 from dashboard_monitor.errors import InputError, MonitorError
 from dashboard_monitor.ledger.acceptances import standing_acceptances
 from dashboard_monitor.ledger.incidents import (
     UnknownIncidentError,
     acknowledge,
     find_incident,
-    incident_nights,
     open_incidents,
 )
 from dashboard_monitor.model.decisions import Acceptance, Acknowledgement
-from dashboard_monitor.model.incidents import Incident, IncidentState
-from dashboard_monitor.model.results import Result, worst_first
-from dashboard_monitor.model.series import slice_name
+from dashboard_monitor.model.incidents import Incident, IncidentState, Watcher
+from dashboard_monitor.model.past import underlying
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.series import Series, slice_name
 from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.accepting import accept_incident, acceptable, name_of, undo_acceptance
-from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS, series_of
+from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS
+from dashboard_monitor.operations.health import pressure
+
+_NIGHTS, _FLAGS = 14, 10
+"""On a page."""
 
 router = APIRouter(prefix="/incidents")
+
+
+@dataclass
+class Turned:
+    """Where an incident's page is open. It starts at the night that opened the incident."""
+
+    night: date | None = None
+    flag: int = 0
+    page: int | None = None
+    """Of that night's flags."""
+    nights: int | None = None
+    """The page of its nights."""
 
 
 @router.get("")
 def incidents(visit: Visiting, resolved: bool = False, page: int = 1) -> Response:
     catch_up(visit.project, visit.ledger)
-    found = open_incidents(visit.ledger)
+    found = sorted(open_incidents(visit.ledger), key=lambda each: pressure(each.severity, each))
     if (night := visit.night or max((each.date for each in found), default=None)) is None:
         return visit.show("first_night.html")
     if resolved:
@@ -47,8 +70,10 @@ def incidents(visit: Visiting, resolved: bool = False, page: int = 1) -> Respons
 
 
 @router.get("/{name}")
-def incident(visit: Visiting, name: str, flag: int = 0, page: int = 1, night: date | None = None) -> Response:
-    return _page(visit, name, Form(), flag, page, night)
+def incident(
+    visit: Visiting, name: str, view: Viewing, turned: Annotated[Turned, Depends()], about: str | None = None
+) -> Response:
+    return _page(visit, name, Form(), turned, view.of(about) if about else None)
 
 
 @router.post("/{name}")
@@ -56,11 +81,8 @@ def answer(visit: Visiting, name: str, form: Posted) -> Response:
     _find(visit, name)
     if form["action"] not in ("acknowledge", "accept", "one-off", "undo"):
         raise HTTPException(400, "An incident can be acknowledged or accepted, and an acceptance undone.")
-    form.require("reason")
-    if not form.errors:
-        with form.attempt():
-            return done(f"/incidents/{name}", _act(visit, name, form))
-    return _page(visit, name, form)
+    answered = answer_once(visit, form, f"/incidents/{name}", partial(_act, visit, name, form))
+    return answered or _page(visit, name, form, Turned())
 
 
 def _act(visit: Visit, name: str, form: Form) -> str:
@@ -68,7 +90,7 @@ def _act(visit: Visit, name: str, form: Form) -> str:
     action, signed = form["action"], {"author": visit.person, "reason": form["reason"]}
     if action == "acknowledge":
         acknowledge(visit.ledger, name, **signed)
-        return "Acknowledged, until it resolves or gets worse."
+        return ACKNOWLEDGED
     if action == "undo":
         undo_acceptance(visit.ledger, name, **signed)
         return "Taken back. Whatever is still off its earlier baseline will be flagged again by the next run."
@@ -95,16 +117,19 @@ def _find(visit: Visit, name: str) -> Incident:
         raise HTTPException(404, f"There is no incident {name}.") from None
 
 
-def _page(visit: Visit, name: str, form: Form, chosen: int = 0, page: int = 1, night: date | None = None) -> Response:
+def _page(visit: Visit, name: str, form: Form, turned: Turned, about: Series | None = None) -> Response:
     ledger, latest = visit.ledger, _find(visit, name)
-    every_flag = ledger.select(Result, latest.opened, latest.date, incident=name)
-    last_flagged = max(((flag.date, flag.found_at) for flag in every_flag if night in (None, flag.date)), default=None)
-    flags = worst_first(flag for flag in every_flag if (flag.date, flag.found_at) == last_flagged)
-    flags.sort(key=lambda flag: latest.message != flag.message and latest.latest != flag.headline)
-    chosen, evidence = chosen if 0 <= chosen < len(flags) else 0, None
-    if flags:
-        flagged = {flag.date for flag in every_flag if series_of(flag) == series_of(flags[chosen])}
-        evidence = FlagEvidence(visit, flags[chosen], latest.opened, flagged)
+    story = Story(ledger, latest)
+    night = turned.night if turned.night in story.nights else story.nights[0]
+    listed_nights = paged(story.nights, turned.nights or story.nights.index(night) // _NIGHTS + 1, _NIGHTS)
+    chapters = story.chapters({night, *listed_nights.items})
+    findings, is_of_checks = chapters[night].findings, latest.watcher is Watcher.GATE
+    flags = [] if is_of_checks else findings
+    chosen = _place_of(about, flags) if about else turned.flag if 0 <= turned.flag < len(flags) else 0
+    holds = (
+        [group for group in groups_held(visit) if name in {each.id for each in group.incidents}] if is_of_checks else []
+    )
+    told = {(cause.date, cause.headline) for group in holds for cause in group.causes}
     acknowledgements = sorted(ledger.select(Acknowledgement, incident=name), key=lambda ack: ack.made_at)
     try:
         notices, outbox_problem = notices_of(visit.project, name), None
@@ -114,21 +139,30 @@ def _page(visit: Visit, name: str, form: Form, chosen: int = 0, page: int = 1, n
         "incident.html",
         form.status,
         incident=latest,
-        listing=paged(list(enumerate(flags)), page, 10),
+        listing=paged(list(enumerate(flags)), turned.page or chosen // _FLAGS + 1, _FLAGS),
         chosen=chosen,
-        evidence=evidence,
+        evidence=FlagEvidence(visit, flags[chosen], latest.opened) if flags else None,
+        holds=holds,
+        checks=[each for each in findings if is_of_checks and (each.date, each.headline) not in told],
         acknowledgements=acknowledgements,
         acceptances=_acceptances(visit, latest),
         can_accept=bool(_acceptable(visit, latest, one_off=False)),
         series=_acceptable(visit, latest, one_off=True),
-        nights=incident_nights(ledger, name)[::-1],
-        night=last_flagged and last_flagged[0],
+        nights=listed_nights,
+        chapters=chapters,
+        night=night,
         notices=notices,
         outbox_problem=outbox_problem,
         has_outbox=has_outbox(visit.project),
         suppress=_suppression_link(flags[chosen]) if flags else None,
         form=form,
     )
+
+
+def _place_of(series: Series, flags: Sequence[Result]) -> int:
+    """Of the flag on that very series or, failing that, the worst on its widget."""
+    own = [number for number, flag in enumerate(flags) if underlying(flag.series) == series.total]
+    return min(own, key=lambda n: (-flags[n].severity.rank, flags[n].series.dimensions != series.dimensions), default=0)
 
 
 def _acceptances(visit: Visit, incident: Incident) -> Sequence[Acceptance]:

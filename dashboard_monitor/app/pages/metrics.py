@@ -1,6 +1,7 @@
 """Governed metrics with their tiles side by side, and the tiles that look as if they should be governed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import date
 
 from fastapi import APIRouter, Response
 
@@ -10,7 +11,9 @@ from dashboard_monitor.detect.metrics import comparable
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.series import Series
 from dashboard_monitor.night.hindsight import governed_metrics, suggested_metrics
+from dashboard_monitor.operations.references import References, is_compared
 from dashboard_monitor.project.metrics import GovernedMetrics
 from dashboard_monitor.project.rules import FlagType
 
@@ -23,20 +26,39 @@ def metrics(visit: Visiting, page: int = 1) -> Response:
     flags = flags_between(ledger, night, night, type=FlagType.CONSISTENCY) if night else []
     disagreeing = {flag.series.total: flag for flag in flags}
     governed = governed_metrics(project, ledger)
+    references = References(ledger, night or date.min)
     return visit.show(
         "metrics.html",
         night=night,
         governed=governed,
         definitions=project.metrics,
         disagreeing=disagreeing,
+        references=references,
         states={
-            name: "disagree"
-            if any(tile.series in disagreeing for tile in tiles)
-            else _unflagged(tiles, project.metrics)
-            for name, tiles in governed.items()
+            name: _state(project.metrics, name, tiles, disagreeing, references) for name, tiles in governed.items()
         },
         listing=paged(suggested_metrics(project, ledger), page, 20),
     )
+
+
+def _state(
+    metrics: GovernedMetrics,
+    name: str,
+    tiles: Sequence[Observation],
+    flagged: Collection[Series],
+    references: References,
+) -> str:
+    """Tiles that agree with each other may all be wrong, so a metric that has a reference must match that too."""
+    has_reference = metrics[name].reference is not None
+    compared = [references.of(tile) for tile in tiles if has_reference and is_compared(tile)]
+    if any(each and not each.matches for each in compared):
+        return "fails_its_reference"
+    if any(tile.series in flagged for tile in tiles):
+        return "disagree"
+    if None in compared:
+        return "not_evaluated"
+    state = _unflagged(tiles, metrics)
+    return "agree" if compared and state == "nothing_to_compare" else state
 
 
 def _unflagged(tiles: Sequence[Observation], metrics: GovernedMetrics) -> str:

@@ -1,0 +1,60 @@
+"""How each tile fared against its metric's reference query. The last mile records one result for a whole dashboard."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
+from typing import NamedTuple
+
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import last_mile_results
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.series import DEFAULT_CONTEXT
+from dashboard_monitor.night.last_mile import MATCHES_REFERENCE
+
+
+class Comparison(NamedTuple):
+    matches: bool
+    reference: str
+    """What the query gave."""
+
+
+class References:
+    def __init__(self, ledger: Ledger, night: date) -> None:
+        found = last_mile_results(ledger, night)
+        self._results = {each.dashboard: each for each in found if each.rule == MATCHES_REFERENCE}
+
+    def of(self, tile: Observation) -> Comparison | None:
+        """None if it was not compared."""
+        result = self._results.get(tile.dashboard)
+        if result is None or not is_compared(tile):
+            return None
+        rows = [row for row in result.sample if row["tile"] == tile.title]
+        # Two tiles of a dashboard may share a title.
+        rows = [row for row in rows if _is_written(tile.value, str(row["value"]))] or rows
+        return min(
+            (Comparison(not _differs(row, result), _shown(tile, str(row["reference"]))) for row in rows), default=None
+        )
+
+
+def is_compared(tile: Observation) -> bool:
+    """Whether a reference would be compared with it: a chart or a viewer's own number is not."""
+    definition = tile.definition
+    return tile.series.context == DEFAULT_CONTEXT and not (definition.kind or definition.depends_on_viewer)
+
+
+def _differs(row: Mapping[str, object], result: Result) -> bool:
+    """The sample lists every tile that was compared, and the message only those that differed."""
+    return f"; {row['tile']} is {row['value']}, but its reference gives {row['reference']}; " in f"; {result.message}; "
+
+
+def _shown(tile: Observation, reference: str) -> str:
+    """In the tile's format, unless that would hide the difference or the reference is no number."""
+    with suppress(ValueError):
+        if (shown := tile.show_exactly(float(reference))) != tile.display:
+            return shown
+    return reference
+
+
+def _is_written(value: float | None, text: str) -> bool:
+    return value is not None and text.removesuffix(".0") == str(value).removesuffix(".0")
