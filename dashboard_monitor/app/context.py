@@ -18,7 +18,7 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import last_evaluated, latest_night
 from dashboard_monitor.ledger.remembering import RememberingLedger
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.night.hindsight import Backtest
+from dashboard_monitor.night.backtests import Backtest
 from dashboard_monitor.project.folder import Project, load_project
 
 _EARLIEST = date(1900, 1, 1)

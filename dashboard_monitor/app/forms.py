@@ -1,8 +1,9 @@
 """A form keeps what was typed, and each complaint about it beside the field that it concerns."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Annotated, Any, Self
 
 from fastapi import Depends, HTTPException, Request
@@ -20,7 +21,6 @@ EMPTY_SLICE = "(empty)"
 _PLAINER = {
     "missing": "This is required.",
     "float_parsing": "Enter a number, such as 12.5.",
-    "date_from_datetime_parsing": "Enter a date, as YYYY-MM-DD.",
 }
 
 
@@ -48,6 +48,16 @@ class Form:
 
     def filled(self, *names: str, under: str = "") -> dict[str, Any]:
         return {name: self[under + name] for name in names if self[under + name]}
+
+    def day(self, name: str) -> date | None:
+        """From a text field. A browser sends its date field as empty if that holds no real day."""
+        if not self[name]:
+            return None
+        with suppress(ValueError):
+            if (day := date.fromisoformat(self[name])).isoformat() == self[name]:
+                return day
+        self.refuse(name, "Enter a day that exists, as YYYY-MM-DD.")
+        return None
 
     @property
     def based_on(self) -> int:

@@ -29,7 +29,7 @@ from dashboard_monitor.model.series import Context
 from dashboard_monitor.model.values import Plain
 from dashboard_monitor.model.wording import out_of
 from dashboard_monitor.night.preview import blocking_flags
-from dashboard_monitor.night.rule_holds import breaks, cannot_be_evaluated
+from dashboard_monitor.night.rule_holds import breaks, cannot_be_evaluated, dataset_label
 from dashboard_monitor.project.rules import FlagType, Severity
 from dashboard_monitor.queries.sources import Source
 
@@ -175,7 +175,7 @@ def _flagged(
         for tile, widget in ((shown.compiled, shown.compiled.widget) for shown in after.values()):
             if gate.project.metrics.governing(widget.dashboard, widget.page, widget.name, widget.title) == flag.metric:
                 tables.update(tile.tables)
-    subject = after[key].compiled.name if key in after else flag.title or f"The dataset {flag.dataset}"
+    subject = after[key].compiled.name if key in after else flag.title or dataset_label(flag.dataset)
     is_its_value = key in after and isinstance(after[key].compiled, Tile)
     old, new = (str(each[key]) if key in each and is_its_value else None for each in (before, after))
     # The message is about the most severe rule's limits alone.
@@ -193,7 +193,7 @@ def _unjudged(gate: Gate, dashboards: Dashboards, error: Result) -> _Harm:
         tables = set(reads[place])
     else:
         tables = _last_read(gate, error.dashboard)
-    subject = error.title or (error.dataset and f"The dataset {error.dataset}")
+    subject = error.title or (error.dataset and dataset_label(error.dataset))
     why = f"{cannot_be_evaluated(error.rule or '')} {error.message}"
     blamed = gate.medallion if gate.lineage.unknown(tables) else tables
     return _Harm(blamed, error.dashboard, subject, None, None, why, error.severity, outcome=Outcome.ERROR)

@@ -10,6 +10,7 @@ from dashboard_monitor.ledger.rules import rules_unlike_the_file
 from dashboard_monitor.ledger.versions import latest_versions
 from dashboard_monitor.model.decisions import RuleVersion
 from dashboard_monitor.project.rules import Rule
+from dashboard_monitor.project.yaml_files import Model
 
 
 def flattened(nested: Mapping[str, Any], under: str = "") -> dict[str, Any]:
@@ -31,6 +32,24 @@ def changes(before: BaseModel | None, after: BaseModel) -> list[str]:
         ]
     pairs = {key: (_shown(old.get(key)), _shown(new.get(key))) for key in new | old}
     return [f"{key}: {was} → {now}" for key, (was, now) in pairs.items() if was != now]
+
+
+def without_edit(current: Model, before: Model, after: Model) -> Model | None:
+    """`current` with one earlier edit taken back, and all later ones kept. None if a later one rests on it."""
+    try:
+        return type(current).model_validate(_taken_back(*(each.model_dump() for each in (current, before, after))))
+    except ValueError:
+        return None
+
+
+def _taken_back(current: Any, before: Any, after: Any) -> Any:
+    if before == after or current == before:
+        return current
+    if current == after:
+        return before
+    if not all(isinstance(each, dict) for each in (current, before, after)):
+        raise ValueError("it has been changed again")
+    return {key: _taken_back(current[key], before[key], after[key]) for key in current}
 
 
 def differences_from_file(ledger: Ledger, seeds: Iterable[Rule]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Alert rules in the ledger."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from dashboard_monitor.errors import InputError
@@ -59,9 +59,8 @@ def delete_rule(ledger: Ledger, name: str, *, author: str, based_on: int) -> Rul
     return save_version(ledger, RuleVersion, name, None, author=author, based_on=based_on)
 
 
-def switch_type(ledger: Ledger, kind: FlagType, *, on: bool, author: str) -> list[str]:
-    """Switch off all of a type's rules, or switch on those that went off last. Returns their names."""
-    latest = latest_versions(ledger, RuleVersion)
+def rules_to_switch(ledger: Ledger, kind: FlagType, *, on: bool) -> list[str]:
+    """To switch a type off, all of its rules that are on. To switch it on, those that went off last."""
     rules = [rule for rule in current_rules(ledger) if rule.type is kind]
     if on == any(rule.enabled for rule in rules):
         return []
@@ -69,12 +68,18 @@ def switch_type(ledger: Ledger, kind: FlagType, *, on: bool, author: str) -> lis
         went_off = _last_switched_off(ledger)
         last = max((went_off.get(rule.name, datetime.min) for rule in rules), default=None)
         rules = [rule for rule in rules if went_off.get(rule.name, datetime.min) == last]
+    return [rule.name for rule in rules if rule.enabled != on]
+
+
+def switch_rules(ledger: Ledger, names: Collection[str], *, on: bool, author: str) -> None:
+    """All at one time, by which they are later known to have gone off together."""
     edits = {
-        rule.name: (rule.model_copy(update={"enabled": on}), latest[rule.name].version)
-        for rule in rules
-        if rule.enabled != on
+        each.name: (each.definition.model_copy(update={"enabled": on}), each.version)
+        for each in latest_versions(ledger, RuleVersion).values()
+        if each.name in names and each.definition
     }
-    return [version.name for version in save_versions(ledger, RuleVersion, edits, author=author)]
+    if edits:
+        save_versions(ledger, RuleVersion, edits, author=author)
 
 
 def _last_switched_off(ledger: Ledger) -> dict[str, datetime]:

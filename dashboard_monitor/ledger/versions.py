@@ -55,8 +55,7 @@ def save_versions(
         ledger.forget()
         latest, now, mine = latest_versions(ledger, table), utc_now(), {}
         for name, (definition, based_on) in edits.items():
-            if (latest[name].version if name in latest else 0) != based_on:
-                raise _conflict(name, latest.get(name))
+            require_latest(latest, name, based_on)
             mine[name] = table(name=name, version=based_on + 1, definition=definition, author=author, changed_at=now)
         ledger.append(list(mine.values()))
         ledger.forget()
@@ -65,6 +64,11 @@ def save_versions(
                 ledger.append([replace(row, withdrawn=True) for row in mine.values()])
                 raise _conflict(other.name, other)
     return list(mine.values())
+
+
+def require_latest(latest: Mapping[str, Version], name: str, based_on: int) -> None:
+    if (latest[name].version if name in latest else 0) != based_on:
+        raise _conflict(name, latest.get(name))
 
 
 def _standing(rows: Iterable[V]) -> list[V]:

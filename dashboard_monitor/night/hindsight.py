@@ -7,17 +7,17 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 from typing import NamedTuple
 
 from dashboard_monitor.detect.baseline.arrays import known
 from dashboard_monitor.detect.detectors import detect, detectors_applying
 from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.limits import Judgement
-from dashboard_monitor.detect.metrics import Suggestion, governed_tiles, suggestions
+from dashboard_monitor.detect.metrics import Suggestion, comparable, families, governed_tiles, suggestions
 from dashboard_monitor.detect.night import Night
 from dashboard_monitor.detect.rulebook import Rulebook, suppresses, worst
 from dashboard_monitor.ledger.ledger import Ledger
@@ -31,11 +31,13 @@ from dashboard_monitor.model.results import Learning, Result, worst_first
 from dashboard_monitor.model.runs import WIDGET_STAGES, Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import listed
+from dashboard_monitor.night.backtests import Backtest, tally
 from dashboard_monitor.night.calendar import dates
 from dashboard_monitor.night.dossiers import Dossier, HistoryReader
 from dashboard_monitor.night.history import rulebook_of, stages_judged_by
+from dashboard_monitor.night.reach import Reach
+from dashboard_monitor.night.rule_holds import holds_by, holds_within
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.project.metrics import folded
 from dashboard_monitor.project.rules import FlagType, Rule, Suppression
 
 DEFAULT_NIGHTS = 90
@@ -48,22 +50,9 @@ _SLICES_OF_A_WIDGET = 10
 """A guess, which only sizes the batches."""
 
 
-@dataclass(frozen=True)
-class Backtest:
-    nights: list[date]
-    """Those that had anything to judge. With none, the rule is untested rather than quiet."""
-    flags: list[Result]
-    untested: Sequence[str] = ()
-    """The dashboards that there was no time for."""
-
-    @property
-    def alert_nights(self) -> list[date]:
-        return sorted({flag.date for flag in self.flags if not flag.suppressed})
-
-
 def backtest(project: Project, ledger: Ledger, rule: Rule, nights: int = DEFAULT_NIGHTS) -> Backtest:
     """What `rule` would have flagged, switched on and in place of any rule of its name."""
-    return backtest_edit(project, ledger, rule.model_copy(update={"enabled": True}), nights)[1]
+    return backtest_edit(project, ledger, rule, nights)[1]
 
 
 def backtest_edit(
@@ -74,26 +63,35 @@ def backtest_edit(
     seconds: float = math.inf,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> tuple[Backtest, Backtest]:
-    """What is flagged now and with `rule` saved, by it and by the rules that it overrides, before or after.
+    """What is flagged now and with `rule` saved and on, by it and by the rules that it overrides, before or after.
 
     After `seconds` it starts on no further batch of dashboards. `progress` is told how many nights it has judged, and
     how many there are, counting each dashboard's.
     """
     days, in_force, deadline = _last_nights(ledger, nights), _rules(project, ledger), time.monotonic() + seconds
     if not days:
-        return Backtest([], []), Backtest([], [])
+        return Backtest(), Backtest()
+    rule = rule.model_copy(update={"enabled": True})
     versions = [rule, *(saved for saved in in_force if saved.name == rule.name)]
     names = {rule.name, *(name for version in versions for name in version.overrides)}
     involved = [rule, *(saved for saved in in_force if saved.name in names)]
     now = replace(rulebook_of(project, ledger, in_force), only=names)
     edited = replace(now, rules=[*(other for other in in_force if other.name != rule.name), rule])
     reader, dashboards = HistoryReader(ledger, days[0], days[-1]), defaultdict(set)
-    for placement in ledger.latest(Placement, ["entity"]):
+    placements = ledger.latest(Placement, ["entity"])
+    for placement in placements:
         dashboards[placement.dashboard or ""].add(placement.entity)
-    waiting = [name for name in sorted(dashboards) if any(_needs(each, name) for each in involved)]
+    reaches = [Reach(version, edited) for version in versions]
+    places = {each.entity: each for each in placements if reaches[0].takes_in(each)}
+    before_edit = (each for reach in reaches[1:] for each in placements if reach.takes_in(each))
+    homes = [sorted({each.dashboard or "" for each in own}) for own in (places.values(), before_edit)]
+    waiting = list(dict.fromkeys(chain(*homes)))  # those in the new scope go first, in case time runs out
     tiles = defaultdict(list)
-    for tile in widgets_between(ledger, days[0], days[-1]) if rule.type is FlagType.CONSISTENCY else ():
+    compares = any(version.type is FlagType.CONSISTENCY for version in versions)
+    for tile in widgets_between(ledger, days[0], days[-1]) if compares else ():
         tiles[tile.date].append(tile)
+    if rule.type is FlagType.CONSISTENCY:  # a tile that is compared with nothing is not judged
+        places = {entity: places[entity] for entity in _compared(tiles[days[-1]], edited) & places.keys()}
     turn = threading.Lock()  # the reader serves one thread at a time
 
     def history_of(groups: Sequence[frozenset[str]]) -> list[History]:
@@ -116,7 +114,6 @@ def backtest_edit(
         """The night's flags on each side."""
         if not dossier.history.nights[day]:
             return [[], []]
-        judged.add(day)
         before = dossier.on(sides[0][day])
         after = replace(before, night=sides[1][day], twin=before)
         return [[f for f in detect(side, detectors) if f.tripped and f.rule in names] for side in (before, after)]
@@ -129,11 +126,22 @@ def backtest_edit(
                 for side, own in zip(flags, found, strict=True):
                     side += own
                 progress(len(tested) * len(days) + len(batch) * nights_done, len(waiting) * len(days))
+            judged |= reaches[0].nights_in(dossier.history, places, [day for day in days if day not in judged])
             tested += batch
             if time.monotonic() >= deadline:
                 break
-    as_it_is, as_edited = (Backtest(sorted(judged), worst_first(side), waiting[len(tested) :]) for side in flags)
-    return as_it_is, as_edited
+    holds = holds_within(holds_by(ledger, names, days[0]), placements, places)
+    judging_now = [each for each in involved[1:] if each.enabled and each.kind == rule.kind]
+    untested = waiting[len(tested) :]
+    return (
+        tally(rule, judging_now, judged, flags[0], holds, untested),
+        tally(rule, [rule], judged, flags[1], holds, untested),
+    )
+
+
+def _compared(tiles: Sequence[Observation], rulebook: Rulebook) -> set[str]:
+    groups = (group for family in families(tiles, rulebook) for group in comparable(family, rulebook))
+    return {tile.series.entity for group in groups for tile in group}
 
 
 def _even_batches(sizes: Mapping[str, int]) -> list[list[str]]:
@@ -142,11 +150,6 @@ def _even_batches(sizes: Mapping[str, int]) -> list[list[str]]:
     count = max(round(total / SERIES_PER_BATCH), 1)
     places = {name: earlier * count // total for name, earlier in zip(sizes, before, strict=False)}
     return [list(names) for _, names in groupby(sizes, places.get)]
-
-
-def _needs(rule: Rule, dashboard: str) -> bool:
-    only = rule.scope.dashboard
-    return only is None or folded(only) == folded(dashboard)
 
 
 class BandedValue(NamedTuple):

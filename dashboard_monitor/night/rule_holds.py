@@ -1,23 +1,41 @@
 """The nights on which a rule held gold. The rows that it held were never observed, so no backtest can replay them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import date
 from typing import NamedTuple
 
 from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.versions import audit_trail
+from dashboard_monitor.model.decisions import RuleVersion
+from dashboard_monitor.model.definitions import Place, Placement
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import TRIPPED, Stage
+from dashboard_monitor.project.rules import Rule
 
 
 class RuleHold(NamedTuple):
     night: date
-    rule: str
-    dashboard: str | None
-    tile: str | None
-    """Its name, as the gate told it."""
-    shown: str | None
+    rule: Rule
+    """As it was then."""
+    dashboard: str
+    tile: str
+    """Its name, as the gate told it. It is empty if the hold was about no one tile or dataset."""
+    shown: str
     """What it would have shown."""
     why: str
+
+    def __str__(self) -> str:
+        place = " on ".join(filter(None, [self.tile, self.dashboard])) or "The project"
+        return f"{place}{self.shown and f' would have shown {self.shown}'}: {self.why}"
+
+    def is_about(self, place: Place) -> bool:
+        name = place.title if place.widget else dataset_label(place.dataset)
+        return place.dashboard == self.dashboard and (self.tile == name or self.tile.startswith(f"{name} ("))
+
+    def would_recur_under(self, rule: Rule) -> bool:
+        """Only a rule that judges just as this one did is known to."""
+        then = self.rule
+        return rule.enabled and (rule.fingerprint, rule.kind, rule.scope) == (then.fingerprint, then.kind, then.scope)
 
 
 def breaks(rule: str) -> str:
@@ -29,15 +47,31 @@ def cannot_be_evaluated(rule: str) -> str:
     return f"the blocking rule {rule} cannot be evaluated:"
 
 
-def holds_by(ledger: Ledger, rules: Collection[str], since: date) -> list[RuleHold]:
-    """Those that were mended or released later that night included."""
-    holds = []
+def dataset_label(dataset: str | None) -> str:
+    return f"The dataset {dataset}"
+
+
+def holds_by(ledger: Ledger, names: Collection[str], since: date) -> list[RuleHold]:
+    """Oldest first. Those that were mended or released later that night are included."""
+    trail = [each for each in audit_trail(ledger, RuleVersion) if each.name in names]
+    if not any(each.definition and each.definition.blocking for each in trail):
+        return []
+    holds = set()
     for result in ledger.select(Result, since, stage=Stage.GATE, outcome=TRIPPED):
+        then = {each.name: each.definition for each in trail if each.definition and each.changed_at <= result.found_at}
         for row in result.sample:
             dashboard, tile, shown, why = (str(row.get(key) or "") for key in ("dashboard", "tile", "after", "why"))
-            holds += [
-                RuleHold(result.date, rule, dashboard or None, tile or None, shown or None, why)
-                for rule in rules
-                if why.startswith((breaks(rule), cannot_be_evaluated(rule)))
-            ]
-    return sorted(set(holds), key=lambda hold: (hold.night, hold.why))
+            holds |= {
+                RuleHold(result.date, rule, dashboard, tile, shown, why)
+                for name, rule in then.items()
+                if why.startswith((breaks(name), cannot_be_evaluated(name)))
+            }
+    return sorted(holds, key=lambda hold: (hold.night, str(hold)))
+
+
+def holds_within(
+    holds: Sequence[RuleHold], placements: Sequence[Placement], taken_in: Collection[str]
+) -> list[RuleHold]:
+    """Less those that are known to be about something else."""
+    about = {hold: {each.entity for each in placements if hold.is_about(each)} for hold in holds}
+    return [hold for hold, entities in about.items() if not entities or not entities.isdisjoint(taken_in)]

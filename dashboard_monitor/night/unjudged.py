@@ -35,7 +35,7 @@ class Evidence:
         for rule in self.rulebook.raising:
             gaps = list(self._gaps(rule))
             if not gaps and not self._matches_anything(rule):
-                scope = ", ".join(f"{key}: {value}" for key, value in rule.scope if value is not None)
+                scope = rule.scope.in_words
                 gaps = [(Place(), f"its scope{scope and f' ({scope})'} matches no tile or dataset")]
             for place, why in dict.fromkeys(gaps):
                 yield replace(self._subject(rule, place), type=FlagType.FAILURE, watch=None).result(

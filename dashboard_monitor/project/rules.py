@@ -82,6 +82,10 @@ class Scope(Strict):
     slice: str | None = None
     """`(null)` names the slice of rows that have no value."""
 
+    @property
+    def in_words(self) -> str:
+        return ", ".join(f"{key}: {value}" for key, value in self if value is not None)
+
 
 class Band(Strict):
     method: Literal["robust", "plain"] = "robust"

@@ -49,7 +49,7 @@ def test_an_edited_rule_and_a_new_suppression_change_the_next_night(monitor, pag
 
     page.goto("/history")
     page.get_by_role("button", name="Revert tile-band").click()
-    expect(page.get_by_role("status")).to_contain_text("back at version 1")
+    expect(page.get_by_role("status")).to_contain_text("band.min_percent: 60 → 4")
     assert rules_of(monitor.folder)["tile-band"].band.min_percent == 4
 
 

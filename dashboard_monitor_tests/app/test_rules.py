@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from dashboard_monitor.ledger.changes import differences_from_file
+from dashboard_monitor.ledger.rules import seed_rules
 from dashboard_monitor.ledger.versions import audit_trail
 from dashboard_monitor.model.decisions import RuleVersion
 from dashboard_monitor.night.hindsight import backtest_edit
@@ -33,6 +34,7 @@ def test_a_bad_value_is_told_beside_its_field_and_nothing_typed_is_lost(monitor,
         ({"scope.dashboard": "clams"}, "scope.dashboard", "No dashboard is named 'clams'"),
         ({"scope.slice": "TX"}, "scope.slice", "would match nothing"),
         ({"overrides": "nothing"}, "overrides", "which is no rule"),
+        ({"overrides": "slice-band"}, "overrides", "jump cannot override slice-band"),
         ({"name": "tile-band"}, "name", "is taken"),
         ({"name": " "}, "name", "required"),
     ]:
@@ -57,8 +59,7 @@ def test_the_backtest_compares_nights_and_saves_nothing(monitor, web):
     wider = tried(TILE_BAND | {"band.min_percent": "60"})
     assert "Now: 1 of 16 nights would have alerted With this edit: 0 of 16 nights" in wider
     assert "2026-03-10 1 flag quiet Billed is 18,000" in wider
-    assert "Now: 0 of 16 nights would have alerted With this edit: 1 of 16" in tried(JUMP)
-    assert "Now: 1 of 16 nights would have alerted With this edit: 0 of 16" in tried(TILE_BAND | {"enabled": ""})
+    assert "Now: not judged by this rule With this edit: 1 of 16" in tried(JUMP)
     in_its_place = JUMP | {"threshold": "60", "overrides": "tile-band"}
     assert "Now: 1 of 16 nights would have alerted With this edit: 0 of 16" in tried(in_its_place)
     assert rules_of(monitor.folder) == before
@@ -76,7 +77,7 @@ def test_the_backtest_of_an_unchanged_rule_agrees_with_what_the_nights_raised(mo
 
 
 def test_a_backtest_that_runs_out_of_time_says_what_it_left_out(monitor, web, monkeypatch):
-    monkeypatch.setattr("dashboard_monitor.app.pages.rules.BACKTEST_SECONDS", 0)
+    monkeypatch.setattr("dashboard_monitor.app.pages.rule_editor.BACKTEST_SECONDS", 0)
     monkeypatch.setattr("dashboard_monitor.night.hindsight.SERIES_PER_BATCH", 1)
     assert "no time for 1 dashboard, from volumes on" in words(
         web.post("/rules/edit", data=JUMP | {"action": "backtest"})
@@ -100,7 +101,7 @@ def test_the_second_editor_is_told_what_the_first_changed(web, empty_folder):
     assert second.status_code == 409 and f"{ME} changed this while you were editing (band.width: 3.5 → 5)" in words(
         second
     )
-    assert 'value="9"' in second.text and 'name="based_on" value="2"' in second.text
+    assert 'value="9"' in second.text and 'name="based_on" value="1"' in second.text
     assert web.post("/rules/edit", data=TILE_BAND | {"action": "delete"}).status_code == 409
     assert web.post("/rules/switch", data={"name": "tile-band", "based_on": 1, "to": "off"}).status_code == 409
     assert rules_of(empty_folder)["tile-band"] == Rule(name="tile-band", type="ANOMALY", band={"width": 5})
@@ -147,23 +148,58 @@ def test_history_reverts_an_edit_an_addition_and_a_deletion(web, empty_folder):
     web.post("/rules/edit", data=TILE_BAND | {"band.width": "5"})
     web.post("/rules/edit", data=JUMP)
     web.post("/rules/edit", data={"name": "mean-band", "based_on": 1, "action": "delete"})
-    assert "Edited rule tile-band band.width: 3.5 → 5 Revert" in words(web.get("/history"))
-    for name, to, based_on in [("tile-band", 1, 2), ("jump", 0, 1), ("mean-band", 1, 2)]:
-        form = {"kind": "rule", "name": name, "to": to, "based_on": based_on}
-        assert [web.post("/history/revert", data=form).status_code for _ in range(2)] == [200, 409]
+    assert "Edited rule tile-band band.width: 3.5 → 5 If reverted: band.width: 5 → 3.5 Revert" in words(
+        web.get("/history")
+    )
+    for name, version in [("tile-band", 2), ("jump", 1), ("mean-band", 2)]:
+        form = {"kind": "rule", "name": name, "version": version, "based_on": version}
+        assert [web.post("/history/revert", data=form).status_code for _ in range(2)] == [200, 200]
     assert rules_of(empty_folder) == before
     assert len(audit_trail(empty_folder.ledger, RuleVersion, "tile-band")) == 3
-    assert web.post("/history/revert", data=form | {"to": 9}).status_code == 404
+    assert web.post("/history/revert", data=form | {"version": 9}).status_code == 404
+
+
+def test_an_edit_that_a_later_one_rests_on_cannot_be_reverted(web, empty_folder):
+    for based_on, width in enumerate((6, 20), start=1):
+        web.post("/rules/edit", data=TILE_BAND | {"band.width": width, "based_on": based_on})
+    assert words(web.get("/history")).count("If reverted") == 1
+    form = {"kind": "rule", "name": "tile-band", "version": 2, "based_on": 3}
+    assert web.post("/history/revert", data=form).status_code == 409
+    assert web.post("/history/revert", data=form | {"based_on": 2}).status_code == 409
+    assert rules_of(empty_folder)["tile-band"].band.width == 20
+
+
+def test_the_list_gives_all_that_decides_whether_a_rule_is_broken(web, empty_folder):
+    rules = [
+        {"name": "a", "type": "ANOMALY", "band": {"width": 6, "min_absolute": 500}, "direction": "down"},
+        {"name": "b", "type": "DRIFT", "max": 0.5},
+        {"name": "c", "type": "RESTATEMENT", "settles_after": 3},
+    ]
+    empty_folder.rules("alert_rules", {"rules": rules, "built_in": True})
+    listed = words(web.get("/rules"))
+    for line in (
+        "a Falls out of a band of 6 deviations, by over 4% and 500 (40% while learning)",
+        "b Null rate: goes above 0.5%",
+        "c Changes at all, 3 days after its period ends",
+        "Duplicates: rises out of a band of 3.5 deviations, by over 4% and 10 points (30 points while learning)",
+    ):
+        assert line in listed
+
+
+def test_a_stored_override_that_does_nothing_is_pointed_out_and_not_exported(web, empty_folder):
+    seed_rules(empty_folder.ledger, [Rule(name="old", type="ANOMALY", max=1, overrides=["slice-band"])])
+    assert "In place of slice-band, which has no effect" in words(web.get("/rules"))
+    assert "overrides" not in web.get("/history/alert_rules.yaml").text
 
 
 def test_the_export_is_a_rules_file_that_matches_the_ledger(web, empty_folder):
     calendar = [{"name": "Christmas", "every_year": ["12-25"]}]
     empty_folder.rules("alert_rules", {"calendar": calendar})
-    web.post("/rules/edit", data=JUMP | {"name": "no: #1", "overrides": "mean-band", "scope.slice": ""})
-    web.post("/rules/edit", data={"name": "mean-band", "based_on": 1, "action": "delete"})
+    web.post("/rules/edit", data=JUMP | {"name": "no: #1", "overrides": "three-sigma", "scope.slice": ""})
+    web.post("/rules/edit", data={"name": "three-sigma", "based_on": 1, "action": "delete"})
     exported = web.get("/history/alert_rules.yaml").text
     (empty_folder.root / "rules" / "alert_rules.yaml").write_text(exported)
     assert differences_from_file(empty_folder.ledger, empty_folder.project.seed_rules) == {
-        "no: #1": "differs (file → in force): overrides: none → mean-band."
+        "no: #1": "differs (file → in force): overrides: none → three-sigma."
     }
     assert "Christmas" in exported

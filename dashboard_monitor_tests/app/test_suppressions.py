@@ -10,6 +10,13 @@ def test_one_without_a_scope_a_reason_or_an_owner_is_refused(monitor, web):
         ({"expires": "86400"}, "expires", "YYYY-MM-DD"),
         ({"expires": "2026-02-30"}, "expires", "YYYY-MM-DD"),
         ({"expires": "2026-03-01"}, "expires", "has passed"),
+        ({"expires": "20260401"}, "expires", "YYYY-MM-DD"),
+        ({"unblocks": "nothing"}, "unblocks", "which is no rule"),
+        (
+            {"scope.widget": '["claims", "count"]', "scope.dashboard": "volumes"},
+            "scope.widget",
+            "This one is on claims",
+        ),
         ({"scope.widget": "nothing"}, "scope.widget", "Pick one from the list"),
     ]:
         page = web.post("/suppressions/edit", data=NOISE | wrong)
@@ -20,7 +27,9 @@ def test_one_without_a_scope_a_reason_or_an_owner_is_refused(monitor, web):
 def test_scopes_are_offered_from_real_values(monitor, web):
     page = web.get("/suppressions/new")
     assert words(page, "scope.dashboard") == "Any claims volumes"
-    assert words(page, "scope.widget") == "Any Billed (billed) Claim Count (count)"
+    assert words(page, "scope.widget") == (
+        "Any claims: Billed claims: Claim Count volumes: Claim Count Any dashboard: Claim Count (count)"
+    )
     assert "amount" in words(page, "scope.column") and '<option value="NV">' in page.text
 
 
@@ -42,10 +51,11 @@ def test_one_can_be_edited_deleted_and_brought_back(web, empty_folder):
     web.post("/suppressions/edit", data=NOISE)
     assert 'value="Texas rebills"' in web.get("/suppressions/edit?name=tx").text
     edit = NOISE | {"name": "tx", "based_on": 1, "owner": "billing"}
-    assert [web.post("/suppressions/edit", data=edit).status_code for _ in range(2)] == [200, 409]
+    edits = edit, edit, edit | {"owner": "another"}
+    assert [web.post("/suppressions/edit", data=each).status_code for each in edits] == [200, 200, 409]
     web.post("/suppressions/edit", data=edit | {"based_on": 2, "action": "delete"})
     assert current_suppressions(empty_folder.ledger) == []
-    web.post("/history/revert", data={"kind": "suppression", "name": "tx", "to": 2, "based_on": 3})
+    web.post("/history/revert", data={"kind": "suppression", "name": "tx", "version": 3, "based_on": 3})
     assert [each.owner for each in current_suppressions(empty_folder.ledger)] == ["billing"]
 
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from dashboard_monitor.app.pages import holds, rules
+from dashboard_monitor.app.pages import holds, rule_editor
 from dashboard_monitor.errors import EngineError
 from dashboard_monitor_tests.app.conftest import TILE_BAND, words
 from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, MONDAY, REPEATED, TUESDAY, Lake
@@ -61,7 +61,7 @@ def test_a_release_outlasts_its_request_and_happens_once(empty_folder, start, sl
 
 
 def test_a_backtest_outlasts_its_request_and_happens_once(web, slowed):
-    go, calls = slowed(rules, "backtest_edit")
+    go, calls = slowed(rule_editor, "backtest_edit")
     first, second = (web.post("/rules/edit", data=BACKTEST) for _ in range(2))
     assert second.url == first.url and "Backtesting tile-band" in words(first, "progress")
     go.set()
@@ -76,22 +76,22 @@ def test_a_backtest_that_fails_says_so_and_does_not_count_as_tried(web, monkeypa
     def failing(*_, **__):
         raise error
 
-    monkeypatch.setattr(rules, "backtest_edit", failing)
+    monkeypatch.setattr(rule_editor, "backtest_edit", failing)
     page = web.post("/rules/edit", data=BACKTEST)
     assert page.status_code == status and shown in page.text and f"tile-band failed: {error}" in caplog.text
     assert not re.search(r'name="tried" value="\w', page.text)
 
 
 def test_a_backtest_shows_how_far_it_has_got(web, slowed, monkeypatch):
-    go, _ = slowed(rules, "backtest_edit")
-    waiting, told = rules.backtest_edit, threading.Event()
+    go, _ = slowed(rule_editor, "backtest_edit")
+    waiting, told = rule_editor.backtest_edit, threading.Event()
 
     def partway(*arguments, progress, **options):
         progress(45, 180)
         told.set()
         return waiting(*arguments, progress=progress, **options)
 
-    monkeypatch.setattr(rules, "backtest_edit", partway)
+    monkeypatch.setattr(rule_editor, "backtest_edit", partway)
     page = web.post("/rules/edit", data=BACKTEST)
     assert told.wait(30) and "It has judged 25% of the last 90 nights." in words(web.get(page.url), "progress")
     go.set()

@@ -4,9 +4,11 @@ from datetime import date, timedelta
 
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.ledger.suppressions import save_suppression
-from dashboard_monitor.night.hindsight import backtest, series_history, series_of
+from dashboard_monitor.night.hindsight import backtest, backtest_edit, series_history, series_of
 from dashboard_monitor.night.preview import blocking_flags
 from dashboard_monitor.project.rules import Rule, Suppression
+from dashboard_monitor_tests.builders import tile
+from dashboard_monitor_tests.monitor import BILLED
 
 
 def test_history_is_replayed_without_the_warehouse(monitor):
@@ -60,3 +62,29 @@ def test_the_preview_gives_what_promoted_rules_would_flag(monitor):
     lifting = Suppression(name="s", type="DRIFT", reason="r", owner="o", unblocks=["nulls", "jump"])
     save_suppression(ledger, lifting, author="test", based_on=0)
     assert set(preview()) == {"jump", "slices", "range"}
+
+
+def test_a_backtest_counts_only_the_nights_and_flags_within_its_scope(monitor):
+    monitor.spoil("UPDATE gold.daily SET amount = amount * 2 WHERE day = '2026-03-09'")
+    monitor.backfill(3)
+    monitor.show(BILLED, tile("COUNT(1)", "count"))
+    monitor.next()
+    project, ledger = monitor.folder.project, monitor.folder.ledger
+    for kind, limit, scope, nights in [
+        ("ANOMALY", {"band": {}, "overrides": ["tile-band"]}, {"widget": "count"}, 1),
+        ("ANOMALY", {"max": 1e9}, {"viewer": "acme"}, 0),
+        ("SLICE_DEVIATION", {"max": 1e9}, {"slice": "TX"}, 4),
+        ("SLICE_DEVIATION", {"max": 1e9}, {"slice": "Texas"}, 0),
+        ("DRIFT", {"watch": "mean", "max": 1e9}, {"column": "amount"}, 4),
+        ("DRIFT", {"watch": "mean", "max": 1e9}, {"column": "memo"}, 0),
+        ("DRIFT", {"watch": "columns"}, {"column": "memo"}, 4),
+        ("DRIFT", {"watch": "definition"}, {}, 0),
+        ("CONSISTENCY", {"threshold": 1}, {}, 0),
+    ]:
+        found = backtest(project, ledger, Rule(name="tested", type=kind, scope=scope, **limit))
+        assert (len(found.nights), found.alert_nights) == (nights, []), (kind, limit, scope)
+
+    now, edited = backtest_edit(
+        project, ledger, Rule(name="tile-band", type="ANOMALY", band={}, scope={"widget": "count"})
+    )
+    assert (now.alert_nights, now.nights_elsewhere, edited.nights_elsewhere) == ([], [date(2026, 3, 9)], [])

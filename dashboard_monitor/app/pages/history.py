@@ -4,25 +4,37 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from fastapi import APIRouter, HTTPException, Response
+from pydantic import BaseModel
 from ruamel.yaml import YAML
 
 from dashboard_monitor.app.context import Visit, Visiting
+from dashboard_monitor.app.editing import NEXT_RUN, ask_first, one_at_a_time
 from dashboard_monitor.app.forms import Posted
+from dashboard_monitor.app.pages.rule_editor import change_to, put_in_force
+from dashboard_monitor.app.pages.suppressions import gate_effects
 from dashboard_monitor.app.rendering import done, link, paged
-from dashboard_monitor.ledger.changes import changes
-from dashboard_monitor.ledger.rules import SEED_AUTHOR, delete_rule, save_rule, seed_rules
-from dashboard_monitor.ledger.versions import audit_trail, latest_versions, save_version
+from dashboard_monitor.ledger.changes import changes, without_edit
+from dashboard_monitor.ledger.rules import SEED_AUTHOR, seed_rules
+from dashboard_monitor.ledger.versions import audit_trail, latest_versions, require_latest, save_version
 from dashboard_monitor.model.decisions import Acceptance, Acknowledgement, RuleVersion, SuppressionVersion, Version
-from dashboard_monitor.model.gate import HoldChange, HoldEvent
+from dashboard_monitor.model.gate import DECIDED, HoldEvent
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.night.history import rules_in_force
-from dashboard_monitor.project.rules import RULES_FILE, Rule, read_calendar
+from dashboard_monitor.project.rules import RULES_FILE, Rule, Suppression, read_calendar
 
 _TABLES: dict[str, type[Version]] = {"rule": RuleVersion, "suppression": SuppressionVersion}
 
 router = APIRouter(prefix="/history")
+
+
+class Undo(NamedTuple):
+    version: int
+    """The one that made the change."""
+    based_on: int
+    in_words: str
 
 
 @dataclass(frozen=True)
@@ -34,8 +46,12 @@ class Entry:
     name: str
     details: list[str]
     url: str | None = None
-    undo: tuple[str, int, int] | None = None
-    """The button's word, the version that it brings back (0 for none at all), and the version now in force."""
+    undo: Undo | None = None
+
+
+class _Outcome(NamedTuple):
+    definition: BaseModel | None
+    in_words: str
 
 
 @router.get("")
@@ -46,29 +62,36 @@ def history(visit: Visiting, page: int = 1) -> Response:
 
 
 @router.post("/revert")
+@one_at_a_time()
 def revert(visit: Visiting, form: Posted) -> Response:
-    """The old definition is saved as a new version, so a revert is on record and can itself be reverted."""
+    """The result is saved as a new version, so a revert is on record and can itself be reverted."""
     ledger, name, table = visit.ledger, form["name"], _TABLES.get(form["kind"])
-    known = {str(each.version): each.definition for each in audit_trail(ledger, table, name)} if table else {}
-    if not (table and known and form["to"] in ("0", *known)):
+    known = {each.version: each.definition for each in audit_trail(ledger, table, name)} if table else {}
+    version = next((number for number in known if str(number) == form["version"]), None)
+    if table is None or version is None or form.based_on not in known:
         raise HTTPException(404, f"There is no such version of {name!r}.")
-    definition = known.get(form["to"])
-    if table is not RuleVersion:
-        save_version(ledger, table, name, definition, author=visit.person, based_on=form.based_on)
-    elif isinstance(definition, Rule):
-        save_rule(ledger, definition, author=visit.person, based_on=form.based_on)
-    else:
-        delete_rule(ledger, name, author=visit.person, based_on=form.based_on)
-    outcome = f"is back at version {form['to']}" if definition else "is removed"
-    return done("/history", f"{name} {outcome}. It takes effect on the next run.")
+    if (outcome := _reverting(known.get(version - 1), known[version], known[form.based_on])) is None:
+        raise HTTPException(409, f"That change to {name} has been reverted, or a later one rests on it.")
+    wanted, current, deed = outcome.definition, known[max(known)], f"Revert this change to {name}"
+    question = None
+    if table is RuleVersion:
+        assert wanted is None or isinstance(wanted, Rule)
+        question = put_in_force(visit, form, change_to(visit, name, wanted), deed, "/history")
+    elif wanted != current:
+        assert isinstance(wanted, Suppression | None) and isinstance(current, Suppression | None)
+        require_latest(latest_versions(ledger, table), name, form.based_on)
+        if not (question := ask_first(visit, form, deed, gate_effects(current, wanted), "/history")):
+            save_version(ledger, table, name, wanted, author=visit.person, based_on=form.based_on)
+    return question or done("/history", f"Reverted {name}: {outcome.in_words}. {NEXT_RUN}")
 
 
 @router.get(f"/{RULES_FILE}")
 def export(visit: Visiting) -> Response:
     rules = rules_in_force(visit.project, visit.ledger)
-    names = {rule.name for rule in rules}
-    # A file may not name a rule that has since been deleted.
-    rules = [rule.model_copy(update={"overrides": tuple(n for n in rule.overrides if n in names)}) for rule in rules]
+    # A file may not override a rule that has since been deleted, or one of another kind.
+    known = {(rule.name, rule.kind) for rule in rules}
+    overrides = {rule: tuple(name for name in rule.overrides if (name, rule.kind) in known) for rule in rules}
+    rules = [rule.model_copy(update={"overrides": overrides[rule]}) for rule in rules]
     parts = {"rules": rules, "calendar": read_calendar(visit.project.root)}
     text, yaml = io.StringIO(), YAML(pure=True)
     yaml.indent(sequence=4, offset=2)
@@ -90,14 +113,19 @@ def _edits(visit: Visit, kind: str) -> Iterator[Entry]:
         before, current = definitions.get((each.name, each.version - 1)), latest[each.name]
         is_seed = _is_seed(each)
         deed = "Seeded" if is_seed else "Deleted" if not each.definition else "Edited" if before else "Added"
-        undo = None
-        if each == current:
-            undo = ("Revert", each.version - 1, current.version)
-        elif each.definition not in (None, current.definition):
-            undo = ("Restore", each.version, current.version)
+        outcome = None if is_seed else _reverting(before, each.definition, current.definition)
+        undo = outcome and Undo(each.version, current.version, outcome.in_words)
         url = link(f"/{kind}s/edit", name=each.name) if current.definition else None
         details = changes(before, each.definition) if each.definition and not is_seed else []
         yield Entry(each.changed_at, each.author, deed, kind, each.name, details, url, undo)
+
+
+def _reverting(before: BaseModel | None, after: BaseModel | None, current: BaseModel | None) -> _Outcome | None:
+    """What is left if one change is taken back. None if nothing of it remains, or if a later one rests on it."""
+    if before is None or after is None or current is None:
+        return _Outcome(before, "it comes back" if before else "it is removed") if current == after else None
+    reverted = without_edit(current, before, after)
+    return _Outcome(reverted, "; ".join(changes(current, reverted))) if reverted and reverted != current else None
 
 
 def _is_seed(version: Version) -> bool:
@@ -116,5 +144,5 @@ def _decisions(visit: Visit) -> Iterator[Entry]:
         )
         name = name if change.widget or change.dataset else change.name
         yield Entry(change.made_at, change.author, deed, "a change to", name, [change.reason, change.in_words])
-    for hold in ledger.select(HoldEvent, change=HoldChange.RELEASED):
-        yield Entry(hold.recorded_at, hold.person or "", "Released", "table", hold.table, [hold.reason])
+    for hold in ledger.select(HoldEvent, change=DECIDED):
+        yield Entry(hold.recorded_at, hold.person or "", hold.change.deed, "table", hold.table, [hold.reason])

@@ -1,0 +1,86 @@
+"""What a backtest found for one version of the rules."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from dashboard_monitor.detect.rulebook import covers
+from dashboard_monitor.model.results import Result, worst_first
+from dashboard_monitor.model.wording import counted
+from dashboard_monitor.night.rule_holds import RuleHold
+from dashboard_monitor.project.rules import Rule
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """All but `elsewhere` is within the scope of the rule that was tested."""
+
+    judged: Collection[date] = ()
+    """The nights on which there was something to judge."""
+    flags: Sequence[Result] = ()
+    elsewhere: Sequence[Result] = ()
+    """The flags outside that scope, on the dashboards that were tested."""
+    holds: Sequence[RuleHold] = ()
+    """Those that the gate made under these same limits."""
+    other_holds: Sequence[RuleHold] = ()
+    """Those that it made under other limits. Whether these would have made them is not known."""
+    untested: Sequence[str] = ()
+    """The dashboards that there was no time for."""
+
+    @property
+    def nights(self) -> list[date]:
+        """Those whose outcome is known. With none, the rule is untested rather than quiet."""
+        return sorted({*self.judged, *self.alert_nights} - {*self.unknown_nights})
+
+    @property
+    def alerts(self) -> list[Result]:
+        return [flag for flag in self.flags if not flag.suppressed]
+
+    @property
+    def alert_nights(self) -> list[date]:
+        return sorted({*(flag.date for flag in self.alerts), *(hold.night for hold in self.holds)})
+
+    @property
+    def blocked_nights(self) -> list[date]:
+        """Those on which a blocking rule is broken."""
+        held = (hold.night for hold in self.holds if hold.rule.blocking)
+        return sorted({*(flag.date for flag in self.alerts if flag.blocking), *held})
+
+    @property
+    def unknown_nights(self) -> list[date]:
+        return sorted({hold.night for hold in self.other_holds} - {*self.alert_nights})
+
+    @property
+    def nights_elsewhere(self) -> list[date]:
+        return sorted({flag.date for flag in self.elsewhere if not flag.suppressed})
+
+    @property
+    def outcomes(self) -> dict[date, str]:
+        """In a word or two, for any night."""
+        words = defaultdict(lambda: "not judged", dict.fromkeys(self.judged, "quiet"))
+        words |= dict.fromkeys(self.unknown_nights, "not known")
+        words |= {day: counted(count, "flag") for day, count in Counter(flag.date for flag in self.alerts).items()}
+        words |= {hold.night: "held gold" if hold.rule.blocking else "flagged" for hold in self.holds}
+        return words
+
+
+def tally(
+    tested: Rule,
+    judging: Sequence[Rule],
+    judged: Collection[date],
+    flags: Sequence[Result],
+    holds: Sequence[RuleHold],
+    untested: Sequence[str],
+) -> Backtest:
+    """Of one side, on which the rules in `judging` cover the scope of the one that is tested."""
+    inside, outside, same, other = list[Result](), list[Result](), list[RuleHold](), list[RuleHold]()
+    for flag in worst_first(flags):
+        is_inside = (flag.type, flag.watch) == (tested.type, tested.watch) and covers(tested.scope, flag)
+        (inside if is_inside else outside).append(flag)
+    for hold in holds if judging else ():
+        if rule := next(filter(hold.would_recur_under, judging), None):
+            same.append(hold._replace(rule=rule))
+        else:
+            other.append(hold)
+    return Backtest(judged if judging else (), inside, outside, same, other, untested)
