@@ -119,3 +119,20 @@ def test_a_doubled_load_shows_in_its_pairs_though_rows_repeat_anyway(monitor):
     assert flag.value == 100 and "ran twice" in flag.cause
     with reading(monitor.folder.project) as warehouse:
         assert warehouse.query(flag.sql) == [(100,)]
+
+
+def events(text):
+    return [replace(night, weight=night.value) for night in total([float(each) for each in text], "count")]
+
+
+@pytest.mark.parametrize(
+    "nights",
+    ["0" * 24, "011" + "0" * 18 + "20001000", "00000100101000000000002000000002000", "01101110100000103001012"],
+)
+def test_a_tile_of_rare_events_is_no_news_when_it_has_none(nights):
+    assert alert_nights(events(nights), 1) == []
+
+
+@pytest.mark.parametrize("nights", ["0" * 24 + "9", "1" * 14 + "0", "1000000" * 5 + "0"])
+def test_a_count_that_breaks_a_long_habit_is_news(nights):
+    assert alert_nights(events(nights), 1) == [len(nights) - 1]

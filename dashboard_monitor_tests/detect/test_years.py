@@ -204,3 +204,31 @@ def test_a_season_of_holidays_that_was_no_news_does_not_widen_the_band():
     both_years = {start + n: factor for start in (THEN, BY_WEEKDAY) for n, factor in holidays.items()}
     later = BY_WEEKDAY + 55
     assert alerted(business(later, both_years | {later: 0.7}), later - 1) == [later]
+
+
+@pytest.mark.parametrize("factor", [3, 0.3])
+def test_an_odd_day_is_excused_only_once(factor):
+    assert alerted(business(BY_DATE, dict.fromkeys((THEN, BY_WEEKDAY, BY_DATE), factor))) == [BY_DATE]
+
+
+def test_two_odd_days_running_are_excused_twice():
+    assert alerted(business(BY_DATE + 2, dict.fromkeys((THEN, THEN + 1, BY_WEEKDAY, BY_DATE), 0.3))) == []
+
+
+def test_a_peak_is_due_although_another_came_some_weeks_before():
+    assert alerted(business(BY_DATE, {THEN - 18: 2, THEN: 3, BY_DATE - 18: 2})) == [BY_DATE]
+
+
+def test_last_year_does_not_excuse_a_missing_monthly_peak():
+    last = night("2027-04-01")
+    firsts = {n: 1.8 for n in range(last) if day(n).day == 1}
+    assert alerted(business(last, firsts), last) == [last]
+    assert alerted(business(last, firsts | {last: 1.8}), last) == []
+
+
+def test_a_flag_on_a_yearly_day_says_what_last_year_would_show():
+    values = business(BY_WEEKDAY, {THEN: 3, BY_WEEKDAY: 1.5})
+    (flag,) = flagged_on(total(values), BY_WEEKDAY)
+    remark, _, shown = flag.message.rpartition(" ")
+    assert remark.endswith("A day like 2026-03-17 would now show about")
+    assert float(shown.rstrip(".").replace(",", "")) == pytest.approx(2 * values[-1], rel=0.05)

@@ -17,7 +17,7 @@ def count(values: Floats) -> Ints:
     return np.asarray(np.einsum("...i->...", ~np.isnan(values), dtype=np.intp))  # `sum` is slow along a short axis
 
 
-def ranked(ordered: Floats, place: Ints) -> Floats:
+def ranked(ordered: Floats | NDArray[np.float32], place: Ints) -> Floats:
     """Each series' value at a place of its own, counted from 0 along the last axis."""
     within = np.minimum(np.maximum(place, 0), ordered.shape[-1] - 1)
     starts = np.arange(0, ordered.size, ordered.shape[-1]).reshape(within.shape)

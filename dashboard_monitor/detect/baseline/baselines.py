@@ -169,7 +169,9 @@ class Baseline:
         is_passing = self.is_newcomer & (self.nights < self.nights_to_learn + window - 1)
         # A total to date never makes up for a first weekend, so a flag for it would outlast the learning.
         is_unseen = self.days.accumulates & (count(self.days.steps(self.faults.actual)[:, :-1:WEEK]) == 0)
-        chances[~panel.seen[:, -1] | is_passing | is_unseen | (self.nights == 0)] = 1
+        # A count of failures may never have been anything but 0.
+        is_always_zero = ~(np.abs(panel.values) > 0).any(axis=1) & ~panel.blank[:, -1] & ~self.is_faulty
+        chances[~panel.seen[:, -1] | is_passing | is_unseen | is_always_zero | (self.nights == 0)] = 1
         if self.yearly:
             chances[self.yearly.was_shut] = 1
         with_its_tile = (panel.totals != np.arange(len(chances))) & self.presence.empty[panel.totals, -1]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import gammaln, xlogy
 
 from dashboard_monitor.detect.baseline.arrays import Floats, Mask, count, deviation, divide, known_or, mean
 from dashboard_monitor.detect.baseline.days import Days
@@ -13,6 +14,8 @@ from dashboard_monitor.model.definitions import Form
 
 _OUTAGES_FORGIVEN = 2
 """A third empty night that was flagged shows a habit."""
+_NO_COINCIDENCE = 1e-5
+"""The chance that rows which come at random make one a night for twelve nights, or one each Monday for four weeks."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,11 @@ class Presence:
         # The same weekday a week apart differs by noise alone, and not by rhythm or season.
         variance = deviation(rows[:, WEEK:] - rows[:, :-WEEK]) ** 2 / 2
         varies = np.nansum(np.abs(rows - mean(rows)[:, None]), axis=1) > 1e-6
-        is_sample = varies | (gap_rate > 0) | weekdays.all(axis=1)
+        is_rare = _is_rare(panel, rows, (is_known & empty)[:, :-1], closed[:, :-1])
+        is_sample = varies | (gap_rate > 0) | weekdays.all(axis=1) | is_rare
+        dispersion = np.maximum(known_or(variance / mean(rows), 1.0 * is_sample), is_rare)
         lately = known_or(mean(rows[:, -3 * WEEK :]), mean(rows))
-        return cls(empty, closed, gap_rate, lately, known_or(variance / mean(rows), 1.0 * is_sample), is_sample)
+        return cls(empty, closed, gap_rate, lately, dispersion, is_sample)
 
     def chance_of_none(self, busyness: Floats, is_unproven: Mask) -> Floats:
         """That tonight is empty. A series that `is_unproven` is not trusted to be steadier than chance."""
@@ -59,6 +64,18 @@ class Presence:
         per_row = known_or(divide(np.log(dispersion), dispersion - 1), 1)
         by_rows = np.exp(-known_or(self.rows * busyness, 1) * per_row)
         return np.where(self.closed[:, -1], 1, np.maximum(by_rows, self.gap_rate))
+
+
+def _is_rare(panel: Panel, rows: Floats, empty: Mask, closed: Mask) -> Mask:
+    """A total of rare events, whose few nights with rows would otherwise pass for a schedule."""
+    is_sparse = empty.any(axis=1) | (panel.is_form(Form.COUNT) & (rows == 1).any(axis=1))
+    is_rare = is_sparse & (count(rows) > 0) & ~panel.is_slice
+    counts = np.where(empty, 0, rows)[is_rare]
+    rate = mean(counts)[:, None]
+    log_chance = np.nansum(xlogy(counts, rate) - rate - gammaln(counts + 1), axis=1)  # as Poisson's
+    keeps_no_schedule = ((counts > 0) & closed[is_rare]).sum(axis=1) > _OUTAGES_FORGIVEN
+    is_rare[is_rare] = keeps_no_schedule | (log_chance > np.log(_NO_COINCIDENCE))
+    return np.asarray(is_rare)
 
 
 def empty_nights(panel: Panel, days: Days) -> Mask:

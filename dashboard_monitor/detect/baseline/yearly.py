@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from typing import Self
 
 import numpy as np
@@ -38,6 +38,10 @@ _A_YEAR_AGO = LAST_YEAR.weeks_before * WEEK - 1
 """The column of tonight's weekday in last year's stretch."""
 _NEAR = 5 * WEEK - 1
 """So many nights hold a slow drift, and a monthly peak's last time."""
+_SHIFT = 2
+"""The same weekday and the same date are up to so many days apart."""
+_A_MONTH_BEFORE = -26
+"""And any night before it: a monthly day that moves for weekends can come this soon again."""
 _DEVIATIONS_PER_MEDIAN = 1.48
 """Of errors that are normal."""
 
@@ -116,15 +120,42 @@ class Yearly:
     @cached_property
     def effects(self) -> Floats:
         """What tonight may add to its forecast, or NaN: a column for each way in which last year clearly differed."""
-        weekday = self.forecast.weekly[:, -1]
-        to_effect = self._growth + weekday - self.forecast.due[:, -1]
         # A season may turn a few days earlier or later than it did.
-        columns = [self._week_ending(ahead) + to_effect for ahead in (0, WEEK - 1)]
-        for day in self._matches:
-            effect = self._if_clear(self._last.on(day, self._plain) + to_effect)
+        columns = [self._if_odd(self._week_ending(ahead) + self._to_effect) for ahead in (0, WEEK - 1)]
+        for day, effect in self._events.items():
             # An odd day may come on top of its weekday, or be the same whatever the weekday.
-            columns += [effect, effect + self._last.on(day, self._last.weekly) - weekday]
+            columns += [effect, effect + self._last.on(day, self._last.weekly) - self.forecast.weekly[:, -1]]
         return np.column_stack([self._if_clear(each) for each in columns])
+
+    def event(self, row: int) -> tuple[date, float] | None:
+        """The oddest night of last year that tonight could repeat, and what that would add to the forecast."""
+        effects = [(day, float(each[row])) for day, each in self._events.items() if not np.isnan(each[row])]
+        return max(effects, key=lambda each: abs(each[1]), default=None)
+
+    @cached_property
+    def _events(self) -> dict[date, Floats]:
+        """What each of last year's matching nights added, unless that has come already, a day or two ago."""
+        events = {}
+        for day in self._matches:
+            effect = self._if_odd(self._last.on(day, self._plain) + self._to_effect)
+            around = [day + timedelta(days=ahead) for ahead in range(-_SHIFT, _SHIFT + 1)]
+            then = np.column_stack([self._last.on(each, self._plain) + self._to_effect for each in around])
+            had, has_had = ((divide(e, effect[:, None]) > ALIKE).sum(axis=1) for e in (then, self._risen[:, -_SHIFT:]))
+            events[day] = np.where(has_had < had, effect, np.nan)
+        return events
+
+    @cached_property
+    def _to_effect(self) -> Floats:
+        """Added to one of last year's values, it gives how far that is from tonight's forecast."""
+        return np.asarray(self._growth + self.forecast.weekly[:, -1] - self.forecast.due[:, -1])
+
+    @cached_property
+    def _risen(self) -> Floats:
+        return np.asarray(self.actual - self.forecast.due[:, :-1])
+
+    def _if_odd(self, effect: Floats) -> Floats:
+        """An ordinary day of last year is no excuse for a month's big day that does not come."""
+        return np.where(np.abs(effect + self.forecast.must) > self._clear, self._if_clear(effect), np.nan)
 
     @cached_property
     def ranges(self) -> Floats:
@@ -193,14 +224,16 @@ class Yearly:
         sides = (np.where((side > 0) & (side <= 2 * WEEK), self._plain, np.nan) for side in (ahead, -ahead))
         level = np.maximum(*(median(side, least=WEEK // 2) for side in sides))
         height = self._last.on(day, self._plain) - level
-        is_a_rival = (np.abs(ahead) > WEEK) & (ahead >= -_NEAR)
-        rivals = np.fmax.reduce(self._last.plain[:, is_a_rival], axis=1) - level
+        others = known_or(np.where((np.abs(ahead) > WEEK) & (ahead >= -_NEAR), self._last.plain, np.nan), -np.inf)
+        # One other peak may be a yearly one too, unless it came a month before. Two show that peaks are common.
+        monthly = others[:, ahead <= _A_MONTH_BEFORE].max(axis=1, initial=-np.inf)
+        rivals = np.maximum(monthly, np.sort(others, axis=1)[:, -2]) - level
         return np.where(ALIKE * height > np.maximum(rivals, self._clear), height, np.nan)
 
     def _is_due(self, day: date, height: Floats) -> Mask:
         """Tonight is the last on which the peak of that day could come, and it has not come yet."""
         is_tonight, is_in_doubt = np.zeros((2, len(height)), dtype=bool)
-        risen = self.actual - self.forecast.due[:, :-1]
+        risen = self._risen
         ways = zip(anniversaries(day, 1, self.working), anniversaries(day, -1, self.working), strict=True)
         for coming, before in ways:
             if coming is None:

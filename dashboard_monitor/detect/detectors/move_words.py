@@ -49,11 +49,8 @@ class MoveWords:
             nights = found.nights[row]
             progress = f"{nights} of {NIGHTS_TO_LEARN} nights" if nights < NIGHTS_TO_LEARN else "no comparable history"
             sentences.append(f"It is still learning ({progress}), so a wide threshold stood in.")
-        elif rule.band and found.yearly and found.peak[row]:
-            peaks = found.yearly.peaks
-            sentences.append(f"A yearly peak was due by now, as on {max(peaks, key=lambda day: peaks[day][row])}.")
-        elif rule.band and (step := self._step(expected)):
-            sentences.append(step)
+        elif rule.band and (remark := self._last_year() or self._step(expected)):
+            sentences.append(remark)
         return " ".join(sentences)
 
     def overshoot(self, rule: Rule) -> str | None:
@@ -103,6 +100,19 @@ class MoveWords:
         else:
             gap = "against" if self._found.in_points[self._row] else movement(expected, self.value)
         return f"is {self.show(self.value)}, {gap} {yardstick} {self.show(expected)}"
+
+    def _last_year(self) -> str | None:
+        found, row = self._found, self._row
+        if found.yearly is None:
+            return None
+        if found.peak[row] and found.value[row] < found.stand_in[row] / 2 + found.own[row] / 2:
+            peaks = found.yearly.peaks
+            return f"A yearly peak was due by now, as on {max(peaks, key=lambda day: peaks[day][row])}."
+        if (event := found.yearly.event(row)) is None:
+            return None
+        day, effect = event
+        again = found.start[row] + found.scale.back(found.yearly.forecast.due[:, -1:] + effect)[row, 0]
+        return f"A day like {day} would now show about {self.show(float(again))}."
 
     def _step(self, expected: float | None) -> str | None:
         found, row = self._found, self._row
