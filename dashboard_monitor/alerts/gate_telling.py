@@ -46,10 +46,19 @@ class GateTelling:
             message=title,
             cause=self._cause(checks[0]) if checks else "",
             customers_see=self._held_at(holds, first) if first else self._not_held(checks[0]),
-            next_step=_next_step(first) if first else self._after_a_warning(incident, checks[0]),
+            next_step=self._after_a_hold(holds) if first else self._after_a_warning(incident, checks[0]),
             details=tuple(details[:MOST_DETAILS]),
             findings=1 + len(details),
             parties=tuple(dict.fromkeys(parties)),
+        )
+
+    def _after_a_hold(self, holds: Sequence[Hold]) -> str:
+        """It names a table that has the failing rows, before one that only goes with it."""
+        behind = self.gate.lineage.behind
+        hold = min(holds, key=lambda each: (each.failed_table not in behind([each.table]), each.due))
+        return (
+            "Mend the input, then `dashboard-monitor replay`. "
+            f"If the rows are right, `dashboard-monitor release {hold.table} --reason TEXT`."
         )
 
     def _after_a_warning(self, incident: Incident, result: Result) -> str:
@@ -87,6 +96,8 @@ class GateTelling:
             return f"{result.table} with the last good rows of {slices or 'the slices that failed'}"
         if self.gate.ending_of(result):
             return ""
+        if hold := self.gate.holds.get(result.table or ""):
+            return self._held_at([hold], hold)
         if result.shuts_gate:
             return f"whatever reads {result.table}, as the gate holds nothing for it"
         return f"whatever reads {result.table}, as a warning holds nothing" if result.stage is Stage.GATE else ""
@@ -102,13 +113,6 @@ class GateTelling:
             for tile in sorted(tiles, key=lambda tile: (bool(tile.value), tile.dashboard, tile.title))
             if tile.series.context == DEFAULT_CONTEXT and held & self.gate.lineage.read_by(tile.definition.tables)
         ]
-
-
-def _next_step(hold: Hold) -> str:
-    return (
-        "Mend the input, then `dashboard-monitor replay`. "
-        f"If the rows are right, `dashboard-monitor release {hold.table} --reason TEXT`."
-    )
 
 
 def _day(day: date) -> str:

@@ -126,6 +126,9 @@ class GateWitness:
         return GateTelling(self).describe(incident, failures)
 
     def _same_load(self, result: Result) -> Iterator[str]:
+        # The tile gate fails all the tables that a widget joins, and their holds blame the first.
+        if result.rule == TILE_GATE and (hold := self.holds.get(result.table or "")) and hold.failed_check == TILE_GATE:
+            yield f"stop {hold.failed_table or hold.table}"
         if result.stage is Stage.GATE and not result.shuts_gate:
             yield f"load {result.table} {result.date}"
             stopped = {hold.failed_table or hold.table for hold in self.holds.values() if hold.night == result.date}

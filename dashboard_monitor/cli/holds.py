@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def replay(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
-    """Retry the last night, if it left anything held, quarantined, late or unfinished."""
+    """Retry the last night, if it left anything held, quarantined, late, unfinished or unmonitored."""
     from dashboard_monitor.gate.replay import night_to_replay
     from dashboard_monitor.ledger.holds import open_holds
     from dashboard_monitor.ledger.opening import project_ledger

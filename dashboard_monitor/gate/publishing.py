@@ -75,7 +75,8 @@ def _changes_since(gate: Gate, build: Build, versions: _Versions) -> Iterator[Re
     if versions[build.written_to] != build.version:
         yield objection(gate, build.table, f"the staged rows of {build.table} changed after they were built")
     if build.base and versions[build.table] not in (build.base, build.version):
-        yield objection(gate, build.table, f"{build.table} changed after some of its rows were staged to be kept")
+        why = "changed after some of its rows were staged to be kept, so the night needs a `replay`"
+        yield objection(gate, build.table, f"{build.table} {why}")
 
 
 def _expose(

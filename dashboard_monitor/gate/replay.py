@@ -5,7 +5,7 @@ from datetime import date
 from dashboard_monitor.gate.hold_status import quarantines
 from dashboard_monitor.ledger.holds import in_force, last_gated_night, open_holds
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.nights import gate_results
+from dashboard_monitor.ledger.nights import changed_since_monitored, gate_results
 from dashboard_monitor.lineage.tables import load_medallion
 from dashboard_monitor.model.gate import HoldEvent, Progress, Publication
 from dashboard_monitor.model.results import BUILD, Result
@@ -48,5 +48,6 @@ def awaits_replay(project: Project, ledger: Ledger, night: date) -> bool:
 def night_to_replay(project: Project, ledger: Ledger) -> date | None:
     """The last night, if anything at all is left over from it."""
     night = last_gated_night(ledger)
-    left = open_holds(load_medallion(project), ledger) or quarantines(ledger)
+    is_unmonitored = any(each.date == night for each in changed_since_monitored(ledger))
+    left = is_unmonitored or open_holds(load_medallion(project), ledger) or quarantines(ledger)
     return night if night and (left or _failed_builds(ledger, night) or awaits_replay(project, ledger, night)) else None

@@ -1,10 +1,12 @@
 """Which nights have been run, and what their latest runs found."""
 
 from collections.abc import Collection
-from datetime import date
+from datetime import date, datetime
 
+from dashboard_monitor.ledger.holds import published_tables
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.questions import Wanted
+from dashboard_monitor.model.gate import Publication
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import COLLECTORS, TRIPPED, WIDGET_STAGES, Outcome, Stage, StageRun
@@ -32,6 +34,14 @@ def last_collected(ledger: Ledger, until: date) -> date | None:
 def latest_night(ledger: Ledger) -> date | None:
     """The night that speaks for the present: the last one observed or, before any is, the last backfilled."""
     return last_evaluated(ledger, observed=True) or last_evaluated(ledger)
+
+
+def changed_since_monitored(ledger: Ledger) -> list[Publication]:
+    """The tables whose rows were replaced after the latest observed night's values were computed."""
+    night = last_evaluated(ledger, observed=True)
+    runs = latest_runs(ledger, night, night) if night else []
+    computed = min((run.ran_at for run in runs if run.stage in WIDGET_STAGES), default=datetime.max)
+    return [each for each in published_tables(ledger).values() if each.changed_at > computed]
 
 
 def tiles_between(ledger: Ledger, since: date, until: date, **where: Wanted) -> list[Observation]:

@@ -211,7 +211,7 @@ def suggested_metrics(project: Project, ledger: Ledger) -> list[Suggestion]:
 
 def learning_remark(ledger: Ledger, night: date) -> str | None:
     learning = sorted(ledger.select(Learning, night, night), key=lambda row: (row.widget is None, row.name))
-    named = listed([f"{row.name} ({row.nights} of {row.nights_needed} nights)" for row in learning])
+    named = listed(list(dict.fromkeys(f"{row.name} ({row.nights} of {row.nights_needed} nights)" for row in learning)))
     return f"Still learning, so judged by wide thresholds: {named}." if learning else None
 
 

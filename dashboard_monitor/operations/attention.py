@@ -14,6 +14,7 @@ from dashboard_monitor.ledger.holds import held_tables, last_gated_night, publis
 from dashboard_monitor.ledger.incidents import open_incidents
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import (
+    changed_since_monitored,
     failures_between,
     gate_results,
     last_evaluated,
@@ -170,6 +171,9 @@ class Attention:
             yield concern(None, f"These did not run for {night}: {', '.join(missing)}.")
         if any(run.ran_at > runs[Stage.FLAGS].ran_at for run in runs.values()):
             yield concern(None, f"{night} was collected again, and detection has not finished since.")
+        for changed in changed_since_monitored(self.ledger):
+            message = f"{changed.table} was published for {changed.date}, and has not been monitored since."
+            yield from (concern(reader, message) for reader in self.lineage.dashboards_reading(changed.table))
         widgets, failures = widgets_between(self.ledger, night, night), defaultdict(list)
         for failure in failures_between(self.ledger, night, night):
             failures[failure.dashboard].append(failure)

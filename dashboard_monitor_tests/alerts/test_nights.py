@@ -4,8 +4,9 @@ import pytest
 
 from dashboard_monitor.alerts.outbox.queue import notices_of
 from dashboard_monitor.ledger.suppressions import save_suppression
+from dashboard_monitor.orchestration.launch import launcher
 from dashboard_monitor.project.rules import Suppression
-from dashboard_monitor_tests.alerts.conftest import DUPLICATE, JUMP, REPAIR, SECRET, events, night
+from dashboard_monitor_tests.alerts.conftest import DUPLICATE, JUMP, NIGHT, REPAIR, SECRET, events, night
 from dashboard_monitor_tests.builders import board, data, tile
 
 LINKS = {
@@ -192,3 +193,35 @@ def test_a_failed_refresh_is_told(lake, desk, service):
     night(lake)
     (told,) = hook.accepted[0].json["incidents"]
     assert told["title"].startswith("refresh_ran on claims: no refresh") and told["owners"] == ["bi-team"]
+
+
+JOINED = {
+    "gold.a_rates": {"sql": "SELECT * FROM silver.rates"},
+    "gold.claims": {"sql": "SELECT * FROM silver.claims", "checks": [{"unique": "id"}]},
+}
+
+
+@pytest.mark.parametrize(
+    ("fault", "released"), [(DUPLICATE, "gold.claims"), ("UPDATE silver.rates SET rate = 100", "gold.a_rates")]
+)
+def test_tables_that_are_held_together_are_one_incident(lake, desk, service, fault, released):
+    desk.route({"team": (hook := service())})
+    lake.sql("CREATE TABLE silver.rates AS SELECT 1 AS rate")
+    lake.dashboard(board(data("SELECT * FROM gold.claims, gold.a_rates"), tile("SUM(amount * rate)")))
+    lake.rules("alert_rules", {"rules": [{"name": "cap", "type": "ANOMALY", "max": 5000, "blocking": True}]})
+    lake.configure(tables=JOINED)
+    assert [night(lake).code, night(lake, 1, fault).code] == [0, 1]
+    (told,) = (each for request in hook.accepted for each in request.json["incidents"])
+    assert "gold.claims held at 14 March" in told["customers_see"]
+    assert f"release {released} " in told["next_step"]
+
+
+def test_rows_that_were_published_and_never_monitored_are_not_called_right(lake):
+    night(lake)
+    lake.sql(JUMP)
+    with launcher(lake.project, NIGHT, NIGHT) as jobs:
+        assert jobs.publish(NIGHT).success
+    (unmonitored,) = concerns(lake, "not_evaluated")
+    assert unmonitored["message"] == "gold.claims was published for 2026-03-14, and has not been monitored since."
+    lake("replay")
+    assert ([kpi.value for kpi in lake.kpis(NIGHT)], concerns(lake, "not_evaluated")) == ([3000], [])
