@@ -1,7 +1,9 @@
 """Reading a YAML file into a model, with errors that name the file, the key and the fix."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -61,10 +63,15 @@ def describe_errors(error: ValidationError) -> str:
     )
 
 
+@lru_cache(maxsize=16)  # the app reads the project again for every page
+def _parsed(text: bytes) -> Any:
+    """As YAML 1.2, in which NO and ON are text and a repeated key is an error."""
+    return YAML(typ="safe", pure=True).load(text) or {}
+
+
 def read_yaml(path: Path, model: type[Model], context: object = None) -> Model:
     try:
-        # YAML 1.2, in which NO and ON are text and a repeated key is an error.
-        return model.model_validate(YAML(typ="safe", pure=True).load(path.read_bytes()) or {}, context=context)
+        return model.model_validate(deepcopy(_parsed(path.read_bytes())), context=context)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except ValidationError as error:
