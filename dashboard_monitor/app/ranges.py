@@ -63,8 +63,9 @@ def readings_for(visit: Visit, rule: Rule) -> Readings:
 
 def _readings(reach: Reach, history: History, places: dict[str, Place]) -> Iterator[Reading]:
     panel, rule = history.panel, reach.rule
+    is_judged = panel.seen & ~panel.absent & (panel.blank | ~np.isnan(panel.values))  # a tile of text breaks no range
     for row, series in enumerate(panel.series):
-        place, columns = places[series.entity], np.flatnonzero(panel.seen[row] & ~panel.absent[row])
+        place, columns = places[series.entity], np.flatnonzero(is_judged[row])
         if not (columns.size and reach.judges(place, series)):
             continue
         night = history.nights[panel.days[columns[-1]]]

@@ -6,6 +6,7 @@ from dashboard_monitor.ledger.changes import differences_from_file
 from dashboard_monitor.ledger.rules import seed_rules
 from dashboard_monitor.ledger.versions import audit_trail
 from dashboard_monitor.model.decisions import RuleVersion
+from dashboard_monitor.model.runs import WIDGET_STAGES
 from dashboard_monitor.night.hindsight import backtest_edit
 from dashboard_monitor.project.rules import Rule
 from dashboard_monitor_tests.app.conftest import ME, TILE_BAND, rules_of, words
@@ -190,6 +191,17 @@ def test_a_stored_override_that_does_nothing_is_pointed_out_and_not_exported(web
     seed_rules(empty_folder.ledger, [Rule(name="old", type="ANOMALY", max=1, overrides=["slice-band"])])
     assert "In place of slice-band, which has no effect" in words(web.get("/rules"))
     assert "overrides" not in web.get("/history/alert_rules.yaml").text
+
+
+def test_a_range_is_shown_in_each_tiles_own_units(monitor, web):
+    denied = "COUNT_IF(status = 'denied') / COUNT(1)"
+    points = tile(f"100 * {denied}", "points", show={"format": {"type": "number-plain", "suffix": "%"}})
+    monitor.show(points, tile("MAX(state)", "text"))
+    monitor.next(WIDGET_STAGES)
+    form = JUMP | {"test": "range", "max": "0.25", "scope.dashboard": "claims", "action": "limits"}
+    shown = words(web.post("/rules/edit", data=form))
+    assert "claims: points Breaks it Latest: 20% On 2026-03-11. As a limit, type 20 Allowed: at most 0.25%" in shown
+    assert shown.count("Latest:") == 1 and "jump" not in rules_of(monitor.folder)
 
 
 def test_the_export_is_a_rules_file_that_matches_the_ledger(web, empty_folder):
