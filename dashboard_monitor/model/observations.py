@@ -15,6 +15,10 @@ from dashboard_monitor.model.series import Dimensions, Series, slice_name
 from dashboard_monitor.model.values import Plain
 
 
+ARBITRARY = "it shows one of several rows that have no order, so its dataset needs an ORDER BY that leaves no tie"
+"""Why no rule can judge a tile."""
+
+
 class Standing(StrEnum):
     """How a value was come by."""
 

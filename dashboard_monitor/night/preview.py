@@ -31,9 +31,9 @@ from dashboard_monitor.project.rules import FlagType, Rule
 def blocking_flags(
     project: Project, ledger: Ledger, warehouse: Warehouse, night: date, changed: Collection[str]
 ) -> list[Result]:
-    """The promoted rules that the data in `warehouse` breaks, on the dashboards named in `changed`.
+    """The blocking rules that the data in `warehouse` breaks, on the dashboards named in `changed`.
 
-    With none promoted, it reads no data. A flag's `previous` is its value on the last published night, as held nights
+    If no rule blocks, it reads no data. A flag's `previous` is its value on the last published night, as held nights
     are no evidence. Wherever such a rule cannot be evaluated, there is a result whose outcome is an error. A flag
     that a suppression lets through is marked as suppressed.
     """

@@ -9,7 +9,7 @@ from dashboard_monitor.detect.rulebook import Rulebook, covers
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.definitions import Definition, Place
-from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.observations import ARBITRARY, Observation
 from dashboard_monitor.model.results import Result, Subject
 from dashboard_monitor.model.runs import WIDGET_STAGES, Outcome, Stage
 from dashboard_monitor.model.series import WHOLE_NIGHT, Context, Series
@@ -53,6 +53,9 @@ class Evidence:
         for failure in (each for each in self.collected if isinstance(each, Result)):
             if failure.stage in stages and failure.dashboard and self._applies(rule, failure):
                 yield Place(**failure.names()), failure.message
+        for each in (each for each in self.collected if isinstance(each, Observation) and each.is_arbitrary):
+            if each.stage in stages and self._applies(rule, each.definition):
+                yield Place(**each.definition.names()), ARBITRARY
         for definition in self._seen(rule):
             if (unknown := self.lineage.unknown(definition.tables)) and self._applies(rule, definition):
                 yield Place(**definition.names()), f"the lineage of {min(unknown)} is not known"

@@ -26,7 +26,7 @@ from dashboard_monitor.ledger.nights import (
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.coverage import WidgetsSeen
 from dashboard_monitor.model.incidents import LAST_MILE, Incident, IncidentState, Watcher
-from dashboard_monitor.model.observations import Standing
+from dashboard_monitor.model.observations import ARBITRARY, Standing
 from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
 from dashboard_monitor.model.wording import counted, elapsed, spelled
 from dashboard_monitor.night.deadlines import night_due
@@ -193,6 +193,8 @@ class Attention:
             {tile.dashboard for tile in unjudged if self.lineage.read_by(tile.definition.tables).isdisjoint(held)}
         ):
             yield concern(name, "It was held when last computed, so it was not judged.")
+        for each in {each.series.entity: each for each in widgets if each.is_arbitrary}.values():
+            yield concern(each.dashboard, f"{each.title} was not judged: {ARBITRARY}.")
         for each in {each.series.entity: each for each in widgets if each.omits_marks and each.message}.values():
             yield Concern("truncated", each.dashboard, f"{each.title} is {each.message}.", details={"night": night})
 

@@ -25,7 +25,7 @@ from dashboard_monitor.orchestration.monitor_run import MonitorRun, step
 from dashboard_monitor.orchestration.naming import RESOURCE, audited_key, table_key
 from dashboard_monitor.orchestration.tags import Mark, is_whole_job
 
-_TILE_GATE = "No widget that computes would fail on the staged rows, and they break no promoted rule."
+_TILE_GATE = "No widget that computes would fail on the staged rows, and they break no blocking rule."
 
 _Yielded = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult | dg.AssetCheckEvaluation]
 

@@ -16,7 +16,7 @@ from dashboard_monitor.project.yaml_files import Strict, suggest
 
 
 class Action(StrEnum):
-    """What follows when a check or a promoted rule fails. None of them publishes the failed rows."""
+    """What follows when a check or a blocking rule fails. None of them publishes the failed rows."""
 
     CONTINUE = "continue"
     QUARANTINE_SLICE = "quarantine_slice"

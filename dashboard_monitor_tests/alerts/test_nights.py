@@ -225,3 +225,18 @@ def test_rows_that_were_published_and_never_monitored_are_not_called_right(lake)
     assert unmonitored["message"] == "gold.claims was published for 2026-03-14, and has not been monitored since."
     lake("replay")
     assert ([kpi.value for kpi in lake.kpis(NIGHT)], concerns(lake, "not_evaluated")) == ([3000], [])
+
+
+def test_a_tile_that_could_show_any_of_its_rows_is_not_called_right(lake):
+    lake.dashboard(board(data(), tile("amount", title="Billed", raw=True)))
+    night(lake)
+    (unjudged,) = concerns(lake, "not_evaluated")
+    assert unjudged["message"].startswith("Billed was not judged: it shows one of several rows")
+
+
+def test_such_a_tile_does_not_slip_past_a_blocking_rule(lake):
+    lake.dashboard(board(data(), tile("amount", title="Billed", raw=True)))
+    lake.rules("alert_rules", {"rules": [{"name": "cap", "type": "ANOMALY", "max": 100, "blocking": True}]})
+    assert night(lake).code == 1
+    (held,) = concerns(lake, "held")
+    assert "the blocking rule cap cannot be evaluated: it shows one of several rows" in held["message"]
