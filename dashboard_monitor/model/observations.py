@@ -14,7 +14,6 @@ from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import Dimensions, Series, slice_name
 from dashboard_monitor.model.values import Plain
 
-
 ARBITRARY = "it shows one of several rows that have no order, so its dataset needs an ORDER BY that leaves no tie"
 """Why no rule can judge a tile."""
 
