@@ -168,6 +168,16 @@ def test_freshness_of_a_weekday_feed(lake, last_day, settings, outcome):
     assert ("where state = NV" in verdict.message) == ("by" in settings)
 
 
+def test_a_past_outage_does_not_become_the_limit_of_freshness(lake):
+    lake.folder.sql(
+        """CREATE SCHEMA IF NOT EXISTS bronze; CREATE TABLE bronze.t AS SELECT day::DATE AS day
+        FROM generate_series(DATE '2026-01-05', DATE '2026-03-05', INTERVAL 1 DAY) days(day)
+        WHERE day NOT BETWEEN '2026-02-01' AND '2026-02-10'"""
+    )
+    (verdict,) = verdicts(lake, {"freshness": {"column": "day"}}, table="bronze.t")
+    assert (verdict.outcome, verdict.threshold) == ("failed", "2 days")
+
+
 def test_added_and_declared_columns_are_evolution_and_the_rest_is_drift(lake):
     nights = [
         ("1, 'a'", "id, note", {}, "not_evaluated: still learning: it needs 1 more night of history"),

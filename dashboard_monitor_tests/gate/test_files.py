@@ -7,7 +7,7 @@ import pytest
 from dashboard_monitor.engines.duckdb.files import engine
 from dashboard_monitor.errors import InputError, QueryError
 from dashboard_monitor.gate.loading import load_files
-from dashboard_monitor_tests.gate.conftest import MONDAY
+from dashboard_monitor_tests.gate.conftest import MONDAY, TUESDAY
 
 FIRST = "id,city,amount,day\n1,Austin,10.50,2026-03-01\n"
 BOTH = [(1, "Austin", Decimal("10.50"), date(2026, 3, 1)), (2, "Reno", Decimal("1200.25"), date(2026, 3, 14))]
@@ -149,6 +149,14 @@ def test_parquet_files_are_joined_only_where_no_value_changes(load):
     assert load({"f2.parquet": "SELECT '2' AS n, 'b' AS s"}).startswith("f2.parquet, column n: it is VARCHAR here")
     assert load({}, columns={"n": "int"}) == [(1, "a"), (2, "b")]
     assert load({"f2.parquet": b"PAR1"}).startswith("f2.parquet: it is not a whole Parquet file")
+
+
+def test_a_parquet_column_that_loses_its_fractions_is_drift(lake):
+    lake.declare({"bronze.t": {"files": "f.parquet", "checks": [{"schema": "learned"}]}})
+    for night, value in ((MONDAY, "1.5::DOUBLE"), (TUESDAY, "1::INT")):
+        engine().sql(f"SELECT {value} AS amount").write_parquet(str(lake.folder.root / "f.parquet"))
+        lake.night(night)
+    assert lake.verdict(TUESDAY, "schema").message == "drift: amount went from double to int"
 
 
 def test_a_refusal_quotes_no_value_from_a_file_with_a_hidden_column(load):

@@ -114,10 +114,13 @@ class _Feed:
 
     @property
     def longest_gap(self) -> timedelta | None:
-        gaps = [
+        """One that stands far above all the others was an outage, and must not excuse the next."""
+        if len(self._days) < _DAYS_TO_LEARN:
+            return None
+        *_, second, longest = sorted(
             later - earlier - DAY * self._days_off_between(earlier, later) for earlier, later in pairwise(self._days)
-        ]
-        return max(gaps) if len(self._days) >= _DAYS_TO_LEARN else None
+        )
+        return min(longest, 2 * second)
 
     @cached_property
     def days_off(self) -> frozenset[int]:

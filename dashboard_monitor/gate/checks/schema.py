@@ -72,5 +72,7 @@ class Schema(Check):
     def _may_go(self, old: Type, new: Type, *, is_declared: bool) -> bool:
         if new.is_float and (old.kind == "decimal" or (is_declared and old.is_integer)):
             return False
+        if new.is_integer and not (old.is_integer or is_declared):
+            return False
         # A file's numbers get whichever type their values need.
         return widens(old, new) or (self.table.spec.files is not None and old.is_number and new.is_number)

@@ -122,7 +122,7 @@ class Tested:
         name = self._column(field)
         if not name or datepart not in _UNITS or not re.fullmatch(r"[1-9]\d{0,4}", str(interval)):
             raise NotUnderstoodError("it needs a column, and a whole number of minutes, hours or days")
-        return self._entry(freshness={"column": name, "within": f"{interval}{_UNITS[datepart]}"})
+        return self._entry(freshness={"column": name, "within": f"{interval}{_UNITS[datepart]}", "working_days": False})
 
     def _counts(self, other: str, wrong: str) -> Entry:
         own, theirs = f"SELECT COUNT(*) {self._rows}", f"SELECT COUNT(*) FROM {_quoted(self.table_of(other))}"
