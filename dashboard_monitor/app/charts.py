@@ -126,9 +126,9 @@ def chart(
 
 def round_levels(low: float, high: float, floor: float = -math.inf, ceiling: float = math.inf) -> list[float]:
     """Steps of 1, 2 or 5 times a power of ten, which take in both ends."""
-    if math.isclose(low, high):
-        low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
     low, high = max(low, floor), min(high, ceiling)
+    if math.isclose(low, high):
+        low, high = max(low - (abs(low) / 10 or 1), floor), min(high + (abs(high) / 10 or 1), ceiling)
     rough = high / _TICKS - low / _TICKS
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(size * power for size in (1, 2, 5, 10) if size * power >= rough)

@@ -21,6 +21,11 @@ from dashboard_monitor.model.past import underlying
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.night.hindsight import BandedValue, series_history, series_of
 
+NIGHTS_CHARTED = 4 * WEEK
+"""Each night's band is worked out afresh, which is most of a page's time."""
+AFTERMATH = timedelta(days=WEEK)
+"""How far a chart goes on after the night that it is about."""
+
 _MOST_SLICES = 8
 
 
@@ -42,11 +47,11 @@ class FlagEvidence:
 
     @cached_property
     def readings(self) -> list[BandedValue]:
-        until = min(self.flag.date + timedelta(days=2 * WEEK), self.visit.night or date.max)
+        until = min(self.flag.date + AFTERMATH, self.visit.night or date.max)
         if self.flag.widget is None and (self.flag.watch is None or self.flag.watch.is_event):
             return []
         return series_history(
-            self.visit.project, self.visit.ledger, series_of(self.flag), LOOKBACK_NIGHTS, max(until, self.flag.date)
+            self.visit.project, self.visit.ledger, series_of(self.flag), NIGHTS_CHARTED, max(until, self.flag.date)
         )
 
     @cached_property

@@ -13,11 +13,14 @@ from fastapi import HTTPException
 from dashboard_monitor.app.cards import narrowed_to
 from dashboard_monitor.app.charts import Chart, chart, whole_of
 from dashboard_monitor.app.context import Visit
-from dashboard_monitor.app.evidence import Redefinition, redefinitions
+from dashboard_monitor.app.evidence import AFTERMATH, NIGHTS_CHARTED, Redefinition, redefinitions
 from dashboard_monitor.app.slices import SliceChange, period_changes, slice_changes
-from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK
-from dashboard_monitor.ledger.nights import flags_between, widgets_between
+from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import check_results, flags_between, widgets_between
+from dashboard_monitor.model.decisions import Acceptance, Acknowledgement, RuleVersion, SuppressionVersion
 from dashboard_monitor.model.definitions import Placement
+from dashboard_monitor.model.gate import HoldEvent
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import Aspect, PeriodValue, underlying
 from dashboard_monitor.model.periods import DAY, Grain
@@ -29,7 +32,6 @@ from dashboard_monitor.night.hindsight import BandedValue, series_history
 from dashboard_monitor.project.rules import FlagType, Severity
 
 _YEAR = timedelta(days=365)
-_AFTERMATH = timedelta(days=2 * WEEK)
 
 
 class NightRow(NamedTuple):
@@ -57,21 +59,26 @@ class WidgetHistory:
     series: Series
     night: date
     totals: dict[date, Observation]
-    """By night, oldest first, from a year before this one."""
+    """By night, oldest first."""
 
     @classmethod
-    def read(cls, visit: Visit, series: Series, asked: date | None) -> Self:
+    def read(cls, visit: Visit, series: Series, asked: date | None, *, whole_year: bool = False) -> Self:
         """With no night asked for, the last on which the widget was computed."""
-        night = visit.night_asked(asked)
-        where = {"entity": {series.entity}, "measure": {series.measure}} | narrowed_to([series])
-        rows = widgets_between(visit.ledger, night - _YEAR, visit.night_asked(date.max), **where)
+        night, last = visit.night_asked(asked), visit.night_asked(date.max)
+        _read_ahead(visit.ledger, series, night)
+        since, until = (night - _YEAR, last) if whole_year else _around(night)
+        rows = widgets_between(visit.ledger, since, until, **_rows_of(series))
+        rows = [row for row in rows if row.series.measure == series.measure]
         contexts = {row.series.context for row in rows}
         if series.context == DEFAULT_CONTEXT and series.context not in contexts:  # it may have only viewers
             series = series._replace(context=min(contexts, key=str, default=DEFAULT_CONTEXT))
         totals = {row.date: row for row in sorted(rows, key=lambda row: row.date) if row.series == series.total}
-        if not totals:
-            raise HTTPException(404, f"No night since {night - _YEAR} has seen this widget.")
-        return cls(visit, series, night if asked else min(night, max(totals)), totals)
+        night_shown = night if asked else min(night, max(totals, default=date.min))
+        if totals and (whole_year or night_shown == night):
+            return cls(visit, series, night_shown, totals)
+        if whole_year:
+            raise HTTPException(404, f"No night since {since} has seen this widget.")
+        return cls.read(visit, series, asked, whole_year=True)
 
     @cached_property
     def tile(self) -> Observation:
@@ -87,8 +94,8 @@ class WidgetHistory:
     @cached_property
     def days(self) -> list[date]:
         """The nights that the page lists. They go on a little after its own, to show what came of it."""
-        last = min(self.night + _AFTERMATH, max(self.night, *self.totals))
-        return dates(last - timedelta(days=LOOKBACK_NIGHTS - 1), last)
+        last = min(self.night + AFTERMATH, max(self.night, *self.totals))
+        return dates(last - timedelta(days=NIGHTS_CHARTED - 1), last)
 
     @cached_property
     def grain(self) -> Grain | None:
@@ -104,7 +111,7 @@ class WidgetHistory:
     @property
     def earlier(self) -> date | None:
         """The night whose page lists the nights just before these, if there are any."""
-        return self.days[0] - _AFTERMATH - DAY if min(self.totals) < self.days[0] else None
+        return self.days[0] - AFTERMATH - DAY if min(self.totals) < self.days[0] else None
 
     def has_history(self, series: Series) -> bool:
         """A chart over time keeps its other slices only to explain its marks."""
@@ -158,7 +165,7 @@ class WidgetHistory:
     @cached_property
     def marks(self) -> list[Observation]:
         """Of every measure of a chart with no time axis, on the night."""
-        where = {"entity": {self.series.entity}} | narrowed_to([self.series])
+        where = _rows_of(self.series)
         found = self.visit.ledger.current(Observation, self.night, self.night, stage=Stage.CHARTS, **where)
         return [row for row in found if row.series.dimensions]
 
@@ -167,7 +174,7 @@ class WidgetHistory:
         """Of every measure of a chart over time, as they were last recorded by the night."""
         if self.tile.grain is None:
             return []
-        where = {"entity": {self.series.entity}, "grain": {self.tile.grain.value}} | narrowed_to([self.series])
+        where = _rows_of(self.series) | {"grain": {self.tile.grain.value}}
         return [row for row in self.visit.ledger.past(self.night, **where) if row.series.context == self.series.context]
 
     @cached_property
@@ -181,7 +188,7 @@ class WidgetHistory:
             firsts = {(flag.period, flag.value): flag for own in flags.values() for flag in reversed(own)}
             found = [Revision(f.date, self._window_on(f.date), f.expected, f.value, f) for f in firsts.values()]
         else:
-            where = {"entity": {self.series.entity}, "measure": {self.series.measure}} | narrowed_to([self.series])
+            where = _rows_of(self.series) | {"measure": {self.series.measure}}
             rows = self.visit.ledger.current(PeriodValue, self.days[0], self.days[-1], is_revision=True, **where)
             found = [
                 Revision(row.date, row.grain.in_words(row.first_day), row.previous, row.value, flag)
@@ -216,3 +223,24 @@ class WidgetHistory:
         """Those that are suppressed come last."""
         own = (flag for flag in self._flags if self.series.dimensions in ((), flag.series.dimensions))
         return sorted(own, key=lambda flag: flag.suppressed)
+
+
+def _around(night: date) -> tuple[date, date]:
+    """The nights that are read. They take in the line on a card, and a night before all those that are listed."""
+    return night - timedelta(days=LOOKBACK_NIGHTS), night + AFTERMATH
+
+
+def _rows_of(series: Series) -> dict[str, set[str]]:
+    return {"entity": {series.entity}} | narrowed_to([series])
+
+
+def _read_ahead(ledger: Ledger, series: Series, night: date) -> None:
+    """Most of what the page will ask, in one statement."""
+    with ledger.reading_ahead() as ahead:
+        for table in (Acceptance, Acknowledgement, HoldEvent, RuleVersion, SuppressionVersion):
+            ahead.select(table)
+        widgets_between(ahead, *_around(night), **_rows_of(series))
+        widgets_between(ahead, night, night, entity=series.entity)
+        flags_between(ahead, *_around(night), entity=series.entity)
+        check_results(ahead, night, night)
+        ahead.select(Placement, entity=series.entity)

@@ -6,7 +6,7 @@ import subprocess
 from playwright.sync_api import expect
 
 from dashboard_monitor_tests.app.conftest import COMMAND, LAST, TRIPLE_TEXAS, rules_of
-from dashboard_monitor_tests.app.test_pages import PAGES, incident_page
+from dashboard_monitor_tests.app.test_pages import CLAIMS_PAGES, PAGES, incident_page
 
 
 def test_an_edited_rule_and_a_new_suppression_change_the_next_night(monitor, page, monkeypatch):
@@ -30,7 +30,7 @@ def test_an_edited_rule_and_a_new_suppression_change_the_next_night(monitor, pag
     expect(page.get_by_role("status")).to_contain_text("Saved tile-band")
 
     page.goto(incident_page(monitor))
-    page.get_by_role("link", name="TX").click()
+    page.locator("#flags").get_by_role("link", name="TX").click()
     page.get_by_role("link", name="Suppress…").click()
     expect(page.get_by_label("Slice", exact=True)).to_have_value("TX")
     page.get_by_label("Reason").fill("Texas is rebilling")
@@ -45,7 +45,7 @@ def test_an_edited_rule_and_a_new_suppression_change_the_next_night(monitor, pag
     flags = json.loads(subprocess.check_output(night))
     assert {(flag["rule"], flag["suppressed"]) for flag in flags if flag["widget"]} == {("slice-band", True)}
     page.goto("/?q=billed")
-    expect(page.locator(".tile")).to_have_text("Billed main 18,000")
+    expect(page.locator(".tile")).to_have_text("Billed main · 2026-03-11 18,000")
 
     page.goto("/history")
     page.get_by_role("button", name="Revert tile-band").click()
@@ -65,7 +65,7 @@ def test_every_page_fits_a_phone_names_its_fields_and_loads_only_its_own_files(m
     page.on("request", lambda request: asked.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
     page.set_viewport_size({"width": 360, "height": 740})
-    for path in (*PAGES, incident_page(monitor)):
+    for path in (*PAGES, *CLAIMS_PAGES, incident_page(monitor)):
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
         unnamed = "fields => fields.filter(field => !field.labels.length && !field.ariaLabel).map(field => field.name)"

@@ -83,7 +83,7 @@ def test_a_hold_shows_every_cause_and_is_acknowledged_once(lake, page, web, doub
     assert "Billed main · 2026-03-10 35 Held Last judged 35 on 2026-03-09" in words(web.get("/"))
     lineage = words(web.get("/widget?id=claims/main/billed"), "lineage")
     assert "gold.totals Gold Held From silver.claims, silver.rates. Last published for 2026-03-09." in lineage
-    assert "silver.rates Silver 0 of 1 check passed. not_null" in lineage
+    assert "silver.rates Silver 1 of 2 checks passed. not_null" in lineage
 
 
 def test_a_release_shows_what_it_breaks_first_and_the_values_follow_it(lake, page, web, double_click):

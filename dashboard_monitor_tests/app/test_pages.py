@@ -158,7 +158,7 @@ def test_charts_leave_gaps_and_take_flat_or_empty_series():
     assert sparkline({}, days[0], days[4]) is chart([BandedValue(days[0], None, 1, 0, 2, False)], [], str) is None
     flat = chart([BandedValue(days[0], 0, None, None, None, True)], days, str)
     assert [level.label for level in flat.levels] == ["0.0", "0.5", "1.0"]
-    assert flat.flagged == [(100, 50, "2026-03-01: 0")]
+    assert flat.flagged == [(100, 100, "2026-03-01: 0")]
 
 
 def test_a_one_off_is_accepted_and_taken_back_and_each_night_keeps_its_evidence(monitor, web):

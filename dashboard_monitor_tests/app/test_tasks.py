@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from dashboard_monitor.app.pages import holds, rule_editor
+from dashboard_monitor.app.pages import releases, rule_editor
 from dashboard_monitor.errors import EngineError
 from dashboard_monitor_tests.app.conftest import TILE_BAND, words
 from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, MONDAY, REPEATED, TUESDAY, Lake
@@ -43,9 +43,9 @@ def test_a_release_outlasts_its_request_and_happens_once(empty_folder, start, sl
     lake.declare(CLAIMS, end_date=TUESDAY)
     lake.night(MONDAY, GOOD)
     lake.night(TUESDAY, REPEATED)
-    web, (go, calls) = start(), slowed(holds, "release_hold")
-    seen = re.search(r'name="seen" value="(.+?)"', web.get("/holds").text)[1]
-    form = {"table": "gold.totals", "seen": seen, "reason": "Known"}
+    web, (go, calls) = start(), slowed(releases, "release_hold")
+    seen = re.search(r'name="seen" value="(.+?)"', web.get("/holds/release?table=gold.totals").text)[1]
+    form = {"table": "gold.totals", "seen": seen, "reason": "Known", "action": "publish"}
     first, second = (web.post("/holds/release", data=form) for _ in range(2))
     rival = web.post("/holds/release", data=form | {"action": "discard"})
     assert (first.status_code, second.url) == (202, first.url) and "Releasing gold.totals" in words(first, "progress")

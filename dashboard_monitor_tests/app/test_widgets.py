@@ -19,6 +19,8 @@ from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.night.hindsight import BandedValue
 from dashboard_monitor.night.last_mile import check_last_mile
+from dashboard_monitor.operations.attention import Concern, DashboardState
+from dashboard_monitor.operations.health import DashboardHealth
 from dashboard_monitor_tests.app.conftest import LAST, TRIPLE_TEXAS, words
 from dashboard_monitor_tests.app.test_pages import incident_page
 from dashboard_monitor_tests.builders import bars, board, chart, data, line, tile
@@ -114,6 +116,15 @@ def test_what_is_broken_comes_before_what_was_acknowledged(charts, web):
     assert words(page, "attention").startswith("Needs attention High claims: The tile Last could not be computed.")
     assert re.findall(r'class="cover".*?>(.*?)<', page.text)[:2] == ["Last", "Billed"]
     assert "Last main · 2026-03-10 No value Error" in words(page) and "Last judged 999 on 2026-03-09" in words(page)
+
+
+def test_a_dashboard_whose_incident_is_acknowledged_stays_flagged_and_comes_after_a_broken_one():
+    def having(state, is_acknowledged=False):
+        return DashboardHealth("", concerns=[Concern("open", "", "", state=state, is_acknowledged=is_acknowledged)])
+
+    known, broken = having(DashboardState.FLAGGED, True), having(DashboardState.NOT_EVALUATED)
+    assert having(DashboardState.FLAGGED).rank < broken.rank < known.rank < DashboardHealth("").rank
+    assert known.state == "flagged"
 
 
 def test_a_chart_is_drawn_as_each_viewer_saw_it_with_its_restated_periods(charts, web):
@@ -217,9 +228,9 @@ def drawn(kind, cells, form=Form.SUM):
 def test_marks_stack_from_zero_both_ways_and_small_groups_are_pooled_only_if_they_add_up():
     bars = drawn("bar", {"TX": {"paid": 6, "open": 2, "refund": -2}})
     assert [(each.label, each.start, each.size) for each in bars.pieces("TX")] == [
-        ("TX / paid: 6", 25, 50),
-        ("TX / open: 2", 75, 16.7),
-        ("TX / refund: -2", 8.3, 16.7),
+        ("TX / paid: 6", 33.3, 40),
+        ("TX / open: 2", 73.3, 13.4),
+        ("TX / refund: -2", 20, 13.3),
     ]
     many = {"TX": {str(n): n for n in range(1, 11)}}
     assert drawn("bar", many).drawn["TX"]["(others)"] == 6 and not drawn("bar", many).leaves_some_out
