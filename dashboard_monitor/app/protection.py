@@ -43,10 +43,7 @@ class Source(NamedTuple):
 def protection_of(visit: Visit, tile: Observation, slice_columns: Collection[str]) -> Protection:
     """As it stands today, whatever night the widget is from."""
     rulebook = rulebook_of(visit.project, visit.ledger, rules_in_force(visit.project, visit.ledger))
-    metric, columns = (
-        rulebook.metric_of(tile.definition),
-        {folded(c) for each in slice_columns for c in each.split(" / ")},
-    )
+    metric, columns = rulebook.metric_of(tile.definition), set(map(folded, slice_columns))
     has_closed_periods = tile.grain is not None or (tile.period.last_day or tile.date) < tile.date
     can_be_raised = {FlagType.SLICE_DEVIATION: bool(columns), FlagType.RESTATEMENT: has_closed_periods}
 

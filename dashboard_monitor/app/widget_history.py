@@ -149,13 +149,21 @@ class WidgetHistory:
     @cached_property
     def slices(self) -> list[SliceChange]:
         """By column, largest first."""
-        if self.tile.date != self.night:
+        if self.tile.date != self.night or (self.tile.grain and not self.tile.is_evidence):  # it recorded no periods
             return []
         if self.tile.grain:
             found = period_changes((row for row in self.periods if row.series.total == self.series.total), self.night)
         else:
             found = slice_changes(self.visit.ledger, self.tile, self.night, self.night)
         return sorted(found, key=lambda each: (each.series.column, -abs(each.after or 0), each.name))
+
+    @property
+    def slice_columns(self) -> set[str]:
+        """On a night that was not judged, all that it may have."""
+        if self.tile.is_evidence and self.tile.date == self.night:
+            return {name for each in self.slices for name, _ in each.series.dimensions}
+        anatomy = self.tile.definition.anatomy
+        return {*(anatomy.groups if anatomy else ()), *self.visit.project.settings.slice_by}
 
     @cached_property
     def slice_flags(self) -> dict[Dimensions, Result]:
@@ -236,11 +244,12 @@ def _rows_of(series: Series) -> dict[str, set[str]]:
 
 def _read_ahead(ledger: Ledger, series: Series, night: date) -> None:
     """Most of what the page will ask, in one statement."""
+    since, until = _around(night)
     with ledger.reading_ahead() as ahead:
         for table in (Acceptance, Acknowledgement, HoldEvent, RuleVersion, SuppressionVersion):
             ahead.select(table)
-        widgets_between(ahead, *_around(night), **_rows_of(series))
+        widgets_between(ahead, since, until, **_rows_of(series))
         widgets_between(ahead, night, night, entity=series.entity)
-        flags_between(ahead, *_around(night), entity=series.entity)
+        flags_between(ahead, since, until, entity=series.entity)
         check_results(ahead, night, night)
         ahead.select(Placement, entity=series.entity)

@@ -10,12 +10,14 @@ from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.errors import EngineError
 from dashboard_monitor.ledger.holds import hold_decisions
 from dashboard_monitor.model.decisions import Acknowledgement
+from dashboard_monitor.model.gate import HoldChange, HoldEvent
 from dashboard_monitor.model.incidents import Incident
+from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.orchestration.naming import REPLAY_JOB
 from dashboard_monitor_tests.app.conftest import ME, words
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.conftest import Folder
-from dashboard_monitor_tests.gate.conftest import GOOD, MONDAY, REPEATED, TUESDAY, Lake
+from dashboard_monitor_tests.gate.conftest import GOOD, MONDAY, REPEATED, TUESDAY, WEDNESDAY, Lake
 from dashboard_monitor_tests.monitor import BILLED, Monitor
 
 TABLES = {
@@ -84,6 +86,14 @@ def test_a_hold_shows_every_cause_and_is_acknowledged_once(lake, page, web, doub
     lineage = words(web.get("/widget?id=claims/main/billed"), "lineage")
     assert "gold.totals Gold Held From silver.claims, silver.rates. Last published for 2026-03-09." in lineage
     assert "silver.rates Silver 1 of 2 checks passed. not_null" in lineage
+
+
+def test_a_hold_that_no_check_explains_says_why_and_keeps_its_earlier_reasons(lake, web):
+    stop = {"table": "gold.caps", "change": HoldChange.HELD, "reason": "the publish failed: no room"}
+    lake.folder.ledger.append([HoldEvent(**stop, date=WEDNESDAY, recorded_at=utc_now())])
+    text = words(web.get("/holds"), "gold.caps")
+    assert "the publish failed: no room On 1 earlier night it was held for something else 2026-03-10 range_cap" in text
+    assert "The first failing rows" not in text
 
 
 def test_a_release_shows_what_it_breaks_first_and_the_values_follow_it(lake, page, web, double_click):

@@ -35,6 +35,6 @@ def widget(visit: Visiting, id: str, view: Viewing, night: date | None = None, y
         address={"id": id} | view_of(history.series),
         card=cards.of([tile])[0] if tile.date == night else None,
         drawings=drawings(history),
-        protection=protection_of(visit, tile, {each.series.column for each in history.slices}),
+        protection=protection_of(visit, tile, history.slice_columns),
         sources=sources_of(visit, lineage, tile.definition.tables, night),
     )
