@@ -7,40 +7,21 @@ from datetime import timedelta
 from statistics import median
 from typing import Any
 
-from dashboard_monitor.collect.profiles import Measurement, collect_profiles
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.night.calendar import dates
 from dashboard_monitor.operations.holidays import country_that_explains
-from dashboard_monitor.project.settings import ProfileSettings
+from dashboard_monitor.operations.init.survey import Profile, is_empty, whole_table
 from dashboard_monitor.project.tables import layer_in_name
-from dashboard_monitor.queries.sources import Source, compile_source
-from dashboard_monitor.sql.names import Namespace, quote_dotted
 from dashboard_monitor.sql.syntax import quote_name
 
 MOST_SLICE_COLUMNS = 3
 MOST_SLICE_VALUES = 50
+KEY_ENDINGS = ("id", "key", "code", "uuid")
 
 _ODD = 0.2
 """A day is odd if its rows differ by this share from those of the same weekday in the weeks around it."""
-_KEY_NAME = re.compile(r"(^|_)(id|key|code|uuid)$", re.IGNORECASE)
-_TABLE_NAME = re.compile(r"([\w-]+\.)?[\w-]+\.[\w-]+")
-
-Profile = dict[str, dict[str, Measurement]]
-"""By column, then by metric."""
-
-
-def profile_each(sources: Iterable[Source], runner: Runner) -> dict[Source, Profile]:
-    """Those that cannot be read are left out."""
-    profiles = {}
-    for source, found in collect_profiles(list(sources), runner, ProfileSettings(top_k=0)).items():
-        if isinstance(found, list):
-            profile: Profile = defaultdict(dict)
-            for measurement in found:
-                if measurement.column is not None:
-                    profile[measurement.column][measurement.metric] = measurement
-            profiles[source] = profile
-    return profiles
+_KEY_NAME = re.compile(rf"(^|_)({'|'.join(KEY_ENDINGS)})$", re.IGNORECASE)
 
 
 def slice_columns(dashboards: Sequence[Dashboard], profiles: Iterable[Profile]) -> list[str]:
@@ -77,12 +58,6 @@ def governed_metrics(dashboards: Sequence[Dashboard]) -> dict[str, dict[str, Any
     return {name: {"titles": [titles[name]]} for name in sorted(places) if len(places[name]) > 1}
 
 
-def profile_tables(sources: Iterable[Source], runner: Runner) -> dict[str, Profile]:
-    names = sorted({name for source in sources for name in source.tables if _TABLE_NAME.fullmatch(name)})
-    tables = {_whole(name): name for name in names}
-    return {tables[source]: profile for source, profile in profile_each(tables, runner).items()}
-
-
 def holidays(tables: Mapping[str, Profile], runner: Runner) -> str | None:
     """The country whose holidays explain the odd days of the table and date column that cover the most days."""
     dated = [
@@ -94,7 +69,7 @@ def holidays(tables: Mapping[str, Profile], runner: Runner) -> str | None:
     if not dated:
         return None
     _, table, column = max(dated)
-    source, key = _whole(table), f"CAST({quote_name(column)} AS DATE)"
+    source, key = whole_table(table), f"CAST({quote_name(column)} AS DATE)"
     sql = f"SELECT {key}, COUNT(*) FROM {source.relation} WHERE {key} IS NOT NULL GROUP BY 1 ORDER BY 1 DESC LIMIT 730"
     rows = {row[0]: row[1] for row in runner.query(source, source.statement(sql))}
     days = dates(max(min(rows), max(rows) - timedelta(days=730)), max(rows)) if rows else []
@@ -106,31 +81,20 @@ def holidays(tables: Mapping[str, Profile], runner: Runner) -> str | None:
     return country_that_explains(odd, days)
 
 
-def _whole(table: str) -> Source:
-    return compile_source(f"SELECT * FROM {quote_dotted(table)}", Namespace())
-
-
-def or_its_tables(source: Source, profile: Profile, tables: Mapping[str, Profile]) -> Profile:
-    """A dataset of recent days can be empty today, and then its tables say more about its columns."""
-    if not _is_empty(profile):
-        return profile
-    return {name: found for table in source.tables for name, found in tables.get(table, {}).items() if name in profile}
-
-
-def _is_empty(profile: Profile) -> bool:
-    return all(metrics["null_pct"].value is None for metrics in profile.values())
+def key_columns(profile: Profile) -> list[str]:
+    return [name for name in profile if _KEY_NAME.search(name)]
 
 
 def starter_checks(tables: Mapping[str, Profile]) -> dict[str, dict[str, Any]]:
     """For each table, checks on its key-like columns that hold today."""
     declared: dict[str, dict[str, Any]] = {}
     for table, profile in tables.items():
-        keys = [name for name, metrics in profile.items() if _KEY_NAME.search(name) and metrics["null_pct"].value == 0]
+        keys = [name for name in key_columns(profile) if profile[name]["null_pct"].value == 0]
         unique = [name for name in keys if "alert_unique" in profile[name]]
         checks = [{kind: columns} for kind, columns in {"unique": unique[:1], "not_null": keys}.items() if columns]
         declared[table] = {
             **({} if layer_in_name(table) else {"layer": "gold"}),
-            **({"allow_empty": True} if _is_empty(profile) else {}),
+            **({"allow_empty": True} if is_empty(profile) else {}),
             "checks": checks,
         }
     return declared

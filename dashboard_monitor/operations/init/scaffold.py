@@ -13,23 +13,23 @@ from ruamel.yaml import YAML
 
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.dashboards.loading import file_name, name_of_file, read_file
-from dashboard_monitor.dashboards.model import Dashboard, default_sources
+from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.engines.duckdb.reader import open_reader
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.lineage.tables import declared_name
 from dashboard_monitor.operations.init import proposals
+from dashboard_monitor.operations.init.survey import Survey, survey_warehouse
 from dashboard_monitor.operations.schemas import write_schemas
 from dashboard_monitor.project.connections import WarehouseSettings
 from dashboard_monitor.project.dbt.declared import Declared
 from dashboard_monitor.project.dbt.models import read_dbt
 from dashboard_monitor.project.folder import SETTINGS_FILE
 from dashboard_monitor.project.settings import Deployment
-from dashboard_monitor.queries.sources import Source
 
 
 @dataclass(frozen=True)
 class Started:
-    dashboards: list[Dashboard]
+    survey: Survey
     slice_by: list[str]
     metrics: dict[str, dict[str, Any]]
     tables: dict[str, dict[str, Any]]
@@ -91,19 +91,14 @@ def _destinations(folder: Path, files: Sequence[Path]) -> dict[Path, Path]:
 
 
 def _propose(dashboards: list[Dashboard], duckdb: Path | None, deployment: Deployment) -> Started:
-    metrics = proposals.governed_metrics(dashboards)
-    if duckdb is None:
-        return Started(dashboards, proposals.slice_columns(dashboards, []), metrics, {})
-    bound = {key: s for key, s in default_sources(dashboards, deployment).items() if isinstance(s, Source)}
-    counted = {(dashboard.name, widget.dataset) for dashboard in dashboards for widget in dashboard.widgets}
-    with open_reader(duckdb) as warehouse:
-        runner = Runner(warehouse, datetime.now(UTC))
-        profiles = proposals.profile_each((source for key, source in bound.items() if key in counted), runner)
-        tables = proposals.profile_tables(bound.values(), runner)
-        holidays = proposals.holidays(tables, runner)
-    seen = [proposals.or_its_tables(source, profile, tables) for source, profile in profiles.items()]
-    slice_by, checks = proposals.slice_columns(dashboards, seen), proposals.starter_checks(tables)
-    return Started(dashboards, slice_by, metrics, checks, holidays=holidays)
+    survey, holidays = Survey(dashboards), None
+    if duckdb:
+        with open_reader(duckdb) as warehouse:
+            runner = Runner(warehouse, datetime.now(UTC))
+            survey = survey_warehouse(dashboards, deployment, runner)
+            holidays = proposals.holidays(survey.tables, runner)
+    slice_by, metrics = proposals.slice_columns(dashboards, survey.datasets), proposals.governed_metrics(dashboards)
+    return Started(survey, slice_by, metrics, proposals.starter_checks(survey.tables), holidays=holidays)
 
 
 def _yaml(content: Mapping[str, Any], schema: str, note: str) -> str:
