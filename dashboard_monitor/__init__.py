@@ -2,6 +2,7 @@
 
 # Each function imports what it needs, so that the commands that need no Dagster never pay for it.
 
+import logging
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from dashboard_monitor.orchestration.translator import MonitorTranslator
 
 __all__ = ["HeldError", "build_definitions", "build_tripwires", "publish_staged", "require_pass"]
+
+_LOG = logging.getLogger(__name__)
 
 
 def build_definitions(project_dir: Path | str, translator: "MonitorTranslator | None" = None) -> "Definitions":
@@ -48,10 +51,13 @@ def build_tripwires(project_dir: Path | str, assets: Mapping[str, "OwnAsset"]) -
 def require_pass(project_dir: Path | str, table: str, night: date | None = None) -> None:
     """Check a table as it stands now, and raise HeldError unless it passes. `night` is yesterday by default."""
     from dashboard_monitor.gate.external import check_table
+    from dashboard_monitor.operations.banner.writing import tell_viewers
     from dashboard_monitor.project.folder import load_project
 
     project = load_project(project_dir)
     results = check_table(project, table, night or project.settings.last_closed_night())
+    if problem := tell_viewers(project):
+        _LOG.error(problem)
     if failures := [result.headline for result in results if result.shuts_gate]:
         raise HeldError("; ".join(failures))
 
@@ -64,11 +70,13 @@ def publish_staged(project_dir: Path | str, staged: Mapping[str, str] | None = N
     Without `staged`, it takes every model that dbt staged, and publishes those that pass before it raises.
     """
     from dashboard_monitor.gate.external import publish_models, publish_tables
+    from dashboard_monitor.operations.banner.writing import changing_tables
     from dashboard_monitor.project.folder import load_project
 
     project = load_project(project_dir)
     night = night or project.settings.last_closed_night()
-    if staged is not None:
-        publish_tables(project, staged, night)
-    elif held := publish_models(project, (), night)[1]:
-        raise HeldError("; ".join(map(str, held)))
+    with changing_tables(project, _LOG.error):
+        if staged is not None:
+            publish_tables(project, staged, night)
+        elif held := publish_models(project, (), night)[1]:
+            raise HeldError("; ".join(map(str, held)))

@@ -27,17 +27,19 @@ class Trouble(StrEnum):
     RUN = "RUN"
     SILENCE = "SILENCE"
     LEDGER = "LEDGER"
+    STATUS_TABLE = "STATUS_TABLE"
 
 
 _ENDINGS = {
     Trouble.RUN: "a later run has ended with no crash.",
     Trouble.SILENCE: "a run has now ended.",
     Trouble.LEDGER: "the ledger can be read again.",
+    Trouble.STATUS_TABLE: "the status table has been written, or the project no longer has one.",
 }
 
 
 def trouble(part: str, night: date, message: str, cause: str, severity: Severity = Severity.CRITICAL) -> Result:
-    """`part` is a job's name, `silence` or `ledger`."""
+    """`part` is a job's name, `silence`, `ledger` or `status table`."""
     series = Series(EntityKind.MONITOR.id(part))
     return Result(date=night, series=series, severity=severity, message=message, cause=cause, origins=(part,))
 
@@ -84,6 +86,7 @@ class _OwnWitness:
         seen = {
             Trouble.RUN: "the last data that was published" if is_publish else "numbers left unchecked",
             Trouble.SILENCE: "numbers that may be stale, and that nothing has checked",
+            Trouble.STATUS_TABLE: "banners that may be out of date",
         }
         return replace(
             incident, message=failures[0].message, cause=failures[0].cause, customers_see=seen.get(self.kind, "")

@@ -77,6 +77,8 @@ def report_night(
         file_alerts(connection, project.routing, alerts, as_stored(now), acknowledged)
         write_mark(connection, REPORTED_UNTIL, began.isoformat())
     report_troubles(project, outbox, Trouble.LEDGER, [], night, now, links)
+    if not project.settings.status_table:  # no write will come to end it
+        report_troubles(project, outbox, Trouble.STATUS_TABLE, [], night, now, links)
     if failed is not None:
         report_troubles(project, outbox, Trouble.RUN, failed, night, now, links)
         if all(each.date <= (monitored or date.min) for each in open_troubles(outbox, Trouble.SILENCE)):

@@ -42,7 +42,7 @@ _PANELS = {
         _Command("incidents", "incidents"),
         _Command("incidents", "ack"),
         _Command("incidents", "accept", then_tells=True, telling_can_fail=False),
-        *_in_own_modules("deliver", "sql_alert"),
+        *_in_own_modules("deliver", "sql_alert", "banner"),
     ],
 }
 

@@ -21,7 +21,7 @@ def deliver(
     dismiss: Annotated[bool, typer.Option("--dismiss", help="First give up on what services have refused.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Try every notification that has not been delivered, now."""
+    """Try every notification that has not been delivered, now, and write the status table."""
     from dashboard_monitor.alerts.channels import adapters
     from dashboard_monitor.alerts.outbox.queue import dismiss_refused
     from dashboard_monitor.alerts.outbox.store import open_outbox
@@ -31,7 +31,7 @@ def deliver(
 
     if test and dismiss:
         raise InputError("give either --test or --dismiss")
-    loaded = load_project(project)
+    loaded, is_unwritten = load_project(project), False
     if test:
         attempts = send_tests(loaded.name, adapters(loaded, complain))
     else:
@@ -39,6 +39,7 @@ def deliver(
             if dismiss:
                 complain(f"Notices dismissed: {dismiss_refused(outbox):,}.")
             report_night(loaded, outbox, datetime.now(UTC))
+            is_unwritten = _tell_viewers(loaded)
             attempts = send_notices(loaded, outbox, Effort.EVERYTHING, complain)
     if not loaded.routing.channels:
         complain("Nobody is being told: rules/routing.yaml has no channel.")
@@ -46,11 +47,11 @@ def deliver(
         print_json(map(asdict, attempts))
     else:
         say("\n".join(map(str, attempts)) or "Nothing to send.")
-    finish(failed=any(attempt.is_failure for attempt in attempts))
+    finish(failed=is_unwritten or any(attempt.is_failure for attempt in attempts))
 
 
 def tell(project: Project, *, reread: bool = False) -> bool:
-    """Send what is pending, and return whether any of it failed."""
+    """Write the status table and send what is pending, and return whether any of it failed."""
     from dashboard_monitor.alerts.outbox.store import open_outbox
     from dashboard_monitor.alerts.reporting import report_night
     from dashboard_monitor.alerts.sender import Effort
@@ -59,12 +60,22 @@ def tell(project: Project, *, reread: bool = False) -> bool:
     with open_outbox(project) as outbox:
         if reread:
             report_night(project, outbox, datetime.now(UTC))
+        is_unwritten = _tell_viewers(project)
         attempts = send_notices(project, outbox, Effort.PENDING, complain)
     for line in dict.fromkeys(
         str(attempt) for attempt in attempts if attempt.channel in project.routing.channels or attempt.reason
     ):
         complain(line)
-    return any(attempt.is_failure for attempt in attempts)
+    return is_unwritten or any(attempt.is_failure for attempt in attempts)
+
+
+def _tell_viewers(project: Project) -> bool:
+    """Returns whether it failed. It comes before the notices are sent, as its failure is one of them."""
+    from dashboard_monitor.operations.banner.writing import tell_viewers
+
+    if problem := tell_viewers(project):
+        complain(problem)
+    return problem is not None
 
 
 def then_telling(command: Callable[..., None], *, can_fail: bool = True) -> Callable[..., None]:

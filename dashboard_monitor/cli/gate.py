@@ -53,6 +53,7 @@ def publish(
     from dashboard_monitor.ledger.nights import gate_results
     from dashboard_monitor.ledger.opening import project_ledger
     from dashboard_monitor.model.records import utc_now
+    from dashboard_monitor.operations.banner.writing import changing_tables
 
     tables = tables or []
     if staged and not len(set(map(str.lower, tables))) == len(tables) == len(staged):
@@ -61,10 +62,11 @@ def publish(
     night = _night(loaded, day)
     held: list[HeldError]
     try:
-        if staged:
-            published, held = publish_tables(loaded, dict(zip(tables, staged, strict=True)), night), []
-        else:
-            published, held = publish_models(loaded, tables, night)
+        with changing_tables(loaded):
+            if staged:
+                published, held = publish_tables(loaded, dict(zip(tables, staged, strict=True)), night), []
+            else:
+                published, held = publish_models(loaded, tables, night)
     except HeldError as error:
         published, held = [], [error]
     _say_limits(loaded)

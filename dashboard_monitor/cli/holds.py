@@ -79,8 +79,10 @@ def rollback(
 ) -> None:
     """Restore a table's previous publish, with any tables that were published with it."""
     from dashboard_monitor.gate.release import roll_back
+    from dashboard_monitor.operations.banner.writing import changing_tables
 
-    restored = roll_back(load_project(project), table, author or getpass.getuser(), reason)
+    with changing_tables(loaded := load_project(project)):
+        restored = roll_back(loaded, table, author or getpass.getuser(), reason)
     _print_publications(
         restored, "{table} has its previous rows again, and is held until different ones pass.", as_json
     )

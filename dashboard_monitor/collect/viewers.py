@@ -31,6 +31,11 @@ class Viewers:
         self._varies_by_reader = cache(self._principals.varies_by_reader) if self._principals else None
         self._who_has = cache(self._who_has_traits)
 
+    @property
+    def known(self) -> list[Viewer]:
+        """Without those whose query failed."""
+        return self._listing[0]
+
     def views_of(self, compiled: Iterable[C]) -> list[C]:
         """Each widget as each of its viewers sees it, or once if all see the same."""
         return [view for each in compiled for view in self._views(each)]

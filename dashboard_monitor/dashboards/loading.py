@@ -4,13 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from dashboard_monitor.dashboards.lakeview.banner import banner_document, without_banner
 from dashboard_monitor.dashboards.lakeview.bundles import bundled_dashboards
+from dashboard_monitor.dashboards.lakeview.dashboard import LakeviewDashboard
 from dashboard_monitor.dashboards.lakeview.files import dashboard_name, parse_dashboard, read_dashboard
 from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.engines.dashboard_cache import DashboardCache
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.folder import Project
+from dashboard_monitor.project.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,8 @@ class Draft:
     caveat: str | None
     """What it keeps the monitor from doing, if anything."""
 
-    def read(self) -> Dashboard:
-        return parse_dashboard(self.name, self.definition, "the draft")
+    def read(self, settings: Settings) -> Dashboard:
+        return without_banner(parse_dashboard(self.name, self.definition, "the draft"), settings)
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Dashboards:
     drafts: list[Draft] = field(default_factory=list)
 
 
-_Readers = dict[tuple[str, object], Callable[[], Dashboard]]
+_Readers = dict[tuple[str, object], Callable[[], LakeviewDashboard]]
 """By each dashboard's name and where it comes from."""
 
 
@@ -54,7 +58,7 @@ def _load(project: Project, offline: bool) -> Dashboards:
         try:
             if origins.setdefault(name, origin) != origin:
                 raise InputError(f"{origin} is not monitored, as it has the same name as {origins[name]}")
-            found.readable.append(read())
+            found.readable.append(without_banner(read(), project.settings))
         except InputError as error:
             found.problems[name] = str(error)
     return found
@@ -62,6 +66,10 @@ def _load(project: Project, offline: bool) -> Dashboards:
 
 def read_file(path: Path, variables: Mapping[str, str]) -> Dashboard:
     return read_dashboard(path, variables)
+
+
+def banner_definition(sql: str) -> dict[str, Any]:
+    return banner_document(sql)
 
 
 def name_of_file(path: Path) -> str:

@@ -89,7 +89,7 @@ def _drafts(project: Project, night: date) -> Iterator[Result]:
 
 def _effects(project: Project, night: date, published: Dashboard, draft: Draft) -> str:
     try:
-        edited = draft.read()
+        edited = draft.read(project.settings)
         with reading(project) as warehouse:
             runner = Runner(warehouse, project.settings.viewed_at(night))
             changes = diff_dashboards(published, edited, project.settings, runner)

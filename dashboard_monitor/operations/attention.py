@@ -1,13 +1,14 @@
 """What needs attention in a project's data. `status` lists it, and the app's overview rates each dashboard by it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
+from dashboard_monitor.alerts.own_troubles import Trouble
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.hold_status import Hold, Urgency, current_holds, hold_causes, quarantines
 from dashboard_monitor.ledger.holds import held_tables, last_gated_night, published_tables
@@ -28,6 +29,7 @@ from dashboard_monitor.model.coverage import WidgetsSeen
 from dashboard_monitor.model.incidents import LAST_MILE, Incident, IncidentState, Watcher
 from dashboard_monitor.model.observations import ARBITRARY, Standing
 from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
+from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import counted, elapsed, spelled
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE
@@ -60,6 +62,12 @@ class Concern:
     dashboards: Collection[str] | None = None
     """None for every one."""
     is_acknowledged: bool = False
+    viewers: Mapping[str, Collection[str | None]] | None = None
+    """By dashboard, whose rows it is about, with None for rows that all viewers share. By default, everyone's."""
+
+    def reaches(self, dashboard: str, viewers: Collection[str]) -> bool:
+        """Whether it is about anything that these viewers see on a dashboard that it touches."""
+        return self.viewers is None or not {None, *viewers}.isdisjoint(self.viewers.get(dashboard, ()))
 
 
 @dataclass
@@ -157,12 +165,11 @@ class Attention:
         if (night := self.night) is None:
             return
 
-        def concern(dashboard: str | None, message: str) -> Concern:
+        def concern(dashboard: str | None, message: str, about: Iterable[Series] = ()) -> Concern:
             owner, names = self.project.settings.owner_of(dashboard), [dashboard] if dashboard else None
-            details = {"night": night}
-            return Concern(
-                "not_evaluated", dashboard or "monitoring", message, owner, details, DashboardState.NOT_EVALUATED, names
-            )
+            subject, details, state = dashboard or "monitoring", {"night": night}, DashboardState.NOT_EVALUATED
+            viewers = _viewers((dashboard, series) for series in about)
+            return Concern("not_evaluated", subject, message, owner, details, state, names, viewers=viewers)
 
         runs = {run.stage: run for run in latest_runs(self.ledger, night, night)}
         if not runs[Stage.FLAGS].observed:
@@ -186,15 +193,17 @@ class Attention:
             )
             seen = WidgetsSeen.among(each for each in widgets if each.dashboard == name)
             what = f"{seen} computed. {what}" if seen.of else what
-            yield concern(name, what + min(failure.message for failure in found))
+            yield concern(name, what + min(failure.message for failure in found), (each.series for each in found))
         held = held_tables(self.lineage.tables, self.ledger, date.max)
         unjudged = [each for each in widgets if each.standing is Standing.HELD]
         for name in sorted(
             {tile.dashboard for tile in unjudged if self.lineage.read_by(tile.definition.tables).isdisjoint(held)}
         ):
             yield concern(name, "It was held when last computed, so it was not judged.")
-        for each in {each.series.entity: each for each in widgets if each.is_arbitrary}.values():
-            yield concern(each.dashboard, f"{each.title} was not judged: {ARBITRARY}.")
+        arbitrary = [each for each in widgets if each.is_arbitrary]
+        for entity, each in {each.series.entity: each for each in arbitrary}.items():
+            about = (other.series for other in arbitrary if other.series.entity == entity)
+            yield concern(each.dashboard, f"{each.title} was not judged: {ARBITRARY}.", about)
         for each in {each.series.entity: each for each in widgets if each.omits_marks and each.message}.values():
             yield Concern("truncated", each.dashboard, f"{each.title} is {each.message}.", details={"night": night})
 
@@ -207,13 +216,23 @@ class Attention:
             dashboards |= {symptom.dashboard for symptom in incident.open_symptoms if symptom.dashboard}
             touched = None if incident.watcher is Watcher.MONITOR else dashboards
             owners = ", ".join(incident.owners) or None
-            yield Concern("open", incident.id, message, owners, details, _state(incident), touched, is_seen)
+            serious = (each for each in incident.open_symptoms if each.severity is not Severity.INFO)
+            viewers = _viewers((each.dashboard, each.series) for each in serious)
+            yield Concern("open", incident.id, message, owners, details, _state(incident), touched, is_seen, viewers)
+
+
+def _viewers(about: Iterable[tuple[str | None, Series]]) -> dict[str, set[str | None]] | None:
+    """Of series, each with its dashboard. None unless some are one viewer's own, and all are on a dashboard."""
+    found = defaultdict(set)
+    for dashboard, series in about:
+        found[dashboard or ""].add(series.context.viewer)
+    return dict(found) if "" not in found and any(viewers - {None} for viewers in found.values()) else None
 
 
 def _state(incident: Incident) -> DashboardState:
-    """One that only informs leaves a dashboard right. The last mile has concerns of its own."""
+    """One that only informs leaves a dashboard right, as does a banner's. The last mile has concerns of its own."""
     types = {symptom.type for symptom in incident.open_symptoms}
-    if incident.severity is Severity.INFO or incident.type == LAST_MILE:
+    if incident.severity is Severity.INFO or incident.type in (LAST_MILE, Trouble.STATUS_TABLE):
         return DashboardState.RIGHT
     if incident.watcher is Watcher.MONITOR or types == {FlagType.FAILURE}:
         return DashboardState.NOT_EVALUATED

@@ -73,6 +73,8 @@ def _needs(project: Project, lineage: Lineage) -> Needs:
     written = {name: table.spec.files is not None for name, table in tables.items() if table.is_built}
     if isinstance(ledger, str):
         written |= {f"{ledger}.{record.TABLE}": False for record in TABLES}
+    if project.settings.status_table:
+        written[project.settings.status_table] = False
     read = {*tables, *(name for table in tables.values() for name in table.upstream)}.union(*lineage.joins().values())
     return Needs(read, written, [project.settings.staging_schema] if any(t.is_staged for t in tables.values()) else [])
 

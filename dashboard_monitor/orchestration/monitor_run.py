@@ -28,6 +28,7 @@ from dashboard_monitor.lineage.tables import Medallion
 from dashboard_monitor.night.calendar import Nights, plan_nights
 from dashboard_monitor.night.costs import record_costs
 from dashboard_monitor.night.read_ahead import for_collectors
+from dashboard_monitor.operations.banner.writing import tell_viewers
 from dashboard_monitor.orchestration import tags, threads
 from dashboard_monitor.orchestration.catalog import Catalog
 from dashboard_monitor.orchestration.failures import as_failures
@@ -92,6 +93,7 @@ class MonitorRun:
     begun: set[dg.AssetKey] = field(default_factory=set)
     _selected: Collection[dg.AssetKey] | None = None
     _is_refused: bool = False
+    _is_changing: bool = False
     _kept: Kept = field(default_factory=Kept)
     _turn: threading.RLock = field(default_factory=threading.RLock)
 
@@ -114,9 +116,22 @@ class MonitorRun:
 
     def end(self) -> None:
         self.flush()
+        if self._selected is not None and not self.is_backfill:
+            self.tell_viewers(self.project)
         night = tags.night_of(self.run)
         if self._selected and night and not (self.is_backfill or self._is_refused):
             record_costs(self.project, project_ledger(self.project), night)
+
+    def tell_viewers(self, project: Project) -> None:
+        if problem := tell_viewers(project):
+            _LOG.error(problem)
+
+    def begin_changing(self) -> None:
+        """Before the first table is written, so that a run which is killed leaves no banner saying all is well."""
+        with self._turn:
+            if not self._is_changing:
+                self._is_changing = True
+                tell_viewers(self.project, is_changing=True)
 
     def mark(self, mark: Mark) -> None:
         with self._turn:
@@ -190,6 +205,7 @@ class MonitorRun:
     def night_to_write(self) -> date:
         if self.why_past:
             raise self.refusal(self.why_past)
+        self.begin_changing()
         return self.nights[1]
 
     def nights_to_monitor(self) -> Nights:

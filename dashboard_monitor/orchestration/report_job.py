@@ -59,6 +59,7 @@ def read_ledger(context: dg.OpExecutionContext) -> None:
             if context.run.tags.get(tags.OUTBOX, outbox.id()) != outbox.id():
                 raise InputError(_UNSHARED)
             report_runs(project, outbox, context.instance, datetime.now(UTC))
+        run.tell_viewers(project)
 
 
 def _afresh(run: MonitorRun, context: dg.OpExecutionContext) -> Project:

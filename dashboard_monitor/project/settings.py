@@ -13,7 +13,7 @@ from dashboard_monitor.project.dbt.declared import DbtSettings
 from dashboard_monitor.project.gating import Gating
 from dashboard_monitor.project.hiding import Hidden
 from dashboard_monitor.project.rules import FALSE_ALERTS_A_MONTH
-from dashboard_monitor.project.tables import Names
+from dashboard_monitor.project.tables import Names, TableName
 from dashboard_monitor.project.viewers import ViewerSettings
 from dashboard_monitor.project.yaml_files import Strict
 
@@ -83,6 +83,8 @@ class Settings(Connections, Deployment, Gating, Reporting):
     profile: ProfileSettings = ProfileSettings()
     keep_nights: int | None = Field(None, ge=150)
     """Enough for a backtest's 90 nights and the bands behind its first."""
+    status_table: TableName | None = None
+    """Where each dashboard's state is written, for its banner to show."""
     start_date: date | None = None
     end_date: date | None = None
     hour: int = Field(2, ge=0, le=23)
@@ -111,6 +113,12 @@ class Settings(Connections, Deployment, Gating, Reporting):
         for name, viewer in self.viewers.items():
             if viewer.client_id_env and not self.warehouse.databricks:
                 raise ValueError(f"the viewer {name} has a service principal, which needs warehouse.databricks")
+        return self
+
+    @model_validator(mode="after")
+    def _status_table_is_its_own(self) -> Self:
+        if self.status_table in self.tables:
+            raise ValueError(f"{self.status_table} is under tables, and status_table would overwrite it")
         return self
 
     def viewed_at(self, night: date) -> datetime:

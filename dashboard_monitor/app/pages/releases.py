@@ -24,6 +24,7 @@ from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.values import Plain
 from dashboard_monitor.model.wording import counted, listed
+from dashboard_monitor.operations.banner.writing import tell_viewers
 from dashboard_monitor.operations.recomputing import monitor_again
 from dashboard_monitor.project.rules import FlagType, Severity
 
@@ -97,6 +98,8 @@ def _release(visit: Visit, form: Form, progress: Progress) -> Notice:
         catch_up(visit.project, visit.site.ledger)
     except MonitorError as error:
         outcome = Notice(f"What the app shows of it is not up to date: {error}", "warn")
+    if problem := tell_viewers(visit.project):
+        outcome = Notice(f"{outcome.text} {problem}".strip(), "warn")
     ask_for_a_report(visit.project)
     return outcome._replace(text=f"{deed} {outcome.text}".strip())
 

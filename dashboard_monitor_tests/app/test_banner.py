@@ -1,0 +1,21 @@
+from dashboard_monitor.ledger.holds import open_holds
+from dashboard_monitor_tests.banners import TABLE, banner
+from dashboard_monitor_tests.builders import board, data, tile
+from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, MONDAY, REPEATED, TUESDAY, Lake
+from dashboard_monitor_tests.monitor import Monitor
+
+
+def test_a_release_in_the_app_reaches_the_banner(empty_folder, start):
+    lake = Lake(empty_folder)
+    lake.declare(CLAIMS, end_date=TUESDAY, status_table=TABLE)
+    empty_folder.dashboard(board(data("SELECT * FROM gold.totals"), tile("SUM(amount)")))
+    for night, claims in ((MONDAY, GOOD), (TUESDAY, REPEATED)):
+        lake.night(night, claims)
+        Monitor(empty_folder, night).again()
+    sentence, day = banner(empty_folder)
+    assert sentence.startswith("Newer data is being checked") and day == MONDAY
+
+    seen = open_holds(CLAIMS, empty_folder.ledger)["gold.totals"][-1].recorded_at.isoformat()
+    start().post("/holds/release", data={"table": "gold.totals", "seen": seen, "reason": "Real", "action": "publish"})
+    sentence, day = banner(empty_folder)
+    assert not sentence.startswith("Newer data") and day == TUESDAY
