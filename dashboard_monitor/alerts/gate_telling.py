@@ -78,8 +78,8 @@ class GateTelling:
 
     def _cause(self, result: Result) -> str:
         check = self.gate.check_of(result)
-        rule = f"The rule is: {check.description}" if check and result.outcome is Outcome.FAILED else ""
-        return rule + (f" The rows are in {result.quarantined_in}." if result.quarantined_in else "")
+        says = f"The check says: {check.description}" if check and result.outcome is Outcome.FAILED else ""
+        return says + (f" The rows are in {result.quarantined_in}." if result.quarantined_in else "")
 
     def _held_at(self, holds: Sequence[Hold], first: Hold) -> str:
         nights = {

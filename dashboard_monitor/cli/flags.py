@@ -38,11 +38,11 @@ def flags(
     as_json: AsJson = False,
 ) -> None:
     """Show the latest night's flags."""
-    from dashboard_monitor.ledger.nights import flags_between
+    from dashboard_monitor.ledger.nights import flags_between, widgets_between
     from dashboard_monitor.ledger.opening import project_ledger
     from dashboard_monitor.model.results import Result, worst_first
     from dashboard_monitor.model.runs import TRIPPED, Stage
-    from dashboard_monitor.operations.summary import evaluated_nights
+    from dashboard_monitor.operations.summary import evaluated_nights, held_remark
 
     ledger = project_ledger(load_project(project))
     evaluated = evaluated_nights(ledger)
@@ -57,6 +57,8 @@ def flags(
     unfinished = [str(night) for night in sorted(evaluated) if night >= first and not evaluated[night]]
     if unfinished:
         complain(f"Not evaluated, as detection did not finish: {', '.join(unfinished)}")
+    if remark := held_remark(widgets_between(ledger, last, last)):
+        complain(f"{last}: {remark}")
     found = worst_first(earlier if superseded else current)
     if as_json or found or not unfinished:
         print_flags(found, first, last, as_json=as_json)

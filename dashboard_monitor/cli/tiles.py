@@ -95,7 +95,7 @@ def _print_tiles(rows: Sequence[dict[str, Any]]) -> None:
                 shown = (f"{'(null)' if s['slice'] is None else s['slice']} {s['display']}" for s in slicing["values"])
                 is_plain = slicing["reconciliation"] is Reconciliation.RECONCILES
                 verdict = "" if is_plain else f" ({slicing['reconciliation'].replace('_', ' ')})"
-                lines.append(("", f"  by {column}", "", " · ".join(shown) + verdict))
+                lines.append(("", f"  by {column}", "", " · ".join(shown) + verdict or "no rows"))
         print_table(tiles_of_one[0]["dashboard"], ["Page", "Tile", "Value", "Notes"], lines)
 
 

@@ -1,5 +1,6 @@
 """What a run came to, read back from the ledger."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -19,9 +20,10 @@ from dashboard_monitor.ledger.nights import (
 from dashboard_monitor.model.costs import Cost
 from dashboard_monitor.model.coverage import WidgetsSeen
 from dashboard_monitor.model.gate import HoldEvent, Publication
-from dashboard_monitor.model.observations import Standing
+from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.results import Learning, Result, worst_first
 from dashboard_monitor.model.runs import Outcome, Stage, StageRun
+from dashboard_monitor.model.wording import counted
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.costs import cost_remark
 from dashboard_monitor.night.hindsight import learning_remark
@@ -62,6 +64,7 @@ def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
         reasons = [result.headline for result in checks]
         reasons += [why for why in dict.fromkeys(held.values()) if not any(each in why for each in reasons)]
         remarks += [*reasons, *(f"{table} is held at its last good data." for table in held)]
+        remarks += filter(None, [held_remark(kpis)])
         skipped = [table for table in unfinished_tables(project, ledger, last) if table not in held]
         remarks += [f"{table} was not published: its run stopped, or it has a later night." for table in skipped]
         remarks += [result.headline for result in last_mile]
@@ -78,6 +81,12 @@ def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
         if undated := len({kpi.series.entity for kpi in kpis if kpi.standing is Standing.UNDATED}):
             remarks.append(f"Widgets with no history to reconstruct: {undated}.")
     return Summary(worst_first(flags_between(ledger, first, last)), remarks, crash, tripped)
+
+
+def held_remark(widgets: Iterable[Observation]) -> str | None:
+    """Or a held night's "no flags" would read as a pass."""
+    count = len({each.series.entity for each in widgets if each.standing is Standing.HELD})
+    return f"{counted(count, 'widget')} read a held table, and could not be judged." if count else None
 
 
 def evaluated_nights(ledger: Ledger) -> dict[date, bool]:

@@ -49,9 +49,10 @@ def test_a_hold_says_what_customers_see_and_its_replay_is_announced(lake, desk, 
     assert night(lake, 1, DUPLICATE).code == 1
     (told,) = hook.accepted[0].json["incidents"]
     assert told["title"].startswith("unique_id on silver.claims failed") and "id = 1" in told["title"]
-    assert told["cause"].startswith("The rule is: ")
+    assert told["cause"].startswith("The check says: ")
     assert told["customers_see"] == "gold.claims held at 14 March. OVERDUE since 16 March 08:00 UTC."
     assert told["details"] == ["claims: Billed shows $1,000"] and len(beat.requests) == 1
+    assert "1 widget read a held table, and could not be judged." in lake("flags").err
     lake.sql(REPAIR)
     assert lake("replay").code == 0
     assert events(hook) == events(audit) == [(told["id"], "opened"), (told["id"], "resolved")]

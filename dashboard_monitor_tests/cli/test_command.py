@@ -49,3 +49,8 @@ def test_tiles_needs_no_dagster_and_leaves_the_database_alone(folder):
         [sys.executable, "-c", script, "tiles", path, "--duckdb", database], capture_output=True, text=True
     )
     assert (done.returncode, "63" in done.stdout, database.read_bytes() == before) == (0, True, True)
+
+
+def test_a_tile_with_no_slices_says_that_it_has_no_rows(folder):
+    file = folder.dashboard(board(data("SELECT * FROM gold.claims WHERE id < 0"), tile("COUNT(1)")))
+    assert "by state no rows" in " ".join(folder("tiles", file, "--slice-by", "state").out.split())
