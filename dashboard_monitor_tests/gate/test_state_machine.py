@@ -225,7 +225,10 @@ class GateMachine(RuleBasedStateMachine):
         night, quarantined = self._latest().date, self._quarantined()
         loaded_to = self.loaded_to.get(self.gold) if self.incremental else None
         owed_from = min(night, loaded_to + DAY) - DAY * (WINDOW - 1) if loaded_to else date.min
-        assert quarantined <= set(STATES), "rows were set aside that belong to a published slice"
+        # A misspelt state that was released is a slice of gold, but rows that arrive under it are still another's.
+        arrived = {each.state for each in self.source if each.day >= owed_from and each not in self.gold}
+        slices = {*STATES, *({each.state for each in self.gold} - arrived)}
+        assert quarantined <= slices, "rows were set aside that belong to a published slice"
         self.tally["quarantines"] += bool(quarantined)
         for day, state in {(each.day, each.state) for each in (*rows, *self.source) if each.day <= night}:
             now, new, old = (
