@@ -23,6 +23,7 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.suppressions import save_suppression
+from dashboard_monitor.model.incidents import HOLD
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.detection import run_detection
 from dashboard_monitor.project.folder import load_project
@@ -120,13 +121,18 @@ def measure(client, method, path, form=None, runs=RUNS):
 
 
 def report(root, ledger):
+    incidents = {each.type: each.id for each in open_incidents(ledger)}
     pages = {
         "Overview": "/",
         "Overview, last page": "/?page=99",
         "Incidents": "/incidents",
         "Resolved incidents": "/incidents?resolved=true",
-        "One incident": f"/incidents/{open_incidents(ledger)[0].id}",
+        "A dashboard": "/dashboard?name=board_001",
+        "A widget": "/widget?id=board_001/main/w1_7",
+        "A hold's incident": f"/incidents/{incidents[HOLD]}",
+        "A flag's incident": f"/incidents/{incidents['ANOMALY']}",
         "Holds": "/holds",
+        "A release's review": "/holds/release?table=gold.refunds",
         "Rules": "/rules",
         "A rule's form": "/rules/edit?name=tile-band",
         "Suppressions": "/suppressions",

@@ -198,15 +198,17 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
         except QueryError as error:
             return _Answer(MATCHES_REFERENCE, Outcome.ERROR, f"{title}: {error}")
         value, expected = plain(shown.value), plain(rows[0][0]) if shown.secret is None else MASK
+        outcome = Outcome.PASSED if _agree(shown.unmasked, rows[0][0], metric) else Outcome.FAILED
         return _Answer(
             MATCHES_REFERENCE,
-            Outcome.PASSED if _agree(shown.unmasked, rows[0][0], metric) else Outcome.FAILED,
+            outcome,
             f"{title} is {value}, but its reference gives {expected}",
             [
                 {
                     "tile": title,
                     "value": str(value),
                     "reference": str(expected),
+                    "outcome": outcome.value,
                     "sql": source.pin(source.sql, self.runner.now),
                 }
             ],

@@ -9,6 +9,7 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import last_mile_results
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.series import DEFAULT_CONTEXT
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE
 
@@ -33,7 +34,7 @@ class References:
         # Two tiles of a dashboard may share a title.
         rows = [row for row in rows if _is_written(tile.value, str(row["value"]))] or rows
         return min(
-            (Comparison(not _differs(row, result), _shown(tile, str(row["reference"]))) for row in rows), default=None
+            (Comparison(_matches(row, result), _shown(tile, str(row["reference"]))) for row in rows), default=None
         )
 
 
@@ -43,9 +44,9 @@ def is_compared(tile: Observation) -> bool:
     return tile.series.context == DEFAULT_CONTEXT and not (definition.kind or definition.depends_on_viewer)
 
 
-def _differs(row: Mapping[str, object], result: Result) -> bool:
-    """The sample lists every tile that was compared, and the message only those that differed."""
-    return f"; {row['tile']} is {row['value']}, but its reference gives {row['reference']}; " in f"; {result.message}; "
+def _matches(row: Mapping[str, object], result: Result) -> bool:
+    """A row from a ledger of format 1 has no outcome of its own."""
+    return row.get("outcome", result.outcome) == Outcome.PASSED
 
 
 def _shown(tile: Observation, reference: str) -> str:
