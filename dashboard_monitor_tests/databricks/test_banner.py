@@ -24,7 +24,6 @@ def test_the_table_is_written_and_each_viewers_banner_reads_it(workspace, remote
     assert banner(remote)[0].endswith("have not been checked.")
     assert banner(remote, viewer=texas, at=datetime.now(UTC) + timedelta(days=1)) == (EXPIRED, NIGHT)
 
-    workspace.access.owners |= dict.fromkeys(["main.monitoring", f"main.{TABLE}"], "data-team")
     workspace.access.grants = {"main": ["USE_CATALOG"], "main.monitoring": ["USE_SCHEMA"]}
     (grants,) = (each for each in remote("doctor", "--json").json if each["check"] == "grants")
     assert "GRANT SELECT, MODIFY ON TABLE `main`.`monitoring`.`status`" in grants["fix"]

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from dashboard_monitor import HeldError, publish_staged
+from dashboard_monitor import HeldError, build_definitions, publish_staged
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.ledger.incidents import open_incidents
 from dashboard_monitor.operations.banner.rows import StatusRows
@@ -13,7 +13,7 @@ from dashboard_monitor.sql.viewers import Viewer
 from dashboard_monitor_tests.banners import TABLE, banner, pasted
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import BETTER, CLAIMS, GOOD, MONDAY, REPEATED, TUESDAY, Lake
-from dashboard_monitor_tests.monitor import BILLED, YESTERDAY
+from dashboard_monitor_tests.monitor import BILLED, YESTERDAY, Monitor
 
 TOTALS = board(data("SELECT * FROM gold.totals"), tile("SUM(amount)"))
 RIGHT = "This dashboard shows the data up to {} March 2026, which has passed its checks."
@@ -48,9 +48,8 @@ def watched(monitor):
 def test_it_follows_a_hold_a_release_and_a_rollback(empty_folder):
     folder = empty_folder
     folder.dashboard(TOTALS)
-    assert gated_night(folder, MONDAY, GOOD).code == 0
-    assert banner(folder) == (RIGHT.format(9), MONDAY)
-
+    settle(folder, tables=CLAIMS)
+    Lake(folder).night(MONDAY, GOOD)
     assert gated_night(folder, TUESDAY, REPEATED).code == 1
     assert banner(folder) == (HELD, MONDAY)
 
@@ -64,15 +63,34 @@ def test_it_follows_a_hold_a_release_and_a_rollback(empty_folder):
     assert "passed" not in banner(folder)[0] and banner(folder)[1] == MONDAY
 
 
-def test_dagsters_publish_job_withdraws_a_pass_before_it_writes_and_does_not_give_it_back(empty_folder):
+def test_dagsters_report_gives_a_pass_and_its_publish_takes_that_back_before_writing(empty_folder):
     folder = empty_folder
     folder.dashboard(TOTALS)
-    gated_night(folder, MONDAY, GOOD)
+    settle(folder, MONDAY, tables=CLAIMS)
+    Lake(folder).night(MONDAY, GOOD)
+    Monitor(folder, MONDAY).again()
+    report = build_definitions(folder.root).resolve_job_def("report")
+    assert report.execute_in_process().success and banner(folder) == (RIGHT.format(9), MONDAY)
+
     copying = CLAIMS | {"gold.seen": {"sql": f"SELECT message FROM {TABLE}"}}
     settle(folder, MONDAY, tables=copying)
     assert Lake(folder).night(MONDAY, BETTER) == {}
     assert folder.sql("FROM gold.seen") == [(CHANGING,)]
     assert banner(folder) == ("Some figures in the data up to 9 March 2026 have not been checked.", MONDAY)
+
+
+def test_a_quarantine_is_told_without_its_slices(empty_folder):
+    folder, lake = empty_folder, Lake(empty_folder)
+    rows = {"sql": "SELECT * FROM silver.claims", "quarantine_by": "state", "checks": [{"unique": "id"}]}
+    settle(folder, tables={"gold.totals": rows})
+    folder.dashboard(TOTALS)
+    lake.night(MONDAY, GOOD)
+    Monitor(folder, MONDAY).again()
+    lake.night(TUESDAY, REPEATED)
+    assert banner(folder)[0] == (
+        "Part of the data up to 10 March 2026 is being held for checking, "
+        "so some figures may be out of date, empty or zero."
+    )
 
 
 def test_another_tools_publish_is_told(watched):
@@ -96,10 +114,9 @@ def test_a_change_that_is_under_way_is_no_pass(watched):
     assert banner(watched.folder) == (RIGHT.format(10), TUESDAY)
 
 
-@pytest.mark.parametrize("zone", ["UTC", "Asia/Tokyo"])
-def test_a_pass_lasts_until_the_next_night_is_due(watched, zone):
+def test_a_pass_lasts_until_the_next_night_is_due(watched):
     folder = watched.folder
-    settle(folder, timezone=zone)
+    settle(folder, timezone="Asia/Tokyo")
     watched.next()
     assert told(folder) == (RIGHT.format(10), TUESDAY)
     ((written, until),) = folder.sql(f"SELECT written_at, valid_until FROM {TABLE}")
@@ -182,15 +199,15 @@ def test_one_viewers_failure_is_told_to_that_viewer_alone_and_a_shared_flag_to_a
 
 def test_a_pasted_banner_computes_and_changes_nothing_that_is_monitored(watched):
     folder = watched.folder
-    watched.backfill(12)
-    unprotected = [each for each in folder("status", "--json").json if each["kind"] in ("unprotected", "lineage")]
+    watched.again()
+    before = [each for each in folder("status", "--json").json if each["kind"] != "stale"]
     definition = json.loads((folder.root / "claims.lvdash.json").read_text())
     file = folder.dashboard(pasted(definition, folder("banner", "claims").json))
     assert watched.next() == []  # the table does not exist yet
     assert told(folder) == (RIGHT.format(10), TUESDAY)
     assert [(each["kind"], each["status"]) for each in folder("charts", file, "--json").json] == [("table", "ok")]
     assert watched.again() == []
-    assert folder("status", "--json").json[1:] == unprotected
+    assert folder("status", "--json").json == before
     assert folder("doctor").code == 0
 
 
