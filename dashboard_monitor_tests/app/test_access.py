@@ -150,7 +150,8 @@ def test_the_identity_header_counts_only_from_the_proxy(start, empty_folder):
     web = start(behind("127.0.0.1", ["monitor.test"]))
     assert web.get("/").status_code == 401
     assert web.get("/", headers=EMAIL | {"Host": "other.test"}).status_code == 400
-    web.post("/suppressions/edit", data=NOISE, headers=EMAIL | {"Host": "monitor.test"})
+    another = NOISE | {"reason": "The same form again would be taken for a double click."}
+    web.post("/suppressions/edit", data=another, headers=EMAIL | {"Host": "monitor.test"})
     assert sorted(authors(empty_folder)) == [ME, "owner@example.test"]
 
 
