@@ -13,7 +13,7 @@ from dashboard_monitor.model.incidents import MOST_DETAILS
 from dashboard_monitor.model.records import as_stored
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.wording import elapsed
-from dashboard_monitor.night.deadlines import night_due
+from dashboard_monitor.night.deadlines import night_owed
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Severity
 
@@ -38,7 +38,7 @@ def watch(project: Project, outbox: Outbox, now: datetime, run: Unfinished | Non
     known = next((each.message for each in open_troubles(outbox, Trouble.SILENCE)), None)
     silence = _silence(project, outbox, now, run)
     if (silence and silence.message) != known:
-        night, links = night_due(project.settings, now), Linker(project, run.run_id if run else None)
+        night, links = night_owed(project.settings, now), Linker(project, run.run_id if run else None)
         report_troubles(project, outbox, Trouble.SILENCE, [silence] if silence else [], night, now, links)
         outbox.mark(REREAD_AT, now.isoformat())  # a report takes it to the ledger, where it can be acknowledged
     _summarize(project, outbox, now)
@@ -59,7 +59,7 @@ def _silence(project: Project, outbox: Outbox, now: datetime, run: Unfinished | 
 
 def _missing_night(project: Project, outbox: Outbox, now: datetime) -> date | None:
     settings, marks = project.settings, outbox.marks()
-    night = min(night_due(settings, now - project.routing.night_within), settings.end_date or date.max)
+    night = night_owed(settings, now - project.routing.night_within)
     if LAST_NIGHT in marks:
         is_owed = date.fromisoformat(marks[LAST_NIGHT]) < night
     else:  # a new project owes nothing from before it was deployed
@@ -81,7 +81,7 @@ def _summarize(project: Project, outbox: Outbox, now: datetime) -> None:
         for each in still_open
     ]
     lines += [f"[RESOLVED] {alert.title}" for alert in ended]
-    night, last = night_due(project.settings, now), marks.get(LAST_NIGHT, "none")
+    night, last = night_owed(project.settings, now), marks.get(LAST_NIGHT, "none")
     monitored = "was monitored" if last == str(night) else f"has NOT been monitored (the last was {last})"
     summary = Alert(
         id=name,

@@ -12,7 +12,7 @@ from dashboard_monitor.model.gate import HoldEvent, Publication
 from dashboard_monitor.model.results import Result, Sample
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import EntityKind, Series
-from dashboard_monitor.night.deadlines import sla_deadline
+from dashboard_monitor.night.deadlines import project_time, sla_deadline
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.routing import Action
 from dashboard_monitor.project.rules import Severity
@@ -62,9 +62,10 @@ def _hold(project: Project, stops: list[HoldEvent], dashboards: list[str], now: 
     start, since = settings.viewed_at(first.date), first.recorded_at.replace(tzinfo=UTC)
     deadlines = filter(None, (sla_deadline(settings, name, first.date) for name in dashboards))
     due = min(deadlines, default=start + _WITHOUT_SLA)
-    if now >= due:
+    clock = project_time(settings, now)
+    if clock >= due:
         urgency, least = Urgency.BREACHED, Severity.CRITICAL
-    elif now >= start + AT_RISK * (due - start):
+    elif clock >= start + AT_RISK * (due - start):
         urgency, least = Urgency.AT_RISK, Severity.HIGH
     else:
         urgency, least = Urgency.WAITING, Severity.INFO

@@ -24,6 +24,16 @@ def replay_deadline(settings: Settings, night: date) -> datetime:
     return settings.viewed_at(night) + _REPLAY_FOR if until is None else next_time(settings, night, until)
 
 
+def project_time(settings: Settings, now: datetime) -> datetime:
+    """What deadlines are read against: `now`, unless the project's clock is stopped."""
+    return min(now, settings.viewed_at(settings.today - timedelta(days=1))) if settings.today else now
+
+
+def night_owed(settings: Settings, now: datetime) -> date:
+    """The latest of the project's own nights whose run should have begun by now."""
+    return min(night_due(settings, now), settings.final_night or date.max)
+
+
 def night_due(settings: Settings, now: datetime) -> date:
     """The latest night whose run should have begun by now."""
     night = now.astimezone(settings.timezone).date() - timedelta(days=1)

@@ -31,7 +31,7 @@ from dashboard_monitor.model.observations import ARBITRARY, Standing
 from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import counted, elapsed, spelled
-from dashboard_monitor.night.deadlines import night_due
+from dashboard_monitor.night.deadlines import night_owed
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE
 from dashboard_monitor.operations.hold_groups import HoldGroup, hold_groups
 from dashboard_monitor.project.folder import Project
@@ -125,7 +125,7 @@ class Attention:
 
     def _stale(self) -> Iterator[Concern]:
         settings, published = self.project.settings, published_tables(self.ledger)
-        due = min(night_due(settings, self.now), settings.end_date or date.max)
+        due = night_owed(settings, self.now)
         if due < (settings.start_date or due):
             return
 

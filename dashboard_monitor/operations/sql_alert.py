@@ -35,7 +35,7 @@ def alert_query(settings: Settings, schema: str, lowest: Severity, minutes: int)
         flags=quote_dotted(f"{schema}.monitoring_flags"),
         draft=FlagType.DRAFT.value,
         last_stage=Stage.FLAGS.value,
-        due=due if settings.end_date is None else f"least({due}, DATE '{settings.end_date}')",
+        due=due if settings.final_night is None else f"least({due}, DATE '{settings.final_night}')",
         severities=", ".join(quote_text(severity) for severity in Severity if severity.rank >= lowest.rank),
     )
 

@@ -32,7 +32,7 @@ def daily_schedule(
     )
     def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         night = night_due(settings, context.scheduled_execution_time)
-        if not (settings.start_date or date.min) <= night <= (settings.end_date or date.max):
+        if not (settings.start_date or date.min) <= night <= (settings.final_night or date.max):
             return dg.SkipReason(f"{night} is outside the project's dates")
         return dg.RunRequest(tags=_for(night))
 

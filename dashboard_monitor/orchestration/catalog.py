@@ -125,7 +125,7 @@ class Catalog:
         within = min(max(within, timedelta(minutes=1)), timedelta(hours=23))
         due = datetime.combine(datetime.min, time(settings.hour)) + within
         cron = f"{due.minute} {due.hour} * * *"
-        return None if settings.end_date else dg.FreshnessPolicy.cron(cron, within, settings.timezone.key)
+        return None if settings.final_night else dg.FreshnessPolicy.cron(cron, within, settings.timezone.key)
 
     def _table(self, table: MedallionTable) -> Iterator[_Described]:
         engine, layer = "duckdb" if self.project.settings.warehouse.duckdb else "databricks", table.layer.value

@@ -87,6 +87,8 @@ class Settings(Connections, Deployment, Gating, Reporting):
     """Where each dashboard's state is written, for its banner to show."""
     start_date: date | None = None
     end_date: date | None = None
+    today: date | None = None
+    """Stops the clock on this day's morning, for a story set in the past. Later nights run only when asked for."""
     hour: int = Field(2, ge=0, le=23)
     timezone: ZoneInfo = ZoneInfo("UTC")
 
@@ -125,6 +127,11 @@ class Settings(Connections, Deployment, Gating, Reporting):
         """When the dashboards are looked at for `night`, the day being closed."""
         return datetime.combine(night + timedelta(days=1), time(self.hour), self.timezone)
 
+    @property
+    def final_night(self) -> date | None:
+        """The last that will ever fall due."""
+        return min(filter(None, (self.end_date, self.today and self.today - timedelta(days=1))), default=None)
+
     def last_closed_night(self) -> date:
         yesterday = datetime.now(self.timezone).date() - timedelta(days=1)
-        return min(yesterday, self.end_date or yesterday)
+        return min(yesterday, self.final_night or yesterday)

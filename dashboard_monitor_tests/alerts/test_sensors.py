@@ -181,11 +181,31 @@ def test_a_hold_is_told_again_as_it_nears_its_sla_and_when_it_misses_it(lake, da
         report_night(lake.project, outbox, DUE)
     assert [at(hours) for hours in (0, 4, 4.5, 5, 6, 7)] == [1, 0, 1, 0, 1, 0]
     said = [request.json["incidents"][0]["customers_see"] for request in hook.accepted]
-    assert [each.partition(". ")[2].partition(" 15 March")[0] for each in said] == [
+    assert [each.partition(". ")[2].partition(" 2026-03-15 08:00 UTC")[0] for each in said] == [
         "It is due",
         "AT RISK: it is due",
         "OVERDUE since",
     ]
+
+
+def test_a_project_whose_clock_is_stopped_misses_no_later_night_and_no_deadline(lake, daemon, hook, at):
+    lake.configure(today="2026-03-15", service_levels={"claims": {"sla": "08:00"}})
+    lake.sql(DUPLICATE)
+    daemon.run("publish")
+    daemon.run("monitor")
+    with open_outbox(lake.project) as outbox:
+        report_night(lake.project, outbox, DUE)
+    assert [at(hours) for hours in (0, 7, 100)] == [1, 0, 0]
+    status = {row["kind"]: row for row in lake("status", "--json").json}
+    assert status["held"]["urgency"] == "waiting" and "stale" not in status
+    schedule = daemon.definitions.resolve_schedule_def("nightly")
+    assert isinstance(schedule(dg.build_schedule_context(daemon.instance, DUE + timedelta(days=1))), dg.SkipReason)
+
+
+def test_a_stopped_clock_still_owes_its_last_night(lake, hook, at):
+    lake.configure(today="2026-03-15")
+    assert [at(-9), at(100)] == [0, 1]
+    assert titles(hook) == [("opened", "The night of 2026-03-14 was not monitored.")]
 
 
 def test_the_morning_summary_comes_once_and_includes_info_flags(lake, desk, service, at):

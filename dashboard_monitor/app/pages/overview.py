@@ -33,6 +33,7 @@ def overview(visit: Visiting, state: DashboardState | None = None, q: str = "", 
     return visit.show(
         "overview.html",
         night=night,
+        today=visit.project.settings.today,
         health=health,
         incidents=[each for each in health.incidents if each.id not in of_holds],
         partly_held=[each for each in health.concerns if each.kind == "quarantined"],
