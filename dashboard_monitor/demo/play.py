@@ -5,6 +5,9 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
+from dashboard_monitor.alerts.outbox.store import open_outbox
+from dashboard_monitor.alerts.sender import Effort
+from dashboard_monitor.alerts.sending import send_notices
 from dashboard_monitor.demo.feed import Feed, real_feed
 from dashboard_monitor.demo.folder import TEMPLATE, lay_out
 from dashboard_monitor.demo.story import EPISODES, HISTORY, NIGHTS, Episode
@@ -15,6 +18,7 @@ from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.lineage.tables import load_medallion
 from dashboard_monitor.model.wording import counted
+from dashboard_monitor.operations.health import DashboardHealth, assess
 from dashboard_monitor.orchestration.launch import launcher
 from dashboard_monitor.project.folder import Project, load_project
 from dashboard_monitor.project.rules import FlagType, Severity
@@ -29,7 +33,13 @@ class Catch(NamedTuple):
     detail: str
 
 
-def play(folder: Path, begin: Callable[[str], None], *, verbose: bool = False) -> list[Catch]:
+class Account(NamedTuple):
+    catches: list[Catch]
+    dashboards: list[DashboardHealth]
+    """As they stand at the end."""
+
+
+def play(folder: Path, begin: Callable[[str], None], log: Callable[[str], None], *, verbose: bool = False) -> Account:
     project = load_project(lay_out(folder))
     feed, landing = real_feed(), project.path("landing")
     with launcher(project, *HISTORY, verbose=verbose) as jobs:
@@ -46,7 +56,11 @@ def play(folder: Path, begin: Callable[[str], None], *, verbose: bool = False) -
         _deploy(project, [episode.edit for episode in episodes if episode.edit])
         with launcher(project, night, night, verbose=verbose) as jobs:  # which reads the SQL afresh
             jobs.run(night, night, backfill=False)
-    return [_catch(project, episode) for episode in EPISODES]
+        with open_outbox(project) as outbox:  # or the user's first run would print ten nights of alerts
+            send_notices(project, outbox, Effort.PENDING, log)
+    feed.land(landing)  # mended, for the night that the user runs
+    health = assess(project, project_ledger(project), NIGHTS[-1])
+    return Account([_catch(project, episode) for episode in EPISODES], health.dashboards)
 
 
 def _spoiled(feed: Feed, episodes: Sequence[Episode]) -> Feed:

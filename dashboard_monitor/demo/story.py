@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, timedelta
 
 import pandas as pd
 
@@ -66,9 +66,9 @@ EPISODES = (
     Episode(date(2013, 2, 3), "An ordinary Sunday"),
     Episode(
         date(2013, 2, 4),
-        "Planted: one carrier reports round-trip miles, and the total hardly moves",
-        _round_trips_for_one_carrier,
-        sign={"type": FlagType.SLICE_DEVIATION, "widget": "average_distance", "slice": "WN"},
+        "Planted: an airport is listed twice, so a join fans out",
+        _airport_listed_twice,
+        must_hold=True,
     ),
     Episode(
         date(2013, 2, 5),
@@ -95,12 +95,6 @@ EPISODES = (
     ),
     Episode(
         date(2013, 2, 9),
-        "Planted: an airport is listed twice, so a join fans out",
-        _airport_listed_twice,
-        must_hold=True,
-    ),
-    Episode(
-        date(2013, 2, 9),
         "Planted: a week of one carrier's flights goes from January, a closed month, until the next load",
         _week_of_january_lost,
         sign={"type": FlagType.RESTATEMENT, "widget": "flights_by_month"},
@@ -108,11 +102,18 @@ EPISODES = (
     Episode(
         date(2013, 2, 10),
         "Planted: a tidy-up renames a gold column, and every table check passes",
-        edit=("p.aircraft_built,", "p.aircraft_built AS built_in,"),
+        edit=("p.year AS aircraft_built", "p.year AS built_in"),
         must_hold=True,
     ),
+    Episode(date(2013, 2, 11), "The storm has passed"),
     Episode(
-        date(2013, 2, 11),
+        date(2013, 2, 12),
+        "Planted: one carrier reports round-trip miles, and the total hardly moves",
+        _round_trips_for_one_carrier,
+        sign={"type": FlagType.SLICE_DEVIATION, "widget": "average_distance", "slice": "WN"},
+    ),
+    Episode(
+        date(2013, 2, 12),
         "Planted: seat counts arrive as text, which breaks only a chart",
         _seats_as_text,
         must_hold=True,
@@ -120,3 +121,4 @@ EPISODES = (
 )
 
 NIGHTS = sorted({episode.night for episode in EPISODES})
+NEXT_NIGHT = NIGHTS[-1] + timedelta(days=1)

@@ -22,11 +22,15 @@ def test_the_demo_catches_every_planted_fault_from_a_built_wheel(tmp_path):
 
     account = " ".join(run("demo", "--dir", "demo").split())
     assert "Missed" not in account
-    assert account.count("gold.flights held") == 3
+    assert [account.count(f"gold.{table} held") for table in ("flights", "aircraft_flown")] == [1, 2]
+    assert "fleet is held, operations is flagged and executive is right." in account
     assert "Average Aircraft Age" in account
-    tripped = [row for row in json.loads(run("status", "--json", "--project", "demo")) if row["kind"] == "check"]
-    assert [(row["subject"], row["check"]) for row in tripped] == [("gold.flights", "tile_gate")]
-    assert "Seats by Carrier on operations would go from" in tripped[0]["message"]
+    status = json.loads(run("status", "--json", "--project", "demo"))
+    assert {row["kind"] for row in status} == {"held", "check", "open", "unrouted"}
+    assert [row["urgency"] for row in status if row["kind"] == "held"] == ["waiting"]
+    tripped = [row for row in status if row["kind"] == "check"]
+    assert [(row["subject"], row["check"]) for row in tripped] == [("gold.aircraft_flown", "tile_gate")]
+    assert "Seats by Carrier on fleet would go from" in tripped[0]["message"]
     assert tripped[0]["message"].count("would go from") == 1
     flags = json.loads(run("flags", "--all", "--json", "--project", "demo"))
     assert {flag["type"] for flag in flags} == {"CONSISTENCY", "ANOMALY", "SLICE_DEVIATION", "DRIFT", "RESTATEMENT"}
@@ -40,6 +44,11 @@ def test_the_demo_catches_every_planted_fault_from_a_built_wheel(tmp_path):
     assert "All of the change is in carrier UA" in restated["cause"]
     nulls = next(flag for flag in flags if flag["date"] == "2013-02-07" and flag["column"] == "aircraft_built")
     assert (round(nulls["expected"]), round(nulls["value"])) == (18, 86)
+
+    run(*account.partition("The next night: dashboard-monitor ")[2].split())
+    still_open = json.loads(run("status", "--json", "--project", "demo"))
+    # The blizzard stays, as a tile of the last seven days still covers it.
+    assert [(row["kind"], row.get("night")) for row in still_open] == [("open", "2013-02-08"), ("unrouted", None)]
 
 
 def test_laying_the_demo_out_again_removes_only_what_it_made(tmp_path):

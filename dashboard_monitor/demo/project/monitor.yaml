@@ -6,11 +6,13 @@ dashboards:
 slice_by: [origin, carrier]
 start_date: 2013-01-01
 end_date: 2013-12-31
+today: 2013-02-13  # the story is set in the past, so its clock is stopped
 timezone: America/New_York
 
 service_levels:
   operations: {owner: operations-analytics, sla: "06:00"}
   executive: {owner: operations-analytics, sla: "08:00"}
+  fleet: {owner: fleet-planning, sla: "09:00"}
 
 profile:
   hide_values: [tailnum]
@@ -38,21 +40,22 @@ tables:
       - row_count:
           against: bronze.flights
           against_where: make_date(year, month, day) <= :date
-  silver.planes:
-    sql: SELECT tailnum, year AS aircraft_built, seats FROM bronze.planes
-    checks:
-      - unique: [tailnum]
   silver.airports:
     sql: SELECT faa AS code, name FROM bronze.airports
     checks:
       - unique: [code, name]
 
   gold.flights:
-    description: Flights, with their aircraft and their destination's name.
+    description: Flights, with their destination's name.
     sql_file: sql/gold_flights.sql
     checks:
       - unique: [flight_id]
       - balance: {against: silver.flights, by: [origin], sum: distance}
+  gold.aircraft_flown:
+    description: The aircraft that flew each flight.
+    sql_file: sql/gold_aircraft_flown.sql
+    checks:
+      - unique: [flight_id]
   gold.carrier_days:
     description: Each carrier's day at each airport.
     sql_file: sql/gold_carrier_days.sql
