@@ -102,7 +102,7 @@ EPISODES = (
     Episode(
         date(2013, 2, 10),
         "Planted: a tidy-up renames a gold column, and every table check passes",
-        edit=("p.year AS aircraft_built", "p.year AS built_in"),
+        edit=("p.aircraft_built,", "p.aircraft_built AS built_in,"),
         must_hold=True,
     ),
     Episode(date(2013, 2, 11), "The storm has passed"),

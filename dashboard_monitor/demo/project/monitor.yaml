@@ -40,6 +40,10 @@ tables:
       - row_count:
           against: bronze.flights
           against_where: make_date(year, month, day) <= :date
+  silver.planes:
+    sql: SELECT tailnum, year AS aircraft_built, seats FROM bronze.planes
+    checks:
+      - unique: [tailnum]
   silver.airports:
     sql: SELECT faa AS code, name FROM bronze.airports
     checks:
@@ -56,9 +60,4 @@ tables:
     sql_file: sql/gold_aircraft_flown.sql
     checks:
       - unique: [flight_id]
-  gold.carrier_days:
-    description: Each carrier's day at each airport.
-    sql_file: sql/gold_carrier_days.sql
-    checks:
-      - unique: [flight_date, origin, carrier]
-      - balance: {against: silver.flights, by: [carrier], sum: flights, against_sum: 1}
+      - row_count: {against: silver.flights}
