@@ -13,6 +13,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from dashboard_monitor.errors import QueryError, UnsupportedError
 
+from .comparisons import regroup_comparisons
 from .datatypes import Type, declared_type
 from .masks import mask, unmask
 from .stand_ins import StandIns, demote_interval_names
@@ -62,6 +63,7 @@ def _parse(sql: str) -> exp.Expr:
     nodes = list(query.walk())
     for node in nodes:
         unmask(node)
+    regroup_comparisons(nodes)
     stand_ins.restore(nodes)
     return query
 

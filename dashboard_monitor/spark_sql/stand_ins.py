@@ -16,6 +16,11 @@ _TYPED_LITERALS = (TokenType.DATE, TokenType.TIMESTAMPTZ, TokenType.TIMESTAMPNTZ
 _SIGNS = (TokenType.DASH, TokenType.PLUS)
 # Not a whole number, as sqlglot keeps a plus sign in front of those.
 _STAND_IN = "0.0"
+# The operator that the parser is given on both sides of an operator's stand-in.
+_AROUND: dict[type[exp.Expr], tuple[TokenType, type[exp.Expr]]] = {
+    exp.DPipe: (TokenType.DASH, exp.Sub),
+    exp.NullSafeEQ: (TokenType.EQ, exp.EQ),
+}
 
 
 class _Reading(NamedTuple):
@@ -45,9 +50,9 @@ class StandIns:
             resume = index + reading.length
             stand_in = Token(TokenType.NUMBER, _STAND_IN, token.line, token.col, token.start, tokens[resume - 1].end)
             self._pending[token.start] = stand_in, reading.node
-            if isinstance(reading.node, exp.DPipe):
-                minus = Token(TokenType.DASH, "-", token.line, token.col, token.start, token.end)
-                rewritten += [minus, stand_in, minus]
+            if around := _AROUND.get(type(reading.node)):
+                operator = Token(around[0], token.text, token.line, token.col, token.start, token.end)
+                rewritten += [operator, stand_in, operator]
             else:
                 rewritten.append(stand_in)
         return rewritten
@@ -60,21 +65,23 @@ class StandIns:
         for node in nodes:
             if isinstance(node, exp.Literal) and node.this == _STAND_IN and node.meta.get("start") in self._pending:
                 token, meant = self._pending.pop(node.meta["start"])
-                if isinstance(meant, exp.DPipe):
-                    self._restore_concatenation(node, token)
+                if type(meant) in _AROUND:
+                    self._restore_operator(node, token, type(meant))
                 else:
                     node.replace(meant)
         if self._pending:  # one was parsed as something other than a value
             token, _ = next(iter(self._pending.values()))
             raise self._misplaced(token)
 
-    def _restore_concatenation(self, stand_in: exp.Literal, token: Token) -> None:
+    def _restore_operator(self, stand_in: exp.Literal, token: Token, operator: type[exp.Expr]) -> None:
         """(a - stand-in) - b becomes a || b."""
-        inner = stand_in.parent
+        inner, (_, given) = stand_in.parent, _AROUND[operator]
         outer = inner and inner.parent
-        if not (isinstance(inner, exp.Sub) and isinstance(outer, exp.Sub) and inner.expression is stand_in):
+        if isinstance(outer, exp.Paren):  # newer versions of sqlglot bracket a comparison that is compared
+            outer = outer.parent
+        if not (isinstance(inner, given) and isinstance(outer, given) and inner.expression is stand_in):
             raise self._misplaced(token)
-        outer.replace(exp.DPipe(this=inner.this, expression=outer.expression))
+        outer.replace(operator(this=inner.this, expression=outer.expression))
 
     def _misplaced(self, token: Token) -> ParseError:
         return ParseError.new("misplaced", line=token.line, highlight=self._sql[token.start : token.end + 1])
@@ -83,6 +90,11 @@ class StandIns:
 def _concatenation(tokens: list[Token], index: int) -> _Reading:
     """To Spark, || binds as tightly as + and -. So the parser is given a || b as a - stand-in - b."""
     return _Reading(exp.DPipe(), 1)
+
+
+def _null_safe_equality(tokens: list[Token], index: int) -> _Reading:
+    """sqlglot adds brackets around the operands of <=>, which cannot be told from written ones. It adds none for =."""
+    return _Reading(exp.NullSafeEQ(), 1)
 
 
 def _join_condition(tokens: list[Token], index: int) -> _Reading | None:
@@ -153,6 +165,7 @@ def demote_interval_names(tokens: list[Token]) -> None:
 # By the kind of token that they start at.
 _READERS: dict[TokenType, Callable[[list[Token], int], _Reading | None]] = {
     TokenType.DPIPE: _concatenation,
+    TokenType.NULLSAFE_EQ: _null_safe_equality,
     TokenType.TRUE: _join_condition,
     TokenType.INTERVAL: _interval,
     TokenType.NUMBER: _suffixed_number,

@@ -217,3 +217,9 @@ nullifzero(n), hex(dt), try_to_date(i), to_date(2024), format_number(NULL, 0), u
 unix_seconds(dt)
 concat_ws(',', map(1, 2))
 CAST(i AS DECIMAL(0))
+-- in: SELECT {} FROM VALUES (false), (true) AS x(a), VALUES (false), (true) AS y(b), VALUES (false), (true), (NULL) AS z(c) ORDER BY x.a, y.b, z.c
+false = false < false, a = b < c, a != b >= c, a == b <= c, a <> b > c, a < b = c, a = (b < c), a = b < c <= a != b > c
+a <=> b < c, a <=> (b < c), a <=> (b) < c, a < b <=> c, a = b <=> c > a, c <=> c <=> a, NOT a = b < c
+a = b IN (c, true), a < b NOT IN (c), a <=> c IN (b), a = (b IN (c, true)), a = b < c IS NULL, a = b < c IS DISTINCT FROM a = b < c
+a = b BETWEEN c AND a, a BETWEEN b AND c = a, a NOT BETWEEN b AND c <=> a < b, a > b NOT BETWEEN c AND a = b, (a BETWEEN b AND c) = a
+a = b LIKE 't%', a < b NOT ILIKE 'T%', a = b RLIKE '^t', a != b NOT LIKE 't%' ESCAPE '/', a = b LIKE ANY ('t%', 'x'), a = like('x', 'x')
