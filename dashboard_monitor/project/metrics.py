@@ -40,6 +40,17 @@ class Metric(Strict):
 class Metrics(Strict):
     metrics: dict[str, Metric] = {}
 
+    @model_validator(mode="after")
+    def _no_tile_is_claimed_twice(self) -> Self:
+        claimants: dict[str | Binding, str] = {}
+        for name, metric in self.metrics.items():
+            claims: dict[str | Binding, str] = {folded(title): f"the title {title!r}" for title in metric.titles}
+            claims |= {tile: f"the tile {tile.widget} on {tile.dashboard}" for tile in metric.tiles}
+            for claim, words in claims.items():
+                if (first := claimants.setdefault(claim, name)) != name:
+                    raise ValueError(f"the metrics {first} and {name} both claim {words}: remove it from one of them")
+        return self
+
 
 class GovernedMetrics(dict[str, Metric]):
     """By name."""
