@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,8 @@ from dashboard_monitor.errors import InputError
 from dashboard_monitor.project.folder import load_project
 from dashboard_monitor.project.rules import Severity
 
+_LAST_MINUTE = 24 * 60 - 1
+
 
 def sql_alert(
     project: ProjectFolder = Path(),
@@ -22,13 +25,24 @@ def sql_alert(
     destinations: Annotated[
         list[str] | None, typer.Option("--destination", metavar="ID", help="A notification destination.")
     ] = None,
-    severity: Annotated[Severity, typer.Option(help="The lowest that fires it.")] = Severity.INFO,
-    minutes: Annotated[int, typer.Option("--after", min=1, max=1439, help="Minutes after the night starts.")] = 30,
+    severity: Annotated[Severity, typer.Option(help="The lowest that fires it.")] = Severity.HIGH,
+    minutes: Annotated[
+        int | None,
+        typer.Option(
+            "--after",
+            min=1,
+            max=_LAST_MINUTE,
+            help="Minutes after the night starts. By default, routing.yaml's night_within.",
+        ),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show it, and change nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Create or update a Databricks SQL alert on the latest night's flags."""
-    settings = load_project(project).settings
+    loaded = load_project(project)
+    # The defaults are the channels' own, so that the two agree on which nights are bad.
+    minutes = minutes or min(max(loaded.routing.night_within // timedelta(minutes=1), 1), _LAST_MINUTE)
+    settings = loaded.settings
     databricks, schema = settings.warehouse.databricks, settings.ledger_place
     if not (databricks and isinstance(schema, str)):
         raise InputError("a SQL alert reads the ledger's Delta tables, and this project's ledger is a DuckDB file")

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.runs import Outcome, Stage, StageRun
 from dashboard_monitor.project.rules import FlagType, Severity
@@ -24,7 +26,7 @@ def test_it_is_created_once_and_then_updated(workspace, remote):
     alert = workspace.alerts.alerts[created["id"]]
     assert alert["evaluation"]["notification"]["subscriptions"] == [{"user_email": USER}]
     assert alert["schedule"] == {
-        "quartz_cron_schedule": "0 30 23 * * ?",
+        "quartz_cron_schedule": "0 0 2 * * ?",
         "timezone_id": "Asia/Tokyo",
         "pause_status": "UNPAUSED",
     }
@@ -32,6 +34,12 @@ def test_it_is_created_once_and_then_updated(workspace, remote):
     assert (updated["action"], updated["id"], len(workspace.alerts.alerts)) == ("update", created["id"], 4)
     assert alert["evaluation"]["notification"]["subscriptions"] == [{"destination_id": "pager"}]
     assert alert["schedule"]["quartz_cron_schedule"] == "0 30 0 * * ?"
+
+
+@pytest.mark.parametrize(("within", "cron"), [("90m", "0 30 3 * * ?"), ("2d", "0 59 1 * * ?")])
+def test_it_waits_for_a_night_as_long_as_the_channels_do(workspace, remote, within, cron):
+    remote.rules("routing", {"night_within": within})
+    assert remote("sql-alert", "--dry-run", "--json").json[0]["cron"] == cron
 
 
 def test_it_refuses_what_would_tell_nobody(workspace, remote):
@@ -60,7 +68,7 @@ def test_its_query_counts_the_latest_nights_unsuppressed_flags_or_a_night_that_d
     assert problems() == (1, f"The night of {night} has not been evaluated.")
     quiet = [{"message": "muted", "suppression": "noise"}, {"message": "edited", "type": FlagType.DRAFT}]
     record(night, Stage.FLAGS, *quiet, {"message": "new", "severity": Severity.INFO})
-    assert problems() == (1, "new")
-    assert problems("--severity", "high") == (0, "")
+    assert problems("--severity", "info") == (1, "new")
+    assert problems() == (0, "")
     remote.configure()
     assert problems("--severity", "high")[1].endswith("has not been evaluated.")
