@@ -20,7 +20,8 @@ def profile(
 ) -> None:
     """Profile every dataset."""
     bench = workbench(duckdb, project, now, var)
-    sources = default_sources(bench.read(files), bench.project.settings)
+    dashboards = {each.name: each for each in bench.read(files)}
+    sources = default_sources(dashboards.values(), bench.project.settings)
     with bench.runner() as runner:
         bound = [source for source in sources.values() if isinstance(source, Source)]
         found = collect_profiles(bound, runner, bench.project.settings.profile)
@@ -37,13 +38,16 @@ def profile(
         )
     else:
         for (dashboard, dataset), measurements in profiles.items():
-            _print_profile(f"{dashboard} / {dataset}", measurements)
+            title = dashboards[dashboard].dataset_title(dataset) or dataset
+            # Its name is shown too, as a rule's scope takes that.
+            named = "" if title == dataset else f"name: {dataset}, "
+            _print_profile(f"{dashboard} / {title}", named, measurements)
     finish(failed=any(isinstance(outcome, QueryError) for outcome in outcomes.values()))
 
 
-def _print_profile(title: str, measurements: list[Measurement]) -> None:
+def _print_profile(title: str, named: str, measurements: list[Measurement]) -> None:
     whole, *columns = grouped(measurements, lambda measurement: measurement.column)
-    facts = ", ".join(f"{m.metric.replace('_', ' ')}: {m.label or display(m.value)}" for m in whole)
+    facts = named + ", ".join(f"{m.metric.replace('_', ' ')}: {m.label or display(m.value)}" for m in whole)
     if not columns:
         say(f"{title}: {facts}")
         return

@@ -13,7 +13,7 @@ from sqlglot import exp
 from dashboard_monitor.collect.observer import Collected, Observer, failure
 from dashboard_monitor.collect.periods import collect_periods
 from dashboard_monitor.collect.profiles import Measurement, collect_profiles
-from dashboard_monitor.dashboards.model import default_sources
+from dashboard_monitor.dashboards.model import dataset_place
 from dashboard_monitor.engines.interface import KeepsHistory
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.model.definitions import Definition, Place, dates_in, pieces_of
@@ -55,7 +55,7 @@ class ProfileCollector:
                 series = Series(self.observer.identities.of(place))
                 yield failure(night, Stage.PROFILES, self.observer.seen_at, profile, place, series)
             elif isinstance(source, Source):
-                self.observer.datasets.setdefault(source, place)
+                self.observer.datasets.setdefault(source, Place(dashboard=place.dashboard, dataset=place.dataset))
                 yield from self._observations(night, place, source, profile, periods[windows.of_source(source)])
 
     def _observations(
@@ -134,8 +134,11 @@ class ProfileCollector:
 
     @cached_property
     def _sources(self) -> dict[Place, Source | QueryError]:
-        sources = default_sources(self.observer.dashboards, self.observer.settings)
-        return {Place(dashboard=dashboard, dataset=dataset): each for (dashboard, dataset), each in sources.items()}
+        return {
+            dataset_place(dashboard, name): dashboard.source(name, self.observer.settings)
+            for dashboard in self.observer.dashboards
+            for name in dashboard.datasets
+        }
 
     @cached_property
     def _entities(self) -> dict[Source, str]:

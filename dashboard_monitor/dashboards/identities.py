@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import count
 
 from dashboard_monitor.dashboards.matching import match_widgets
-from dashboard_monitor.dashboards.model import Dashboard
+from dashboard_monitor.dashboards.model import Dashboard, dataset_place
 from dashboard_monitor.model.definitions import Place, Placement
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.series import EntityKind
@@ -37,7 +37,7 @@ class Identities:
         earlier = match_widgets((each for each in known if each.widget is not None), places)
         datasets = {each.dataset: each for each in known if each.widget is None}
         for name in dashboard.datasets:
-            places.append(Place(dashboard=dashboard.name, dataset=name))
+            places.append(dataset_place(dashboard, name))
             earlier |= {places[-1]: datasets[name]} if name in datasets else {}
         for place in places:
             old = earlier.get(place)

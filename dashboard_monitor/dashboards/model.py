@@ -174,6 +174,9 @@ class Dashboard(Protocol):
     def filter_fields(self) -> Sequence[tuple[str, str]]:
         """Each dataset and field that a viewer can choose values of."""
 
+    def dataset_title(self, dataset: str) -> str | None:
+        """What its author called it, if anything."""
+
     def source(self, dataset: str, deployment: Deployment) -> Source | QueryError:
         """A dataset under its own defaults."""
 
@@ -181,6 +184,10 @@ class Dashboard(Protocol):
         """Under every parameter set. Without `describe`, a dataset's columns are taken to be those its SQL names."""
 
     def charts(self, deployment: Deployment, describe: Describe | None = None) -> list[Chart]: ...
+
+
+def dataset_place(dashboard: Dashboard, dataset: str) -> Place:
+    return Place(dashboard=dashboard.name, title=dashboard.dataset_title(dataset), dataset=dataset)
 
 
 def default_sources(

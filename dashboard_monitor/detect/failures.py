@@ -85,10 +85,10 @@ def _name(failure: Result) -> str:
     if failure.widget is not None:
         tile = failure.series.context.label(failure.title or "")
         return (
-            f"The breakdown of {tile}"
+            f"The slicing of {tile}"
             if failure.stage is Stage.SLICES
             else f"The {'chart' if failure.stage is Stage.CHARTS else 'tile'} {tile}"
         )
     if failure.dataset is not None:
-        return f"The profile of {failure.dataset}"
+        return f"The profile of {failure.dataset_label}"
     return f"The dashboard {failure.dashboard}" if failure.dashboard else f"The table {failure.stage}"

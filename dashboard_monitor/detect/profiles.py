@@ -31,12 +31,12 @@ METRICS_READ = (
 _NAMES: dict[str, str] = {
     Watch.ROW_COUNT: "The row count of {dataset}",
     Watch.DUPLICATES: "The share of rows in {dataset} that come in identical pairs",
-    Watch.NULL_RATE: "The null rate of {dataset}.{column}",
-    Watch.MEAN: "The mean of {dataset}.{column}",
-    Watch.SKEWNESS: "The skewness of {dataset}.{column}",
-    Watch.CATEGORY_MIX: "The share of {slice} in {dataset}.{column}",
-    Watch.COLUMNS: "The column {dataset}.{column}",
-    Watch.PROFILE_ALERTS: "The column {dataset}.{column}",
+    Watch.NULL_RATE: "The null rate of {column} in {dataset}",
+    Watch.MEAN: "The mean of {column} in {dataset}",
+    Watch.SKEWNESS: "The skewness of {column} in {dataset}",
+    Watch.CATEGORY_MIX: "The share of {column} {slice} in {dataset}",
+    Watch.COLUMNS: "The column {column} of {dataset}",
+    Watch.PROFILE_ALERTS: "The column {column} of {dataset}",
 }
 
 
@@ -68,7 +68,7 @@ class Profile:
         return Subject(
             **self.row_count.definition.names(),
             name=_NAMES[series.measure].format(
-                dataset=self.row_count.definition.dataset, column=column, slice=category
+                dataset=self.row_count.definition.dataset_label, column=column, slice=category
             ),
             reads=((column or "*").lower(),),
             series=series,

@@ -53,6 +53,8 @@ class Rulebook:
         return next((rule for rule in self.rules if rule.name == name), None)
 
     def metric_of(self, place: Place) -> str | None:
+        if place.widget is None:  # a dataset may have the title of a tile
+            return None
         return self.metrics.governing(place.dashboard, place.page, place.widget, place.title)
 
     def subject(self, kind: FlagType, tile: Observation, series: Series | None = None) -> Subject:
@@ -87,7 +89,7 @@ def covers(scope: Scope, subject: Subject) -> bool:
     offered = (
         (scope.dashboard, [subject.dashboard]),
         (scope.page, [subject.page]),
-        (scope.widget, [subject.widget, subject.title]),
+        (scope.widget, [subject.widget, subject.title] if subject.widget is not None else []),
         (scope.metric, [subject.metric]),
         (scope.viewer, [subject.viewer]),
         (scope.dataset, [subject.dataset]),

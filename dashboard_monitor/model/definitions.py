@@ -61,7 +61,13 @@ class Place(Record):
     page: str | None = None
     widget: str | None = None
     title: str | None = None
+    """The widget's or, where there is no widget, the dataset's."""
     dataset: str | None = None
+
+    @property
+    def dataset_label(self) -> str | None:
+        """What messages call its dataset, as an export's own name for one is a string of hex digits."""
+        return (self.title if self.widget is None else None) or self.dataset
 
     def names(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(Place)}

@@ -20,7 +20,7 @@ def test_every_kind_of_drift_is_named_with_sql_that_reproduces_it(monitor):
     assert drift["category_mix", "status", "denied"] == (20, 60)
     assert drift["mean", "amount", None] == pytest.approx((12, 23.2375))
     assert drift["skewness", "amount", None][1] > 20
-    assert "The column d.memo has become mostly missing." in {flag.message for flag in flags}
+    assert "The column memo of d has become mostly missing." in {flag.message for flag in flags}
     assert {"ANOMALY", "SLICE_DEVIATION"} < {flag.type for flag in flags}
     with reading(monitor.folder.project) as warehouse:
         for flag in flags:
@@ -58,9 +58,9 @@ def test_columns_that_come_go_or_change_type(monitor):
     for change in ("DROP memo", "ADD payer TEXT", "ALTER n TYPE TEXT"):
         monitor.spoil(f"ALTER TABLE gold.daily {change}")
     assert {(flag.severity, flag.message) for flag in monitor.next() if flag.watch == "columns"} == {
-        ("high", "The column d.memo is gone."),
-        ("info", "The column d.payer is new, of type string."),
-        ("high", "The column d.n changed type from bigint to string."),
+        ("high", "The column memo of d is gone."),
+        ("info", "The column payer of d is new, of type string."),
+        ("high", "The column n of d changed type from bigint to string."),
     }
     assert {flag.column for flag in monitor.next()} == {"memo", "n"}
     monitor.spoil("ALTER TABLE gold.daily ALTER n TYPE BIGINT")

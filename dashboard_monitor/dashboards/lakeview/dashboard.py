@@ -38,6 +38,9 @@ class LakeviewDashboard:
     def filter_fields(self) -> tuple[tuple[str, str], ...]:
         return self.document.select_fields
 
+    def dataset_title(self, dataset: str) -> str | None:
+        return self.document.dataset_titles.get(dataset)
+
     def source(self, dataset: str, deployment: Deployment) -> Source | QueryError:
         try:
             return default_source(self.document, dataset, deployment)

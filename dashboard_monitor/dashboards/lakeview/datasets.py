@@ -44,7 +44,9 @@ def bind_dataset(dataset: Dataset, arguments: Arguments, deployment: Deployment)
         everything = "SELECT * FROM "
         sql = qualify(everything + quote_dotted(dataset.asset_name), namespace)
         return replace(compile_source(sql, Namespace()), asset=sql.removeprefix(everything))
-    raise QueryError(f"the dataset {dataset.name} has no query, queryLines, asset_name or config")
+    raise QueryError(
+        f"the dataset {dataset.display_name or dataset.name} has no query, queryLines, asset_name or config"
+    )
 
 
 def written_sql(dataset: Dataset) -> str:

@@ -96,7 +96,8 @@ def _document(name: str, file: _File) -> Document:
         for control in read_controls(None if page.page_type == "PAGE_TYPE_GLOBAL_FILTERS" else page.name, widget)
     ]
     choices = tuple(field for _, widget in placed for field in select_fields(widget))
-    return Document(name, _datasets(file), tuple(_told_apart(widgets)), tuple(controls), choices)
+    titles = _dataset_titles(file)
+    return Document(name, _datasets(file, titles), tuple(_told_apart(widgets)), tuple(controls), choices, titles)
 
 
 def _unless_swayed(read: DataWidget, given: WidgetJson, file: _File) -> DataWidget:
@@ -107,18 +108,26 @@ def _unless_swayed(read: DataWidget, given: WidgetJson, file: _File) -> DataWidg
     if not file.variables:
         return read
     text = json.dumps([[each.query for each in given.queries], given.spec.encodings], ensure_ascii=False)
-    names = [re.escape(str(each.get("name"))) for each in file.variables]
+    names = [re.escape(str(each.get("name", ""))) for each in file.variables]
     if re.search(rf'"\w*[vV]ariable\w*":|(?<!\w)({"|".join(names)})(?!\w|":)', text):
         return replace(read, spec=Unreadable("it uses one of the dashboard's `variables`, which are not supported"))
     return read
 
 
-def _datasets(file: _File) -> dict[str, Dataset | Unreadable]:
+def _dataset_titles(file: _File) -> dict[str, str]:
+    """Two that share a title are told apart by their names."""
+    given = ((str(each.get("name", "")), each.get("displayName")) for each in file.datasets)
+    titles = {name: " ".join(title.split()) for name, title in given if isinstance(title, str) and title.strip()}
+    uses = Tally(titles.values())
+    return {name: title if uses[title] == 1 else f"{title} ({name})" for name, title in titles.items()}
+
+
+def _datasets(file: _File, titles: Mapping[str, str]) -> dict[str, Dataset | Unreadable]:
     datasets: dict[str, Dataset | Unreadable] = {}
     for given in file.datasets:
         name = str(given.get("name", ""))
         twice = Unreadable(f"two datasets are named {name}")
-        datasets[name] = twice if name in datasets else read_part(Dataset, given, f"dataset {name}")
+        datasets[name] = twice if name in datasets else read_part(Dataset, given, f"dataset {titles.get(name, name)}")
     return datasets
 
 

@@ -4,7 +4,8 @@ Models that refuse unknown keys are those where a new key could change the numbe
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
@@ -282,6 +283,8 @@ class Document:
     """The filters that select something by default."""
     select_fields: tuple[tuple[str, str], ...] = ()
     """Each dataset and field that a viewer can choose values of."""
+    dataset_titles: Mapping[str, str] = field(default_factory=dict)
+    """By name, of those that have one, whether or not they can be read."""
 
     def controls_on(self, page: str, dataset: str) -> list[Control]:
         """The filters that reach a tile: global ones first, so that a page's own have the last word."""

@@ -95,7 +95,7 @@ def still_learning(examination: Examination) -> Iterator[Learning]:
                 dataset=None if subject.widget else subject.dataset,
                 slice_column=subject.slice_column,
                 slice=subject.slice,
-                name=(subject.widget and subject.name) or f"The dataset {subject.dataset}",
+                name=(subject.widget and subject.name) or f"The dataset {subject.dataset_label}",
                 nights=int(found.nights[row]),
                 nights_needed=NIGHTS_TO_LEARN,
             )

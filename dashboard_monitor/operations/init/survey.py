@@ -36,7 +36,10 @@ def survey_warehouse(dashboards: Sequence[Dashboard], deployment: Deployment, ru
     sources = default_sources(dashboards, deployment)
     shown = {(dashboard.name, widget.dataset) for dashboard in dashboards for widget in dashboard.widgets}
     datasets = {
-        f"{name} on {dashboard}": each for (dashboard, name), each in sources.items() if (dashboard, name) in shown
+        f"{dashboard.dataset_title(name) or name} on {dashboard.name}": sources[dashboard.name, name]
+        for dashboard in dashboards
+        for name in dashboard.datasets
+        if (dashboard.name, name) in shown
     }
     names = sorted({name for source in sources.values() if isinstance(source, Source) for name in source.tables})
     declarable = {name: whole_table(name) for name in names if _TABLE_NAME.fullmatch(name)}
