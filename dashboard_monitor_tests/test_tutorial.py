@@ -13,8 +13,7 @@ import pytest
 DOCS = Path(__file__).parents[1] / "docs"
 
 VARYING = {
-    r"(?m)^The runs for \S+ have sent .*\n": "",  # the page leaves out this line of timings, and says so
-    r"For \d+ min,": "For 0 min,",
+    r"for \d+ min,": "for 0 min,",
     r"─+": "─",
     r"\s+": " ",
 }
@@ -74,6 +73,5 @@ def test_the_tutorial_prints_what_it_shows(tmp_path, monkeypatch, terminal):
         finished = {line: terminal(line) for line in text.splitlines()}
         failed += [(line, code) for line, (code, _) in finished.items() if code]
         printed = "".join(output for _, output in finished.values())
-        expected, is_cut = steady(shown).removesuffix(" ..."), shown.endswith("\n...\n")
-        assert steady(printed)[: len(expected) if is_cut else None] == expected, f"{text}printed:\n{printed}"
+        assert steady(printed) == steady(shown), f"{text}printed:\n{printed}"
     assert failed == [("dashboard-monitor run --date 2025-03-12", 1)]

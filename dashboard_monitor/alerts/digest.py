@@ -48,15 +48,15 @@ class Entry:
         days = (alert.night - alert.since).days if alert.since else 0
         facts = {
             "Cause: " if kind.is_about_an_incident and kind is not Kind.RESOLVED else "": alert.cause,
-            "Customers see: ": alert.customers_see,
+            "Viewers see: ": alert.customers_see,
             "Since: ": f"the night of {alert.since}, {counted(days, 'night')} earlier" if days > 0 else "",
             "Next: ": alert.next_step,
             "Owner: ": ", ".join(alert.owners[:3]),
             "Incident: ": alert.id if kind.is_about_an_incident else "",
         }
         cause, *rest = (text and label + text for label, text in facts.items())
-        findings = [f"• {detail}" for detail in (*self.details, *([f"and {more:,} more"] if more > 0 else []))]
-        return list(filter(None, [alert.latest and f"Now: {alert.latest}", cause, *findings, *rest]))
+        bullets = [f"• {detail}" for detail in (*self.details, *([f"and {more:,} more"] if more > 0 else []))]
+        return list(filter(None, [alert.latest and f"Now: {alert.latest}", cause, *bullets, *rest]))
 
     @property
     def links(self) -> Sequence[Link]:
@@ -90,12 +90,9 @@ class Digest:
         first, current = self.notices[0], self.current
         if not first.kind.is_about_an_incident:
             return f"{self.project}: {first.kind} for {self.night}"
-        still_open = [each.alert for each in current if each.kind is not Kind.RESOLVED]
         counts = Counter(each.kind if each.kind is Kind.RESOLVED else each.alert.severity for each in current)
-        findings = sum(alert.findings for alert in still_open)
         tally = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-        in_all = f" ({findings:,} findings)" if findings > len(still_open) else ""
-        return f"{self.project}, night of {self.night}: {tally}{in_all}"
+        return f"{self.project}, night of {self.night}: {tally}"
 
     def fitted(self, render: Callable[[list[Entry], str], T], fits: Callable[[T], bool], most: int = 20) -> T:
         """Gives up details and then the mildest incidents. `render` also takes a line on those left out."""

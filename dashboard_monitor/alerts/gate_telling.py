@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from dashboard_monitor.detect.telling import run_again
 from dashboard_monitor.gate.hold_status import Hold, Urgency
 from dashboard_monitor.ledger.holds import published_tables
 from dashboard_monitor.ledger.nights import tiles_between
@@ -20,12 +20,16 @@ from dashboard_monitor.model.observations import Standing
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.series import DEFAULT_CONTEXT
-from dashboard_monitor.model.wording import spelled
+from dashboard_monitor.model.wording import moment, spelled
 
 if TYPE_CHECKING:
     from dashboard_monitor.alerts.gate_witness import GateWitness
 
 _DEADLINES = {Urgency.WAITING: "It is due", Urgency.AT_RISK: "AT RISK: it is due", Urgency.BREACHED: "OVERDUE since"}
+
+
+def deadline(hold: Hold) -> str:
+    return f"{_DEADLINES[hold.urgency]} {moment(hold.due)}."
 
 
 @dataclass
@@ -36,8 +40,8 @@ class GateTelling:
         holds = [self.gate.holds[each.table or ""] for each in failures if each.rule is None]
         checks = sorted((each for each in failures if each.rule), key=lambda each: -each.severity.rank)
         first = min(holds, key=lambda hold: hold.due, default=None)
-        title, *findings = dict.fromkeys(each.headline for each in checks or failures)
-        details = [*findings, *self._held_tiles(holds)]
+        title, *others = dict.fromkeys(each.headline for each in checks or failures)
+        details = [*others, *self._held_tiles(holds)]
         parties = (party for each in checks or failures for party in self._parties(each, first))
         return replace(
             incident,
@@ -62,9 +66,13 @@ class GateTelling:
         )
 
     def _after_a_warning(self, incident: Incident, result: Result) -> str:
-        if (check := self.gate.check_of(result)) and check.is_learned and check.key != "schema":
-            return f"If it is wrong, mend it. If it is real, `dashboard-monitor accept {incident.id} --reason TEXT`."
-        return "Mend the rows, or the check." if result.stage is Stage.GATE else ""
+        check, again = self.gate.check_of(result), run_again(result.date)
+        if check and check.is_daily:
+            again = f"then check it again with `dashboard-monitor gate {result.table} --daily --date {result.date}`"
+        if check and check.is_learned and check.key != "schema":
+            accept = f"`dashboard-monitor accept {incident.id} --reason TEXT`"
+            return f"If it is wrong, mend the data, {again}. If it is real, {accept}."
+        return f"Mend the rows or the check, {again}." if result.stage is Stage.GATE else ""
 
     @cached_property
     def _published(self) -> dict[str, Publication]:
@@ -83,11 +91,11 @@ class GateTelling:
 
     def _held_at(self, holds: Sequence[Hold], first: Hold) -> str:
         nights = {
-            name: "at its previous publish" if each.is_rollback else f"at {_day(each.date)}"
+            name: "at its previous publish" if each.is_rollback else f"at {each.date}"
             for name, each in self._published.items()
         }
         tables = ", ".join(f"{hold.table} held {nights.get(hold.table, 'as it was')}" for hold in holds)
-        return f"{tables}. {_DEADLINES[first.urgency]} {_day(first.due)} {first.due:%H:%M %Z}."
+        return f"{tables}. {deadline(first)}"
 
     def _not_held(self, result: Result) -> str:
         if result.quarantined_in:
@@ -113,7 +121,3 @@ class GateTelling:
             for tile in sorted(tiles, key=lambda tile: (bool(tile.value), tile.dashboard, tile.title))
             if tile.series.context == DEFAULT_CONTEXT and held & self.gate.lineage.read_by(tile.definition.tables)
         ]
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%B}"

@@ -39,7 +39,7 @@ from dashboard_monitor.project.rules import Severity
 
 # A warehouse that is asked every few minutes never goes to sleep.
 _SECOND_READ, _LATER_READS = timedelta(minutes=5), timedelta(hours=1)
-_UNREAD = "The night's results cannot be read, so its flags and tripped checks are not being told."
+_UNREAD = "The night's results cannot be read, so its flags and failed checks are not being told."
 
 
 def report_night(

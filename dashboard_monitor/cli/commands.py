@@ -58,6 +58,8 @@ def command_line(wanted: str | None = None) -> typer.Typer:
 
 
 def _options(
-    verbose: Annotated[bool, typer.Option("--verbose", help="Show Dagster's log and tracebacks.")] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Show Dagster's log, tracebacks, and all that a run found and cost.")
+    ] = False,
 ) -> None:
     """Gate gold tables, recompute Databricks AI/BI dashboards, and flag wrong numbers."""

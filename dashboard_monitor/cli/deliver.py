@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -21,7 +21,7 @@ def deliver(
     dismiss: Annotated[bool, typer.Option("--dismiss", help="First give up on what services have refused.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Try every notification that has not been delivered, now, and write the status table."""
+    """Try every notice that has not been delivered, now, and write the status table."""
     from dashboard_monitor.alerts.channels import adapters
     from dashboard_monitor.alerts.outbox.queue import dismiss_refused
     from dashboard_monitor.alerts.outbox.store import open_outbox
@@ -50,23 +50,35 @@ def deliver(
     finish(failed=is_unwritten or any(attempt.is_failure for attempt in attempts))
 
 
-def tell(project: Project, *, reread: bool = False) -> bool:
-    """Write the status table and send what is pending, and return whether any of it failed."""
+class Told(NamedTuple):
+    failed: bool = False
+    printed: str = ""
+    """The alerts that went to the terminal, for want of a channel."""
+
+
+def tell(project: Project, *, reread: bool = False) -> Told:
+    """Write the status table and send what is pending."""
     from dashboard_monitor.alerts.outbox.store import open_outbox
     from dashboard_monitor.alerts.reporting import report_night
     from dashboard_monitor.alerts.sender import Effort
     from dashboard_monitor.alerts.sending import send_notices
 
+    printed: list[str] = []
+
+    def show(text: str) -> None:
+        printed.append(text)
+        complain(f"{text}\n")
+
     with open_outbox(project) as outbox:
         if reread:
             report_night(project, outbox, datetime.now(UTC))
         is_unwritten = _tell_viewers(project)
-        attempts = send_notices(project, outbox, Effort.PENDING, complain)
+        attempts = send_notices(project, outbox, Effort.PENDING, show)
     for line in dict.fromkeys(
         str(attempt) for attempt in attempts if attempt.channel in project.routing.channels or attempt.reason
     ):
         complain(line)
-    return is_unwritten or any(attempt.is_failure for attempt in attempts)
+    return Told(is_unwritten or any(attempt.is_failure for attempt in attempts), "\n".join(printed))
 
 
 def _tell_viewers(project: Project) -> bool:
@@ -89,7 +101,7 @@ def then_telling(command: Callable[..., None], *, can_fail: bool = True) -> Call
         except (typer.Exit, EngineError) as stop:
             ending = stop
         try:
-            failed = tell(load_project(options["project"]), reread=True)
+            failed = tell(load_project(options["project"]), reread=True).failed
         except MonitorError as error:
             failed = True
             complain(f"Nobody was told: {error}")

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _KEYS = """date type severity rule dashboard page widget parameter_set title dataset column slice_column slice metric
 watch value expected previous low high display expected_display learning suppressed suppression incident blocking
 message cause sql since period viewer drivers found_at""".split()
+MOST_AFTER_A_RUN = 25
 
 
 def flags(
@@ -75,10 +76,22 @@ def print_flags(found: Sequence["Result"], first: date, last: date, *, as_json: 
         return
     counts = ", ".join(f"{count:,} {kind}" for kind, count in Counter(flag.type for flag in found).items())
     shown = sorted(found, key=lambda flag: flag.date, reverse=True)[:most]
-    lines = ((f.date, _severity(f), f.type, f.dashboard, f"{f.message} {f.cause}") for f in shown)
-    print_table(f"{when}: {counts}", ["Night", "Severity", "Type", "Dashboard", "What, and why"], lines)
+    _print_table(f"{when}: {counts}", shown)
     if len(shown) < len(found):
         say(f"{len(found) - len(shown):,} more: see `dashboard-monitor flags{'' if first == last else ' --all'}`")
+
+
+def print_untold_flags(found: Sequence["Result"], untold: Sequence["Result"], *, is_latest: bool) -> None:
+    """Of one night, after an alert that covered the rest of them."""
+    if untold:
+        _print_table("Flags that are not in the alert", untold[:MOST_AFTER_A_RUN])
+    command = f"dashboard-monitor flags{'' if is_latest else ' --all'}"
+    say(f"{found[0].date}: {counted(len(found), 'flag')}, which `{command}` lists")
+
+
+def _print_table(title: str, found: Sequence["Result"]) -> None:
+    lines = ((f.date, _severity(f), f.type, f.dashboard, f"{f.message} {f.cause}") for f in found)
+    print_table(title, ["Night", "Severity", "Type", "Dashboard", "What, and why"], lines)
 
 
 def _severity(flag: "Result") -> str:

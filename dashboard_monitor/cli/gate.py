@@ -27,7 +27,7 @@ def gate(
     daily: Annotated[bool, typer.Option("--daily", help="Run the daily checks instead.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run one table's checks, and exit 1 if one trips."""
+    """Run one table's checks, and exit 1 if one fails."""
     from dashboard_monitor.gate.external import check_table
 
     loaded = load_project(project)
@@ -48,7 +48,7 @@ def publish(
     day: NightOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Audit a table that another tool staged, tile gate included, and publish it if it passes."""
+    """Check a table that another tool staged, tile gate included, and publish it if it passes."""
     from dashboard_monitor.gate.external import publish_models, publish_tables
     from dashboard_monitor.ledger.nights import gate_results
     from dashboard_monitor.ledger.opening import project_ledger
@@ -103,4 +103,4 @@ def _print_results(results: Sequence["Result"], as_json: bool) -> None:
             (v.table, v.rule, "warning" if v.tripped and not v.is_failure else v.outcome.replace("_", " "), v.message)
             for v in results
         )
-        print_table(None, ["Table", "Check", "Outcome", "Finding"], lines)
+        print_table(None, ["Table", "Check", "Outcome", "Detail"], lines)

@@ -9,6 +9,7 @@ import typer
 
 from dashboard_monitor.cli.options import Author, ProjectFolder, Reason, TableName
 from dashboard_monitor.cli.output import AsJson, complain, finish, is_verbose, print_json, say
+from dashboard_monitor.cli.remarks import say_remarks
 from dashboard_monitor.errors import EngineError, HeldError
 from dashboard_monitor.project.folder import load_project
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def replay(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
-    """Retry the last night, if it left anything held, quarantined, late, unfinished or unmonitored."""
+    """Run the last night again, if it left anything held, quarantined, late, unfinished or unmonitored."""
     from dashboard_monitor.gate.replay import night_to_replay
     from dashboard_monitor.ledger.holds import open_holds
     from dashboard_monitor.ledger.opening import project_ledger
@@ -35,8 +36,7 @@ def replay(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
             nights, passed = jobs.replay(night)
         summary = summarize(loaded, ledger, nights)
         freed = sorted(before.keys() - open_holds(loaded.settings.tables, ledger).keys())
-        for remark in (*(f"{table} is no longer held." for table in freed), *summary.remarks):
-            complain(remark)
+        say_remarks(loaded, ledger, night, [*(f"{table} is no longer held." for table in freed), *summary.remarks])
         if summary.crash:
             raise EngineError(summary.crash)
         failed = summary.tripped or not passed

@@ -83,10 +83,12 @@ def ack(
 
 
 def accept(
-    name: Annotated[str, typer.Argument(metavar="INCIDENT|TILE", help="An incident's id, or a tile's name or title.")],
+    name: Annotated[
+        str, typer.Argument(metavar="INCIDENT|WIDGET", help="An incident's id, or a widget's name or title.")
+    ],
     reason: Reason,
     project: ProjectFolder = Path(),
-    dashboard: Annotated[str | None, typer.Option(metavar="NAME", help="The tile's dashboard.")] = None,
+    dashboard: Annotated[str | None, typer.Option(metavar="NAME", help="The widget's dashboard.")] = None,
     one_off: Annotated[bool, typer.Option("--one-off", help="It was real and will not last: learn nothing.")] = False,
     only: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="Only the incident's series with this in their names.")

@@ -20,7 +20,10 @@ def init(
     ] = None,
 ) -> None:
     """Start a project, proposing slice columns, metrics to govern and, given a warehouse, checks."""
+    from dashboard_monitor.model.periods import DAY
+    from dashboard_monitor.model.records import utc_now
     from dashboard_monitor.operations.init import report
+    from dashboard_monitor.operations.init.next_steps import next_steps
     from dashboard_monitor.operations.init.scaffold import start_project
 
     started = start_project(folder, files or [], duckdb, assignments(var), dbt)
@@ -40,5 +43,5 @@ def init(
     if not duckdb:
         say(f"Name your warehouse in {folder / 'monitor.yaml'}.")
     where = "" if folder == Path() else f" --project {shlex.quote(str(folder))}"
-    say(f"Then: dashboard-monitor doctor{where}\n      dashboard-monitor run{where}")
+    say("\n".join(next_steps(started.survey, utc_now().date() - DAY, where)))
     finish(failed=bool(problems))

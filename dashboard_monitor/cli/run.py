@@ -5,20 +5,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
-from dashboard_monitor.cli.deliver import tell
-from dashboard_monitor.cli.flags import print_flags
+from dashboard_monitor.cli.deliver import Told, tell
+from dashboard_monitor.cli.flags import MOST_AFTER_A_RUN, print_flags, print_untold_flags
 from dashboard_monitor.cli.options import ProjectFolder, day_option
 from dashboard_monitor.cli.output import (
     AsJson,
-    complain,
     finish,
     is_verbose,
     progress_bars,
 )
+from dashboard_monitor.cli.remarks import say_remarks
 from dashboard_monitor.errors import EngineError, InputError, MonitorError
 from dashboard_monitor.project.folder import load_project
-
-_MOST_FLAGS_AFTER_A_RUN = 25
 
 
 def run(
@@ -29,6 +27,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Publish and monitor one night, or backfill a range of them."""
+    from dashboard_monitor.ledger.nights import latest_night
     from dashboard_monitor.ledger.opening import project_ledger
     from dashboard_monitor.operations.summary import summarize
     from dashboard_monitor.orchestration.launch import launcher
@@ -52,11 +51,15 @@ def run(
                 with suppress(MonitorError):  # the first error is the one to show
                     tell(loaded, reread=True)
             raise
-    unsent = nights.observed and tell(loaded)
-    summary = summarize(loaded, project_ledger(loaded.for_one_run()), nights)
-    for remark in summary.remarks:
-        complain(remark)
-    print_flags(summary.flags, first, last, as_json=as_json, most=_MOST_FLAGS_AFTER_A_RUN)
+    told = tell(loaded) if nights.observed else Told()
+    ledger = project_ledger(loaded.for_one_run())
+    summary = summarize(loaded, ledger, nights)
+    say_remarks(loaded, ledger, last, summary.remarks, told.printed)
+    untold = [flag for flag in summary.flags if not (flag.incident and flag.incident in told.printed)]
+    if as_json or is_verbose() or untold == summary.flags:
+        print_flags(summary.flags, first, last, as_json=as_json, most=MOST_AFTER_A_RUN)
+    else:
+        print_untold_flags(summary.flags, untold, is_latest=last == latest_night(ledger))
     if summary.crash:
         raise EngineError(summary.crash)
-    finish(failed=summary.tripped or unsent or not passed)
+    finish(failed=summary.tripped or told.failed or not passed)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from dashboard_monitor.cli.options import ProjectFolder
 from dashboard_monitor.cli.output import AsJson, complain, print_json, print_table, say
+from dashboard_monitor.cli.remarks import shows_cost
 from dashboard_monitor.project.folder import load_project
 
 
@@ -16,7 +17,7 @@ def status(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
 
     loaded = load_project(project).for_one_run()
     ledger = project_ledger(loaded)
-    found = status.status(loaded, ledger)
+    found = status.status(loaded, ledger, folded=not as_json)
     if as_json:
         print_json(
             each.details | {name: getattr(each, name) for name in ("kind", "subject", "message", "owner")}
@@ -28,5 +29,5 @@ def status(project: ProjectFolder = Path(), as_json: AsJson = False) -> None:
         )
     else:
         say("Nothing is held, stale, open or undelivered, and every widget is behind a gate.")
-    if (night := latest_night(ledger)) and (cost := cost_remark(ledger, night)):
+    if shows_cost(loaded) and (night := latest_night(ledger)) and (cost := cost_remark(ledger, night)):
         complain(cost)

@@ -1,4 +1,4 @@
-"""`tiles`: what dashboards' counters show now. It writes nothing."""
+"""`tiles`: what dashboards' tiles show now. It writes nothing."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -30,7 +30,7 @@ def tiles(
     sql: OnlySql = False,
     as_json: AsJson = False,
 ) -> None:
-    """Compute every counter's value."""
+    """Compute every tile's value."""
     bench = workbench(duckdb, project, now, var, only_sql=sql)
     settings, dashboards = bench.project.settings, bench.read(files)
     bench.refuse_hidden(slice_by)
@@ -53,7 +53,7 @@ def tiles(
             )
     rows = [_tile_row(tile, readings.get(tile, tile.plan), slices.get(tile, []), bench.now) for tile in compiled]
     if not rows:
-        complain("These dashboards have no counters.")
+        complain("These dashboards have no tiles: `dashboard-monitor charts` shows other widgets.")
     (print_json if as_json else partial(print_sql, notes=_notes) if sql else _print_tiles)(rows)
     finish(failed=any(row["status"] != "ok" or row["slices_error"] for row in rows))
 

@@ -47,12 +47,12 @@ class Lapses:
             subject = _subject(EntityKind.DASHBOARD.id(name), dashboard=name)
             first = self._open[subject.series].first if subject.series in self._open else None
             if name in with_tiles:
-                yield self._end(subject, f"The dashboard {name} has tiles again.")
+                yield self._end(subject, f"The dashboard {name} has widgets again.")
             elif first and self.tonight.date - first.night >= _NIGHTS_MISSED:
-                yield self._end(subject, f"Retired: {name} has had no tiles since {first.night}.", EndingKind.RETIRED)
+                yield self._end(subject, f"Retired: {name} has had no widgets since {first.night}.", EndingKind.RETIRED)
             else:
-                state = "has no tiles left" if name in present else "is gone or empty"
-                cause = "Its tiles were removed, or its file was deleted or moved out of `dashboards`."
+                state = "has no widgets left" if name in present else "is gone or empty"
+                cause = "Its widgets were removed, or its file was deleted or moved out of `dashboards`."
                 yield self._flag(subject, f"The dashboard {name} {state}, so it is not being watched.", cause)
 
     def _of_settings(self) -> Iterator[Result]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 
 from dashboard_monitor.detect.lapses import COVERAGE
 from dashboard_monitor.model.incidents import MOST_DETAILS, STEADY_NIGHTS, Incident, Party
@@ -36,7 +37,7 @@ def described(project: Project, incident: Incident, failures: Sequence[Result], 
         message=lead.message,
         cause=lead.cause,
         customers_see=_customers_see([lead, *others]),
-        next_step="Mend the data, or change the rule's range." if by_range else _next_step(incident, lead),
+        next_step=_next_step(incident, lead, by_range=by_range),
         steady_nights=0 if by_range else lead.steady_nights,
         details=tuple(flag.headline for flag in others[:MOST_DETAILS]),
         findings=len(flags),
@@ -49,6 +50,11 @@ def flag_owner(project: Project, flag: Result | Party) -> str | None:
     names = (tag.removeprefix("metric:") for tag in flag.tags if tag.startswith("metric:"))
     metric = project.metrics.get(next(names, ""))
     return (metric and metric.owner) or project.settings.owner_of(flag.dashboard)
+
+
+def run_again(night: date) -> str:
+    """Until then, the monitor does not know that anything was mended."""
+    return f"then run the night again with `dashboard-monitor run --date {night}`"
 
 
 def _telling(flag: Result) -> tuple[object, ...]:
@@ -76,20 +82,24 @@ def _customers_see(flags: Sequence[Result]) -> str:
     )
 
 
-def _next_step(incident: Incident, lead: Result) -> str:
-    accept = f"`dashboard-monitor accept {incident.id} --reason TEXT`"
+def _next_step(incident: Incident, lead: Result, *, by_range: bool) -> str:
+    accept, again = f"`dashboard-monitor accept {incident.id} --reason TEXT`", run_again(lead.date)
+    if by_range:
+        return f"Mend the data or change the rule's range, {again}."
     if lead.severity is Severity.INFO:
         return ""
     if lead.series.measure == COVERAGE:
-        return f"Restore it. If it was meant to go, {accept}." if lead.dashboard else "Correct it, or remove it."
+        restore = f"Restore it, {again}. If it was meant to go, {accept}."
+        return restore if lead.dashboard else f"Mend it or remove it, {again}."
     if lead.type is FlagType.FAILURE:
-        return "Mend the cause, then run the night again."
+        return f"Mend the cause, {again}."
     if lead.type is FlagType.CONSISTENCY:
-        return "Make the query repeatable." if lead.slice_column else "Correct the tile that is wrong."
+        return f"{'Make the query repeatable' if lead.slice_column else 'Mend the tile that is wrong'}, {again}."
     if lead.type is FlagType.RESTATEMENT:
-        return f"If it is wrong, put it back. If it is a deliberate correction, {accept}."
+        return f"If it is wrong, put it back, {again}. If it is a deliberate correction, {accept}."
     if lead.steady_nights >= STEADY_NIGHTS:
         return f"It has been steady at this level for {lead.steady_nights} nights. If that is the new normal, {accept}."
     if lead.watch and lead.watch.is_event:
-        return f"Undo the change. If it was deliberate, {accept}."
-    return f"If it is wrong, mend it. If it is real, {accept}, with `--one-off` if it will not last."
+        return f"Undo the change, {again}. If it was deliberate, {accept}."
+    real = f"If it is real, {accept}, with `--one-off` if it will not last."
+    return f"If it is wrong, mend it, {again}. {real}"

@@ -1,8 +1,8 @@
-"""Counts, shares, moves and rows, as messages put them."""
+"""Counts, shares, times, moves and rows, as messages put them."""
 
 import math
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 
@@ -30,6 +30,11 @@ def elapsed(time: timedelta) -> str:
     if hours and minutes:
         return f"{hours} h {minutes} min"
     return f"{hours} h" if hours else f"{minutes} min"
+
+
+def moment(time: datetime) -> str:
+    """Its date is written as `--date` takes one. A time with no zone is UTC, as in the ledger and the outbox."""
+    return f"{time:%Y-%m-%d %H:%M} {time.tzname() or 'UTC'}"
 
 
 def listed(items: Sequence[str], most: int = 3) -> str:

@@ -17,8 +17,9 @@ from dashboard_monitor.ledger.holds import published_tables
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.model.series import DEFAULT_CONTEXT
-from dashboard_monitor.model.wording import counted
+from dashboard_monitor.model.wording import counted, moment
 from dashboard_monitor.operations.attention import Attention, Concern
+from dashboard_monitor.operations.folding import folded_concerns
 from dashboard_monitor.operations.holidays import holiday_advice
 from dashboard_monitor.operations.limits import gate_limits
 from dashboard_monitor.project.folder import Project
@@ -26,14 +27,18 @@ from dashboard_monitor.project.rules import Severity
 from dashboard_monitor.project.yaml_files import suggest
 
 
-def status(project: Project, ledger: Ledger) -> list[Concern]:
-    """Most pressing first. It reads the ledger, the outbox and definitions, and none of the data."""
+def status(project: Project, ledger: Ledger, *, folded: bool = False) -> list[Concern]:
+    """Most pressing first. It reads the ledger, the outbox and definitions, and none of the data.
+
+    When `folded`, as for people, a hold or a failed check shares one row with its incident.
+    """
     catch_up(project, ledger)
     dashboards = load_dashboards(project)
     unread = list(_refresh_views(project, dashboards))
     lineage = project_lineage(project, dashboards.readable)
+    attention = Attention(project, ledger, lineage)
     found = [
-        *Attention(project, ledger, lineage).concerns(),
+        *(folded_concerns(attention) if folded else attention.concerns()),
         *unread,
         *_gate_limits(project),
         *_rules(project, ledger),
@@ -91,9 +96,7 @@ def _undelivered(outbox: Outbox) -> Iterator[Concern]:
     for (channel, state, reason), notices in groups.items():
         since = min(each.created_at for each in notices)
         advice = " `deliver` tries again; `deliver --dismiss` gives up." if state is State.REFUSED else ""
-        message = (
-            f"{counted(len(notices), 'notice')} {state} since {since:%Y-%m-%d %H:%M} UTC: {reason or 'not tried yet'}."
-        )
+        message = f"{counted(len(notices), 'notice')} {state} since {moment(since)}: {reason or 'not tried yet'}."
         details = {"state": state, "reason": reason, "incidents": sorted({each.alert.id for each in notices})}
         yield Concern("undelivered", channel, message + advice, details=details)
 

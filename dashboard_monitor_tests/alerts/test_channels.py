@@ -23,7 +23,7 @@ AWKWARD = (
 FULL = alert(
     title="Denial Rate is 20.0%, against 5.0%.",
     cause="TX explains it.",
-    customers_see="gold.claims held at 7 February",
+    customers_see="gold.claims held at 2026-02-07",
     parties=[Party(owner="claims-team")],
     links=[Link(label="Dagster run", url="http://127.0.0.1:3000/runs/1")],
 )
@@ -55,7 +55,7 @@ def test_a_digest_is_worst_first_with_recoveries_last(desk, service):
     desk.tell(alert("mild"), alert("wide", findings=9), alert("worst", "critical"))
     digest = hook.accepted[-1].json
     assert [each["id"] for each in digest["incidents"]] == ["worst", "wide", "mild", "old"]
-    assert digest["headline"] == "claims, night of 2026-03-14: 1 critical, 2 high, 1 resolved (11 findings)"
+    assert digest["headline"] == "claims, night of 2026-03-14: 1 critical, 2 high, 1 resolved"
 
 
 @pytest.mark.parametrize(("kind", "limit"), [("teams", 28_000), ("slack", 13_000), ("webhook", 256_000)])
@@ -79,7 +79,7 @@ def test_an_incident_of_400_flags_names_the_worst_and_counts_the_rest(desk, serv
     desk.route({"team": (teams := service("teams"))})
     desk.tell(alert(details=[f"Slice {n}" for n in range(50)], findings=400))
     (request,) = teams.accepted
-    assert all(words in request.text for words in ("1 high (400 findings)", "Slice 7", "and 391 more"))
+    assert all(words in request.text for words in ("1 high", "Slice 7", "and 391 more"))
 
 
 def test_text_cannot_ping_slack_or_forge_a_link(desk, service):

@@ -27,6 +27,7 @@ def test_a_flag_is_told_once_with_its_numbers_owner_and_links(lake, desk, servic
     told = next(each for each in request.json["incidents"] if "Billed" in each["title"])
     assert "$3,000" in told["title"] and "$1,000" in told["title"] and told["cause"]
     assert (told["owners"], told["customers_see"]) == (["claims-team"], "Billed at $3,000.")
+    assert "mend it, then run the night again with `dashboard-monitor run --date 2026-03-15`." in told["next_step"]
     dashboard, run, app = (link["url"] for link in told["links"])
     assert (dashboard, run[:-36], app) == (
         "http://127.0.0.1/d",
@@ -50,7 +51,7 @@ def test_a_hold_says_what_customers_see_and_its_replay_is_announced(lake, desk, 
     (told,) = hook.accepted[0].json["incidents"]
     assert told["title"].startswith("unique_id on silver.claims failed") and "id = 1" in told["title"]
     assert told["cause"].startswith("The check says: ")
-    assert told["customers_see"] == "gold.claims held at 14 March. OVERDUE since 16 March 08:00 UTC."
+    assert told["customers_see"] == "gold.claims held at 2026-03-14. OVERDUE since 2026-03-16 08:00 UTC."
     assert told["details"] == ["claims: Billed shows $1,000"] and len(beat.requests) == 1
     assert "1 widget read a held table, and could not be judged." in lake("flags").err
     lake.sql(REPAIR)
@@ -213,7 +214,7 @@ def test_tables_that_are_held_together_are_one_incident(lake, desk, service, fau
     lake.configure(tables=JOINED)
     assert [night(lake).code, night(lake, 1, fault).code] == [0, 1]
     (told,) = (each for request in hook.accepted for each in request.json["incidents"])
-    assert "gold.claims held at 14 March" in told["customers_see"]
+    assert "gold.claims held at 2026-03-14" in told["customers_see"]
     assert f"release {released} " in told["next_step"]
 
 

@@ -8,11 +8,12 @@ from dashboard_monitor.model.runs import Stage
 
 
 def test_run_and_status_say_what_the_night_cost(monitor):
-    said = monitor.folder("run", "--date", "2026-03-10").err
+    said = monitor.folder("run", "--date", "2026-03-10", "--verbose").err
     cost = re.search(r"2026-03-10 have sent (\d+) statements \(ledger (\d+), monitor (\d+)\), of .*", said)
     assert int(cost[1]) == int(cost[2]) + int(cost[3])
     assert re.search(r"The costliest datasets: \w+ on claims", cost[0])
-    assert cost[0] in monitor.folder("status").err
+    assert cost[0] in monitor.folder("status", "--verbose").err
+    assert "have sent" not in monitor.folder("run", "--date", "2026-03-11").err + monitor.folder("status").err
 
 
 def test_a_large_dataset_has_percentiles_once_a_week_and_says_so_on_other_nights(monitor):

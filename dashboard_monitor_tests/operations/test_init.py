@@ -1,7 +1,10 @@
 import json
+import re
+from datetime import timedelta
 
 import pytest
 
+from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.project.folder import load_project
 from dashboard_monitor_tests.builders import bars, board, chooser, data, tile
 from dashboard_monitor_tests.project.test_dbt import model
@@ -152,3 +155,32 @@ def test_with_dbt_only_a_model_that_is_published_can_be_held(folder, started, cl
     said = started("SELECT * FROM gold.claims", "--dbt", manifest).out
     assert expected in said and "Checks on gold.claims: those in dbt's manifest" in said
     assert ("publish_to" in said) is ("can hold" not in said)
+
+
+def days_ago(days):
+    return utc_now().date() - timedelta(days=days)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "backfill", "then"),
+    [(30, 10, (30, 10), 9), (400, 10, (51, 10), 9), (30, 1, (30, 2), None), (30, -5, (30, 2), None)],
+)
+def test_it_suggests_a_backfill_over_the_days_that_the_data_has(folder, command, first, last, backfill, then):
+    folder.sql(
+        f"CREATE TABLE gold.daily AS SELECT DATE '{days_ago(0)}' - n::INT AS day, n AS amount, "
+        f"TIMESTAMP '{days_ago(0)}' AS loaded_at, NULL::DATE AS closed FROM range({last}, {first + 1}) t(n)"
+    )
+    file = folder.dashboard(board(data("SELECT * FROM gold.daily"), BILLED))
+    said = command("init", folder.root / "new", file, "--duckdb", folder.root / "warehouse.duckdb").out
+    assert re.findall(r": dashboard-monitor (.*) --project", said) == [
+        "run --from {} --to {}".format(*map(days_ago, backfill)),
+        f"run --date {days_ago(then)}" if then else "run",
+    ]
+
+
+def test_with_no_dates_or_no_data_it_suggests_no_backfill(folder, command, init):
+    assert re.findall(r": dashboard-monitor (\w+) --project", init().out) == ["doctor", "run"]
+    folder.sql("CREATE TABLE gold.totals AS SELECT 1 AS amount")
+    file = folder.dashboard(board(data("SELECT * FROM gold.totals"), BILLED))
+    said = command("init", folder.root / "other", file, "--duckdb", folder.root / "warehouse.duckdb").out
+    assert said.splitlines()[-1].startswith("Next, run last night: dashboard-monitor run --project")

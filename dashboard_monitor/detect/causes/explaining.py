@@ -176,7 +176,8 @@ class _Inquiry:
 
     def _within_the_total(self, tile: Observation, flag: Result) -> str | None:
         if tile.value is None and not tile.weight:
-            return "No rows reach the tile: look for a load that is missing or late."
+            widget = "chart" if tile.definition.kind else "tile"
+            return f"No rows reach the {widget}: look for a load that is missing or late."
         columns = {name: list(moves.values()) for name, moves in sorted(self._slice_moves(tile, flag).items())}
         return explain_by_slices(tile, columns)
 
