@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 from math import ceil
 from pathlib import Path
 from typing import Generic, Literal, NamedTuple, TypeVar
@@ -16,7 +16,7 @@ from dashboard_monitor.app.addresses import view_of, widget_id
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.series import Series
-from dashboard_monitor.model.wording import counted, elapsed, listed
+from dashboard_monitor.model.wording import counted, elapsed, listed, moment
 
 T = TypeVar("T")
 
@@ -79,10 +79,6 @@ def done(path: str, notice: str, tone: str = "good") -> Response:
     return response
 
 
-def _moment(time: datetime) -> str:
-    return f"{time.astimezone(UTC) if time.tzinfo else time:%Y-%m-%d %H:%M} UTC"
-
-
 def _words(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
@@ -95,4 +91,4 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(link=link, widget_link=widget_link, evidence_link=evidence_link, DAY=DAY, TILE_GATE=TILE_GATE)
-_templates.filters.update(counted=counted, elapsed=elapsed, listed=listed, moment=_moment, words=_words)
+_templates.filters.update(counted=counted, elapsed=elapsed, listed=listed, moment=moment, words=_words)

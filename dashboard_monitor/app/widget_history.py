@@ -148,14 +148,15 @@ class WidgetHistory:
 
     @cached_property
     def slices(self) -> list[SliceChange]:
-        """By column, largest first."""
+        """Those that are flagged, and then the rest by column, largest first."""
         if self.tile.date != self.night or (self.tile.grain and not self.tile.is_evidence):  # it recorded no periods
             return []
         if self.tile.grain:
             found = period_changes((row for row in self.periods if row.series.total == self.series.total), self.night)
         else:
             found = slice_changes(self.visit.ledger, self.tile, self.night, self.night)
-        return sorted(found, key=lambda each: (each.series.column, -abs(each.after or 0), each.name))
+        found.sort(key=lambda each: (each.series.column, -abs(each.after or 0), each.name))
+        return sorted(found, key=lambda each: each.series.dimensions not in self.slice_flags)
 
     @property
     def slice_columns(self) -> set[str]:
