@@ -103,7 +103,7 @@ def test_a_null_rates_limit_is_shown_in_points(monitor, page):
     page.get_by_label("Column", exact=True).select_option("memo")
     press(page, "Preview the limits")
     expect(page.locator("#limits li").last).to_have_text(
-        "claims: The null rate of d.memo Latest: 0% On 2026-03-10. As a limit, type 0 Allowed: at most 0.25%",
+        "claims: The null rate of memo in d Latest: 0% On 2026-03-10. As a limit, type 0 Allowed: at most 0.25%",
         use_inner_text=True,
     )
 
