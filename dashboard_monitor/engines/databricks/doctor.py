@@ -80,7 +80,11 @@ def policies(settings: DatabricksSettings, copied: Collection[str]) -> Diagnosis
     if found:
         effect = "the gate holds any build, quarantine or publish that would store rows read from there"
         return Diagnosis("policies", Outcome.FAILED, f"{'; '.join(found)}: {effect}", EXEMPTING)
-    return Diagnosis("policies", Outcome.PASSED, "the gate copies no rows through a row filter or a column mask")
+    return Diagnosis(
+        "policies",
+        Outcome.PASSED,
+        "the gate copies no rows through a row filter, a column mask or a view that acts as one",
+    )
 
 
 def _entitlements(settings: DatabricksSettings) -> Diagnosis:

@@ -4,12 +4,14 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from sqlglot import exp
 
+from dashboard_monitor.engines.databricks.functions import hidden_reads
 from dashboard_monitor.engines.databricks.quoting import dotted
 from dashboard_monitor.engines.databricks.statements import NoSuchTableError, Statements
 from dashboard_monitor.engines.interface import View
@@ -27,6 +29,8 @@ _Description = dict[str, Any]
 class DatabricksViews:
     def __init__(self, statements: Statements) -> None:
         self._statements = statements
+        self.originals: dict[str, str] = {}
+        """The view that each copy made here stands for."""
 
     def find(self, name: str) -> View | None:
         if not _NAME.fullmatch(name):  # the path of some files
@@ -41,6 +45,7 @@ class DatabricksViews:
             if not (described := self._describe(name)).get("type", "").endswith("VIEW"):
                 return None
             _definition(described, note)
+            pieces = metric_view_sql(described["view_text"]) if described["type"] == "METRIC_VIEW" else []
         except NoSuchTableError:
             return None
         except QueryError as error:
@@ -48,11 +53,16 @@ class DatabricksViews:
         reads = {table_name(table) for tree in trees for table in stored_tables(tree)}
         functions = (t for tree in trees for t in tree.find_all(exp.Table) if t.db and isinstance(t.this, exp.Func))
         unknown = next((f"it reads the table function {each.db}.{each.this.name}()" for each in functions), None)
+        for piece in pieces:
+            with suppress(UnsupportedError):  # Unity Catalog lists the view's functions too
+                trees.append(parse(piece))
+        unknown = unknown or hidden_reads(self._statements.settings, name, trees, _namespace(described))
         return View(tuple(sorted(reads)), unknown)
 
     def copy(self, name: str, target: str, copies: Mapping[str, str]) -> None:
         definition = _definition(self._describe(name), lambda query: redirect(query, copies))
         self._statements.create(target.rpartition(".")[0], f"CREATE VIEW IF NOT EXISTS {dotted(target)} {definition}")
+        self.originals[target] = name
 
     def drop(self, name: str) -> None:
         self._statements.run(f"DROP VIEW IF EXISTS {dotted(name)}")
@@ -67,11 +77,9 @@ def _definition(view: _Description, change: Callable[[str], str]) -> str:
     """What follows the name in its CREATE VIEW, with each query in it qualified and then passed through `change`."""
     if not (text := view.get("view_text")):
         raise UnsupportedError("its definition is hidden from these credentials")
-    place = view.get("view_catalog_and_namespace") or f"{view.get('catalog_name', '')}.{view.get('schema_name', '')}"
-    catalog, _, schema = place.replace("`", "").partition(".")
 
     def changed(query: str) -> str:
-        return change(qualify(resolve_identifiers(query), Namespace(catalog or None, schema or None)))
+        return change(qualify(resolve_identifiers(query), _namespace(view)))
 
     if view["type"] == "METRIC_VIEW":
         return f"WITH METRICS LANGUAGE YAML AS $$\n{_metric_view(text, changed)}$$"
@@ -83,6 +91,22 @@ def _definition(view: _Description, change: Callable[[str], str]) -> str:
     # A view keeps the columns that it was made with, whatever its * has come to mean.
     kept = ", ".join(f"{quote_name(output)} AS {quote_name(name)}" for output, name in zip(outputs, names, strict=True))
     return f"AS SELECT {kept} FROM (\n{changed(text)}\n)"
+
+
+def _namespace(view: _Description) -> Namespace:
+    place = view.get("view_catalog_and_namespace") or f"{view.get('catalog_name', '')}.{view.get('schema_name', '')}"
+    catalog, _, schema = place.replace("`", "").partition(".")
+    return Namespace(catalog or None, schema or None)
+
+
+def metric_view_sql(text: str) -> list[str]:
+    """The queries and expressions in a metric view's YAML."""
+    try:
+        parts = list(_with_sources(YAML().load(text)))
+        parts += [column for key in ("dimensions", "fields", "measures") for column in parts[0].get(key) or ()]
+        return [str(part[key]) for part in parts for key in ("source", "filter", "on", "expr") if key in part]
+    except (YAMLError, AttributeError, TypeError) as error:
+        raise UnsupportedError("a metric view's YAML is not understood") from error
 
 
 def _metric_view(text: str, change: Callable[[str], str]) -> str:

@@ -112,7 +112,7 @@ class DatabricksWriter(DatabricksReader):
 
     def _refuse_policies(self, sources: Iterable[str]) -> None:
         """Every write of rows that were read from a table passes here."""
-        if found := policies_on(self._statements.settings, sources):
+        if found := policies_on(self._statements.settings, sources, self.views.originals):
             raise QueryError(f"{'; '.join(found)}, so what the monitor reads there must not be stored. {EXEMPTING}")
 
     def _replace_where(self, copy: Copy) -> None:

@@ -167,7 +167,7 @@ class Engines:
 
     def _query(self, sql):
         words = set(re.findall(r"\w+", sql.lower()))
-        if view := re.match(rf"CREATE VIEW IF NOT EXISTS {_NAME}", sql):
+        if view := re.match(rf"CREATE (?:VIEW|FUNCTION) IF NOT EXISTS {_NAME}", sql):
             self._views[view["table"].rpartition(".")[2].strip("`")] = words
         words = words.union(*(read for name, read in self._views.items() if name in words))
         for table in [t for t in self._stale if t.partition(".")[2] in words or sql.startswith("SHOW")]:

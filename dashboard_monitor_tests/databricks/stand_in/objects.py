@@ -192,7 +192,7 @@ class Access:
         """The server's may also come from a group."""
         self._removed = set()
         self.details = {}
-        """More of what the catalog says of a table, such as its row filter."""
+        """More of what the catalog says of a table, such as its row filter, and all that it says of a function."""
 
     @route("GET", "/api/2.0/preview/scim/v2/Me")
     def _me(self, request):
@@ -211,6 +211,15 @@ class Access:
             if not (is_owned or {privilege, "ALL_PRIVILEGES"} & set(self._privileges(step))):
                 raise ApiError(403, f"User does not have {privilege.replace('_', ' ')} on '{step}'.")
         return {"full_name": name, "owner": self.owners.get(name, "admins"), **self.details.get(name, {})}
+
+    @route("GET", "/api/2.1/unity-catalog/functions/([\\w.]+)")
+    def _function(self, request, name):
+        name = name.replace("spark_catalog.", "main.")  # which is where Spark says that a view was written
+        if name not in self.details:
+            raise ApiError(404, f"Routine or Model '{name}' does not exist.")
+        if not {"EXECUTE", "ALL_PRIVILEGES"} & set(self._privileges(name)):
+            raise ApiError(403, f"User does not have EXECUTE on Routine or Model '{name}'.")
+        return {"full_name": name, **self.details[name]}
 
     @route("GET", "/api/2.1/unity-catalog/effective-permissions/\\w+/([\\w.]+)")
     def _effective(self, request, name):
@@ -235,3 +244,17 @@ class Access:
 
     def _privileges(self, name):
         return [each for on, granted in self.grants.items() if f"{name}.".startswith(f"{on}.") for each in granted]
+
+
+def depending_on(*names):
+    """A list of dependencies as Unity Catalog writes it. A name that ends in () is a function's."""
+    kinds = {name.removesuffix("()"): "function" if name.endswith("()") else "table" for name in names}
+    return {"dependencies": [{kind: {f"{kind}_full_name": name}} for name, kind in kinds.items()]}
+
+
+def view_entry(sql, *dependencies, kind="VIEW"):
+    return {"table_type": kind, "view_definition": sql, "view_dependencies": depending_on(*dependencies)}
+
+
+def function_entry(sql, *dependencies):
+    return {"routine_body": "SQL", "routine_definition": sql, "routine_dependencies": depending_on(*dependencies)}
