@@ -28,6 +28,10 @@ def diff(
     accept: Annotated[
         list[str] | None, typer.Option("--accept", metavar="WIDGET", help="A widget, by name or title, that may move.")
     ] = None,
+    accept_exposure: Annotated[
+        list[str] | None,
+        typer.Option("--accept-exposure", metavar="WIDGET", help="A widget on which viewers may see others' rows."),
+    ] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown for a pull request.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -37,12 +41,12 @@ def diff(
     bench = workbench(duckdb, project, now, var)
     before, after = bench.read([old, new])
     with bench.runner() as runner:
-        changes = diff_dashboards(before, after, bench.project.settings, runner, accept or ())
+        changes = diff_dashboards(before, after, bench.project.settings, runner, accept or (), accept_exposure or ())
     changed = [change for change in changes if change.change is not Change.UNCHANGED]
-    counts = Counter(change.change.replace("_", " ") for change in changes)
+    counts = Counter(map(_kind, changes))
     summary = f"{after.name}: {', '.join(f'{count} {kind}' for kind, count in counts.items()) or 'no widgets'}"
     kept = [change for change in changes if change.change is not Change.REMOVED]
-    working = sum(change.change not in (Change.BROKEN, Change.STILL_BROKEN) for change in kept)
+    working = sum(change.computes for change in kept)
     summary += f" ({out_of(working, len(kept), 'widget')} computed)" if kept else ""
     if as_json:
         print_json(map(asdict, changed))
@@ -55,15 +59,20 @@ def diff(
     nothing_computes = bool(changes) and all(change.change is Change.STILL_BROKEN for change in changes)
     if nothing_computes:
         complain("No widget computes in either version, so nothing was compared.")
-    elif any(change.fails and change.change is Change.MOVED for change in changes):
+    unaccepted = [change for change in changes if change.fails and change.change is Change.MOVED]
+    if any(change.exposed for change in unaccepted):
+        complain("One viewer may now see another's rows. If the edit is safe, name the widget with --accept-exposure.")
+    if not all(change.exposed for change in unaccepted):
         complain("If a widget is meant to move, name it with --accept.")
     finish(failed=nothing_computes or any(change.fails for change in changes))
 
 
+def _kind(change: TileChange) -> str:
+    return "exposed" if change.exposed and change.change is Change.MOVED else change.change.replace("_", " ")
+
+
 def _cells(change: TileChange) -> list[str]:
-    kind = change.change.replace("_", " ") + (
-        " (accepted)" if change.change is Change.MOVED and change.accepted else ""
-    )
+    kind = _kind(change) + (" (accepted)" if change.change is Change.MOVED and change.accepted else "")
     return [kind, change.page, change.name, change.old_display or "", change.new_display or "", change.cause or ""]
 
 

@@ -1,17 +1,18 @@
 """What an edit to a dashboard would do to its widgets, on the same data and at the same moment."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from dashboard_monitor.collect.exposure import exposures
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
 from dashboard_monitor.collect.marks import Marks, collect_marks
 from dashboard_monitor.collect.moved_marks import MovedMark, describe_moves, moved_marks
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.matching import match_widgets
-from dashboard_monitor.dashboards.model import Compiled, Dashboard, Tile
+from dashboard_monitor.dashboards.model import Chart, Compiled, Dashboard, Tile
 from dashboard_monitor.errors import InputError, QueryError
 from dashboard_monitor.model.definitions import Anatomy
 from dashboard_monitor.model.formats import display
@@ -51,7 +52,12 @@ class TileChange:
     title: str
     kind: str | None
     change: Change
+    exposed: bool
+    """One viewer may now see another's rows. It counts as moved even if today's value is the same."""
     accepted: bool
+    """If it is exposed, only an acceptance of that counts."""
+    computes: bool
+    """Its new version gives a value."""
     old_value: Plain
     new_value: Plain
     old_display: str | None
@@ -104,25 +110,44 @@ class _Side:
 
 
 def diff_dashboards(
-    old: Dashboard, new: Dashboard, settings: Settings, runner: Runner, accepted: Collection[str] = ()
+    old: Dashboard,
+    new: Dashboard,
+    settings: Settings,
+    runner: Runner,
+    accepted: Collection[str] = (),
+    accepted_exposures: Collection[str] = (),
 ) -> list[TileChange]:
-    """Every widget of either, worst first. `accepted` holds the names or titles of those that are meant to move."""
-    olds, news = (_computed(dashboard, settings, runner) for dashboard in (old, new))
-    names = sorted({name for side in (*olds, *news) for name in (side.tile.widget.name, side.tile.widget.title)})
-    if unknown := [name for name in accepted if name not in names]:
-        raise InputError(f"no widget is named {unknown[0]!r}; {suggest(unknown[0], names)}")
-    changes = [
-        _change(new.name, before, after, runner, accepted, settings.profile.hidden)
-        for before, after in _paired(olds, news)
-    ]
-    return sorted(changes, key=lambda change: list(Change).index(change.change))
+    """Every widget of either, worst first.
 
-
-def _computed(dashboard: Dashboard, settings: Settings, runner: Runner) -> list[_Side]:
+    `accepted` holds the names or titles of those that are meant to move, and `accepted_exposures` of those whose
+    viewers are meant to see more than their own rows.
+    """
     viewers = Viewers(settings, runner)
-    readings = collect_kpis(viewers.views_of(dashboard.tiles(settings, runner.describe)), runner)
-    marks = collect_marks(viewers.views_of(dashboard.charts(settings, runner.describe)), runner, settings.max_marks)
+    was, now = (
+        [*each.tiles(settings, runner.describe), *each.charts(settings, runner.describe)] for each in (old, new)
+    )
+    olds, news = (_computed(widgets, viewers, settings, runner) for widgets in (was, now))
+    names = sorted({name for side in (*olds, *news) for name in (side.tile.widget.name, side.tile.widget.title)})
+    if unknown := [name for name in (*accepted, *accepted_exposures) if name not in names]:
+        raise InputError(f"no widget is named {unknown[0]!r}; {suggest(unknown[0], names)}")
+    exposed = {_for_any_viewer(each): why for each, why in exposures(was, now, viewers, runner).items()}
+    changes = []
+    for before, after in _paired(olds, news):
+        exposure = exposed.get(_for_any_viewer(after.tile)) if after else None
+        named = accepted_exposures if exposure else accepted
+        changes.append(_change(new.name, before, after, exposure, runner, named, settings.profile.hidden))
+    return sorted(changes, key=lambda change: (not change.exposed, list(Change).index(change.change)))
+
+
+def _computed(widgets: Sequence[Compiled], viewers: Viewers, settings: Settings, runner: Runner) -> list[_Side]:
+    views = viewers.views_of(widgets)
+    readings = collect_kpis([each for each in views if isinstance(each, Tile)], runner)
+    marks = collect_marks([each for each in views if isinstance(each, Chart)], runner, settings.max_marks)
     return [*(_Side(*each) for each in readings.items()), *(_Side(*each) for each in marks.items())]
+
+
+def _for_any_viewer(compiled: Compiled) -> tuple[str, str, str | None]:
+    return compiled.widget.page, compiled.widget.name, compiled.context.parameter_set
 
 
 def _paired(olds: list[_Side], news: list[_Side]) -> list[tuple[_Side | None, _Side | None]]:
@@ -146,13 +171,19 @@ def _as_each_viewer_saw(side: _Side, olds: list[_Side]) -> list[_Side]:
 
 
 def _change(
-    dashboard: str, old: _Side | None, new: _Side | None, runner: Runner, accepted: Collection[str], hidden: Hidden
+    dashboard: str,
+    old: _Side | None,
+    new: _Side | None,
+    exposure: str | None,
+    runner: Runner,
+    accepted: Collection[str],
+    hidden: Hidden,
 ) -> TileChange:
     sides = [side for side in (new, old) if side]
     widget, edit = sides[0].tile.widget, _edit(old, new) if old and new else None
     problem = str(new.outcome) if new and isinstance(new.outcome, QueryError) else None
     moved = _moved(old, new, hidden) if old and new and edit else []
-    exposure = "it no longer depends on who is viewing, so all see the same rows" if _is_exposed(old, new) else None
+    kind = _kind(old, new, is_edited=edit is not None, has_moved_marks=bool(moved))
     cause = ". ".join(
         f"{text[0].upper()}{text[1:].rstrip('.')}" for text in (exposure, edit, problem, describe_moves(moved)) if text
     )
@@ -164,8 +195,10 @@ def _change(
         viewer=sides[-1].tile.context.viewer,
         title=widget.title,
         kind=widget.kind,
-        change=_kind(old, new, is_edited=edit is not None, has_moved_marks=bool(moved)),
+        change=Change.MOVED if exposure and kind is not Change.BROKEN else kind,
+        exposed=exposure is not None,
         accepted=any(name in accepted for s in sides for name in (s.tile.widget.name, s.tile.widget.title)),
+        computes=new is not None and problem is None,
         old_value=plain(old.value) if old else None,
         new_value=plain(new.value) if new else None,
         old_display=old.display if old else None,
@@ -194,19 +227,12 @@ def _moved(old: _Side, new: _Side, hidden: Hidden) -> list[MovedMark]:
     return []
 
 
-def _is_exposed(old: _Side | None, new: _Side | None) -> bool:
-    is_shared = new is not None and not isinstance(new.outcome, QueryError) and not new.tile.depends_on_viewer
-    return is_shared and old is not None and old.tile.depends_on_viewer
-
-
 def _kind(old: _Side | None, new: _Side | None, *, is_edited: bool, has_moved_marks: bool) -> Change:
     if new is None:
         return Change.REMOVED
     was_broken = old is not None and isinstance(old.outcome, QueryError)
     if isinstance(new.outcome, QueryError):
         return Change.STILL_BROKEN if was_broken else Change.BROKEN
-    if _is_exposed(old, new):
-        return Change.MOVED
     if old is None or was_broken:
         return Change.FIXED if old else Change.ADDED
     was, now = (side.outcome.unmasked if isinstance(side.outcome, Reading) else None for side in (old, new))
