@@ -1,4 +1,4 @@
-"""ANOMALY and SLICE_DEVIATION for a chart by week or longer: its latest whole period against those before it."""
+"""ANOMALY and SLICE_DEVIATION for a chart by week or longer: its latest whole period against every rule."""
 
 import math
 from collections import defaultdict
@@ -14,9 +14,11 @@ from scipy.special import stdtrit
 from dashboard_monitor.detect.episodes import Episode, flag_type
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.past.charts import ChartPast
+from dashboard_monitor.detect.period_limits import PeriodLimits, fixed_limits
 from dashboard_monitor.detect.reproducing import sql_of
-from dashboard_monitor.detect.rulebook import covers, raised_by
+from dashboard_monitor.detect.rulebook import covers, raised_by, worst
 from dashboard_monitor.detect.units import movement_of
+from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.incidents import Ending, EndingKind
 from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.past import Aspect, PeriodValue
@@ -25,7 +27,7 @@ from dashboard_monitor.model.results import Result, Subject
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.series import Dimensions
 from dashboard_monitor.model.wording import counted
-from dashboard_monitor.project.rules import Band
+from dashboard_monitor.project.rules import Band, Rule, Severity
 
 _FEWEST_PERIODS, _PERIODS_TO_LEARN, _PERIODS_READ = 3, 6, 13
 _PERIODS_IN_A_YEAR = {Grain.WEEK: 52, Grain.MONTH: 12, Grain.QUARTER: 4}
@@ -39,9 +41,9 @@ def whole_periods(examination: Examination) -> Iterator[Result]:
         by_dashboard[examination.history.dashboard_of(each.total.series)].append(each)
     for judged in by_dashboard.values():
         # They share a third of the dashboard's budget, as its tiles do. A week closes four times as often as a month.
-        chances = sum(4 if each.past.grain is Grain.WEEK else 1 for each in judged)
+        chances = sum(4 if each.past.grain is Grain.WEEK else 1 for each in judged if each.takes_a_band)
         for each in judged:
-            yield from each.results(min(examination.night.rulebook.false_alerts_a_month / 3 / chances, 0.5))
+            yield from each.results(min(examination.night.rulebook.false_alerts_a_month / 3 / (chances or 1), 0.5))
 
 
 def _latest_whole_periods(examination: Examination) -> Iterator["_WholePeriod"]:
@@ -54,13 +56,9 @@ def _latest_whole_periods(examination: Examination) -> Iterator["_WholePeriod"]:
                 for each in past.periods(total.date)
                 if each.shown_from == each.first_day and each.last_day <= ended
             ]
-            # A chart of long ago has no news.
-            if len(whole) > _FEWEST_PERIODS and ended - whole[-1].last_day <= 2 * (
-                whole[-1].last_day - whole[-1].first_day
-            ):
-                marks = {key for each in whole[-2:] for key in past.period(each.first_day, total.date)}
-                for dimensions in sorted(marks, key=str):
-                    yield _WholePeriod(examination, past, total, whole, dimensions)
+            marks = {key for each in whole[-2:] for key in past.period(each.first_day, total.date)}
+            for dimensions in sorted(marks, key=str):
+                yield _WholePeriod(examination, past, total, whole, dimensions)
 
 
 @dataclass
@@ -71,39 +69,99 @@ class _WholePeriod:
     periods: Sequence[PeriodValue]
     dimensions: Dimensions
 
+    @property
+    def takes_a_band(self) -> bool:
+        """A chart of long ago has no news, though it must still keep within a fixed limit."""
+        latest, ended = self.periods[-1], min(self.total.date, self.total.period.last_day or date.max)
+        return len(self.periods) > _FEWEST_PERIODS and ended - latest.last_day <= 2 * (
+            latest.last_day - latest.first_day
+        )
+
     def results(self, allowance: float) -> Iterator[Result]:
         """`allowance` is the chance of a false flag that it may take."""
         total, value, subject = self.total, self._value(self.periods[-1]), self._subject
-        if value is None or len(self._levels) < _FEWEST_PERIODS or self._is_accepted:
-            return
-        expected, rulebook = self._expected[0], self.examination.night.rulebook
-        rules = [rule for rule in rulebook.applying_to(subject) if rule.band and rule.band.method != "plain"]
-        broken = [rule for rule in rules if rule.band and self._breaks(value, rule.band, allowance)]
-        broken = [rule for rule in broken if rule.direction in ("either", "up" if value > expected else "down")]
+        applying = self.examination.night.rulebook.applying_to(subject)
+        bands = [rule for rule in applying if rule.band and rule.band.method != "plain"]
+        limits, unusual = self._fixed_limits(applying), self._broken_bands(bands, value, allowance)
+        beyond = [rule for rule, own in limits.items() if own.is_broken_by(value)]
         since, shown = self._episode.since if self._episode else None, total.show(value)
         found = subject.result(date=total.date, value=value, display=shown, message="", since=since)
-        if broken:
-            declared = self._declared()
-            gap = f"{movement_of(total, expected, value)} the expected {total.show(expected)}"
-            night, of_period = self.examination.night, replace(total, period_shown=self.periods[-1].label)
-            before = counted(min(len(self._levels), _PERIODS_READ), f"whole {self.past.grain}")
-            against = f"It is judged against the {before} before it."
-            yield replace(
-                found,
-                **raised_by(broken, only_informs=declared is not None),
-                expected=expected,
-                expected_display=total.show(expected),
-                learning=len(self._levels) < _PERIODS_TO_LEARN,
-                message=f"{subject.name} is {shown}, {gap}." + (f" It holds {declared}." if declared else ""),
-                cause=" ".join(filter(None, [against, night.upstream_failures(total.definition.tables)])),
-                origins=night.origins(total.definition),
-                sql=sql_of(of_period, subject.series, night.viewed_at),
-                since=None if declared else since or total.date,
-            )
-        elif subject.series in self.examination.followed:
-            message = f"{subject.name} is {shown}."
-            ending = None if rules else Ending(EndingKind.RETIRED, f"Retired: no rule applies to it now. {message}")
+        if beyond or unusual:
+            yield self._flag(found, beyond, unusual or [], limits)
+        elif value is not None and (limits or unusual is not None) and subject.series in self.examination.followed:
+            message, why = f"{subject.name} is {shown}.", self._why_retired([*bands, *limits], value)
+            ending = Ending(EndingKind.RETIRED, f"Retired: {why}. {message}") if why else None
             yield replace(found, outcome=Outcome.PASSED, message=message, ending=ending)
+
+    def _fixed_limits(self, rules: Sequence[Rule]) -> dict[Rule, PeriodLimits]:
+        """A new normal lifts no range, which does not depend on what is normal."""
+        accepted = [each for each in self._acceptances if self.periods[-1].last_day <= each.until]
+        has_left_a_top_n = bool(self.dimensions) and self.total.omits_marks and self._value(self.periods[-1]) is None
+        if has_left_a_top_n or any(each.one_off for each in accepted):
+            return {}
+        standing = (rule for rule in rules if rule.is_range or not accepted)
+        limits = {rule: fixed_limits(rule, self._last_good, is_a_mark=bool(self.dimensions)) for rule in standing}
+        return {rule: own for rule, own in limits.items() if own}
+
+    def _broken_bands(self, rules: Sequence[Rule], value: float | None, allowance: float) -> list[Rule] | None:
+        """None if no band can judge it."""
+        is_accepted = any(self.periods[-1].last_day <= each.until for each in self._acceptances)
+        if value is None or not self.takes_a_band or len(self._levels) < _FEWEST_PERIODS or is_accepted:
+            return None
+        broken = [rule for rule in rules if rule.band and self._breaks(value, rule.band, allowance)]
+        return [rule for rule in broken if rule.direction in ("either", "up" if value > self._expected[0] else "down")]
+
+    def _flag(self, found: Result, beyond: list[Rule], unusual: list[Rule], limits: dict[Rule, PeriodLimits]) -> Result:
+        """A declared date excuses a band, and no fixed limit."""
+        total, night, declared = self.total, self.examination.night, self._declared()
+        broken = beyond if beyond and declared else [*beyond, *unusual]
+        rule, excuse = worst(broken), None if beyond else declared
+        assert rule is not None
+        own = limits.get(rule)
+        expected = self._last_good if own else self._expected[0]
+        only_informs = excuse is not None or (own is not None and rule.severity is Severity.INFO)
+        of_period = replace(total, period_shown=self.periods[-1].label)
+        return replace(
+            found,
+            **raised_by(broken, only_informs=excuse is not None),
+            expected=expected,
+            expected_display=None if expected is None else total.show(expected),
+            low=own.low if own else None,
+            high=own.high if own else None,
+            learning=not own and len(self._levels) < _PERIODS_TO_LEARN,
+            message=f"{found.name} {self._state(rule, found.value, expected)}." + f" It holds {excuse}." * bool(excuse),
+            cause=" ".join(filter(None, [self._yardstick(rule), night.upstream_failures(total.definition.tables)])),
+            origins=night.origins(total.definition),
+            sql=sql_of(of_period, found.series, night.viewed_at),
+            since=None if only_informs else found.since or total.date,
+        )
+
+    def _state(self, rule: Rule, value: float | None, expected: float | None) -> str:
+        show = self.total.show
+        if rule.is_range:
+            ends = ("at least", rule.min), ("at most", rule.max)
+            bounds = " and ".join(f"{words} {show(end)}" for words, end in ends if end is not None)
+            return f"is {show(value)}, but must be {bounds}"
+        if value is None:
+            return f"is blank, where {show(expected)} was expected"
+        return f"is {show(value)}, {movement_of(self.total, expected, value)} the expected {show(expected)}"
+
+    def _yardstick(self, rule: Rule) -> str:
+        whole = f"whole {self.past.grain}"
+        if rule.is_range:
+            return f"It is the chart's latest {whole}."
+        before = counted(min(len(self._levels), _PERIODS_READ), whole) if rule.band else f"last good {whole}"
+        return f"It is judged against the {before} before it."
+
+    def _why_retired(self, rules: Sequence[Rule], value: float) -> str | None:
+        """A value that passes only because its limit has moved has not recovered."""
+        if not rules:
+            return "no rule applies to it now"
+        last = self._episode.flags[-1] if self._episode else None
+        if last is None or any(rule.name == last.rule and rule.raised(last.fingerprint) for rule in rules):
+            return None
+        is_still_beyond = PeriodLimits(last.low, last.high, is_broken_by_a_blank=True).is_broken_by(value)
+        return f"its rule, {last.rule}, was changed or removed" if is_still_beyond else None
 
     def _breaks(self, value: float, band: Band, allowance: float) -> bool:
         """It must be far from every way of guessing it."""
@@ -132,6 +190,24 @@ class _WholePeriod:
         if len(levels) > year and ahead <= year and levels[-year - 1]:
             guesses.append(levels[-1] * levels[ahead - year - 1] / levels[-year - 1])
         return [guess * self._days(self.periods[-1]) for guess in guesses]
+
+    @cached_property
+    def _last_good(self) -> float | None:
+        """What a threshold moves from, for as many days as the latest period has. A one-off is passed over."""
+        for period in reversed(self._sound):
+            if (value := self._value(period)) is not None and not self._was_a_one_off(period):
+                # A mark that is new has not moved from zero.
+                return value / self._days(period) * self._days(self.periods[-1]) if self._was_drawn(period) else None
+        return None
+
+    def _was_drawn(self, period: PeriodValue) -> bool:
+        return self.dimensions in self.past.period(period.first_day, self.total.date)
+
+    def _was_a_one_off(self, period: PeriodValue) -> bool:
+        """Whether it was the latest whole period on a night that was accepted as one."""
+        later = (each.last_day for each in self.periods if each.last_day > period.last_day)
+        replaced = min(later, default=date.max)
+        return any(e.one_off and period.last_day <= e.until and e.since < replaced for e in self._acceptances)
 
     @cached_property
     def _sound(self) -> Sequence[PeriodValue]:
@@ -167,10 +243,9 @@ class _WholePeriod:
     def _episode(self) -> Episode | None:
         return self.examination.episodes.open(flag_type(self._subject.series), self._subject.series)
 
-    @property
-    def _is_accepted(self) -> bool:
-        ended, series = self.periods[-1].last_day, self._subject.series
-        return any(ended <= each.until and each.covers(series) for each in self.examination.history.accepted)
+    @cached_property
+    def _acceptances(self) -> list[Acceptance]:
+        return [each for each in self.examination.history.accepted if each.covers(self._subject.series)]
 
     def _declared(self) -> str | None:
         """The name of a date in the calendar that falls in the period, and in few others."""
