@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from pydantic import BeforeValidator
 
-from dashboard_monitor.gate.baselines import UsualRange
 from dashboard_monitor.gate.checks.base import Check
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck, outcome_of
+from dashboard_monitor.gate.usual_ranges import UsualRange
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.wording import counted, percent
@@ -32,14 +32,14 @@ def against_the_usual(
         return table.result(check, Outcome.NOT_EVALUATED, message, sql=sql, checked_rows=rows, measured=measured)
     unusual = [
         {"measure": band.label, "value": _figure(band, band.value), "usual": _usual(band)}
-        for band in comparison.bands
-        if not band.is_usual
+        for band in comparison.unusual
     ]
     told = ["the {measure} is {value}, against a usual {usual}".format(**each) for each in unusual[:_MOST_TOLD]]
+    usual = f"as on the released night of {comparison.released}" if comparison.released else "as usual"
     return table.result(
         check,
         outcome_of(not unusual),
-        "; ".join(told) or "as usual",
+        "; ".join(told) or usual,
         sql=sql,
         checked_rows=rows,
         threshold=_usual(comparison.bands[0]) if len(comparison.bands) == 1 else None,
