@@ -9,6 +9,7 @@ from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.building import places_at_hand, spliced
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
 from dashboard_monitor.gate.evaluation import judge
+from dashboard_monitor.gate.released_offenders import ReleasedOffenders, released_offenders
 from dashboard_monitor.model.gate import Build
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import Result
@@ -42,7 +43,8 @@ def quarantine(
 def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Result], failed: list[Check]) -> list[Result]:
     gate, name = table.gate, table.name
     columns = gate.medallion[name].spec.quarantine_by
-    blamed = {check: _slices(table, check, columns) for check in failed}
+    released = {check: released_offenders(table, check) for check, result in first.items() if result.offenders}
+    blamed = {check: _slices(table, check, columns, released.get(check)) for check in failed}
     slices = sorted({each for found in blamed.values() for each in found}, key=str)
     if not all(blamed.values()) or len(slices) > MOST_SLICES:
         return []
@@ -62,13 +64,17 @@ def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Result], fail
     in_slices = partial(_within, slices=slices)
     rechecks = {check: check.for_mended_rows(in_slices) for check in first}
     second = dict(zip(first, judge(mended, list(rechecks.values())), strict=True))
+    for check, recheck in rechecks.items():
+        # It judges only the sound slices, so it is not the check that was released, and may find just some of those.
+        if recheck is not check and _finds_only(released.get(check), mended, recheck, second[check]):
+            second[check] = replace(second[check], blocking=False)
     version = second[failed[0]].version
     if version is None or any(result.shuts_gate for result in second.values()):
         return []
     aside = gate.aside(name, f"quarantine_{gate.night:%Y%m%d}")
     rows = [
         f"SELECT *, {quote_text(check.name)} AS failed_check FROM (\n"
-        + table.prepared(check.whole_rows or f"{loaded} WHERE {_within(columns, blamed[check])}")
+        + _bad_rows(table, check, released.get(check), f"{loaded} WHERE {_within(columns, blamed[check])}")
         + "\n)"
         for check in failed
     ]
@@ -85,6 +91,18 @@ def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Result], fail
         elif recheck is not check:
             second[check] = _of_the_rest(check, second[check])
     return list(second.values())
+
+
+def _finds_only(released: ReleasedOffenders | None, table: TableUnderCheck, check: Check, result: Result) -> bool:
+    if not (released and result.outcome is Outcome.FAILED):
+        return False
+    return not _query(table, check, f"SELECT * FROM ({released.others(table, check.sql)}) LIMIT 1")
+
+
+def _bad_rows(table: TableUnderCheck, check: Check, released: ReleasedOffenders | None, whole_slices: str) -> str:
+    if released and check.whole_rows:
+        return released.whole_other_rows(table, check.whole_rows)
+    return table.prepared(check.whole_rows or whole_slices)
 
 
 def _of_the_rest(check: Check, result: Result) -> Result:
@@ -130,12 +148,20 @@ def _labels(columns: Sequence[str]) -> str:
     return ", ".join(f"CAST({quote_name(column)} AS STRING) AS label_{n}" for n, column in enumerate(columns))
 
 
-def _slices(table: TableUnderCheck, check: Check, columns: Sequence[str]) -> list[Row]:
-    """The slices that a check's offenders are in, as text."""
+def _slices(
+    table: TableUnderCheck, check: Check, columns: Sequence[str], released: ReleasedOffenders | None
+) -> list[Row]:
+    """The slices that a check's offenders are in, as text. Those that were released are no fault of tonight's."""
     sql = check.offenders_by(columns)
     if sql is None:
         return []
-    return table.query(f"SELECT DISTINCT {_labels(columns)} FROM (\n{table.prepared(sql)}\n) LIMIT {MOST_SLICES + 1}")
+    offenders = released.others(table, sql, columns) if released else table.prepared(sql)
+    return _query(table, check, f"SELECT DISTINCT {_labels(columns)} FROM (\n{offenders}\n) LIMIT {MOST_SLICES + 1}")
+
+
+def _query(table: TableUnderCheck, check: Check, prepared: str) -> list[Row]:
+    """Preparing it again would point its reads of the published table at the staged one."""
+    return table.gate.warehouse.query(prepared, table.gate.prepare(check.sql, table.copies)[1])
 
 
 def _within(columns: Sequence[str], slices: Sequence[Row]) -> str:
