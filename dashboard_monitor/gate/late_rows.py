@@ -1,12 +1,14 @@
 """What an incremental table's source has on the days that a night does not replace."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import partial
 from typing import NamedTuple
 
-from dashboard_monitor.engines.interface import Column, Kind
+from dashboard_monitor.engines.interface import Kind
 from dashboard_monitor.errors import QueryError
+from dashboard_monitor.gate.column_parts import Part, parts_of
 from dashboard_monitor.gate.digests import digest_of
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.incremental import ALL_TIME
@@ -23,6 +25,8 @@ _ROUNDING = "1E-9"
 """Adding floats in another order moves their sum by less than this share of it."""
 _DAYS_TO_KNOW_A_STAMP = {Kind.TIMESTAMP: 1, Kind.DATE: 1, Kind.TEXT: 3}
 """A column that differs on every old day, and on this many, says when the rows were loaded and not what they are."""
+_COLLECTS = re.compile(r"\b(collect_list|collect_set|array_agg)\s*\(", re.IGNORECASE)
+"""These give the same elements in another order from run to run."""
 
 
 class _Day(NamedTuple):
@@ -31,7 +35,7 @@ class _Day(NamedTuple):
     dated: date
     missing_rows: int
     """Negative if the source has fewer."""
-    differing: frozenset[Column]
+    differing: frozenset[Part]
     days_compared: int
     """All the old days on which both have as many rows, as only there are columns compared."""
 
@@ -43,7 +47,8 @@ def late_rows(gate: Gate, built: Build, incremental: Incremental, sql: str, copi
     try:
         rows, session = gate.prepare(sql, copies, ALL_TIME)
         # A late row adds none to the count if the SQL groups its source, or if another row has left that day.
-        columns = [each for each in gate.warehouse.describe(rows, session) if each.kind is not Kind.OTHER]
+        described, keeps_order = gate.warehouse.describe(rows, session), not _COLLECTS.search(rows)
+        columns = [part for each in described for part in parts_of(each, keeps_order=keeps_order)]
         query = _differing_days(rows, built, incremental, columns)
         days = [
             _Day(dated, missing, frozenset(c for c, differs in zip(columns, flags, strict=True) if differs), compared)
@@ -70,13 +75,13 @@ def late_rows(gate: Gate, built: Build, incremental: Incremental, sql: str, copi
     )
 
 
-def _is_a_stamp(column: Column, days: Sequence[_Day]) -> bool:
+def _is_a_stamp(column: Part, days: Sequence[_Day]) -> bool:
     differing = sum(column in day.differing for day in days)
     least = _DAYS_TO_KNOW_A_STAMP.get(column.kind)
     return least is not None and differing >= least and differing == days[0].days_compared
 
 
-def _differing_days(rows: str, built: Build, incremental: Incremental, columns: Sequence[Column]) -> str:
+def _differing_days(rows: str, built: Build, incremental: Incremental, columns: Sequence[Part]) -> str:
     """Each day outside the window on which `rows` and the built table differ in their count or in a column.
 
     Fewer rows up to the source's first day are no difference, as it may be letting those days go.
@@ -102,11 +107,10 @@ SELECT {", ".join(["dated", "missing_rows", "days_compared", *flags])} FROM (
 ) WHERE {" OR ".join(["missing_rows > 0", "(missing_rows < 0 AND dated > first_day)", *flags])} ORDER BY 1"""
 
 
-def _summary(column: Column) -> str:
-    name = quote_name(column.name)
-    return f"SUM(CAST({name} AS DOUBLE))" if column.kind in _NUMBERS else digest_of(f"CAST({name} AS STRING)")
+def _summary(column: Part) -> str:
+    return f"SUM({column.sql})" if column.kind in _NUMBERS else digest_of(column.sql)
 
 
-def _agree(column: Column, new: str, old: str) -> str:
+def _agree(column: Part, new: str, old: str) -> str:
     nearly = f" OR COALESCE(ABS({new} - {old}) <= {_ROUNDING} * GREATEST(ABS({old}), 1), FALSE)"
     return f"{new} <=> {old}{nearly if column.kind in _NUMBERS else ''}"

@@ -5,6 +5,7 @@ import pytest
 from dashboard_monitor.gate.external import publish_tables
 from dashboard_monitor.gate.release import release_hold, roll_back
 from dashboard_monitor.gate.rhythm import next_due
+from dashboard_monitor.ledger.nights import gate_results
 from dashboard_monitor_tests.gate.conftest import MONDAY, THURSDAY, TUESDAY, WEDNESDAY
 
 DAYS = {
@@ -219,3 +220,76 @@ def test_a_released_row_is_judged_afresh_after(lake, ending):
         roll_back(lake.folder.project, "gold.days", "ops", "no refund after all")
     land(lake, *rows, (1, 9))
     assert "range_n" in lake.night(TUESDAY)["gold.days"]
+
+
+BALANCED = {"balance": {"against": "bronze.paid", "by": ["day", "state"], "sum": "n"}}
+
+
+@pytest.mark.parametrize(
+    "checks",
+    [
+        [POSITIVE],
+        [{"unique": "n"}],
+        [{"sql": "SELECT * FROM gold.days WHERE n < 0"}],
+        [BALANCED],
+        [BALANCED | {"where": "day < '2026-03-10'"}, POSITIVE | {"where": "day > '2026-03-09' OR n > 0"}],
+    ],
+    ids=["range", "unique", "sql", "balance", "another check"],
+)
+def test_a_released_row_does_not_get_its_slice_quarantined(lake, checks):
+    def night(day, *rows):
+        values = ", ".join(f"(DATE '{MONDAY + timedelta(age)}', '{state}', {n})" for age, state, n in rows)
+        lake.load("bronze.days", values, "day, state, n")
+        lake.folder.sql(f"CREATE OR REPLACE TABLE bronze.paid AS FROM bronze.days WHERE n > 0 AND day <= '{day}'")
+        return lake.night(day)
+
+    lake.declare({"gold.days": DAYS | {"checks": checks, "quarantine_by": "state"}})
+    rows = [(0, "TX", 1), *[(0, "TX", -1), (0, "CA", -2)] * 2]
+    assert "gold.days" in night(MONDAY, *rows)
+    release_hold(lake.folder.project, "gold.days", "ops", "a refund")
+    rows += [(1, "TX", 2), (1, "CA", 3), (1, "NY", 4)]
+    assert night(TUESDAY, *rows, (1, "CA", -5), (1, "CA", -5)) == {}
+    assert sorted(n for *_, n in lake.rows("gold.days")) == [-2, -2, -1, -1, 1, 2, 4]
+    (aside,) = {each.quarantined_in for each in gate_results(lake.folder.ledger, TUESDAY)} - {None}
+    set_aside = {(state, n) for _, state, n, _ in lake.rows(aside)}
+    assert set_aside == {("CA", -5)} | ({("CA", -2), ("CA", 3)} if checks[-1].keys() & {"sql", "balance"} else set())
+    assert night(WEDNESDAY, *rows, (2, "TX", -7), (2, "TX", -7), (2, "TX", 5), (2, "NY", 6)) == {}
+    assert sorted(n for *_, n in lake.rows("gold.days")) == [-2, -2, -1, -1, 1, 2, 3, 4, 6]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "outcome"),
+    [
+        ("[1, 2]", "[1, 3]", "failed"),
+        ("[1, 2]", "[2, 1]", "failed"),
+        ("['a, b']", "['a', 'b']", "failed"),
+        ("[]::INT[]", "NULL::INT[]", "failed"),
+        ("{'a': {'b c': 'x'}}", "{'a': {'b c': 'y'}}", "failed"),
+        ("{'a': NULL::INT}", "NULL::STRUCT(a INT)", "failed"),
+        ("[{'a': MAP {'k': [1]}}]", "[{'a': MAP {'k': [2]}}]", "failed"),
+        ("{'a': {'b': 'x'}}", "{'a': {'b': 'y'}}", "failed"),
+        ("'[1]'::JSON", "'[2]'::JSON", "failed"),
+        ("INTERVAL 1 DAY", "INTERVAL 2 DAY", "failed"),
+        ("'a'::BLOB", "'b'::BLOB", "failed"),
+        ("[{'a': MAP {'k': [1]}}]", "[{'a': MAP {'k': [1]}}]", "passed"),
+        ("MAP {'a': 1, 'b': 2}", "MAP {'b': 2, 'a': 1}", "passed"),
+        ("{'sum': 0.1::DOUBLE + 0.2}", "{'sum': 0.3::DOUBLE}", "passed"),
+        ("{'n': 1, 'at': TIMESTAMP '2026-03-09'}", "{'n': 1, 'at': TIMESTAMP '2026-03-10'}", "passed"),
+        ("{'n': 1, 'at': TIMESTAMP '2026-03-09'}", "{'n': 2, 'at': TIMESTAMP '2026-03-10'}", "failed"),
+    ],
+)
+def test_a_change_within_a_nested_column_is_a_warning(lake, old, new, outcome):
+    lake.declare({"gold.days": DAYS})
+    for night, value in ((MONDAY, old), (TUESDAY, new)):
+        lake.load("bronze.days", f"(DATE '2026-03-04', {value}), (DATE '{MONDAY}', {value})", "day, nested")
+        assert lake.night(night) == {}
+    assert lake.verdict(TUESDAY, "late_rows").outcome == outcome
+
+
+@pytest.mark.parametrize(("later", "outcome"), [([2, 1], "passed"), ([1, 3], "failed")])
+def test_the_order_of_a_collected_list_is_no_change(lake, later, outcome):
+    lake.declare({"gold.days": DAYS | {"sql": "SELECT day, COLLECT_LIST(n) AS ns FROM bronze.days GROUP BY day"}})
+    for night, old_day in ((MONDAY, [1, 2]), (TUESDAY, later)):
+        land(lake, *((-5, n) for n in old_day), (0, 4))
+        lake.night(night)
+    assert lake.verdict(TUESDAY, "late_rows").outcome == outcome
