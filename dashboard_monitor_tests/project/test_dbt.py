@@ -94,6 +94,18 @@ def test_severity_and_thresholds_are_kept(empty_folder, test, expected):
     assert [(each["outcome"], each["blocking"]) for each in verdicts(empty_folder, test)] == expected
 
 
+@pytest.mark.parametrize(("days", "outcome"), [(2, "failed"), (3, "passed")])
+def test_recency_counts_a_weekend_even_for_a_table_of_weekdays(empty_folder, days, outcome):
+    """Its newest rows are Friday's. A freshness check of the project's own would learn to leave the weekend out."""
+    weekdays = "SELECT range::DATE AS day FROM range(DATE '2026-02-02', DATE '2026-03-07', INTERVAL 1 DAY)"
+    empty_folder.sql(f"CREATE SCHEMA s; CREATE TABLE s.t AS {weekdays} WHERE isodow(range) < 6")
+    test = generic("dbt_utils.recency", field="day", datepart="day", interval=days)
+    own = {"freshness": {"column": "day", "within": "2d"}, "name": "own"}
+    declare(empty_folder, model("t") | test, tables={"s.t": {"checks": [own]}})
+    found = empty_folder("gate", "s.t", "--date", "2026-03-08", "--json").json
+    assert sorted(each["outcome"] for each in found) == [outcome, "passed"]
+
+
 @pytest.mark.parametrize(
     ("test", "why"),
     [
