@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from dashboard_monitor.app.charts import Sparkline, sparkline
 from dashboard_monitor.app.context import Visit
 from dashboard_monitor.ledger.holds import open_holds
-from dashboard_monitor.ledger.nights import widgets_between
+from dashboard_monitor.ledger.nights import changed_since_monitored, widgets_between
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.incidents import Incident, Symptom
 from dashboard_monitor.model.observations import Observation, Standing
@@ -89,7 +90,7 @@ class Cards:
             cards.append(
                 Card(
                     tile,
-                    self._unjudged(tile) or ("learning" if is_learning else None),
+                    self.state_of(tile) or ("learning" if is_learning else None),
                     self._alarms.get(tile.series),
                     self._references.of(tile),
                     sparkline(values, first, night),
@@ -98,17 +99,21 @@ class Cards:
             )
         return cards
 
-    def _unjudged(self, tile: Observation) -> str | None:
-        """A value outlasts the hold that it was computed under, until its night is monitored again."""
+    def state_of(self, tile: Observation) -> str | None:
+        """Why its value does not stand as judged. It outlasts its hold or its rows, until it is computed again."""
         if tile.status != "ok":
             return tile.status
+        is_latest, reads = self._night == self._visit.night, self._lineage.read_by(tile.definition.tables)
         if tile.standing is Standing.HELD:
-            held = open_holds(self._lineage.tables, self._visit.ledger)
-            is_over = self._night == self._visit.night and self._lineage.read_by(tile.definition.tables).isdisjoint(
-                held
-            )
+            is_over = is_latest and reads.isdisjoint(open_holds(self._lineage.tables, self._visit.ledger))
             return "not_evaluated" if is_over else "held"
+        if is_latest and not reads.isdisjoint(self._changed):
+            return "outdated"
         return None if tile.is_evidence else "not_evaluated"
+
+    @cached_property
+    def _changed(self) -> set[str]:
+        return {each.table for each in changed_since_monitored(self._visit.ledger)}
 
 
 def narrowed_to(series: Iterable[Series]) -> dict[str, set[str]]:

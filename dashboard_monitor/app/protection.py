@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dashboard_monitor.app.context import Visit
 from dashboard_monitor.detect.rulebook import Rulebook, covers
-from dashboard_monitor.ledger.holds import open_holds
+from dashboard_monitor.ledger.holds import night_of_rows, open_holds
 from dashboard_monitor.ledger.nights import gate_results
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.lineage.paths import paths
@@ -89,7 +89,7 @@ def sources_of(visit: Visit, lineage: Lineage, tables: Iterable[str], night: dat
     inputs[""] = [declared_name(declared, name) for name in tables]
     held, checks = open_holds(declared, ledger, night), gate_results(ledger, night) if declared else []
     publications = ledger.latest(Publication, ["table"], None, night, progress=Progress.DONE) if declared else []
-    published = {each.table: each.date for each in publications}
+    published = {each.table: night_of_rows(ledger, each) for each in publications}
     return [
         Source(
             name,

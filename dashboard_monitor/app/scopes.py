@@ -1,7 +1,7 @@
 """The scope of a rule or a suppression, picked from what the project really has."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -16,6 +16,7 @@ from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import WIDGET_STAGES, Stage
 from dashboard_monitor.model.series import VALUE, slice_name
+from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS
 from dashboard_monitor.project.metrics import folded
 from dashboard_monitor.project.rules import Scope
@@ -77,15 +78,16 @@ def scope_choices(visit: Visit) -> Choices:
     )
     sliced = {pair for each in (*slices, *seen) if each.widget for pair in each.series.dimensions}
     sliced_flags = [flag for flag in flags if flag.slice_column or flag.slice]
-    places: list[Place] = [*flags, *{each.definition for each in seen}]
+    definitions = {each.definition for each in seen}
+    places: list[Place] = [*flags, *definitions]
     columns = (each.series.dimension("column") for each in seen)
     values = {
         "dashboard": _listed(place.dashboard for place in places),
-        "page": _listed(place.page for place in places),
+        "page": _titled((place.page for place in places), ((d.page, d.page_title) for d in definitions)),
         "widget": _listed(place.widget for place in places),
         "metric": _listed(visit.project.metrics),
         "viewer": _listed((each.series.context.viewer for each in seen), (flag.viewer for flag in flags)),
-        "dataset": _listed(place.dataset for place in places),
+        "dataset": _titled((place.dataset for place in places), ((d.dataset, d.dataset_title) for d in definitions)),
         "column": _listed(
             columns, (column for column, _ in sliced), (flag.column or flag.slice_column for flag in flags)
         ),
@@ -98,6 +100,16 @@ def scope_choices(visit: Visit) -> Choices:
 
 def _listed(*groups: Iterable[str | None]) -> dict[str, str]:
     return {name: name for name in sorted({name for group in groups for name in group if name}, key=str.casefold)}
+
+
+def _titled(names: Iterable[str | None], titles: Iterable[tuple[str | None, str | None]]) -> dict[str, str]:
+    """A scope takes the name, which dashboards may share under several titles."""
+    known = defaultdict(set)
+    for name, title in titles:
+        if title and folded(title) != folded(name or ""):
+            known[name].add(title)
+    labels = {name: f"{listed(sorted(known[name]))} ({name})" if name in known else name for name in _listed(names)}
+    return dict(sorted(labels.items(), key=lambda item: item[1].casefold()))
 
 
 def read_scope(form: Form, choices: Choices, saved: Scope) -> dict[str, str]:

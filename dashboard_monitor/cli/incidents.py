@@ -93,7 +93,7 @@ def accept(
     only: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="Only the incident's series with this in their names.")
     ] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Take back its latest acceptance.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Undo its latest acceptance.")] = False,
     author: Author = None,
     as_json: AsJson = False,
 ) -> None:
@@ -119,7 +119,8 @@ def accept(
         return
     say("\n".join(each.in_words for each in made))
     if undo:
-        say("Whatever is still off its earlier baseline will be flagged again by the next run.")
+        say("What it had ended is open again, and the next run judges it against its earlier baseline.")
+        catch_up(loaded, ledger)
     else:
         catch_up(loaded, ledger)
         _say_what_remains(ledger, {each.series.entity for each in made}, name)

@@ -86,6 +86,8 @@ class Observer:
         """Of a tile or of one of a chart's measures or, with no plan, of a widget that does not compile."""
         widget, tables = compiled.widget, tuple(sorted(compiled.tables))
         own: dict[str, Any] = widget.place.names() | {
+            "page_title": widget.page_title,
+            "dataset_title": widget.dataset_title,
             "kind": widget.kind,
             "tables": tables,
             "depends_on_viewer": compiled.depends_on_viewer,

@@ -39,6 +39,8 @@ class Widget:
     dataset: str | None
     kind: str | None = None
     """Of a chart, a pivot or a table. None for a counter."""
+    page_title: str | None = None
+    dataset_title: str | None = None
 
     @property
     def place(self) -> Place:

@@ -52,6 +52,20 @@ def published_tables(ledger: Ledger) -> dict[str, Publication]:
     return in_force(ledger.latest(Publication, ["table"], progress=Progress.DONE))
 
 
+def nights_showing(ledger: Ledger) -> dict[str, date | None]:
+    """By published table, the night whose rows it has, if that is known."""
+    return {table: night_of_rows(ledger, each) for table, each in published_tables(ledger).items()}
+
+
+def night_of_rows(ledger: Ledger, publication: Publication) -> date | None:
+    """A rollback is dated the night that it undid, and its rows are those of an earlier publish, if of any."""
+    if not publication.is_rollback:
+        return publication.date
+    same = {"table": publication.table, "version": publication.version}
+    earlier = ledger.select(Publication, None, None, progress=Progress.DONE, is_rollback=False, **same)
+    return max((each.date for each in earlier), default=None)
+
+
 def last_gated_night(ledger: Ledger) -> date | None:
     """Nights run ahead of their time count only if there are no others."""
     nights = {row.date for row in ledger.latest(Build, ["date"])}

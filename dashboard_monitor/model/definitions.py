@@ -78,6 +78,9 @@ class Definition(Place):
     TABLE = "definitions"
     id: str = ""
     """A hash of all the rest, which is worked out if it is not given."""
+    page_title: str | None = None
+    dataset_title: str | None = None
+    """Of a widget's page and dataset, as an export's own names for them are strings of hex digits."""
     kind: str | None = None
     """Of a chart, such as `bar`. None for a tile or a dataset."""
     measure: str | None = None

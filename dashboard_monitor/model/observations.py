@@ -106,6 +106,10 @@ class Observation(Record):
         return self.definition.page or ""
 
     @property
+    def page_label(self) -> str:
+        return self.definition.page_title or self.page
+
+    @property
     def widget(self) -> str:
         return self.definition.widget or ""
 

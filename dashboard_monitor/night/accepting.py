@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS
 from dashboard_monitor.detect.edits import Edit, latest_edit
@@ -105,7 +105,7 @@ def accept_tile(
 def undo_acceptance(
     ledger: Ledger, name: str, dashboard: str | None = None, *, author: str, reason: str
 ) -> list[Acceptance]:
-    """The latest acceptance of an incident or a tile. If it is still off its old baseline, the next run says so."""
+    """The latest acceptance of an incident or a tile. What it had ended is open again, until a run sees it recover."""
     require_signature(author, reason)
     standing = standing_acceptances(ledger)
     if ledger.select(Incident, id=name):
@@ -117,7 +117,7 @@ def undo_acceptance(
         raise InputError(f"{name} has no acceptance to undo")
     together, now = [each for each in standing if each.made_at == own[-1].made_at], utc_now()
     undone = [replace(each, undone=True, author=author, reason=reason, made_at=now) for each in together]
-    ledger.append(undone)
+    ledger.append([*undone, *_reopened(ledger, together, now)])
     return undone
 
 
@@ -138,7 +138,7 @@ def _what_would_end(symptom: Symptom, ranges: Collection[str]) -> str | None:
     if symptom.series.measure == COVERAGE and symptom.dashboard:
         return None
     if symptom.type not in ACCEPTABLE or symptom.check:
-        return f"no new baseline would end this {symptom.type}: fix it, or suppress it"
+        return f"no new baseline would end this {symptom.type}: mend it, or suppress it"
     if symptom.rule in ranges:
         return f"it is outside the range of the rule {symptom.rule}. Change that rule, or accept it as a one-off"
     return None
@@ -212,8 +212,29 @@ def _ended(ledger: Ledger, made: Sequence[Acceptance]) -> Iterable[Incident]:
     for incident in open_incidents(ledger):
         symptoms = tuple(map(after, incident.symptoms))
         if incident.watcher is Watcher.DETECTION and repr(symptoms) != repr(incident.symptoms):
-            state = IncidentState.OPENED if incident.opened == incident.date else IncidentState.CONTINUING
-            yield settled(replace(incident, symptoms=symptoms, state=state, recorded_at=made[0].made_at))
+            yield _settled(replace(incident, symptoms=symptoms, recorded_at=made[0].made_at))
+
+
+def _reopened(ledger: Ledger, undone: Sequence[Acceptance], now: datetime) -> Iterable[Incident]:
+    """A row for each incident in which these had ended something."""
+
+    def before(symptom: Symptom) -> Symptom:
+        was_accepted = any(is_ended_by(each, symptom) and symptom.ending == accepted(each, symptom) for each in undone)
+        return replace(symptom, ending=None) if was_accepted else symptom
+
+    night = latest_night(ledger) or date.min
+    for incident in ledger.latest(Incident, ["id"], min(each.until for each in undone), watcher=Watcher.DETECTION):
+        symptoms = tuple(map(before, incident.symptoms))
+        if repr(symptoms) != repr(incident.symptoms):
+            row = replace(incident, symptoms=symptoms, ending=None, recorded_at=now)
+            if row.date < night:  # the nights since were judged against the baseline that was accepted
+                row = replace(row, date=night, evaluated=False, flags=0)
+            yield _settled(row)
+
+
+def _settled(incident: Incident) -> Incident:
+    state = IncidentState.OPENED if incident.opened == incident.date else IncidentState.CONTINUING
+    return settled(replace(incident, state=state))
 
 
 def _latest_edit(ledger: Ledger, entity: str, night: date) -> Edit | None:

@@ -38,6 +38,11 @@ class Backtest:
         return [flag for flag in self.flags if not flag.suppressed]
 
     @property
+    def suppressions(self) -> list[str]:
+        """Those that kept one of its flags from alerting."""
+        return sorted({flag.suppression for flag in self.flags if flag.suppression})
+
+    @property
     def alert_nights(self) -> list[date]:
         return sorted({*(flag.date for flag in self.alerts), *(hold.night for hold in self.holds)})
 

@@ -75,7 +75,10 @@ def backtest_edit(
     versions = [rule, *(saved for saved in in_force if saved.name == rule.name)]
     names = {rule.name, *(name for version in versions for name in version.overrides)}
     involved = [rule, *(saved for saved in in_force if saved.name in names)]
-    now = replace(rulebook_of(project, ledger, in_force), only=names)
+    now = rulebook_of(project, ledger, in_force)
+    # The question is what the rule will do, and a suppression that has expired will hide nothing.
+    lasting = [each for each in now.suppressions if each.expires is None or each.expires > days[-1]]
+    now = replace(now, suppressions=lasting, only=names)
     edited = replace(now, rules=[*(other for other in in_force if other.name != rule.name), rule])
     reader, dashboards = HistoryReader(ledger, days[0], days[-1]), defaultdict(set)
     placements = ledger.latest(Placement, ["entity"])

@@ -1,6 +1,7 @@
 """The last mile: whether each dashboard refreshed, on time, and shows the governed numbers."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
@@ -172,7 +173,8 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
         if not pairs:
             return _Answer(MATCHES_REFERENCE, Outcome.NOT_EVALUATED, "none of its tiles has a metric with a reference")
         readings = collect_kpis([tile for tile, _ in pairs], self.runner)
-        answers = [self._compare(tile, readings[tile], metric) for tile, metric in pairs]
+        names = _told_apart([tile for tile, _ in pairs])
+        answers = [self._compare(tile, names[tile], readings[tile], metric) for tile, metric in pairs]
         faults = [answer for answer in answers if answer.outcome is not Outcome.PASSED]
         worst_first = (Outcome.FAILED, Outcome.ERROR, Outcome.NOT_EVALUATED)
         outcome = next((o for o in worst_first if any(f.outcome is o for f in faults)), None)
@@ -180,8 +182,7 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
         message = "; ".join(fault.message for fault in faults) or matching
         return _Answer(MATCHES_REFERENCE, outcome or Outcome.PASSED, message, [r for a in answers for r in a.sample])
 
-    def _compare(self, tile: Tile, shown: Reading | QueryError, metric: Metric) -> _Answer:
-        title = tile.widget.title
+    def _compare(self, tile: Tile, title: str, shown: Reading | QueryError, metric: Metric) -> _Answer:
         try:
             source = self._source(metric.reference or "")
             if held := sorted(self.lineage.read_by(tile.tables | source.tables).intersection(self.held)):
@@ -205,7 +206,9 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
             f"{title} is {value}, but its reference gives {expected}",
             [
                 {
-                    "tile": title,
+                    "tile": tile.widget.title,
+                    "page": tile.widget.page,
+                    "widget": tile.widget.name,
                     "value": str(value),
                     "reference": str(expected),
                     "outcome": outcome.value,
@@ -213,6 +216,15 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
                 }
             ],
         )
+
+
+def _told_apart(tiles: Sequence[Tile]) -> dict[Tile, str]:
+    """Each one's title, with its page if another has that title too."""
+    uses = Counter(tile.widget.title for tile in tiles)
+    return {
+        tile: widget.title if uses[widget.title] == 1 else f"{widget.title} on {widget.page_title or widget.page}"
+        for tile, widget in ((tile, tile.widget) for tile in tiles)
+    }
 
 
 def _agree(value: object, expected: object, metric: Metric) -> bool:

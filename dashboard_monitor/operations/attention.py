@@ -1,7 +1,7 @@
 """What needs attention in a project's data. `status` lists it, and the app's overview rates each dashboard by it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime
 from enum import StrEnum
@@ -26,7 +26,7 @@ from dashboard_monitor.ledger.nights import (
 )
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.coverage import WidgetsSeen
-from dashboard_monitor.model.incidents import LAST_MILE, Incident, IncidentState, Watcher
+from dashboard_monitor.model.incidents import LAST_MILE, Incident, IncidentState, Symptom, Watcher
 from dashboard_monitor.model.observations import ARBITRARY, Standing
 from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
 from dashboard_monitor.model.series import Series
@@ -212,13 +212,20 @@ class Attention:
             is_seen = incident.state is IncidentState.ACKNOWLEDGED
             message = f"{incident.severity.capitalize()}{', acknowledged' if is_seen else ''}. {incident.headline}"
             details = {"night": incident.date, "severity": incident.severity, "acknowledged": is_seen}
-            dashboards = {party.dashboard for party in incident.parties if party.dashboard}
-            dashboards |= {symptom.dashboard for symptom in incident.open_symptoms if symptom.dashboard}
-            touched = None if incident.watcher is Watcher.MONITOR else dashboards
-            owners = ", ".join(incident.owners) or None
-            serious = (each for each in incident.open_symptoms if each.severity is not Severity.INFO)
+            serious = [each for each in incident.open_symptoms if each.severity is not Severity.INFO]
+            owners, touched = ", ".join(incident.owners) or None, self._touched(incident, serious)
             viewers = _viewers((each.dashboard, each.series) for each in serious)
             yield Concern("open", incident.id, message, owners, details, _state(incident), touched, is_seen, viewers)
+
+    def _touched(self, incident: Incident, serious: Sequence[Symptom]) -> set[str] | None:
+        """The dashboards on which something of it is still wrong. Others may share its cause, or have recovered."""
+        if incident.watcher is Watcher.MONITOR:
+            return None
+        symptoms = serious or incident.open_symptoms
+        names = {each.dashboard for each in symptoms}
+        if None in names:  # it is about a table, so it reaches whoever was told
+            names |= {party.dashboard for party in incident.parties}
+        return set(filter(None, names))
 
 
 def _viewers(about: Iterable[tuple[str | None, Series]]) -> dict[str, set[str | None]] | None:

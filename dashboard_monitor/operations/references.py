@@ -30,12 +30,8 @@ class References:
         result = self._results.get(tile.dashboard)
         if result is None or not is_compared(tile):
             return None
-        rows = [row for row in result.sample if row["tile"] == tile.title]
-        # Two tiles of a dashboard may share a title.
-        rows = [row for row in rows if _is_written(tile.value, str(row["value"]))] or rows
-        return min(
-            (Comparison(_matches(row, result), _shown(tile, str(row["reference"]))) for row in rows), default=None
-        )
+        row = next((row for row in result.sample if _is_about(row, tile)), None)
+        return Comparison(_matches(row, result), _shown(tile, str(row["reference"]))) if row else None
 
 
 def is_compared(tile: Observation) -> bool:
@@ -57,5 +53,8 @@ def _shown(tile: Observation, reference: str) -> str:
     return reference
 
 
-def _is_written(value: float | None, text: str) -> bool:
-    return value is not None and text.removesuffix(".0") == str(value).removesuffix(".0")
+def _is_about(row: Mapping[str, object], tile: Observation) -> bool:
+    """A row from a ledger of format 1 has only a title, which two tiles of a dashboard may share."""
+    if "widget" in row:
+        return (row["page"], row["widget"]) == (tile.page, tile.widget)
+    return row["tile"] == tile.title and str(row["value"]).removesuffix(".0") == str(tile.value).removesuffix(".0")

@@ -10,12 +10,14 @@ from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.alerts.outbox.tables import notices
 from dashboard_monitor.app.charts import chart, sparkline
 from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.rules import save_rule
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.night.hindsight import BandedValue
+from dashboard_monitor.project.rules import Rule
 from dashboard_monitor_tests.app.conftest import CLAIM_COUNT, LAST, ME, NOISE, TRIPLE_TEXAS, words
-from dashboard_monitor_tests.builders import tile
-from dashboard_monitor_tests.monitor import BILLED
+from dashboard_monitor_tests.builders import board, data, tile
+from dashboard_monitor_tests.monitor import BILLED, YESTERDAY
 
 PAGES = (
     "/",
@@ -171,5 +173,39 @@ def test_a_one_off_is_accepted_and_taken_back_and_each_night_keeps_its_evidence(
     assert "Night 2026-03-11 Value 16,800" in words(web.get(f"{path}?night={monitor.night}"), "evidence")
     assert "Opened 2026-03-10 . On 2026-03-11 : claims: Billed is 16,800" in words(web.get("/"), "attention")
     assert "Accepted as a one-off by" in words(web.post(path, data={"action": "one-off", "reason": "A sale"}))
-    assert "Taken back" in words(web.post(path, data={"action": "undo", "reason": "A bug"}))
+    assert "is open again" in words(web.post(path, data={"action": "undo", "reason": "A bug"}))
     assert "is not accepted as a one-off" in words(web.get("/history"))
+    assert "claims Flagged" in words(web.get("/")) and "Accepted as" not in words(web.get(path), "cause")
+
+
+def test_an_acceptance_undone_nights_later_reopens_its_incident_until_it_is_seen_to_recover(monitor, web):
+    path = incident_page(monitor)
+    web.post(path, data={"action": "accept", "reason": "A new contract"})
+    monitor.spoil(TRIPLE_TEXAS)
+    monitor.next()
+    assert "claims Right" in words(web.get("/"))
+    page = web.post(path, data={"action": "undo", "reason": "A bug"})
+    assert "It could not be judged on 2026-03-11" in words(page, "cause") and "claims Flagged" in words(web.get("/"))
+    monitor.next()
+    assert "Recovered: Billed is 12,000" in words(web.get(path), "cause")
+
+
+def test_a_flag_that_only_informs_leaves_its_dashboard_right_though_its_incident_is_high(monitor, web):
+    monitor.folder.dashboard(board(data(YESTERDAY), tile("SUM(amount)", title="Total")), "copy")
+    gentle = {"name": "gentle", "type": "ANOMALY", "severity": "info", "max": 15_000, "scope": {"dashboard": "copy"}}
+    save_rule(monitor.folder.ledger, Rule.model_validate(gentle), author=ME, based_on=0)
+    flags = monitor.again()
+    assert {(flag.dashboard, flag.severity) for flag in flags if flag.widget} >= {("copy", "info"), ("claims", "high")}
+    assert len({flag.incident for flag in flags if flag.widget}) == 1
+    assert "copy Right" in words(web.get("/")) and "claims Flagged" in words(web.get("/"))
+
+
+def test_pages_and_datasets_go_by_their_titles_and_a_scope_by_their_names(monitor, web):
+    given = board(data(YESTERDAY, name="a1b2", displayName="Daily claims"), tile("SUM(n)", on="a1b2", title="Sum"))
+    given["pages"][0] |= {"name": "c3d4", "displayName": "Front page"}
+    monitor.folder.dashboard(given, "real")
+    monitor.again()
+    for path in ("/?q=real", "/dashboard?name=real", "/widget?id=real/c3d4/w"):
+        assert "Front page" in (said := words(web.get(path))) and not re.search("a1b2|c3d4", said)
+    form = web.get("/suppressions/new").text
+    assert '"c3d4">Front page (c3d4)<' in form and '"a1b2">Daily claims (a1b2)<' in form

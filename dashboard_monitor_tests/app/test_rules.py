@@ -4,12 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 from dashboard_monitor.ledger.changes import differences_from_file
 from dashboard_monitor.ledger.rules import seed_rules
+from dashboard_monitor.ledger.suppressions import save_suppression
 from dashboard_monitor.ledger.versions import audit_trail
 from dashboard_monitor.model.decisions import RuleVersion
 from dashboard_monitor.model.runs import WIDGET_STAGES
 from dashboard_monitor.night.hindsight import backtest_edit
-from dashboard_monitor.project.rules import Rule
-from dashboard_monitor_tests.app.conftest import ME, TILE_BAND, rules_of, words
+from dashboard_monitor.project.rules import Rule, Suppression
+from dashboard_monitor_tests.app.conftest import LAST, ME, TILE_BAND, rules_of, words
 from dashboard_monitor_tests.builders import tile
 
 JUMP = TILE_BAND | {"name": "jump", "based_on": 0, "test": "threshold", "threshold": "20"}
@@ -215,3 +216,16 @@ def test_the_export_is_a_rules_file_that_matches_the_ledger(web, empty_folder):
         "no: #1": "differs (file → in force): overrides: none → three-sigma."
     }
     assert "Christmas" in exported
+
+
+def test_a_backtest_names_the_suppressions_that_hide_flags_and_ignores_those_that_have_expired(monitor, web):
+    def backtest(expires, based_on):
+        given = {"name": "promo", "scope": {"widget": "billed"}, "reason": "A sale", "owner": ME, "expires": expires}
+        save_suppression(monitor.folder.ledger, Suppression.model_validate(given), author=ME, based_on=based_on)
+        # The same form twice would be taken for a double click.
+        form = TILE_BAND | {"action": "backtest", "band.width": 4 + based_on}
+        return words(web.post("/rules/edit", data=form), "backtest")
+
+    lasting, expired = backtest(None, 0), backtest(LAST, 1)
+    assert "Now: 0 of 16" in lasting and "suppressed by promo" in lasting
+    assert "Now: 1 of 16" in expired and "promo" not in expired

@@ -10,8 +10,10 @@ from playwright.sync_api import expect
 
 from dashboard_monitor.app.charts import chart as history_chart
 from dashboard_monitor.app.drawing import Drawing
+from dashboard_monitor.app.rendering import evidence_link
 from dashboard_monitor.ledger.incidents import acknowledge, open_incidents
 from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.suppressions import current_suppressions
 from dashboard_monitor.model.decisions import Acknowledgement
 from dashboard_monitor.model.definitions import Definition, Form
 from dashboard_monitor.model.observations import Observation, Standing
@@ -183,6 +185,30 @@ def test_a_metric_that_fails_its_reference_does_not_agree(monitor, web):
     assert state("SELECT 1200") == "Fails its reference"
     assert "1,000 Its reference gives 1,200." in words(web.get("/metrics"))
     assert "Claim Count main · 2026-03-10 1,000 Fails its reference" in words(web.get("/?q=volumes"))
+
+
+def test_a_tile_takes_no_verdict_from_another_of_its_title(monitor, web):
+    monitor.folder.rules("metrics", {"metrics": {"billed": {"titles": "Billed", "reference": "SELECT 18000"}}})
+    monitor.show(BILLED, second=[tile("SUM(amount) / 2", "half", title="Billed"), tile("SUM(gone)", title="Billed")])
+    monitor.again()
+    check_last_mile(monitor.folder.project, monitor.folder.ledger, LAST)
+    nights = [words(web.get(f"/widget?id=claims/{id}"), "night") for id in ("main/billed", "second/half", "second/w")]
+    assert [re.findall("It matches its reference|gives [0-9,]+", each) for each in nights] == [
+        ["It matches its reference"],
+        ["gives 18,000"],
+        [],
+    ]
+    assert "Billed on second is 9000.0, but its reference gives 18000" in words(web.get("/"))
+
+
+def test_suppressing_one_viewers_flag_leaves_the_other_viewers_watched(charts, page):
+    flag = next(each for each in charts.flags(LAST, LAST) if each.viewer == "texas" and each.severity == "high")
+    page.goto(evidence_link(flag.incident, flag.series, LAST))
+    page.get_by_role("link", name="Suppress…").click()
+    page.get_by_label("Reason").fill("Texas rebills")
+    page.get_by_role("button", name="Save", exact=True).click()
+    (saved,) = current_suppressions(charts.ledger)
+    assert (saved.scope.widget, saved.scope.viewer) == ("own", "texas")
 
 
 def test_the_new_pages_fit_a_phone_a_search_shows_its_result_and_a_rate_stops_at_100(charts, page):

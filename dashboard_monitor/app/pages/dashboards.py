@@ -27,7 +27,7 @@ def dashboard(visit: Visiting, name: str, night: date | None = None, viewer: str
         tiles = _tiles_on(visit, name, night, is_known=board is not None)
         incidents = [each for each in incidents_on(visit.ledger, night) if each.is_open]
     shown = (tile for tile in tiles if not viewer or tile.series.context.viewer in (None, viewer))
-    listing = paged(sorted(shown, key=lambda tile: (tile.page, tile.widget, tile.name)), page, ON_A_PAGE)
+    listing = paged(sorted(shown, key=lambda tile: (tile.page_label, tile.name, tile.widget)), page, ON_A_PAGE)
     concerns = board.concerns if board else []
     holds = [group for group in health.holds if name in group.dashboards]
     told = {each.subject for each in concerns if each.kind == "open"} - {i.id for g in holds for i in g.incidents}

@@ -20,7 +20,7 @@ from dashboard_monitor.ledger.changes import changes, without_edit
 from dashboard_monitor.ledger.rules import SEED_AUTHOR, seed_rules
 from dashboard_monitor.ledger.versions import audit_trail, latest_versions, require_latest, save_version
 from dashboard_monitor.model.decisions import Acceptance, Acknowledgement, RuleVersion, SuppressionVersion, Version
-from dashboard_monitor.model.gate import DECIDED, HoldEvent
+from dashboard_monitor.model.gate import DECIDED, HoldEvent, Progress, Publication
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.night.history import rules_in_force
 from dashboard_monitor.project.rules import RULES_FILE, Rule, Suppression, read_calendar
@@ -140,9 +140,11 @@ def _decisions(visit: Visit) -> Iterator[Entry]:
     for change in ledger.select(Acceptance):
         name, deed = (
             f"{change.dashboard}/{change.widget or change.dataset}",
-            "Took back" if change.undone else "Accepted",
+            "Undid the acceptance of" if change.undone else "Accepted",
         )
         name = name if change.widget or change.dataset else change.name
         yield Entry(change.made_at, change.author, deed, "a change to", name, [change.reason, change.in_words])
     for hold in ledger.select(HoldEvent, change=DECIDED):
         yield Entry(hold.recorded_at, hold.person or "", hold.change.deed, "table", hold.table, [hold.reason])
+    for back in ledger.select(Publication, progress=Progress.DONE, is_rollback=True):
+        yield Entry(back.published_at, back.author or "", "Rolled back", "table", back.table, [back.reason or ""])

@@ -9,7 +9,7 @@ from dashboard_monitor.app.answering import ACKNOWLEDGED, answer_once
 from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.forms import Form, Posted
 from dashboard_monitor.errors import InputError
-from dashboard_monitor.ledger.holds import hold_decisions, open_holds, published_tables
+from dashboard_monitor.ledger.holds import hold_decisions, nights_showing, open_holds, published_tables
 from dashboard_monitor.ledger.incidents import acknowledge
 from dashboard_monitor.lineage.graph import project_lineage
 from dashboard_monitor.model.wording import spelled
@@ -57,6 +57,7 @@ def _page(visit: Visit, form: Form) -> Response:
         form.status,
         groups=groups,
         published=published,
+        showing=nights_showing(visit.ledger),
         quarantined={
             table: list(map(spelled, slices)) for table, each in published.items() if (slices := each.quarantined)
         },

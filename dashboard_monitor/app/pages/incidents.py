@@ -93,7 +93,8 @@ def _act(visit: Visit, name: str, form: Form) -> str:
         return ACKNOWLEDGED
     if action == "undo":
         undo_acceptance(visit.ledger, name, **signed)
-        return "Taken back. Whatever is still off its earlier baseline will be flagged again by the next run."
+        ask_for_a_report(visit.project)
+        return "The acceptance is undone, and what it had ended is open again."
     only = [form["only"]] if form["only"] else []
     made = accept_incident(visit.ledger, name, one_off=action == "one-off", only=only, **signed)
     ask_for_a_report(visit.project)
@@ -180,6 +181,7 @@ def _suppression_link(flag: Result) -> str:
         dashboard=flag.dashboard,
         page=flag.page,
         widget=flag.widget,
+        viewer=flag.viewer,
         dataset=None if flag.widget else flag.dataset,
         column=flag.column or flag.slice_column,
         slice=typed(slice_name(flag.slice)) if flag.has_slice else None,

@@ -17,7 +17,7 @@ from dashboard_monitor.app.tasks import Progress
 from dashboard_monitor.errors import HeldError, MonitorError
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.release import preview_release, release_hold, try_release
-from dashboard_monitor.ledger.holds import hold_decisions, open_holds, published_tables
+from dashboard_monitor.ledger.holds import hold_decisions, nights_showing, open_holds
 from dashboard_monitor.model.gate import HoldEvent, Publication
 from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.results import Result
@@ -30,6 +30,7 @@ from dashboard_monitor.project.rules import FlagType, Severity
 
 _LONGEST_HOLD = timedelta(days=14)
 """How far back a tile's last judged value is looked for."""
+_STEPS = {Stage.LAST_MILE: "compared with their references", Stage.FLAGS: "judged"}
 _TITLES = {"publish": "Releasing", "discard": "Closing the hold on"}
 
 router = APIRouter(prefix="/holds")
@@ -108,7 +109,7 @@ def _recompute(visit: Visit, published: Sequence[Publication], progress: Progres
     report = monitor_again(
         visit.project,
         published[0].date,
-        lambda stage: progress(f"It is published, and the widgets are being computed and judged again ({stage})."),
+        lambda stage: progress(f"It is published, and the widgets are being {_STEPS.get(stage, 'computed')} again."),
     )
     if report is None:
         return Notice("Its night has not been monitored yet, so its widgets are judged when it is.")
@@ -165,6 +166,6 @@ def _page(visit: Visit, form: Form, trial: Sequence[Result] | None = None) -> Re
         failures=[each for each in failures if each.rule != TILE_GATE or not harms],
         dashboards=sorted({name for hold in holds if hold.table in plan.tables for name in hold.dashboards}),
         left=[hold.table for hold in holds if hold.table not in (*plan.tables, *plan.behind)],
-        showing=published_tables(visit.ledger).get(table),
+        showing=nights_showing(visit.ledger).get(table),
         form=form,
     )

@@ -74,7 +74,7 @@ def switch_flag_type(visit: Visiting, form: Posted) -> Response:
     names = [name for name in rules_to_switch(visit.ledger, kind, on=on) if name not in left_off]
     switch_rules(visit.ledger, names, on=on, author=visit.person)
     now_so = [name for name in own if name in names or in_force[name].enabled == on]
-    notice = f"Switched {form['to']} {', '.join(now_so)}. {NEXT_RUN}" if now_so else "Nothing was switched."
+    notice = f"These are now {form['to']}: {', '.join(now_so)}. {NEXT_RUN}" if now_so else "Nothing was switched."
     if left_off:
         why = "A rule that changes what holds gold is switched on by itself, after its backtest."
         return done("/rules", f"Left {listed(left_off)} off. {why} {notice}", "warn")

@@ -47,7 +47,8 @@ def compile_charts(
 
 
 def widget_of(dashboard: Document, given: DataWidget) -> Widget:
-    return Widget(dashboard.name, given.page, given.widget, given.title, given.dataset, given.kind)
+    titles = dashboard.page_titles.get(given.page), dashboard.dataset_titles.get(given.dataset or "")
+    return Widget(dashboard.name, given.page, given.widget, given.title, given.dataset, given.kind, *titles)
 
 
 def _in_every_set(

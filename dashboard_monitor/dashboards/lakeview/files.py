@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter as Tally
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ class _Placed(Lenient):
 
 class _Page(Lenient):
     name: str
+    display_name: Any = None
     page_type: str = "PAGE_TYPE_CANVAS"
     layout: tuple[_Placed, ...] = ()
 
@@ -96,8 +97,9 @@ def _document(name: str, file: _File) -> Document:
         for control in read_controls(None if page.page_type == "PAGE_TYPE_GLOBAL_FILTERS" else page.name, widget)
     ]
     choices = tuple(field for _, widget in placed for field in select_fields(widget))
-    titles = _dataset_titles(file)
-    return Document(name, _datasets(file, titles), tuple(_told_apart(widgets)), tuple(controls), choices, titles)
+    titles = _titles((str(each.get("name", "")), each.get("displayName")) for each in file.datasets)
+    pages = _titles((page.name, page.display_name) for page in file.pages)
+    return Document(name, _datasets(file, titles), tuple(_told_apart(widgets)), tuple(controls), choices, titles, pages)
 
 
 def _unless_swayed(read: DataWidget, given: WidgetJson, file: _File) -> DataWidget:
@@ -114,9 +116,8 @@ def _unless_swayed(read: DataWidget, given: WidgetJson, file: _File) -> DataWidg
     return read
 
 
-def _dataset_titles(file: _File) -> dict[str, str]:
-    """Two that share a title are told apart by their names."""
-    given = ((str(each.get("name", "")), each.get("displayName")) for each in file.datasets)
+def _titles(given: Iterable[tuple[str, object]]) -> dict[str, str]:
+    """Of datasets or pages, by name. Two that share a title are told apart by their names."""
     titles = {name: " ".join(title.split()) for name, title in given if isinstance(title, str) and title.strip()}
     uses = Tally(titles.values())
     return {name: title if uses[title] == 1 else f"{title} ({name})" for name, title in titles.items()}

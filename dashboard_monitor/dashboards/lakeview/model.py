@@ -285,6 +285,7 @@ class Document:
     """Each dataset and field that a viewer can choose values of."""
     dataset_titles: Mapping[str, str] = field(default_factory=dict)
     """By name, of those that have one, whether or not they can be read."""
+    page_titles: Mapping[str, str] = field(default_factory=dict)
 
     def controls_on(self, page: str, dataset: str) -> list[Control]:
         """The filters that reach a tile: global ones first, so that a page's own have the last word."""

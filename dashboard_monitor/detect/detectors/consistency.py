@@ -116,7 +116,7 @@ class _Comparison:
             limits = {rule: rule.threshold or 0 for rule in self._rules[tile.series]}
             if broken := [rule for rule, limit in limits.items() if size > limit and not math.isclose(size, limit)]:
                 other = "" if reference.title == tile.title else f"{reference.title} is "
-                here, there = (f"{each.dashboard}/{each.page}" for each in (tile, reference))
+                here, there = (f"{each.dashboard}/{each.page_label}" for each in (tile, reference))
                 if here == there and not other:
                     here, there = f"{here}/{tile.widget}", f"{there}/{reference.widget}"
                 verb = "sums to" if tile.definition.kind else "is"

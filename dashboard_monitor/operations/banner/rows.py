@@ -10,10 +10,9 @@ from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.engines.opening import reading
-from dashboard_monitor.ledger.holds import published_tables
+from dashboard_monitor.ledger.holds import nights_showing
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import last_evaluated, latest_night
-from dashboard_monitor.model.gate import Progress, Publication
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.operations.attention import DashboardState
 from dashboard_monitor.operations.banner.widget import traits_of
@@ -85,15 +84,7 @@ class StatusRows:
 
     @cached_property
     def _published(self) -> dict[str, date | None]:
-        return {table: self._night_of(each) for table, each in published_tables(self.ledger).items()}
-
-    def _night_of(self, publication: Publication) -> date | None:
-        """A rollback is dated the night that it undid, and its rows are those of an earlier publish, if of any."""
-        if not publication.is_rollback:
-            return publication.date
-        same = {"table": publication.table, "version": publication.version}
-        earlier = self.ledger.select(Publication, None, None, progress=Progress.DONE, is_rollback=False, **same)
-        return max((each.date for each in earlier), default=None)
+        return nights_showing(self.ledger)
 
     @cached_property
     def _expiry(self) -> datetime:
