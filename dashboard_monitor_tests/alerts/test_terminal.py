@@ -64,3 +64,12 @@ def test_a_warning_shares_a_row_with_its_incident_and_its_next_step_ends_it(lake
     assert states(table) == ["check"] and re.search(r"Incident: \S+", said)[0] in table
     lake.sql(REPAIR)
     assert "[RESOLVED]" in lake(*re.search(r"Next: .*?`dashboard-monitor (.*?)`", said)[1].split()).err
+
+
+def test_a_failed_reference_shares_a_row_with_its_incident(lake):
+    lake.configure(end_date=NIGHT)
+    lake.rules("metrics", {"metrics": {"billed": {"titles": ["Billed"], "reference": "SELECT 1"}}})
+    said = night(lake).err
+    table = lake("status").out
+    assert states(table) == ["last_mile"] and re.search(r"Incident: \S+", said)[0] in table
+    assert said.count("its reference gives") == 1
