@@ -35,6 +35,8 @@ class Gate:
     night: date
     waiving: tuple[Waiver, ...] = ()
     """Those of a release that is under way. They are recorded only if it publishes."""
+    signature: tuple[str, str] | None = None
+    """The author and the reason of that release, which may have had nothing to waive."""
 
     @cached_property
     def lineage(self) -> Lineage:

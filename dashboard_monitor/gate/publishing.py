@@ -90,7 +90,7 @@ def _expose(
     windows = {build.table: build.window for build in builds if build.window and _has_same_columns(gate, build)}
     gate.ledger.append(gate.waiving)
     done = swap(gate, begun, windows)
-    signed = next(((each.author, each.reason) for each in done if each.author), ())
+    signed = next(((each.author, each.reason) for each in done if each.author), gate.signature or ())
     names = [build.table for build in builds]
     lift(gate, names, *filter(None, signed))
     with suppress(QueryError):  # the next publish tries again

@@ -127,7 +127,7 @@ def _release(gate: Gate, name: str, author: str, reason: str, *, discard: bool =
         return []
     if plan.refusal:
         raise InputError(plan.refusal)
-    gate = replace(gate, waiving=_waivers(gate, plan, author, reason))
+    gate = replace(gate, waiving=_waivers(gate, plan, author, reason), signature=(author, reason))
     for each in (gate.medallion[each] for each in (*plan.behind, *names)):
         if each.is_built and (not each.is_staged or _needs_building(gate, each)):
             build(gate, each)
