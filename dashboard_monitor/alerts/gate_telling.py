@@ -117,7 +117,7 @@ class GateTelling:
             tiles_between(self.gate.ledger, self.gate.night, self.gate.night, standing=Standing.HELD) if held else []
         )
         return [
-            f"{tile.dashboard}: {tile.title} shows {tile.display if tile.value is not None or tile.text else 'nothing'}"
+            f"{tile.dashboard}: {tile.title} {'is' if tile.value is None and not tile.text else 'shows'} {tile.display}"
             for tile in sorted(tiles, key=lambda tile: (bool(tile.value), tile.dashboard, tile.title))
             if tile.series.context == DEFAULT_CONTEXT and held & self.gate.lineage.read_by(tile.definition.tables)
         ]

@@ -1,5 +1,6 @@
 """What the ledger shows of the incidents that checks, holds and the last mile raise."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
@@ -28,6 +29,7 @@ from dashboard_monitor.model.incidents import (
     Symptom,
     Watcher,
 )
+from dashboard_monitor.model.records import as_stored
 from dashboard_monitor.model.results import BUILD, LATE_ROWS, ROLLED_BACK, Result
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.series import EntityKind, Series
@@ -106,8 +108,7 @@ class GateWitness:
     def ending(self, symptom: Symptom) -> Ending | None:
         name = symptom.series.entity.partition(":")[2]
         if symptom.type == HOLD:
-            lifted = Ending(EndingKind.RECOVERED, f"Recovered: {name} has rows that passed, and is not held.")
-            return None if name in self.holds else self._retirement(name) or self._release(name) or lifted
+            return None if name in self.holds else self._retirement(name) or self._end_of_hold(name)
         result = self._last_results.get((symptom.series.entity, symptom.check))
         if result is None or not self._is_still_made(result):
             return Ending(EndingKind.RETIRED, f"Retired: the check {symptom.check} on {name} is no longer made.")
@@ -119,8 +120,7 @@ class GateWitness:
             return accepted(made, symptom)
         if result.rule == BUILD:
             return None  # a release closes the hold, and builds nothing
-        is_blamed = any(name in (hold.failed_table, hold.table) for hold in self.holds.values())
-        return self._release(name, result) if result.shuts_gate and not is_blamed else None
+        return self._decision_on(name, result) if result.shuts_gate else None
 
     def describe(self, incident: Incident, failures: Sequence[Result]) -> Incident:
         return GateTelling(self).describe(incident, failures)
@@ -180,23 +180,38 @@ class GateWitness:
         return self.check_of(result) is not None
 
     @cached_property
-    def _releases(self) -> dict[str, HoldEvent]:
-        """By the table that was released, and by the one whose failure held it. A later hold ends a release."""
+    def _hold_events(self) -> list[HoldEvent]:
+        return sorted(self.ledger.select(HoldEvent, None, self.night), key=lambda event: event.recorded_at)
+
+    @cached_property
+    def _decisions(self) -> dict[str, list[HoldEvent]]:
+        """Oldest first, by the table that was released or closed, and by the one whose failure had held it."""
         blamed: dict[str, str] = {}
-        releases: dict[str, HoldEvent] = {}
-        for event in sorted(self.ledger.select(HoldEvent, None, self.night), key=lambda event: event.recorded_at):
+        decisions = defaultdict(list)
+        for event in self._hold_events:
             if event.change is HoldChange.HELD:
                 blamed[event.table] = event.failed_table or event.table
-                releases.pop(event.table, None)
             elif event.change in DECIDED:
-                releases |= dict.fromkeys((event.table, blamed.get(event.table, event.table)), event)
-        return releases
+                for table in {event.table, blamed.get(event.table, event.table)}:
+                    decisions[table].append(event)
+        return decisions
 
-    def _release(self, table: str, failure: Result | None = None) -> Ending | None:
-        """A replay of the night that was released finds the same failure again."""
-        event = self._releases.get(table)
-        if event and (failure is None or event.date == failure.date or event.recorded_at >= failure.found_at):
-            return Ending(EndingKind(event.change), f"{event.change.deed} by {event.person}: {event.reason}")
+    def _end_of_hold(self, table: str) -> Ending:
+        last = next((each for each in reversed(self._hold_events) if each.table == table), None)
+        passed = Ending(EndingKind.RECOVERED, f"Recovered: {table} has rows that passed, and is not held.")
+        return _decided(last) if last and last.change in DECIDED else passed
+
+    def _decision_on(self, table: str, failure: Result) -> Ending | None:
+        """It lasts through a later hold for something else, and through a replay that finds the same failure."""
+        for event in reversed(self._decisions.get(table, [])):
+            if event.date == failure.date or event.recorded_at >= failure.found_at:
+                holds = (hold for hold in self.holds.values() if hold.night <= failure.date)
+                is_still_held = any(
+                    (hold.table == table or hold.failed_table == table != event.table)
+                    and not failure.found_at <= event.recorded_at < as_stored(hold.since)
+                    for hold in holds
+                )
+                return None if is_still_held else _decided(event)
         return None
 
     def _retirement(self, table: str) -> Ending | None:
@@ -209,6 +224,10 @@ def last_results(ledger: Ledger, night: date) -> dict[tuple[str, str | None], Re
     decided = check_results(ledger, None, night, (Outcome.PASSED, Outcome.FAILED, Outcome.ERROR))
     tile_gates = ledger.latest(Result, ["entity"], None, night, stage=Stage.GATE, rule=TILE_GATE)
     return {(each.series.entity, each.rule): each for each in (*decided, *tile_gates)}
+
+
+def _decided(event: HoldEvent) -> Ending:
+    return Ending(EndingKind(event.change), f"{event.change.deed} by {event.person}: {event.reason}")
 
 
 def _origin(result: Result) -> str:

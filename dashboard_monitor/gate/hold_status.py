@@ -69,7 +69,8 @@ def _hold(project: Project, stops: list[HoldEvent], dashboards: list[str], now: 
         urgency, least = Urgency.AT_RISK, Severity.HIGH
     else:
         urgency, least = Urgency.WAITING, Severity.INFO
-    owners = [last.person, settings.tables[last.table].owner, *map(settings.owner_of, dashboards)]
+    tables = (settings.tables[name] for name in (last.table, last.failed_table) if name in settings.tables)
+    owners = [last.person, *(table.owner for table in tables), *map(settings.owner_of, dashboards)]
     return Hold(
         table=last.table,
         night=first.date,
