@@ -11,9 +11,9 @@ from sqlglot.dialects.databricks import Databricks
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from dashboard_monitor.comparisons import regroup_comparisons
 from dashboard_monitor.errors import QueryError, UnsupportedError
 
-from .comparisons import regroup_comparisons
 from .datatypes import Type, declared_type
 from .masks import mask, unmask
 from .stand_ins import StandIns, demote_interval_names

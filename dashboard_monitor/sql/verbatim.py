@@ -14,6 +14,8 @@ from sqlglot.dialects.databricks import Databricks
 from sqlglot.parsers.databricks import DatabricksParser
 from sqlglot.tokenizer_core import Token, TokenType
 
+from dashboard_monitor.comparisons import regroup_comparisons
+
 # Added to a name so that sqlglot's tables do not find it. It is half a surrogate pair, so no valid text has it.
 _MASK = "\ud800"
 _CALLS_WITH_KEYWORDS = {"CAST", "TRY_CAST", "EXTRACT", "TRIM", "SUBSTRING", "SUBSTR", "POSITION", "OVERLAY"}
@@ -26,6 +28,7 @@ _CANNOT_START_A_ROW = {
     TokenType[kind] for kind in "COMMA R_PAREN L_BRACKET DOT ALIAS FROM IS IN EQ NEQ LT LTE GT GTE STAR SLASH".split()
 }
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)
+_BRACKET_A_COMPARISON = (*_COMPARISONS, exp.In, exp.Between, exp.Like, exp.ILike, exp.RegexpLike)
 
 
 def parse_verbatim(tokens: list[Token], sql: str, dialect: Databricks) -> list[exp.Expr | None]:
@@ -33,8 +36,30 @@ def parse_verbatim(tokens: list[Token], sql: str, dialect: Databricks) -> list[e
     tokens = list(_keep_escapes(tokens, sql))
     _demote_columns_named_values(tokens)
     _mask_function_names(tokens)
-    trees = dialect.parser().parse(tokens, sql)
-    return [tree and _mend(tree) for tree in trees]
+    trees = dialect.parser().parse(list(_split_null_safe_equals(tokens)), sql)
+    return [tree and _mend(_regrouped(tree)) for tree in trees]
+
+
+def _split_null_safe_equals(tokens: list[Token]) -> Iterator[Token]:
+    """sqlglot adds brackets around the operands of <=>, and none for =. So it is given a <=> b as a = mask = b."""
+    for token in tokens:
+        if token.token_type is TokenType.NULLSAFE_EQ:
+            for kind, text in ((TokenType.EQ, "="), (TokenType.STRING, _MASK), (TokenType.EQ, "=")):
+                yield Token(kind, text, token.line, token.col, token.start, token.end)
+        else:
+            yield token
+
+
+def _regrouped(tree: exp.Expr) -> exp.Expr:
+    if not tree.find(*_COMPARISONS):
+        return tree
+    holder = exp.Paren(this=tree)  # so that the root can be replaced too
+    regroup_comparisons(list(tree.walk()))
+    for node in reversed(list(holder.find_all(exp.EQ))):
+        if isinstance(inner := node.left.unnest(), exp.EQ) and inner.right.is_string and inner.right.name == _MASK:
+            node.replace(exp.NullSafeEQ(this=inner.left, expression=node.right))
+    regrouped: exp.Expr = holder.this.pop()
+    return regrouped
 
 
 def _keep_escapes(tokens: list[Token], sql: str) -> Iterator[Token]:
@@ -104,6 +129,10 @@ def _replacement(node: exp.Expr) -> exp.Expr | None:
     # Newer versions of sqlglot make the next two changes themselves. Every version must print the same text.
     if isinstance(node, exp.Extract) and node.name.upper() in ("DOW", "DAYOFWEEK"):
         return exp.DayOfWeek(this=exp.TsOrDsToDate(this=node.expression))
-    if isinstance(node, _COMPARISONS) and isinstance(node.parent, _COMPARISONS) and node.arg_key == "this":
+    if (
+        isinstance(node, _COMPARISONS)
+        and isinstance(node.parent, _BRACKET_A_COMPARISON)
+        and node.arg_key != "expressions"
+    ):
         return exp.Paren(this=node.copy())
     return None

@@ -53,3 +53,19 @@ def test_a_table_named_like_a_function_keeps_its_place():
         ("gold", "gold"),
         ("transform", "transform"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("sql", "printed"),
+    [
+        ("a = b < c <= d", "((a = b) < c) <= d"),
+        ("a <=> b < c", "(a IS NOT DISTINCT FROM b) < c"),
+        ("a <=> (b < c)", "a IS NOT DISTINCT FROM (b < c)"),
+        ("a <=> b <=> c", "(a IS NOT DISTINCT FROM b) IS NOT DISTINCT FROM c"),
+        ("a < b NOT IN (c = d)", "NOT (a < b) IN (c = d)"),
+        ("a BETWEEN b AND c = d", "a BETWEEN b AND (c = d)"),
+        ("a = b RLIKE c", "REGEXP_LIKE((a = b), c)"),
+    ],
+)
+def test_comparisons_are_grouped_as_in_spark(sql, printed):
+    assert show(parse(sql)) == printed
