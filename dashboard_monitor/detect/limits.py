@@ -5,7 +5,7 @@ from datetime import date
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, known_or, mean
+from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, divide, known_or, last_known, mean
 from dashboard_monitor.detect.baseline.bands import Expectation
 from dashboard_monitor.detect.baseline.baselines import NIGHTS_TO_LEARN
 from dashboard_monitor.detect.baseline.caching import cached_property
@@ -225,11 +225,16 @@ class Judgement:
         found, blank = self.expectation, self.panel.blank
         if rule.band:
             return *found.limits(rule.band), np.zeros_like(blank[:, -1])
+        is_running = self.panel.roster.is_running_total
         if rule.threshold is None:
             low, high = (np.full_like(found.value, np.nan if end is None else end) for end in (rule.min, rule.max))
+            low[is_running] = np.nan  # it has the rest of its period to get there
             return found.previous, low, high, blank[:, -1] & ~self.panel.is_slice
-        is_slice = rule.type is FlagType.SLICE_DEVIATION
-        expected = known_or(mean(self._sound[:, -1 - WEEK : -1]), found.previous) if is_slice else found.previous
+        days = np.where(is_running[:, None], self.panel.spans, 1)  # a running total is compared per day
+        level = np.where(is_running, last_known(divide(self.panel.values, days)[:, :-1])[0], found.previous)
+        if rule.type is FlagType.SLICE_DEVIATION:
+            level = known_or(mean(divide(self._sound, days)[:, -1 - WEEK : -1]), level)
+        expected = level * days[:, -1]
         # Rounding error must not push a move of exactly the threshold over it.
         reach = rule.threshold * np.where(found.in_points, 1, np.abs(expected) / 100) + 1e-9 * np.abs(expected)
         went_blank = blank[:, -1] & ~blank[:, -2] | self.panel.absent[:, -1] & ~self.panel.absent[:, -2]

@@ -54,6 +54,11 @@ class Aspect(StrEnum):
         return series.measure.partition(_BY)[2].startswith(self)
 
 
+def is_under_way(series: Series) -> bool:
+    """Whether it follows a chart's newest period, and that has more days to come."""
+    return Aspect.NEWEST_PERIOD.has(series) and not series.measure.endswith(f" {Grain.DAY}")
+
+
 def underlying(series: Series) -> Series:
     """The widget's own total, that a series is a part or an aspect of."""
     return Series(series.entity, series.context, series.measure.partition(_BY)[0])

@@ -48,6 +48,23 @@ def test_it_needs_no_long_history_and_a_declared_date_is_no_excuse(business, rul
     assert [ending.kind for ending in business.endings] == ["recovered"]
 
 
+@pytest.mark.parametrize("rule", [{"threshold": 20}, {"min": 6000}, {"type": "SLICE_DEVIATION", "threshold": 20}])
+def test_a_week_that_has_only_begun_breaks_no_limit(business, rule):
+    limit(business, **rule)
+    business.show(line("WEEK", color="state"), sql=SO_FAR)
+    business.night = date(2026, 3, 6)
+    assert business.nights(4) == []
+
+
+def test_a_threshold_still_sees_a_week_under_way_move(business):
+    limit(business, threshold=20)
+    business.show(line("WEEK"), sql=SO_FAR)
+    assert business.next() == []
+    business.scale("day = '2026-03-11'", 3)
+    (flag,) = business.next()
+    assert (round(flag.value, -2), round(flag.expected, -2)) == (5000, 3000) and "above the expected" in flag.message
+
+
 def test_a_mark_is_judged_too(business):
     limit(business, type="SLICE_DEVIATION", threshold=20)
     business.show(line("WEEK", color="state"), sql=SO_FAR)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from dashboard_monitor.detect.baseline.arrays import Ints, Mask
 from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.model.definitions import Form
+from dashboard_monitor.model.past import is_under_way
 from dashboard_monitor.model.series import Series
 
 
@@ -47,6 +48,11 @@ class Roster:
     @cached_property
     def is_of_a_widget(self) -> Mask:
         return np.array([series.is_of_a_widget for series in self.series], dtype=bool)
+
+    @cached_property
+    def is_running_total(self) -> Mask:
+        """A sum or a count of a chart's period that is still under way."""
+        return np.array(list(map(is_under_way, self.series)), dtype=bool) & self.is_form(Form.SUM, Form.COUNT)
 
     @cached_property
     def watches(self) -> NDArray[np.str_]:

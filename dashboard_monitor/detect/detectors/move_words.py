@@ -91,7 +91,7 @@ class MoveWords:
             return "is blank" + ("" if expected is None else f", where {self.show(expected)} was expected")
         if rule.band and rule.band.method == "plain":
             yardstick = "its 14-night average of"
-        elif rule.band or self._found.is_faulty[self._row]:
+        elif rule.band or self._found.is_faulty[self._row] or self._panel.roster.is_running_total[self._row]:
             yardstick = "the expected"
         else:
             yardstick = "its 7-night average of" if self._subject.slice_column else "its last value of"
