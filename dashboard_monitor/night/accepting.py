@@ -194,7 +194,7 @@ def _record(ledger: Ledger, made: Sequence[Acceptance], places: dict[str, Place]
         recorded[each.series] = replace(each, since=max(each.since, edit.new.date)) if edit else each
         is_its_cause = edit and edit.is_in_dataset and (edit.new.date >= each.since or each.incident is None)
         if edit and is_its_cause and (entity := datasets.get((each.dashboard, each.dataset))):
-            series, name = Series(entity, measure=EVERY_MEASURE), f"The dataset {each.dataset}"
+            series, name = Series(entity, measure=EVERY_MEASURE), f"The dataset {places[entity].dataset_label}"
             recorded[series] = replace(each, **places[entity].names(), series=series, name=name, since=edit.new.date)
     ledger.append([*recorded.values(), *_ended(ledger, list(recorded.values()))])
     return list(recorded.values())

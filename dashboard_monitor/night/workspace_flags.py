@@ -95,7 +95,7 @@ def _effects(project: Project, night: date, published: Dashboard, draft: Draft) 
             changes = diff_dashboards(published, edited, project.settings, runner)
     except MonitorError as error:
         return f"What it would move is unknown: {error}."
-    effects = [_effect(change) for change in changes if change.change in _EFFECTS]
+    effects = [_effect(change) for change in changes if change.exposed or change.change in _EFFECTS]
     return (
         f"Publishing it would {listed(effects, _MOST_TILES_NAMED)}."
         if effects
@@ -104,4 +104,6 @@ def _effects(project: Project, night: date, published: Dashboard, draft: Draft) 
 
 
 def _effect(change: TileChange) -> str:
+    if change.exposed:
+        return f"let one viewer see another's rows in {change.name}"
     return _EFFECTS[change.change].format_map(vars(change) | {"title": change.name})

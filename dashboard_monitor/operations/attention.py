@@ -30,7 +30,7 @@ from dashboard_monitor.model.incidents import LAST_MILE, Incident, IncidentState
 from dashboard_monitor.model.observations import ARBITRARY, Standing
 from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
 from dashboard_monitor.model.series import Series
-from dashboard_monitor.model.wording import counted, elapsed, spelled
+from dashboard_monitor.model.wording import counted, elapsed, moment, spelled
 from dashboard_monitor.night.deadlines import night_owed
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE
 from dashboard_monitor.operations.hold_groups import HoldGroup, hold_groups
@@ -104,7 +104,7 @@ class Attention:
     def _held(self) -> Iterator[Concern]:
         causes = hold_causes(self.project, self.ledger)
         for hold in self.holds:
-            deadline = f"{_URGENCIES[hold.urgency]} {hold.due:%Y-%m-%d %H:%M}"
+            deadline = f"{_URGENCIES[hold.urgency]} {moment(hold.due)}"
             details = asdict(hold)
             details["age_seconds"] = int(details.pop("age").total_seconds())
             why = "; ".join(each.headline for each in causes.get(hold.table, ())) or hold.reason

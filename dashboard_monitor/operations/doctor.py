@@ -1,6 +1,6 @@
 """Checking that a night could run, without running one. It reads no data and changes no table of yours."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from dashboard_monitor.collect.running import Runner
@@ -16,13 +16,14 @@ from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.schema import TABLES
 from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.lineage.tables import Medallion, declared_name, load_medallion
+from dashboard_monitor.lineage.views import known_views
 from dashboard_monitor.model.runs import Outcome, StageRun
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.tables import Layer
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.names import quote_dotted
 
-_FIND_IT = "Correct its entry under `dashboards`. One in a workspace must exist, and be shared with CAN VIEW."
+_FIND_IT = "Mend its entry under `dashboards`. One in a workspace must exist, and be shared with CAN VIEW."
 
 
 def examine(project: Project) -> list[Diagnosis]:
@@ -53,18 +54,18 @@ def examine(project: Project) -> list[Diagnosis]:
         diagnoses.append(Diagnosis("dashboards", Outcome.ERROR, str(error), fix_for(error)))
     if databricks:
         diagnoses += workspace_doctor.rights(databricks, _needs(project, project_lineage(project, dashboards.readable)))
-        if copied := _copied(medallion):
+        if copied := _copied(medallion, known_views(project)):
             diagnoses.append(workspace_doctor.policies(databricks, copied))
     return diagnoses
 
 
-def _copied(medallion: Medallion) -> set[str]:
+def _copied(medallion: Medallion, views: Collection[str]) -> set[str]:
     """The sources of what the gate builds, and the tables whose own rows it keeps or saves for a rollback."""
     sources = {name for table in medallion.values() if table.sql for name in table.upstream}
     return sources | {
         name
         for name, table in medallion.items()
-        if table.is_staged or table.spec.incremental or table.layer is Layer.GOLD
+        if table.is_staged or table.spec.incremental or (table.layer is Layer.GOLD and name not in views)
     }
 
 
@@ -120,6 +121,10 @@ def _contents(project: Project, medallion: Medallion, dashboards: list[Dashboard
 
 def _faults(project: Project, dashboard: Dashboard, runner: Runner) -> dict[str, tuple[QueryError, frozenset[str]]]:
     """What is wrong with each dataset, and with each widget of a sound one, and the tables that it reads."""
+
+    def called(dataset: str) -> str:
+        return f"dataset {dashboard.dataset_title(dataset) or dataset}"
+
     faults: dict[str, tuple[QueryError, frozenset[str]]] = {}
     for (_, name), source in default_sources([dashboard], project.settings).items():
         try:
@@ -127,10 +132,10 @@ def _faults(project: Project, dashboard: Dashboard, runner: Runner) -> dict[str,
                 raise source
             runner.describe(source)
         except QueryError as error:
-            faults[f"dataset {name}"] = error, source.tables if isinstance(source, Source) else frozenset()
+            faults[called(name)] = error, source.tables if isinstance(source, Source) else frozenset()
     compiled = compile_widgets([dashboard], project.settings, runner.describe)
     for tile in Viewers(project.settings, runner).views_of(compiled):
-        if isinstance(tile.plan, QueryError) and f"dataset {tile.widget.dataset}" not in faults:
+        if isinstance(tile.plan, QueryError) and called(tile.widget.dataset or "") not in faults:
             faults[f"{tile.widget.kind or 'tile'} {tile.widget.title}"] = tile.plan, frozenset()
     return faults
 

@@ -63,7 +63,7 @@ def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
         held = held_tables(project.settings.tables, ledger, last)
         reasons = [result.headline for result in checks]
         reasons += [why for why in dict.fromkeys(held.values()) if not any(each in why for each in reasons)]
-        remarks += [*reasons, *(f"{table} is held at its last good data." for table in held)]
+        remarks += [*reasons, *(f"{table} is held at its last good rows." for table in held)]
         remarks += filter(None, [held_remark(kpis)])
         skipped = [table for table in unfinished_tables(project, ledger, last) if table not in held]
         remarks += [f"{table} was not published: its run stopped, or it has a later night." for table in skipped]
