@@ -9,6 +9,7 @@ from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.model.gate import Progress, Publication, Waiver
 from dashboard_monitor.model.results import ROLLED_BACK, Result
 from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.model.values import Plain
 
 
 class _Leave(NamedTuple):
@@ -56,14 +57,18 @@ class Waivers:
         return [each for each in self._gate.ledger.select(Result, night, night, stage=Stage.GATE) if each.shuts_gate]
 
 
+def harm_key(result: Result, row: dict[str, Plain]) -> str:
+    """What tells one of the tile gate's harms from another. What a tile showed before changes with a release."""
+    return repr(sorted(({"night": str(result.date)} | row | {"before": None}).items()))
+
+
 def _is_nothing_new(failure: Result, seen: Result) -> bool:
     """The same rows can fail in another way, once the check, a table that it reads or a dashboard has changed."""
     if failure.outcome is not seen.outcome:
         return False
     if failure.rule == TILE_GATE and failure.sample:
-        # It lists every harm. What a tile showed before changes with the release itself.
-        known = [row | {"before": None} for row in seen.sample]
-        return all(row | {"before": None} in known for row in failure.sample)
+        # It lists every harm.
+        return {harm_key(failure, row) for row in failure.sample} <= {harm_key(seen, row) for row in seen.sample}
     if failure.offending_rows != seen.offending_rows:
         return False
     if failure.fingerprint and failure.fingerprint == seen.fingerprint:

@@ -1,13 +1,15 @@
 """The flags that a night would raise, before anything is published or recorded."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 
 from dashboard_monitor.collect.observations import Collectors
+from dashboard_monitor.collect.observer import Collected
 from dashboard_monitor.collect.running import Runner
-from dashboard_monitor.dashboards.loading import load_dashboards
+from dashboard_monitor.dashboards.identities import Identities
+from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
 from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.detect.detectors import detect
 from dashboard_monitor.detect.failures import Coverage, dashboards_in
@@ -15,7 +17,7 @@ from dashboard_monitor.detect.night import Night
 from dashboard_monitor.detect.rulebook import Rulebook, covers
 from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.lineage.graph import project_lineage
+from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.model.definitions import Place
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result, worst_first
@@ -28,30 +30,108 @@ from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Rule
 
 
-def blocking_flags(
-    project: Project, ledger: Ledger, warehouse: Warehouse, night: date, changed: Collection[str]
-) -> list[Result]:
-    """The blocking rules that the data in `warehouse` breaks, on the dashboards named in `changed`.
+@dataclass
+class Preview:
+    """Some dashboards on the rows in a warehouse, under some rules. Held nights are no evidence to it."""
 
-    If no rule blocks, it reads no data. A flag's `previous` is its value on the last published night, as held nights
-    are no evidence. Wherever such a rule cannot be evaluated, there is a result whose outcome is an error. A flag
-    that a suppression lets through is marked as suppressed.
-    """
+    project: Project
+    ledger: Ledger
+    runner: Runner
+    night: date
+    rulebook: Rulebook
+    shown: list[Dashboard]
+    held: Collection[str] = ()
+    """The tables that would stay held."""
+
+    @cached_property
+    def collected(self) -> list[Collected]:
+        return self.collect(self.night)
+
+    @cached_property
+    def flags(self) -> list[Result]:
+        """Wherever a rule cannot be evaluated, there is a result whose outcome is an error."""
+        return self.judge(self.night, self.collected)
+
+    @cached_property
+    def blocking_flags(self) -> list[Result]:
+        return [flag for flag in self.flags if flag.blocking]
+
+    def collect(self, night: date, *, observed: bool = True) -> list[Collected]:
+        """With the clock at that night. Unless it is `observed`, each value has the standing that a backfill gives."""
+        settings, past = self.project.settings, partial(past_before, self.ledger, night)
+        collectors = Collectors(
+            settings, self.shown, self._identities, self._lineage, self._on(night), observed, self.held, past
+        )
+        collected = list(collectors.kpis(night))
+        tiles = [row for row in collected if isinstance(row, Observation)]
+        stages = stages_judged_by(self.rulebook.raising) - {Stage.KPIS}
+        return collected + [row for stage in stages for row in collectors.collect(stage, night, tiles)]
+
+    def judge(self, night: date, collected: Sequence[Collected]) -> list[Result]:
+        """Against the nights before that one. A flag that a suppression lets through is marked as suppressed."""
+        rulebook, lineage, runner = self.rulebook, self._lineage, self._on(night)
+        observations = [row for row in collected if isinstance(row, Observation)]
+        reader = HistoryReader(self.ledger, night, night, collected)
+        totals = [each for each in observations if each.stage in WIDGET_STAGES and not each.series.dimensions]
+        tonight = Night(
+            night, runner.now, rulebook, lineage, totals, reader.of_tiles, rerun=lambda old, _: rerun(old, runner)
+        )
+        problems, slice_by = self._dashboards.problems, self.project.settings.slice_by
+        evidence = Evidence(night, rulebook, collected, problems, slice_by, lineage, self.ledger)
+        flags = list(map(rulebook.suppressed, evidence.unjudged()))
+        entities = dashboards_in([Coverage(night, tiles=observations)]).values()
+        for dossier in reader.read_each(entities, stages_judged_by(rulebook.raising)):
+            flags += detect(dossier.on(tonight))
+        return worst_first(flags)
+
+    def _on(self, night: date) -> Runner:
+        return self.runner.at(self.project.settings.viewed_at(night))
+
+    @cached_property
+    def _dashboards(self) -> Dashboards:
+        return load_dashboards(self.project)
+
+    @cached_property
+    def _lineage(self) -> Lineage:
+        return project_lineage(self.project, self._dashboards.readable)
+
+    @cached_property
+    def _identities(self) -> Identities:
+        return identify(self.ledger, self._dashboards)
+
+
+def under_every_rule(
+    project: Project, ledger: Ledger, warehouse: Warehouse, night: date, changed: Collection[str], held: Collection[str]
+) -> Preview:
+    """Of the dashboards named in `changed`."""
+    rulebook = rulebook_of(project, ledger, rules_in_force(project, ledger))
+    concerned = _with_partners(rulebook, load_dashboards(project).readable, changed)
+    return Preview(
+        project, ledger, Runner(warehouse, project.settings.viewed_at(night)), night, rulebook, concerned, held
+    )
+
+
+def under_blocking_rules(
+    project: Project, ledger: Ledger, warehouse: Warehouse, night: date, changed: Collection[str]
+) -> Preview | None:
+    """Of the dashboards named in `changed`. If no rule blocks there, it is None, and no data is read."""
     rules = rules_in_force(project, ledger)
     rulebook = replace(rulebook_of(project, ledger, rules), only={rule.name for rule in rules if rule.blocking})
     if not rulebook.raising:
-        return []
+        return None
     every = load_dashboards(project).readable
     concerned = _with_partners(rulebook, every, changed)
     others = [each for each in every if each not in concerned]
     elsewhere = {each.name for each in rulebook.raising if _names(each, rulebook, others)}
     elsewhere -= {each.name for each in rulebook.raising if _names(each, rulebook, concerned)}
     rulebook = replace(rulebook, only={each.name for each in rulebook.raising} - elsewhere)
-    flags = _flags(project, ledger, warehouse, night, rulebook, concerned) if rulebook.raising else []
+    if not rulebook.raising:
+        return None
+    preview = Preview(project, ledger, Runner(warehouse, project.settings.viewed_at(night)), night, rulebook, concerned)
     # A rule that matches nothing here, as it is about a column, may yet match something on another dashboard.
-    if others and any(each.outcome is Outcome.ERROR and each.dashboard is None for each in flags):
-        return _flags(project, ledger, warehouse, night, rulebook, every)
-    return flags
+    if others and any(each.outcome is Outcome.ERROR and each.dashboard is None for each in preview.blocking_flags):
+        return replace(preview, shown=every)
+    return preview
 
 
 def _with_partners(rulebook: Rulebook, dashboards: Sequence[Dashboard], names: Collection[str]) -> list[Dashboard]:
@@ -67,28 +147,3 @@ def _names(rule: Rule, rulebook: Rulebook, dashboards: Sequence[Dashboard]) -> b
     places = [widget.place for each in dashboards for widget in each.widgets]
     places += [Place(dashboard=each.name, dataset=dataset) for each in dashboards for dataset in each.datasets]
     return any(covers(rule.scope, subject_of(rule, rulebook, place)) for place in places)
-
-
-def _flags(
-    project: Project, ledger: Ledger, warehouse: Warehouse, night: date, rulebook: Rulebook, shown: list[Dashboard]
-) -> list[Result]:
-    stages, runner = stages_judged_by(rulebook.raising), Runner(warehouse, project.settings.viewed_at(night))
-    dashboards = load_dashboards(project)
-    lineage = project_lineage(project, dashboards.readable)
-    identities, past = identify(ledger, dashboards), partial(past_before, ledger, night)
-    collectors = Collectors(project.settings, shown, identities, lineage, runner, recorded_past=past)
-    collected = list(collectors.kpis(night))
-    tiles = [row for row in collected if isinstance(row, Observation)]
-    collected += [row for stage in stages - {Stage.KPIS} for row in collectors.collect(stage, night, tiles)]
-    observations = [row for row in collected if isinstance(row, Observation)]
-
-    reader = HistoryReader(ledger, night, night, collected)
-    totals = [each for each in observations if each.stage in WIDGET_STAGES and not each.series.dimensions]
-    tonight = Night(
-        night, runner.now, rulebook, lineage, totals, reader.of_tiles, rerun=lambda old, _: rerun(old, runner)
-    )
-    evidence = Evidence(night, rulebook, collected, dashboards.problems, project.settings.slice_by, lineage, ledger)
-    flags = list(map(rulebook.suppressed, evidence.unjudged()))
-    for dossier in reader.read_each(dashboards_in([Coverage(night, tiles=observations)]).values(), stages):
-        flags += detect(dossier.on(tonight))
-    return worst_first(flag for flag in flags if flag.blocking)

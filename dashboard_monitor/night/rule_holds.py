@@ -15,6 +15,7 @@ from dashboard_monitor.project.rules import Rule
 
 class RuleHold(NamedTuple):
     night: date
+    """The one whose rows broke the rule, which may have held later nights too."""
     rule: Rule
     """As it was then."""
     dashboard: str
@@ -29,8 +30,9 @@ class RuleHold(NamedTuple):
         return f"{place}{self.shown and f' would have shown {self.shown}'}: {self.why}"
 
     def is_about(self, place: Place) -> bool:
-        name = place.title if place.widget else dataset_label(place.dataset)
-        return place.dashboard == self.dashboard and (self.tile == name or self.tile.startswith(f"{name} ("))
+        names = filter(None, [place.title, None if place.widget else dataset_label(place.dataset)])
+        is_named = any(self.tile == name or self.tile.startswith(f"{name} (") for name in names)
+        return place.dashboard == self.dashboard and is_named
 
     def would_recur_under(self, rule: Rule) -> bool:
         """Only a rule that judges just as this one did is known to."""
@@ -61,10 +63,11 @@ def holds_by(ledger: Ledger, names: Collection[str], since: date) -> list[RuleHo
         then = {each.name: each.definition for each in trail if each.definition and each.changed_at <= result.found_at}
         for row in result.sample:
             dashboard, tile, shown, why = (str(row.get(key) or "") for key in ("dashboard", "tile", "after", "why"))
+            night = date.fromisoformat(str(row.get("night") or result.date))
             holds |= {
-                RuleHold(result.date, rule, dashboard, tile, shown, why)
+                RuleHold(night, rule, dashboard, tile, shown, why)
                 for name, rule in then.items()
-                if why.startswith((breaks(name), cannot_be_evaluated(name)))
+                if night >= since and why.startswith((breaks(name), cannot_be_evaluated(name)))
             }
     return sorted(holds, key=lambda hold: (hold.night, str(hold)))
 

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.ledger.suppressions import save_suppression
 from dashboard_monitor.night.hindsight import backtest, backtest_edit, series_history, series_of
-from dashboard_monitor.night.preview import blocking_flags
+from dashboard_monitor.night.preview import under_blocking_rules
 from dashboard_monitor.project.rules import Rule, Suppression
 from dashboard_monitor_tests.builders import tile
 from dashboard_monitor_tests.monitor import BILLED
@@ -50,7 +50,8 @@ def test_the_preview_gives_what_promoted_rules_would_flag(monitor):
 
     def preview():
         with reading(project) as warehouse:
-            found = blocking_flags(project, ledger, warehouse, monitor.night + timedelta(days=1), ["claims"])
+            night = monitor.night + timedelta(days=1)
+            found = under_blocking_rules(project, ledger, warehouse, night, ["claims"]).blocking_flags
         return {flag.rule: (flag.title, flag.previous, flag.value) for flag in found if not flag.suppressed}
 
     assert preview() == {
