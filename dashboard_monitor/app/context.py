@@ -14,10 +14,10 @@ from dashboard_monitor.app.rendering import Notice, render
 from dashboard_monitor.app.tasks import Tasks
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.dashboards.model import Dashboard
+from dashboard_monitor.gate.trial import Trial
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import last_evaluated, latest_night
 from dashboard_monitor.ledger.remembering import RememberingLedger
-from dashboard_monitor.model.results import Result
 from dashboard_monitor.night.backtests import Backtest
 from dashboard_monitor.project.folder import Project, load_project
 
@@ -33,7 +33,7 @@ class Site:
     """Where Dagster's UI is, unless routing.yaml says."""
     backtests: Tasks[tuple[Backtest, Backtest]] = field(default_factory=Tasks)
     releases: Tasks[Notice] = field(default_factory=Tasks)
-    trials: Tasks[list[Result]] = field(default_factory=Tasks)
+    trials: Tasks[Trial] = field(default_factory=Tasks)
     answers: Tasks[str] = field(default_factory=Tasks)
 
 

@@ -18,7 +18,7 @@ from dashboard_monitor.gate.publishing import publish, rollback
 from dashboard_monitor.gate.refresh_job import start_refresh
 from dashboard_monitor.gate.swapping import settle
 from dashboard_monitor.gate.ties import metric_ties
-from dashboard_monitor.gate.tile_gate import judge_tiles
+from dashboard_monitor.gate.trial import Trial, try_rows
 from dashboard_monitor.ledger.holds import open_holds
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import gate_results
@@ -55,15 +55,15 @@ def preview_release(project: Project, ledger: Ledger, dashboards: Sequence[Dashb
     return _plan(Lineage(tables, lineage.views), ledger, table)
 
 
-def try_release(project: Project, table: str) -> list[Result]:
-    """What the tile gate would make of the held rows, which a failed check keeps it from seeing. It records nothing."""
+def try_release(project: Project, table: str) -> Trial:
+    """What the held rows would do to the dashboards. It records nothing."""
     with open_gate(project, project.settings.last_closed_night()) as gate:
         plan = _plan(gate.lineage, gate.ledger, find_table(gate.medallion, table).name)
         gate = replace(gate, night=plan.night).as_one_group(plan.tables)
         built = (each for name in plan.tables if (each := gate.medallion[name]).is_built)
         if not plan.is_staged or any(_needs_building(gate, each) for each in built):
             raise InputError(f"{table} has no rows to try, as a release would build it afresh from its sources")
-        return judge_tiles(gate, list(gate.builds(plan.tables).values()))
+        return try_rows(gate, list(gate.builds(plan.tables).values()))
 
 
 def release_hold(project: Project, table: str, author: str, reason: str, *, discard: bool = False) -> list[Publication]:

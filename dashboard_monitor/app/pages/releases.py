@@ -1,7 +1,6 @@
 """Ending a hold: what a release would do, doing it, and bringing the widgets' values up to date with it."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from functools import partial
 
 from fastapi import APIRouter, HTTPException, Response
@@ -17,9 +16,10 @@ from dashboard_monitor.app.tasks import Progress
 from dashboard_monitor.errors import HeldError, MonitorError
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.release import preview_release, release_hold, try_release
+from dashboard_monitor.gate.trial import Trial
+from dashboard_monitor.gate.waivers import harm_key
 from dashboard_monitor.ledger.holds import hold_decisions, nights_showing, open_holds
 from dashboard_monitor.model.gate import HoldEvent, Publication
-from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.values import Plain
@@ -28,8 +28,6 @@ from dashboard_monitor.operations.banner.writing import tell_viewers
 from dashboard_monitor.operations.recomputing import monitor_again
 from dashboard_monitor.project.rules import FlagType, Severity
 
-_LONGEST_HOLD = timedelta(days=14)
-"""How far back a tile's last judged value is looked for."""
 _STEPS = {Stage.LAST_MILE: "compared with their references", Stage.FLAGS: "judged"}
 _TITLES = {"publish": "Releasing", "discard": "Closing the hold on"}
 
@@ -43,8 +41,8 @@ def review(visit: Visiting, table: str) -> Response:
 
 @router.post("/try")
 def try_rows(visit: Visiting, form: Posted) -> Response:
-    def work(progress: Progress) -> list[Result]:
-        progress("It is computing every widget that reads them. Nothing is published.")
+    def work(progress: Progress) -> Trial:
+        progress("It is computing and judging every widget that reads them. Nothing is published.")
         return try_release(visit.project, form["table"])
 
     task = visit.site.trials.start(f"Trying the held rows of {form['table']}", visit.person, form, work)
@@ -126,19 +124,12 @@ def _last_stop(visit: Visit, table: str) -> HoldEvent | None:
     return stops[-1] if stops else None
 
 
-def _changes(visit: Visit, trial: Sequence[Result]) -> list[tuple[Plain, Plain, str | None, Plain]]:
-    """Each widget's dashboard and name, its last judged value if it is a tile, and what the held rows give."""
-    rows = {(row["dashboard"], row["tile"]): row["after"] for each in trial for row in each.sample}
-    night, judged = visit.night, {}
-    if rows and night:
-        where = {"stage": Stage.KPIS, "standing": Standing.OBSERVED, "status": "ok"}
-        per = ["entity", "parameter_set", "viewer"]
-        last = visit.ledger.latest(Observation, per, night - _LONGEST_HOLD, night, None, **where)
-        judged = {(each.dashboard, each.name): f"{each.display} on {each.date}" for each in last}
-    return [(board, name, judged.get((str(board), str(name))), after) for (board, name), after in rows.items()]
+def _harms(results: Sequence[Result]) -> dict[str, dict[str, Plain]]:
+    """Once each, as tables that a widget joins share them."""
+    return {harm_key(each, row): row for each in results if each.tripped for row in each.sample}
 
 
-def _page(visit: Visit, form: Form, trial: Sequence[Result] | None = None) -> Response:
+def _page(visit: Visit, form: Form, trial: Trial | None = None) -> Response:
     table = form["table"]
     if table not in visit.project.settings.tables:
         raise HTTPException(404, f"monitor.yaml declares no table {table}.")
@@ -148,9 +139,10 @@ def _page(visit: Visit, form: Form, trial: Sequence[Result] | None = None) -> Re
     plan, groups = preview_release(visit.project, visit.ledger, visit.dashboards, table), groups_held(visit)
     own = [group for group in groups if set(group.tables) & set(plan.tables)]
     failures = {each.headline: each for each in (*(c for group in own for c in group.causes), *plan.failures)}.values()
-    harms = {str(row): row for each in plan.failures if each.rule == TILE_GATE for row in each.sample}
+    harms = _harms([each for each in plan.failures if each.rule == TILE_GATE])
     if trial and form["seen"] != stop.recorded_at.isoformat():  # other rows have been held since
         trial = None
+    tiles = trial.tiles if trial else []
     holds = [hold for group in groups for hold in group.holds]
     return visit.show(
         "release.html",
@@ -159,10 +151,9 @@ def _page(visit: Visit, form: Form, trial: Sequence[Result] | None = None) -> Re
         seen=stop.recorded_at.isoformat(),
         plan=plan,
         harms=list(harms.values()),
-        is_tried=trial is not None,
-        new_harms=[row for each in trial or () if each.tripped for row in each.sample],
-        changes=_changes(visit, [each for each in trial or () if not each.tripped]),
-        doubts=[each.message for each in trial or () if each.outcome is Outcome.NOT_EVALUATED],
+        trial=trial,
+        new_harms=[row for key, row in _harms(tiles).items() if key not in harms],
+        doubts=[each.message for each in tiles if each.outcome is Outcome.NOT_EVALUATED],
         failures=[each for each in failures if each.rule != TILE_GATE or not harms],
         dashboards=sorted({name for hold in holds if hold.table in plan.tables for name in hold.dashboards}),
         left=[hold.table for hold in holds if hold.table not in (*plan.tables, *plan.behind)],
