@@ -211,6 +211,8 @@ class Attention:
         for incident in (each for each in self.incidents if each.observed):
             is_seen = incident.state is IncidentState.ACKNOWLEDGED
             message = f"{incident.severity.capitalize()}{', acknowledged' if is_seen else ''}. {incident.headline}"
+            if incident.latest:  # its headline is that of the night when it opened
+                message += f" That was on {incident.opened}. Since then: {incident.latest}"
             details = {"night": incident.date, "severity": incident.severity, "acknowledged": is_seen}
             serious = [each for each in incident.open_symptoms if each.severity is not Severity.INFO]
             owners, touched = ", ".join(incident.owners) or None, self._touched(incident, serious)

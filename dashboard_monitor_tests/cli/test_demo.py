@@ -48,7 +48,8 @@ def test_the_demo_catches_every_planted_fault_from_a_built_wheel(tmp_path):
     run(*account.partition("The next night: dashboard-monitor ")[2].split())
     still_open = json.loads(run("status", "--json", "--project", "demo"))
     # The blizzard stays, as a tile of the last seven days still covers it.
-    assert [(row["kind"], row.get("night")) for row in still_open] == [("open", "2013-02-08"), ("unrouted", None)]
+    assert [(row["kind"], row.get("night")) for row in still_open] == [("open", "2013-02-13"), ("unrouted", None)]
+    assert "That was on 2013-02-08. Since then: operations: Miles Flown is" in still_open[0]["message"]
 
 
 def test_laying_the_demo_out_again_removes_only_what_it_made(tmp_path):
