@@ -211,6 +211,15 @@ def test_a_pasted_banner_computes_and_changes_nothing_that_is_monitored(watched)
     assert folder("doctor").code == 0
 
 
+def test_a_banner_that_was_copied_with_its_dashboard_is_reported(watched):
+    folder = watched.folder
+    definition = json.loads((folder.root / "claims.lvdash.json").read_text())
+    folder.dashboard(pasted(definition, folder("banner", "claims").json), "claims copy")
+    flags = watched.next()
+    assert {(flag.type, flag.dashboard) for flag in flags} == {("FAILURE", "claims copy")}
+    assert all("this banner speaks for another dashboard" in flag.message + flag.cause for flag in flags)
+
+
 def test_the_marker_hides_no_other_data(watched):
     both = f"{MARKER}\nSELECT amount FROM gold.daily CROSS JOIN {TABLE}"
     watched.folder.dashboard(board([data(both), data(f"SELECT * FROM {TABLE}", name="ops")], BILLED))
