@@ -39,15 +39,13 @@ def judge_unseen_nights(gate: Gate, builds: Sequence[Build], tonight: Preview | 
     if tonight is None:
         return found
     published = in_force(recent_publications(gate.ledger, gate.night))
-    stops = [each for each in gate.ledger.select(HoldEvent, None, gate.night) if each.change is HoldChange.HELD]
-    held = {name: {each.date for each in stops if each.table == name} for name in found}
-    shown = {b.table: _last_shown(gate, b, published.get(b.table), held[b.table]) for b in builds}
+    shown = {build.table: _last_shown(gate, build, published.get(build.table)) for build in builds}
     # Tables that go together have nearly always missed the same nights, and then share the work.
     for last in sorted({night for night in shown.values() if night + DAY < gate.night}):
         earlier, names = EarlierNights(tonight, gate.warehouse, last), [name for name in found if shown[name] == last]
         if not any(_reading(gate, list(earlier.guarded.values()), name) for name in names):
             continue
-        were_held = set[date]().union(*(held[name] for name in names))
+        were_held = _nights_held(gate, names)
         nights = sorted(dates(last + DAY, gate.night - DAY), key=lambda each: (each in were_held, each), reverse=True)
         looked_at = [earlier.judge(night) for night in sorted(nights[:MOST_NIGHTS])]
         for name in names:
@@ -55,14 +53,18 @@ def judge_unseen_nights(gate: Gate, builds: Sequence[Build], tonight: Preview | 
     return found
 
 
-def _last_shown(gate: Gate, build: Build, published: Publication | None, held: set[date]) -> date:
+def _last_shown(gate: Gate, build: Build, published: Publication | None) -> date:
     """The last night that viewers have all of. A first publish answers only for the nights that it was held."""
     night = night_of_rows(gate.ledger, published) if published else None
     if published and night and _frees_slices(build, published):
         done = gate.ledger.select(Publication, None, night, table=build.table, progress=Progress.DONE)
         whole = (each for each in done if not each.is_rollback and not _frees_slices(build, each))
         night = max((each.date for each in whole), default=min(each.date for each in done) - DAY)
-    return night or min(held, default=gate.night) - DAY
+    return night or min(_nights_held(gate, [build.table]), default=gate.night) - DAY
+
+
+def _nights_held(gate: Gate, names: Sequence[str]) -> set[date]:
+    return {each.date for each in gate.ledger.select(HoldEvent, None, gate.night, table=names, change=HoldChange.HELD)}
 
 
 def _frees_slices(build: Build, published: Publication) -> bool:
