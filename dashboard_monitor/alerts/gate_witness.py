@@ -110,6 +110,10 @@ class GateWitness:
         if symptom.type == HOLD:
             return None if name in self.holds else self._retirement(name) or self._end_of_hold(name)
         result = self._last_results.get((symptom.series.entity, symptom.check))
+        if result and result.outcome is Outcome.NOT_EVALUATED:  # only the tile gate's are read
+            return Ending(
+                EndingKind.RETIRED, f"Retired: {symptom.check} on {name} was not evaluated: {result.message}."
+            )
         if result is None or not self._is_still_made(result):
             return Ending(EndingKind.RETIRED, f"Retired: the check {symptom.check} on {name} is no longer made.")
         if result.outcome is Outcome.PASSED and symptom.last and symptom.last.fingerprint != result.fingerprint:
@@ -171,7 +175,7 @@ class GateWitness:
             names = {*self._dashboards.problems, *(each.name for each in self._dashboards.readable)}
             return result.dashboard in names and is_configured(self.project, result.dashboard or "", result.rule or "")
         if result.rule == TILE_GATE:
-            return result.table in self.project.settings.tables and result.outcome is not Outcome.NOT_EVALUATED
+            return result.table in self.project.settings.tables
         table = self.lineage.tables.get(result.table or "")
         if table and result.rule == BUILD:
             return table.is_built or table.layer is Layer.GOLD

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
+from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.ledger.holds import in_force, night_of_rows, recent_publications
 from dashboard_monitor.model.gate import Build, HoldChange, HoldEvent, Progress, Publication
@@ -63,8 +64,9 @@ def _last_shown(gate: Gate, build: Build, published: Publication | None) -> date
     return night or min(_nights_held(gate, [build.table]), default=gate.night) - DAY
 
 
-def _nights_held(gate: Gate, names: Sequence[str]) -> set[date]:
-    return {each.date for each in gate.ledger.select(HoldEvent, None, gate.night, table=names, change=HoldChange.HELD)}
+def _nights_held(gate: Gate, names: Sequence[str], **where: str) -> set[date]:
+    stops = gate.ledger.select(HoldEvent, None, gate.night, table=names, change=HoldChange.HELD, **where)
+    return {each.date for each in stops}
 
 
 def _frees_slices(build: Build, published: Publication) -> bool:
@@ -86,7 +88,11 @@ def _of_table(
     unjudged = [(each.night, total) for each in looked_at for total in _reading(gate, each.unjudged, name)]
     if unjudged:
         places = listed(list(dict.fromkeys(_name(total) for _, total in unjudged)))
-        found.doubts.append(f"{places} could not be recomputed for {in_words([night for night, _ in unjudged])}")
+        why = f"{places} could not be recomputed for {in_words([night for night, _ in unjudged])}"
+        if _nights_held(gate, [name], failed_check=TILE_GATE).isdisjoint(night for night, _ in unjudged):
+            found.doubts.append(why)
+        else:
+            found.refusal = f"{why}. The tile gate held the table then, so it needs a `release`"
     if left_out:
         why = f"{in_words(left_out)} went unjudged, as the gate goes back over at most {MOST_NIGHTS} nights"
         # A table that has already let go of the oldest night that was looked at has none of the older ones.

@@ -166,9 +166,16 @@ def test_a_window_is_not_judged_on_the_part_of_it_that_a_table_still_has(lake):
 
 
 @pytest.mark.parametrize("where", ["day >= current_date() - 1", "day = (SELECT MAX(day) FROM gold.days)"])
-def test_a_tile_that_cannot_be_set_back_holds_nothing_and_has_not_passed(lake, where):
+def test_a_tile_that_cannot_be_set_back_keeps_a_night_that_it_held_out_until_it_is_released(lake, where):
     start(lake, where=where)
-    assert gated(lake, TUESDAY) and not gated(lake, WEDNESDAY)
+    assert gated(lake, TUESDAY) and gated(lake, WEDNESDAY)
+    assert "could not be recomputed for the night of 2026-03-10" in lake.verdict(WEDNESDAY, "tile_gate").message
+    assert release_hold(lake.folder.project, "gold.days", "lead", "Tuesday is right") and not gated(lake, THURSDAY)
+
+
+def test_such_a_tile_holds_nothing_for_a_night_that_never_ran_and_has_not_passed(lake):
+    start(lake, where="day >= current_date() - 1")
+    assert not gated(lake, WEDNESDAY)
     doubt = "Spend on claims could not be recomputed for the night of 2026-03-10"
     assert told(lake, WEDNESDAY) == (Outcome.NOT_EVALUATED, doubt)
 

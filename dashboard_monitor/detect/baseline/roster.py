@@ -52,7 +52,7 @@ class Roster:
     @cached_property
     def is_running_total(self) -> Mask:
         """A sum or a count of a chart's period that is still under way."""
-        return np.array(list(map(is_under_way, self.series)), dtype=bool) & self.is_form(Form.SUM, Form.COUNT)
+        return np.logical_and(list(map(is_under_way, self.series)), self.is_form(Form.SUM, Form.COUNT))
 
     @cached_property
     def watches(self) -> NDArray[np.str_]:
