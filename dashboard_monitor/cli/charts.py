@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dashboard_monitor.cli.output import AsJson, complain, finish, print_json, print_table
-from dashboard_monitor.cli.widget_rows import name_of, print_sql, widget_row
+from dashboard_monitor.cli.widget_rows import name_of, page_of, print_sql, widget_row
 from dashboard_monitor.cli.workbench import (
     DuckDB,
     Files,
@@ -76,7 +76,7 @@ def _print_charts(rows: Sequence[dict[str, Any]]) -> None:
     for charts_of_one in grouped(rows, lambda row: row["dashboard"]):
         lines = [
             (
-                row["page"],
+                page_of(row),
                 name_of(row),
                 row["kind"],
                 row["status"] if row["marks"] is None else counted(len(row["marks"]), "mark"),

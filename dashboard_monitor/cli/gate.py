@@ -88,7 +88,12 @@ def _say_limits(project: Project) -> None:
 
 
 def _night(project: Project, day: datetime | None) -> date:
-    return day.date() if day else project.settings.last_closed_night()
+    from dashboard_monitor.ledger.opening import project_ledger
+    from dashboard_monitor.night.calendar import refuse_a_slip
+
+    night = day.date() if day else project.settings.last_closed_night()
+    refuse_a_slip(project.settings, project_ledger(project), night)
+    return night
 
 
 def _print_results(results: Sequence["Result"], as_json: bool) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from dashboard_monitor.cli.output import AsJson, complain, finish, print_json, print_table
-from dashboard_monitor.cli.widget_rows import name_of, print_sql, widget_row
+from dashboard_monitor.cli.widget_rows import name_of, page_of, print_sql, widget_row
 from dashboard_monitor.cli.workbench import DuckDB, Files, Now, OnlySql, ProjectOption, SliceBy, Variables, workbench
 from dashboard_monitor.collect.kpis import Reading, collect_kpis
 from dashboard_monitor.collect.reconciliation import Reconciliation
@@ -90,7 +90,7 @@ def _print_tiles(rows: Sequence[dict[str, Any]]) -> None:
     for tiles_of_one in grouped(rows, lambda row: row["dashboard"]):
         lines = []
         for row in tiles_of_one:
-            lines.append((row["page"], name_of(row), row["display"] or row["status"], "; ".join(_notes(row))))
+            lines.append((page_of(row), name_of(row), row["display"] or row["status"], "; ".join(_notes(row))))
             for column, slicing in row["slices"].items():
                 shown = (f"{'(null)' if s['slice'] is None else s['slice']} {s['display']}" for s in slicing["values"])
                 is_plain = slicing["reconciliation"] is Reconciliation.RECONCILES

@@ -14,6 +14,7 @@ def widget_row(compiled: Compiled, outcome: object, now: datetime) -> dict[str, 
     return {
         "dashboard": compiled.widget.dashboard,
         "page": compiled.widget.page,
+        "page_title": compiled.widget.page_title,
         "widget": compiled.widget.name,
         **compiled.context._asdict(),
         "title": compiled.widget.title,
@@ -25,12 +26,16 @@ def widget_row(compiled: Compiled, outcome: object, now: datetime) -> dict[str, 
     }
 
 
+def page_of(row: dict[str, Any]) -> str:
+    return str(row["page_title"] or row["page"])
+
+
 def name_of(row: dict[str, Any]) -> str:
     return Context(row["parameter_set"], row["viewer"]).label(row["title"])
 
 
 def print_sql(rows: Sequence[dict[str, Any]], notes: Callable[[dict[str, Any]], Iterable[str]]) -> None:
     for row in rows:
-        remarks = [f"{row['dashboard']} / {row['page']} / {name_of(row)}", *notes(row)]
+        remarks = [f"{row['dashboard']} / {page_of(row)} / {name_of(row)}", *notes(row)]
         comment = "\n".join(f"-- {' '.join(remark.split())}" for remark in remarks)
         say(comment + (f"\n{row['sql']};\n" if row["sql"] else "\n"))

@@ -14,6 +14,7 @@ from dashboard_monitor.dashboards.loading import read_file
 from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import InputError
+from dashboard_monitor.night.deadlines import project_time
 from dashboard_monitor.project.connections import WarehouseSettings
 from dashboard_monitor.project.folder import Project, load_project
 from dashboard_monitor.project.metrics import GovernedMetrics
@@ -88,7 +89,7 @@ def _assignment(text: str) -> tuple[str, str]:
 
 def _clock(text: str | None, settings: Settings) -> datetime:
     try:
-        moment = datetime.fromisoformat(text) if text else datetime.now(UTC)
+        moment = datetime.fromisoformat(text) if text else project_time(settings, datetime.now(UTC))
     except ValueError:
         raise InputError(f"--now takes a time such as 2026-03-15T06:00, not {text!r}") from None
     return moment.astimezone(settings.timezone) if moment.tzinfo else moment.replace(tzinfo=settings.timezone)

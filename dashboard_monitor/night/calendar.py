@@ -4,11 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from dashboard_monitor.errors import InputError
 from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.nights import last_evaluated
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.runs import Stage, StageRun
+from dashboard_monitor.project.settings import Settings
 
 _NIGHTS_PER_WRITE = 31
+_FURTHEST_AHEAD = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,15 @@ class Nights:
         runs = [] if self.observed else ledger.select(StageRun, self.first, self.last, stage=stage)
         kept = {run.date for run in runs if run.observed}
         return [night for night in dates(self.first, self.last) if night not in kept]
+
+
+def refuse_a_slip(settings: Settings, ledger: Ledger, night: date) -> None:
+    """A night with a mistyped year would stay the latest for months, and no real night would ever look missing."""
+    if settings.end_date or night - settings.last_closed_night() <= _FURTHEST_AHEAD:
+        return
+    latest = last_evaluated(ledger)
+    if latest and night - latest > _FURTHEST_AHEAD:
+        raise InputError(f"{night} is still to come, and the last night that was run is {latest}: check the date")
 
 
 def plan_nights(ledger: Ledger, first: date, last: date, *, backfill: bool) -> Nights:

@@ -14,6 +14,7 @@ from dashboard_monitor.ledger.nights import (
     flags_between,
     gate_results,
     last_mile_results,
+    latest_night,
     latest_runs,
     widgets_between,
 )
@@ -23,7 +24,7 @@ from dashboard_monitor.model.gate import HoldEvent, Publication
 from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.results import Learning, Result, worst_first
 from dashboard_monitor.model.runs import Outcome, Stage, StageRun
-from dashboard_monitor.model.wording import counted
+from dashboard_monitor.model.wording import counted, listed
 from dashboard_monitor.night.calendar import Nights
 from dashboard_monitor.night.costs import cost_remark
 from dashboard_monitor.night.hindsight import learning_remark
@@ -77,9 +78,12 @@ def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
     else:
         remarks.append("This was a backfill: no table was published.")
         if kept := {run.date for run in runs if run.observed}:
-            remarks.append(f"Nights already observed, and left as they were: {len(kept)}.")
-        if undated := len({kpi.series.entity for kpi in kpis if kpi.standing is Standing.UNDATED}):
-            remarks.append(f"Widgets with no history to reconstruct: {undated}.")
+            remarks.append(
+                f"Nights already observed, and left as they were: {len(kept)}. Their flags say what was seen then. "
+                f"To see whether a mend has worked, run the latest night again, with `--date {latest_night(ledger)}`."
+            )
+        if undated := list(dict.fromkeys(kpi.title for kpi in kpis if kpi.standing is Standing.UNDATED)):
+            remarks.append(f"Widgets with no history to reconstruct: {listed(undated)}.")
     return Summary(worst_first(flags_between(ledger, first, last)), remarks, crash, tripped)
 
 

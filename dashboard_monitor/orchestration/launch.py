@@ -20,7 +20,7 @@ from dashboard_monitor.errors import EngineError, InputError, MonitorError
 from dashboard_monitor.gate.opening import survey
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.model.runs import StageRun
-from dashboard_monitor.night.calendar import Nights, plan_nights
+from dashboard_monitor.night.calendar import Nights, plan_nights, refuse_a_slip
 from dashboard_monitor.night.collection import Reporter, unwatched
 from dashboard_monitor.orchestration import tags
 from dashboard_monitor.orchestration.failures import machinery_failure
@@ -106,6 +106,7 @@ def launcher(
         raise InputError(f"{first} is before the project's start_date, {start}")
     if end and last > end:
         raise InputError(f"{last} is after the project's end_date, {end}")
+    refuse_a_slip(project.settings, project_ledger(project), last)
     environment = dagster_environment(project)
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = environment["DAGSTER_DISABLE_TELEMETRY"]
     with _turn(project), dg.DagsterInstance.from_config(environment["DAGSTER_HOME"]) as instance:

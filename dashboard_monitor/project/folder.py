@@ -68,7 +68,9 @@ class Project:
 def load_project(folder: Path | str) -> Project:
     root = Path(folder).expanduser().resolve()
     if not (root / SETTINGS_FILE).is_file():
-        raise InputError(f"{root} is not a project: it has no {SETTINGS_FILE}")
+        raise InputError(
+            f"{root} is not a project: it has no {SETTINGS_FILE}. Name the project's folder with --project"
+        )
     project = Project(
         root=root,
         settings=read_yaml(root / SETTINGS_FILE, Settings),
