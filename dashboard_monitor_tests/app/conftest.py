@@ -6,6 +6,7 @@ import sys
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -105,6 +106,17 @@ def browser():
 def page(browser, web):
     with browser.new_context(base_url=str(web.base_url), java_script_enabled=False) as context:
         yield context.new_page()
+
+
+@pytest.fixture
+def browse(page):
+    """Opens a path in the browser. Like a response, the result has the page's `text`."""
+
+    def opened(path):
+        page.goto(path)
+        return SimpleNamespace(text=page.content())
+
+    return opened
 
 
 @pytest.fixture

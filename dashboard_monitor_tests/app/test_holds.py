@@ -117,21 +117,21 @@ def test_a_release_shows_what_it_breaks_first_and_the_values_follow_it(lake, pag
     assert "Released table gold.totals Known" in words(web.get("/history"))
 
 
-def test_staged_rows_can_be_tried_and_closing_their_hold_is_no_release(lake, web):
-    review = web.get("/holds/release?table=gold.caps")
+def test_staged_rows_can_be_tried_and_closing_their_hold_is_no_release(lake, web, browse):
+    review = browse("/holds/release?table=gold.caps")
     assert "Show what each widget would become" in words(review)
     assert "limits Cap 5 on 2026-03-09 50" in words(web.post("/holds/try", data=decision(review)), "breaks")
-    assert "no rows to try" in words(web.post("/holds/try", data=decision(web.get(RELEASE))))
-    web.get("/holds")
+    assert "no rows to try" in words(web.post("/holds/try", data=decision(browse(RELEASE))))
+    browse("/holds")
 
     closed = web.post("/holds/release", data=decision(review, "discard"))
     assert "Closed the hold on gold.caps without publishing" in words(closed) and lake.rows("gold.caps") == [(5,)]
     assert f"gold.caps: closed without publishing by {ME} Known" in words(closed, "decisions")
-    assert "Closed without publishing table gold.caps" in words(web.get("/history"))
+    assert "Closed without publishing table gold.caps" in words(browse("/history"))
     endings = {(row.ending.kind, row.ending.sentence) for row in lake.folder.ledger.select(Incident) if row.ending}
     assert endings == {("closed", f"Closed without publishing by {ME}: Known")}
-    assert "Cap main · 2026-03-10 5 Not evaluated Last judged 5 on 2026-03-09" in words(web.get("/"))
-    assert "is not held any more" in words(web.get("/holds/release?table=gold.caps"))
+    assert "Cap main · 2026-03-10 5 Not evaluated Last judged 5 on 2026-03-09" in words(browse("/"))
+    assert "is not held any more" in words(browse("/holds/release?table=gold.caps"))
 
 
 def test_a_release_needs_a_reason_a_choice_and_the_latest_failure(lake, web):

@@ -163,19 +163,19 @@ def test_charts_leave_gaps_and_take_flat_or_empty_series():
     assert flat.flagged == [(100, 100, "2026-03-01: 0")]
 
 
-def test_a_one_off_is_accepted_and_taken_back_and_each_night_keeps_its_evidence(monitor, web):
+def test_a_one_off_is_accepted_and_taken_back_and_each_night_keeps_its_evidence(monitor, web, browse):
     path = incident_page(monitor)
     monitor.spoil("UPDATE gold.daily SET amount = amount * 1.4 WHERE TONIGHT")
     monitor.next()
-    story = words(web.get(path), "story")
+    story = words(browse(path), "story")
     assert re.search("2026-03-10 High claims: Billed is 18,000.* 2026-03-11 High claims: Billed is 16,800", story)
-    assert "Night 2026-03-10 Value 18,000" in words(web.get(path), "evidence")
-    assert "Night 2026-03-11 Value 16,800" in words(web.get(f"{path}?night={monitor.night}"), "evidence")
-    assert "Opened 2026-03-10 . On 2026-03-11 : claims: Billed is 16,800" in words(web.get("/"), "attention")
+    assert "Night 2026-03-10 Value 18,000" in words(browse(path), "evidence")
+    assert "Night 2026-03-11 Value 16,800" in words(browse(f"{path}?night={monitor.night}"), "evidence")
+    assert "Opened 2026-03-10 . On 2026-03-11 : claims: Billed is 16,800" in words(browse("/"), "attention")
     assert "Accepted as a one-off by" in words(web.post(path, data={"action": "one-off", "reason": "A sale"}))
     assert "is open again" in words(web.post(path, data={"action": "undo", "reason": "A bug"}))
-    assert "is not accepted as a one-off" in words(web.get("/history"))
-    assert "claims Flagged" in words(web.get("/")) and "Accepted as" not in words(web.get(path), "cause")
+    assert "is not accepted as a one-off" in words(browse("/history"))
+    assert "claims Flagged" in words(browse("/")) and "Accepted as" not in words(browse(path), "cause")
 
 
 def test_an_acceptance_undone_nights_later_reopens_its_incident_until_it_is_seen_to_recover(monitor, web):

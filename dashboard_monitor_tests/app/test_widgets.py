@@ -110,11 +110,11 @@ def test_each_badge_is_its_widgets_own_and_leads_to_its_own_evidence(charts, pag
     expect(page.locator("#evidence h2")).to_contain_text("Yours (texas)")
 
 
-def test_what_is_broken_comes_before_what_was_acknowledged(charts, web):
+def test_what_is_broken_comes_before_what_was_acknowledged(charts, browse):
     for incident in open_incidents(charts.ledger):
         if incident.type != "FAILURE":
             acknowledge(charts.ledger, incident.id, author="ops", reason="Known")
-    page = web.get("/")
+    page = browse("/")
     assert words(page, "attention").startswith("Needs attention High claims: The tile Last could not be computed.")
     assert re.findall(r'class="cover".*?>(.*?)<', page.text)[:2] == ["Last", "Billed"]
     assert "Last main · 2026-03-10 No value Error" in words(page) and "Last judged 999 on 2026-03-09" in words(page)
@@ -129,39 +129,39 @@ def test_a_dashboard_whose_incident_is_acknowledged_stays_flagged_and_comes_afte
     assert known.state == "flagged"
 
 
-def test_a_chart_is_drawn_as_each_viewer_saw_it_with_its_restated_periods(charts, web):
-    daily = web.get("/widget?id=claims/main/daily")
+def test_a_chart_is_drawn_as_each_viewer_saw_it_with_its_restated_periods(charts, browse):
+    daily = browse("/widget?id=claims/main/daily")
     assert len(re.findall(r'class="line c\d"', daily.text)) == 4
     assert "2026-02-22 1,500 1,500 1,500 1,500" in words(daily, "drawing")
     assert "2026-03-10 3,000 3,000 3,000 9,000" in words(daily, "drawing")
     assert "2026-02-22 High 12,000 6,000 2026-03-10" in words(daily, "restated")
-    before = words(web.get("/widget?id=claims/main/daily&night=2026-03-09"), "drawing")
+    before = words(browse("/widget?id=claims/main/daily&night=2026-03-09"), "drawing")
     assert "2026-02-22 3,000 3,000 3,000 3,000" in before and "2026-03-10" not in before
     assert (
         'stroke-dasharray="50.0 100" stroke-dashoffset="-0.0"><title>TX: 9,000'
-        in web.get("/widget?id=claims/main/pie").text
+        in browse("/widget?id=claims/main/pie").text
     )
 
-    texas, nevada = (web.get(f"/widget?id=claims/main/own&viewer={name}") for name in ("texas", "nevada"))
+    texas, nevada = (browse(f"/widget?id=claims/main/own&viewer={name}") for name in ("texas", "nevada"))
     assert "As texas saw it denied denied: 1,800 1,800 paid paid: 7,200" in words(texas, "drawing")
     assert "paid: 2,400" in words(nevada, "drawing") and "High" not in words(nevada, "night")
     assert "Yours (nevada) 3,000 Yours (texas) 9,000" in words(texas, "views")
-    seen = words(web.get("/dashboard?name=claims&viewer=nevada"))
+    seen = words(browse("/dashboard?name=claims&viewer=nevada"))
     assert "Yours (nevada) main" in seen and "Yours (texas) main" not in seen
 
 
-def test_a_widget_shows_its_edits_its_rules_and_the_nights_that_have_no_value(charts, web):
+def test_a_widget_shows_its_edits_its_rules_and_the_nights_that_have_no_value(charts, browse):
     charts.dashboard(board(data(YESTERDAY), tile("MIN(n + 1)", title="Least")), "volumes")
     (charts.root / "claims.lvdash.json").unlink()
     Monitor(charts, LAST).next(stages=[Stage.KPIS])
-    edited = web.get("/widget?id=volumes/main/w")
+    edited = browse("/widget?id=volumes/main/w")
     assert "By the night of 2026-03-11" in words(edited, "edits") and "<ins> + 1</ins>" in edited.text
     assert "Before that it was First on volumes / main" in words(edited, "edits")
-    assert "cap Critical" in words(web.get("/widget?id=claims/main/billed"), "rules")
+    assert "cap Critical" in words(browse("/widget?id=claims/main/billed"), "rules")
     assert "cap" not in words(edited, "rules") and "gold.daily Undeclared" in words(edited, "lineage")
-    broken = web.get("/widget?id=claims/main/last")
+    broken = browse("/widget?id=claims/main/last")
     assert "2026-03-10 No value Error" in words(broken, "night") and "2026-03-10 Error" in words(broken, "history")
-    assert "It was not computed on this night" in words(web.get("/widget?id=claims/main/billed&night=2026-03-11"))
+    assert "It was not computed on this night" in words(browse("/widget?id=claims/main/billed&night=2026-03-11"))
 
 
 def test_an_address_that_names_nothing_is_refused_and_any_date_is_answered(charts, web):
@@ -172,19 +172,19 @@ def test_an_address_that_names_nothing_is_refused_and_any_date_is_answered(chart
         assert {web.get(f"{path}&night={night}").status_code for night in ("0001-01-01", "9999-12-31")} == {200}
 
 
-def test_a_metric_that_fails_its_reference_does_not_agree(monitor, web):
+def test_a_metric_that_fails_its_reference_does_not_agree(monitor, browse):
     def state(reference, *, is_run=True):
         monitor.folder.rules("metrics", {"metrics": {"claims": {"titles": "Claim Count", "reference": reference}}})
         if is_run:
             check_last_mile(monitor.folder.project, monitor.folder.ledger, LAST)
-        return re.search("claims (.*?) No owner", words(web.get("/metrics")))[1]
+        return re.search("claims (.*?) No owner", words(browse("/metrics")))[1]
 
     assert state("SELECT 1000", is_run=False) == "Not evaluated"
     assert state("SELECT 1000") == "Agree"
     assert state("SELECT dropped") == "Not evaluated"
     assert state("SELECT 1200") == "Fails its reference"
-    assert "1,000 Its reference gives 1,200." in words(web.get("/metrics"))
-    assert "Claim Count main · 2026-03-10 1,000 Fails its reference" in words(web.get("/?q=volumes"))
+    assert "1,000 Its reference gives 1,200." in words(browse("/metrics"))
+    assert "Claim Count main · 2026-03-10 1,000 Fails its reference" in words(browse("/?q=volumes"))
 
 
 def test_a_tile_takes_no_verdict_from_another_of_its_title(monitor, web):
