@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from dashboard_monitor.errors import EngineError, QueryError
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
+from dashboard_monitor.gate.earlier_checks import EarlierFindings, judge_earlier_nights
 from dashboard_monitor.gate.empty_scope import without_rows, without_values
 from dashboard_monitor.gate.released_offenders import unless_released
 from dashboard_monitor.model.results import Result
@@ -16,20 +17,32 @@ _EVERY_ROW = "COUNT_IF(TRUE)"
 
 
 def judge(table: TableUnderCheck, checks: Sequence[Check]) -> list[Result]:
-    """A result for each check, tied to the version of the rows that it saw."""
+    """A result for each check, tied to the version of the rows that it saw. It answers for unseen nights too."""
     versions, relation = table.gate.versions, table.copies.get(table.name, table.name)
     try:
         table = replace(table, version=versions.as_built([relation])[relation])
         if table.version is None:
             raise QueryError(f"there is no table {relation}")
         table = replace(table, scanned=_shared_scan(table, checks))
-        results = [unless_released(table, check, _run(table, check)) for check in checks]
+        results = [earlier_findings(table, check).added_to(_verdict(table, check)) for check in checks]
         # Anyone may be writing a table. What this run built is looked at again by whatever is built from it.
         if relation == table.name and relation not in versions.built and versions.of(relation) != table.version:
             raise QueryError(f"{table.name} changed while it was being checked")
     except QueryError as error:
         return [table.result(check, Outcome.ERROR, str(error)) for check in checks]
     return results
+
+
+def earlier_findings(table: TableUnderCheck, check: Check) -> EarlierFindings:
+    return judge_earlier_nights(table, check, _by_itself)
+
+
+def _by_itself(table: TableUnderCheck, check: Check) -> Result:
+    return _verdict(replace(table, scanned=_shared_scan(table, [check])), check)
+
+
+def _verdict(table: TableUnderCheck, check: Check) -> Result:
+    return unless_released(table, check, _run(table, check))
 
 
 def _shared_scan(table: TableUnderCheck, checks: Sequence[Check]) -> dict[str, int]:

@@ -8,8 +8,9 @@ from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.building import places_at_hand, spliced
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
-from dashboard_monitor.gate.evaluation import judge
+from dashboard_monitor.gate.evaluation import earlier_findings, judge
 from dashboard_monitor.gate.released_offenders import ReleasedOffenders, released_offenders
+from dashboard_monitor.gate.setting_back import Look
 from dashboard_monitor.model.gate import Build
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.results import Result
@@ -44,9 +45,14 @@ def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Result], fail
     gate, name = table.gate, table.name
     columns = gate.medallion[name].spec.quarantine_by
     released = {check: released_offenders(table, check) for check, result in first.items() if result.offenders}
-    blamed = {check: _slices(table, check, columns, released.get(check)) for check in failed}
+    faults = [
+        (check, fault, _slices(fault.table, fault.check, columns, released.get(fault.check)))
+        for check in failed
+        for fault in _faults(table, check, first[check])
+    ]
+    blamed = {check: [each for own, _, found in faults if own is check for each in found] for check in failed}
     slices = sorted({each for found in blamed.values() for each in found}, key=str)
-    if not all(blamed.values()) or len(slices) > MOST_SLICES:
+    if not all(blamed.values()) or not all(found for _, _, found in faults) or len(slices) > MOST_SLICES:
         return []
     sound = f"NOT {_within(columns, slices)}"
     loaded = f"SELECT * FROM {quote_dotted(build.written_to)}"
@@ -72,12 +78,13 @@ def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Result], fail
     if version is None or any(result.shuts_gate for result in second.values()):
         return []
     aside = gate.aside(name, f"quarantine_{gate.night:%Y%m%d}")
-    rows = [
+    # Where no single rows are to blame, every night of a check gives the same whole slices.
+    rows = dict.fromkeys(
         f"SELECT *, {quote_text(check.name)} AS failed_check FROM (\n"
-        + _bad_rows(table, check, released.get(check), f"{loaded} WHERE {_within(columns, blamed[check])}")
+        + _bad_rows(at.table, at.check, released.get(at.check), f"{loaded} WHERE {_within(columns, blamed[check])}")
         + "\n)"
-        for check in failed
-    ]
+        for check, at, _ in faults
+    )
     gate.warehouse.replace_table(aside, "\nUNION ALL\n".join(rows))
     labels = [dict(zip(columns, each, strict=True)) for each in slices]
     gate.ledger.append(
@@ -91,6 +98,12 @@ def _mend(table: TableUnderCheck, build: Build, first: dict[Check, Result], fail
         elif recheck is not check:
             second[check] = _of_the_rest(check, second[check])
     return list(second.values())
+
+
+def _faults(table: TableUnderCheck, check: Check, result: Result) -> list[Look]:
+    """Each night that is at fault, as its offenders show only at its own clock."""
+    tonight = [] if result.since else [Look(table, check, result)]
+    return [*tonight, *earlier_findings(table, check).faults]
 
 
 def _finds_only(released: ReleasedOffenders | None, table: TableUnderCheck, check: Check, result: Result) -> bool:

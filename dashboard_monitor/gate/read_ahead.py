@@ -10,8 +10,9 @@ from dashboard_monitor.gate.baselines import LONGEST_FAULT
 from dashboard_monitor.gate.versions import commit_aliases
 from dashboard_monitor.ledger.holds import recent_publications
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.model.gate import Alias, Build, Waiver
+from dashboard_monitor.model.gate import Alias, Build, Publication, Waiver
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import BUILD, Result
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import EntityKind
@@ -33,6 +34,7 @@ def read_afresh(ledger: Ledger, night: date) -> None:
 def _for_decisions(ahead: Ledger, night: date) -> None:
     for_every_run(ahead, night)
     recent_publications(ahead, night)
+    ahead.select(Publication, night - DAY)
     commit_aliases(ahead)
     ahead.select(Alias, is_fingerprint=True)
     ahead.select(Build, night)

@@ -6,19 +6,17 @@ from datetime import date
 
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.gate import Gate
-from dashboard_monitor.ledger.holds import in_force, night_of_rows, recent_publications
-from dashboard_monitor.model.gate import Build, HoldChange, HoldEvent, Progress, Publication
+from dashboard_monitor.gate.last_shown import MOST_NIGHTS, last_shown, nights_held
+from dashboard_monitor.gate.last_shown import in_words as in_words
+from dashboard_monitor.model.gate import Build
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.wording import counted, listed
+from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.calendar import dates
 from dashboard_monitor.night.earlier_nights import EarlierNight, EarlierNights
 from dashboard_monitor.night.preview import Preview
 from dashboard_monitor.night.rule_holds import dataset_label
-
-MOST_NIGHTS = 14
-"""Each costs as many statements as tonight's blocking rules do, on every retry."""
 
 
 @dataclass
@@ -39,14 +37,13 @@ def judge_unseen_nights(gate: Gate, builds: Sequence[Build], tonight: Preview | 
     found = {build.table: UnseenNights() for build in builds}
     if tonight is None:
         return found
-    published = in_force(recent_publications(gate.ledger, gate.night))
-    shown = {build.table: _last_shown(gate, build, published.get(build.table)) for build in builds}
+    shown = {build.table: _last_shown(gate, build) for build in builds}
     # Tables that go together have nearly always missed the same nights, and then share the work.
     for last in sorted({night for night in shown.values() if night + DAY < gate.night}):
         earlier, names = EarlierNights(tonight, gate.warehouse, last), [name for name in found if shown[name] == last]
         if not any(_reading(gate, list(earlier.guarded.values()), name) for name in names):
             continue
-        were_held = _nights_held(gate, names)
+        were_held = nights_held(gate, names)
         nights = sorted(dates(last + DAY, gate.night - DAY), key=lambda each: (each in were_held, each), reverse=True)
         looked_at = [earlier.judge(night) for night in sorted(nights[:MOST_NIGHTS])]
         for name in names:
@@ -54,24 +51,11 @@ def judge_unseen_nights(gate: Gate, builds: Sequence[Build], tonight: Preview | 
     return found
 
 
-def _last_shown(gate: Gate, build: Build, published: Publication | None) -> date:
-    """The last night that viewers have all of. A first publish answers only for the nights that it was held."""
-    night = night_of_rows(gate.ledger, published) if published else None
-    if published and night and _frees_slices(build, published):
-        done = gate.ledger.select(Publication, None, night, table=build.table, progress=Progress.DONE)
-        whole = (each for each in done if not each.is_rollback and not _frees_slices(build, each))
-        night = max((each.date for each in whole), default=min(each.date for each in done) - DAY)
-    return night or min(_nights_held(gate, [build.table]), default=gate.night) - DAY
-
-
-def _nights_held(gate: Gate, names: Sequence[str], **where: str) -> set[date]:
-    stops = gate.ledger.select(HoldEvent, None, gate.night, table=names, change=HoldChange.HELD, **where)
-    return {each.date for each in stops}
-
-
-def _frees_slices(build: Build, published: Publication) -> bool:
-    """Whether it brings rows that a quarantine kept out. A night that an owner released is not judged again."""
-    return not published.author and any(each not in build.quarantined for each in published.quarantined)
+def _last_shown(gate: Gate, build: Build) -> date:
+    """A night that an owner released is not judged again, and nor is one whose slices are still in quarantine."""
+    builds = [build, *gate.builds(gate.ancestors([build.table])).values()]
+    still_out = tuple(labels for each in builds for labels in each.quarantined)
+    return last_shown(gate, build.table, lambda published: bool(published.author), still_out)
 
 
 def _reading(gate: Gate, totals: Sequence[Observation], name: str) -> list[Observation]:
@@ -89,7 +73,7 @@ def _of_table(
     if unjudged:
         places = listed(list(dict.fromkeys(_name(total) for _, total in unjudged)))
         why = f"{places} could not be recomputed for {in_words([night for night, _ in unjudged])}"
-        if _nights_held(gate, [name], failed_check=TILE_GATE).isdisjoint(night for night, _ in unjudged):
+        if nights_held(gate, [name], failed_check=TILE_GATE).isdisjoint(night for night, _ in unjudged):
             found.doubts.append(why)
         else:
             found.refusal = f"{why}. The tile gate held the table then, so it needs a `release`"
@@ -105,8 +89,3 @@ def _of_table(
 
 def _name(total: Observation) -> str:
     return f"{total.title if total.widget else dataset_label(total.definition.dataset).lower()} on {total.dashboard}"
-
-
-def in_words(nights: Sequence[date]) -> str:
-    first, last = min(nights), max(nights)
-    return f"the night of {first}" if first == last else f"{counted(len(set(nights)), 'night')} from {first} to {last}"

@@ -127,6 +127,17 @@ def test_the_night_of_a_quarantined_slice_is_judged_when_the_slice_returns(lake)
     assert AT_FAULT in gated(lake, WEDNESDAY)
 
 
+def test_a_table_built_from_a_quarantined_one_is_judged_when_the_slice_returns(lake):
+    start(lake, first=None)
+    source = {"sql": EVERY_DAY, "quarantine_by": ["state"], "checks": [{"range": {"column": "amount", "min": 0}}]}
+    lake.declare({"gold.source": source, "gold.days": {"sql": "SELECT * FROM gold.source"}})
+    spend_on(lake, TUESDAY, 10)
+    lake.folder.sql(f"INSERT INTO silver.days VALUES ('{TUESDAY}', 'CA', -10), ('{MONDAY}', 'CA', 1)")
+    assert not lake.night(MONDAY) and not lake.night(TUESDAY)
+    lake.folder.sql("UPDATE silver.days SET amount = ABS(amount)")
+    assert AT_FAULT in lake.night(WEDNESDAY)["gold.days"]
+
+
 @pytest.mark.parametrize("where", ["day < current_date()", "day >= current_date() - 30"])
 def test_a_chart_by_day_is_judged_on_the_held_day_whether_or_not_its_window_ends(lake, where):
     start(lake, where=where, widget=line("DAY", title="Spend"))

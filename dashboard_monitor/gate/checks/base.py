@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from dashboard_monitor.gate.checks.fingerprints import fingerprint
@@ -132,6 +133,18 @@ class Check(ABC):
     def for_mended_rows(self, in_slices: InSlices) -> Self:
         """The check that the table must pass once the quarantined slices have their old rows back."""
         return self
+
+    # What the gate asks of a kind about earlier nights.
+
+    @property
+    def nightly_sql(self) -> str:
+        """If this query reads the clock, the check judges other rows each night. Our kinds choose rows by `where`."""
+        return f"SELECT {self.scope}" if self.is_built_in else self.sql
+
+    def for_earlier_night(self, tonight: date, own_rows: Callable[[str], str]) -> Self:
+        """The check to run at that night's clock. `own_rows` keeps a condition to the rows of that night."""
+        where = self.options.where
+        return replace(self, options=self.options.model_copy(update={"where": where and own_rows(where)}))
 
     # Pieces of SQL for kinds to build on.
 

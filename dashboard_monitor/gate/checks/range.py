@@ -1,6 +1,8 @@
 """`range`: a column's values lie within bounds."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Annotated, Literal, Self
 
@@ -59,6 +61,13 @@ class Range(ColumnCheck, RowCheck):
         if high is None and isinstance(low, int | float):
             tests.append(f"ISNAN(CAST({column} AS DOUBLE))")  # which is greater than any number
         return unless_rounded(" OR ".join(tests), column, (low, high))
+
+    def for_earlier_night(self, tonight: date, own_rows: Callable[[str], str]) -> Self:
+        """What was in the future then may be in the past by now."""
+        high = tonight if self.settings.max == ":date" else self.settings.max
+        return replace(
+            super().for_earlier_night(tonight, own_rows), settings=self.settings.model_copy(update={"max": high})
+        )
 
     @property
     def _allowed(self) -> str:

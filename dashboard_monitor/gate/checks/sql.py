@@ -28,6 +28,10 @@ class Sql(OffenderCheck):
     def sql(self) -> str:
         return _TOKENS.sub(lambda found: self.scope if found[0] == _PLACEHOLDER else found[0], self.settings)
 
+    @property
+    def nightly_sql(self) -> str:
+        return self.sql
+
     def validate_options(self) -> None:
         if self.options.where and _PLACEHOLDER not in _TOKENS.findall(self.settings):
             raise ValueError(f"put {_PLACEHOLDER} in the query, at the place where the condition applies")

@@ -12,7 +12,7 @@ from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.baselines import Baseline
 from dashboard_monitor.gate.checks.base import Check
 from dashboard_monitor.gate.gate import Gate
-from dashboard_monitor.model.observations import observations_of
+from dashboard_monitor.model.observations import Observation, observations_of
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.values import as_text, plain
@@ -32,7 +32,8 @@ class TableUnderCheck:
     version: str | None = None
     scanned: Mapping[str, int] = field(default_factory=dict)
     """What the shared scan found, by aggregate. It is empty if that scan failed."""
-    _measured: dict[tuple[str | None, datetime], Mapping[str, float | str]] = field(default_factory=dict)
+    _measured: dict[tuple[str | None, datetime], list[Observation]] = field(default_factory=dict)
+    """They stand or fall by what the check made of them, even if an earlier night then fails its result."""
     _secrets: set[str] = field(default_factory=set)
     """The hidden values that its queries have returned, which `result` masks wherever a check has put them."""
 
@@ -111,14 +112,13 @@ class TableUnderCheck:
             is_late=check.awaits_input and outcome is Outcome.FAILED,
             sql=shown,
         )
-        self._measured[result.rule, result.found_at] = {
-            label: value for label, value in (measured or {}).items() if without(label, secrets) == label
-        }
+        sayable = {label: value for label, value in (measured or {}).items() if without(label, secrets) == label}
+        self._measured[result.rule, result.found_at] = list(observations_of(result, sayable))
         return result
 
     def record(self, results: Sequence[Result]) -> None:
         """Put these results in the ledger, with what their checks measured."""
-        measurements = (observations_of(each, self._measured.get((each.rule, each.found_at), {})) for each in results)
+        measurements = (self._measured.get((each.rule, each.found_at), []) for each in results)
         self.gate.ledger.append_later([*chain(*measurements), *results])
 
 

@@ -1,8 +1,9 @@
 """The checks that compare each group's total with the same group's total in another table."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Self
 
 from pydantic import model_validator
@@ -115,6 +116,11 @@ SELECT {groups}__total AS {_unused("total", keys)}, __expected AS {_unused("expe
             options=self.options.model_copy(update={"where": where}),
             settings=settings.model_copy(update={"against_where": their_where}),
         )
+
+    def for_earlier_night(self, tonight: date, own_rows: Callable[[str], str]) -> Self:
+        theirs = self.settings.against_where
+        settings = self.settings.model_copy(update={"against_where": theirs and own_rows(theirs)})
+        return replace(super().for_earlier_night(tonight, own_rows), settings=settings)
 
     @property
     def _by_groups(self) -> str:

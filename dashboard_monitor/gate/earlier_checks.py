@@ -1,0 +1,127 @@
+"""Running a check that reads the clock again, for each earlier night that a publish would show for the first time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import partial
+
+from dashboard_monitor.gate.checks import Check, TableUnderCheck
+from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.gate.last_shown import MOST_NIGHTS, in_words, last_shown
+from dashboard_monitor.gate.setting_back import Look, Run, SetBack, reads_the_clock
+from dashboard_monitor.lineage.paths import reachable
+from dashboard_monitor.model.gate import HoldEvent, Publication, Waiver
+from dashboard_monitor.model.periods import DAY
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome, Stage
+from dashboard_monitor.night.calendar import dates
+from dashboard_monitor.project.tables import Layer
+
+_MOST_TOLD = 3
+
+
+@dataclass
+class EarlierFindings:
+    """Of one check."""
+
+    faults: list[Look] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    """What was not judged. It holds nothing, and has not passed."""
+    refusal: str | None = None
+    """Why only a release can publish the table."""
+
+    def added_to(self, tonight: Result) -> Result:
+        """The check's one result. It has a `since` if only earlier nights are at fault."""
+        # A check that is broken gives the same error for every night.
+        faults = [each.result for each in self.faults if not _is_same_error(each.result, tonight)]
+        if not (faults or self.refusal):
+            if tonight.tripped:
+                return tonight
+            outcome = Outcome.NOT_EVALUATED if self.doubts else tonight.outcome
+            return replace(tonight, outcome=outcome, message="; ".join([tonight.message, *self.notes, *self.doubts]))
+        told = [f"for the night of {each.date}, {each.message}" for each in faults[:_MOST_TOLD]]
+        told += [f"and so on for {in_words(each.date for each in faults[_MOST_TOLD:])}"] if faults[_MOST_TOLD:] else []
+        told += [self.refusal] if self.refusal else []
+        if tonight.shuts_gate:
+            faults, told = [tonight, *faults], [tonight.message, *told]
+        first = faults[0] if faults else tonight
+        counts = [each.offending_rows for each in faults if each.offending_rows is not None]
+        return replace(
+            tonight,
+            outcome=Outcome.ERROR if self.refusal else first.outcome,
+            blocking=True,
+            message="; ".join(told),
+            since=None if tonight.shuts_gate else first.date,
+            offending_rows=sum(counts) if counts else None,
+            threshold=first.threshold,
+            sample=first.sample,
+            sql=first.sql,
+        )
+
+
+def judge_earlier_nights(table: TableUnderCheck, check: Check, run: Run) -> EarlierFindings:
+    """After a night that was published whole, it sends no statement."""
+    gate, found = table.gate, EarlierFindings()
+    if not check.blocking or check.is_daily or check.awaits_input or not reads_the_clock(gate, check):
+        return found
+    shown = (last_shown(gate, name, _releases(gate, check)) for name in _published_through(table))
+    last = min(shown, default=gate.night)
+    if not (nights := dates(last + DAY, gate.night - DAY)):
+        return found
+    published = dates(last - MOST_NIGHTS * DAY, last)
+    refused, passed = _on_record(gate, check, published[0])
+    wanted = sorted({*refused.keys() & nights, *nights[-MOST_NIGHTS:]})
+    set_back = SetBack(table, check, run, max(published - refused.keys(), default=last), wanted)
+    in_turn = sorted(set(wanted) - set_back.needless, key=lambda each: (each in refused, each), reverse=True)
+    judged, unjudged = [], []
+    for look in map(set_back.look, sorted(in_turn[:MOST_NIGHTS])):
+        night = look.result.date
+        if not look.result.shuts_gate:
+            judged.append(night)
+        elif set_back.is_real(look, refused.get(night)):
+            found.faults.append(look)
+        elif night not in passed:
+            unjudged.append(night)
+    found.notes += [f"it also judged {in_words(judged)}"] if judged else []
+    if gone := set_back.empty & refused.keys():
+        found.notes.append(f"the table has no rows for {in_words(gone)}")
+    found.doubts += [f"it cannot be set back to {in_words(unjudged)}"] if unjudged else []
+    if left_out := set(nights).difference(in_turn[:MOST_NIGHTS], set_back.needless, passed):
+        why = f"{in_words(left_out)} went unjudged, as the gate goes back over at most {MOST_NIGHTS} nights"
+        if left_out.isdisjoint(refused):
+            found.doubts.append(why)
+        else:
+            found.refusal = f"{why}. The check failed then, so the table needs a `release`"
+    return found
+
+
+def _is_same_error(one: Result, other: Result) -> bool:
+    return one.outcome is other.outcome is Outcome.ERROR and one.message == other.message
+
+
+def _published_through(table: TableUnderCheck) -> set[str]:
+    """The first tables on each way to viewers at which the gate can stop these rows."""
+    gate, tables = table.gate, table.gate.medallion
+    gated = {n for n, each in tables.items() if each.is_staged or each.layer is Layer.GOLD or n in table.copies}
+    readers = {n: [each.name for each in tables.values() if n in each.upstream] for n in tables.keys() - gated}
+    # Only a publish tells where another tool's table comes from, unless the project declares it.
+    held = {each.table for each in gate.ledger.select(HoldEvent, failed_table=table.name)} & gated
+    undeclared = {n for n in held if not tables[n].is_built and table.name not in gate.lineage.behind([n])}
+    return reachable(readers, table.name) & gated | (set() if table.name in gated else undeclared)
+
+
+def _releases(gate: Gate, check: Check) -> Callable[[Publication], bool]:
+    """A release of something else does not answer for the rows that this check keeps in quarantine."""
+    waivers = partial(gate.ledger.select, Waiver, failed_table=check.table.name, failed_check=check.name)
+    return lambda published: bool(published.author and waivers(published.date, published.date, table=published.table))
+
+
+def _on_record(gate: Gate, check: Check, since: date) -> tuple[dict[date, Result], set[date]]:
+    """What it refused on each earlier night, and the nights whose own rows it passed."""
+    table = check.table.name
+    results = gate.ledger.select(Result, since, gate.night - DAY, stage=Stage.GATE, table=table, rule=check.name)
+    judged = (each for each in results if each.outcome is not Outcome.NOT_EVALUATED)
+    last = {each.date: each for each in sorted(judged, key=lambda each: each.found_at)}
+    refused = {night: each for night, each in last.items() if each.blocking and each.tripped and not each.since}
+    return refused, {night for night, each in last.items() if each.since or not each.tripped}
