@@ -59,6 +59,12 @@ class Snapshot:
         seen = {dataset: rows for dataset, rows in self._sheet.profiles.items() if self._seen(rows[None])}
         return OnDemand(seen, self._profile)
 
+    def whole_of(self, series: Series) -> Observation | None:
+        """The total of its widget, or the row count of its dataset."""
+        if series.is_of_a_widget:
+            return self.tiles.get(series.total)
+        return profile.row_count if (profile := self.profiles.get(series.entity)) else None
+
     def _profile(self, rows: Mapping[str | None, Mapping[str, int]]) -> Profile:
         of = {column: Statistics(self._seen(own), self._sheet.observation) for column, own in rows.items()}
         return Profile(of[None], {column: own for column, own in of.items() if column is not None and own})

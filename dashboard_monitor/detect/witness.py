@@ -150,9 +150,14 @@ def accepted(acceptance: Acceptance, symptom: Symptom) -> Ending:
     return Ending(kind, " ".join(filter(None, [sentence, _last_seen(symptom)])))
 
 
-def _shown_by(tonight: Result, symptom: Symptom) -> Ending | None:
+def what_it_was(symptom: Symptom) -> str:
+    """The sentence that closes its ending, with a space before it."""
     first = symptom.first
-    was = f" It was {first.display} on {first.night}." if first and first.display else ""
+    return f" It was {first.display} on {first.night}." if first and first.display else ""
+
+
+def _shown_by(tonight: Result, symptom: Symptom) -> Ending | None:
+    first, was = symptom.first, what_it_was(symptom)
     if tonight.suppressed:
         state = f"{tonight.name} is {tonight.display}" if tonight.display else "It is not mended"
         return Ending(EndingKind.SUPPRESSED, f"Suppressed by {tonight.suppression}. {state}, and still flagged.{was}")

@@ -8,6 +8,8 @@ from functools import cache, partial
 
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.detect.causes.explaining import explained
+from dashboard_monitor.detect.causes.windows import traced_to_days
+from dashboard_monitor.detect.days_left import DayLeft, days_left, with_its_day
 from dashboard_monitor.detect.detectors import DETECTORS, Detector, detect
 from dashboard_monitor.detect.detectors.moves import still_learning
 from dashboard_monitor.detect.edits import Rerun
@@ -18,7 +20,7 @@ from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.detect.witness import DetectionWitness
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.engines.opening import reading
-from dashboard_monitor.errors import InputError, MonitorError
+from dashboard_monitor.errors import InputError, MonitorError, UnsupportedError
 from dashboard_monitor.ledger.incidents import incidents_on, incidents_to_advance
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import last_collected, last_evaluated
@@ -76,6 +78,7 @@ class _Detection:
         self._coverage, self._now = read_coverage(ledger, days[0], days[-1]), utc_now()
         self._results: dict[date, list[Result]] = {day: [] for day in days}
         self._learning: list[Learning] = []
+        self._days_left: dict[Symptom, DayLeft] = {}
 
     def run(self) -> list[Result]:
         """Returns the flags."""
@@ -83,8 +86,7 @@ class _Detection:
         reader = TonightsReader(self._ledger, last) if self._observed else HistoryReader(self._ledger, first, last)
         dossiers = reader.read_each(dashboards_in(self._coverage.values()).values())
         incidents = self._inherited()
-        watched = {symptom.series for incident in incidents if incident.is_open for symptom in incident.symptoms}
-        self._examine(dossiers, self._nights(reader), watched)
+        self._examine(dossiers, self._nights(reader), [each for each in incidents if each.is_open])
         flags: list[Result] = []
         passes: list[Result] = []
         rows: list[Incident] = []
@@ -98,7 +100,7 @@ class _Detection:
             step = Lifecycle(witness, day, self._now, self._observed).advance(incidents, failures)
             flags += [*step.failures, *(each for each in results if each.suppressed)]
             passes += (each for each in results if each.since and not each.tripped)
-            rows += step.incidents
+            rows += (with_its_day(each, self._days_left, partial(_ask, self._project)) for each in step.incidents)
             incidents = [each for each in step.incidents if each.is_open]
         flags = [replace(flag, found_at=self._now) for flag in flags]
         if self._learning or self._ledger.select(Learning, self._days[0], self._days[-1]):
@@ -114,12 +116,16 @@ class _Detection:
         last = last_evaluated(self._ledger, self._days[0] - timedelta(days=1))
         return [each for each in incidents_on(self._ledger, last) if not each.observed] if last else []
 
-    def _examine(self, dossiers: Iterable[Dossier], nights: Sequence[Night], watched: set[Series]) -> None:
+    def _examine(self, dossiers: Iterable[Dossier], nights: Sequence[Night], still_open: Sequence[Incident]) -> None:
+        watched = {symptom.series for incident in still_open for symptom in incident.symptoms}
+        # A backfill has just read every night from today's rows, so a second look would find nothing new.
+        symptoms = [each for incident in still_open for each in incident.main_symptoms] if self._observed else []
         detectors = (*DETECTORS, *self._own_detectors())
         for dossier in dossiers:
             history = dossier.history
             for examination in (dossier.on(night, watched) for night in nights if history.nights[night.date]):
-                results = explained(examination, detect(examination, detectors))
+                results = traced_to_days(examination, explained(examination, detect(examination, detectors)))
+                self._days_left |= days_left(examination, symptoms)
                 history.record(examination.night.date, results)
                 watched.update(each.series for each in results)
                 self._results[examination.night.date] += results
@@ -204,6 +210,9 @@ def _broken_extension(night: date, name: str, error: Exception) -> Result:
 
 def _ask(project: Project, tile: Observation, sql: str, night: date) -> list[Row]:
     assert tile.definition.anatomy
+    viewer = project.settings.viewers.get(tile.series.context.viewer or "")
+    if viewer and viewer.client_id_env:  # the monitor's own rows are not those that this viewer's row filters leave
+        raise UnsupportedError("it is seen through a viewer's service principal")
     with reading(project) as warehouse:
         return Runner(warehouse, project.settings.viewed_at(night)).query(source_of(tile.definition.anatomy, sql), sql)
 
