@@ -32,6 +32,8 @@ class Needs:
     """Each table, and whether it is loaded from files."""
     schemas: Collection[str]
     """Those that it makes tables in."""
+    called: Collection[str] = ()
+    """The functions that its dashboards and tables call."""
 
 
 def attempt(check: str, probe: Callable[[], str], fix: str | None) -> Diagnosis:

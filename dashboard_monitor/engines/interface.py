@@ -79,7 +79,10 @@ class Views(Protocol):
     """A view is written in its engine's own SQL, so only the engine can read or rewrite one."""
 
     def find(self, name: str) -> View | None:
-        """None for a table, and for a name that means nothing."""
+        """None for a table, and for a name that means nothing.
+
+        A name that ends in () is a function's. If that may read a table, it counts as a view of unknown lineage.
+        """
 
     def copy(self, name: str, target: str, copies: Mapping[str, str]) -> None:
         """Make a new view, `target`, that is `name` over `copies` in place of what they stand for."""

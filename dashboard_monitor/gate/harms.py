@@ -12,7 +12,9 @@ from dashboard_monitor.dashboards.model import (
     Tile,
     default_sources,
 )
+from dashboard_monitor.engines.calls import CALL
 from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.lineage.calls import unknown_calls
 from dashboard_monitor.model.definitions import Definition
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
@@ -119,6 +121,8 @@ def _unjudged(gate: Gate, dashboards: Dashboards, error: Result) -> Harm:
     """It stands against whatever its place reads, and where that cannot be told, against all that it may read."""
     sources = default_sources(dashboards.readable, gate.project.settings)
     reads = {place: source.tables for place, source in sources.items() if isinstance(source, Source)}
+    for caller, calls in unknown_calls(dashboards.readable, gate.project.settings, gate.views.known).items():
+        reads[caller] = reads.get(caller, frozenset()) | calls
     if error.dashboard is None:
         tables = set[str]().union(*reads.values(), *(_last_read(gate, name) for name in dashboards.problems))
     elif (place := (error.dashboard, error.dataset or "")) in reads:
@@ -134,4 +138,7 @@ def _unjudged(gate: Gate, dashboards: Dashboards, error: Result) -> Harm:
 def _last_read(gate: Gate, dashboard: str) -> set[str]:
     """The tables that it has been seen to read, or all of them if it never was."""
     seen = gate.ledger.select(Definition, dashboard=dashboard)
-    return {table for definition in seen for table in definition.tables} or set(gate.medallion)
+    # A definition does not list its calls, so the functions of unknown lineage are sought in its SQL.
+    sql = " ".join(piece for definition in seen for piece in definition.sql_pieces).lower().replace("`", "")
+    calls = {name for name in gate.views.known if name.endswith(CALL) and name.rpartition(".")[2][:-1] in sql}
+    return {table for definition in seen for table in definition.tables} | calls or set(gate.medallion)

@@ -17,6 +17,7 @@ from dashboard_monitor.gate.redirect import StagedViews
 from dashboard_monitor.gate.ties import metric_ties, save_ties
 from dashboard_monitor.gate.versions import BUILT, Versions
 from dashboard_monitor.ledger.opening import project_ledger
+from dashboard_monitor.lineage.calls import dataset_calls, table_calls
 from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.lineage.tables import Medallion, declared_name, declared_tables, seen_through
 from dashboard_monitor.lineage.views import known_views, read_views
@@ -68,6 +69,8 @@ def _read_views(
         *(source.tables for source in sources if isinstance(source, Source)),
         # A parameter can choose the table, through IDENTIFIER().
         *(tile.tables for tile in compile_widgets(dashboards if settings.parameter_sets else (), settings)),
+        *dataset_calls(dashboards, settings).values(),
+        table_calls(tables),
     )
     # The gate writes these itself, so they are tables, and asking would cost a statement each.
     built = {name for name, table in tables.items() if table.is_built}

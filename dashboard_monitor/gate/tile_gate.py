@@ -22,6 +22,7 @@ from dashboard_monitor.gate.objections import AuditRecord
 from dashboard_monitor.gate.redirect import Redirected
 from dashboard_monitor.gate.unseen_nights import UnseenNights, in_words, judge_unseen_nights
 from dashboard_monitor.ledger.holds import in_force
+from dashboard_monitor.lineage.calls import unknown_calls
 from dashboard_monitor.model.gate import Build, Publication
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
@@ -77,7 +78,8 @@ def _reads(gate: Gate, tables: Collection[str], names: Collection[str]) -> bool:
 
 def may_read(gate: Gate, dashboards: Sequence[Dashboard], names: Collection[str]) -> set[str]:
     """The dashboards that have a dataset which reads these tables, or of which that cannot be told."""
-    return {
+    calling = {dashboard for dashboard, _ in unknown_calls(dashboards, gate.project.settings, gate.views.known)}
+    return calling | {
         dashboard
         for (dashboard, _), source in default_sources(dashboards, gate.project.settings).items()
         if not isinstance(source, Source) or _reads(gate, source.tables, names) or gate.lineage.unknown(source.tables)
@@ -141,7 +143,9 @@ def _result(
         outcome, notes = harms[0].outcome, _told(harms)
     else:
         sources = default_sources(dashboards.readable, gate.project.settings).values()
-        unknown = gate.lineage.unknown(name for each in sources if isinstance(each, Source) for name in each.tables)
+        named = [each.tables for each in sources if isinstance(each, Source)]
+        calls = unknown_calls(dashboards.readable, gate.project.settings, gate.views.known)
+        unknown = gate.lineage.unknown(set[str]().union(*named, *calls.values()))
         is_blind = dashboards.problems or unknown or earlier.doubts
         outcome = Outcome.PASSED if working and not is_blind else Outcome.NOT_EVALUATED
         nothing = "no widget is known to read it" if unknown else "no widget reads it"

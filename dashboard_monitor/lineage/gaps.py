@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from dashboard_monitor.lineage.calls import table_calls
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.lineage.paths import paths
 from dashboard_monitor.lineage.tables import declared_name
@@ -39,8 +40,9 @@ def bypasses(project: Project, lineage: Lineage, staged: Collection[str] = ()) -
 
 
 def blind_spots(lineage: Lineage, checked: Iterable[Collection[str]]) -> dict[str, str]:
-    """A sentence for each view in use that may read more than is known. `checked` is what the checks read."""
+    """A sentence for each view or function in use whose lineage is not known. `checked` is what the checks read."""
     used = lineage.behind(set(lineage.tables).union(*lineage.named.values(), *checked))
+    used = used.union(*lineage.calls.values(), table_calls(lineage.tables))
     return {
         name: f"The lineage of {name} is not known, so the gate cannot see through it: {why}."
         for name, why in lineage.unknown(used).items()

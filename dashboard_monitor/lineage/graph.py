@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.engines.interface import View
+from dashboard_monitor.lineage.calls import Calls, unknown_calls
 from dashboard_monitor.lineage.paths import reachable
 from dashboard_monitor.lineage.tables import Medallion, declared_name, load_medallion
 from dashboard_monitor.lineage.views import known_views
@@ -42,6 +43,8 @@ class Lineage:
         }
         self.named: dict[str, set[str]] = defaultdict(set)
         """The tables and views that each dashboard's own SQL names."""
+        self.calls: Calls = {}
+        """The functions of unknown lineage that each dataset calls."""
         self._under = {name: view.reads for name, view in self.views.items()}
         self._inputs: dict[Node, set[Node]] = defaultdict(set)
         self._readers: dict[Node, set[Node]] = defaultdict(set)
@@ -113,6 +116,8 @@ class Lineage:
 def project_lineage(project: Project, dashboards: Iterable[Dashboard]) -> Lineage:
     """As the dashboards are defined now, and the views were when last seen."""
     lineage = Lineage(load_medallion(project), known_views(project))
+    dashboards = list(dashboards)
+    lineage.calls = unknown_calls(dashboards, project.settings, lineage.views)
     for dashboard in dashboards:
         for name in dashboard.datasets:
             source = dashboard.source(name, project.settings)

@@ -57,7 +57,8 @@ class Evidence:
             if each.stage in stages and self._applies(rule, each.definition):
                 yield Place(**each.definition.names()), ARBITRARY
         for definition in self._seen(rule):
-            if (unknown := self.lineage.unknown(definition.tables)) and self._applies(rule, definition):
+            calls = self.lineage.calls.get((definition.dashboard or "", definition.dataset or ""), ())
+            if (unknown := self.lineage.unknown([*definition.tables, *calls])) and self._applies(rule, definition):
                 yield Place(**definition.names()), f"the lineage of {min(unknown)} is not known"
         for name, problem in self.unreadable.items():
             # One that was never seen could hold anything.

@@ -14,7 +14,8 @@ from dashboard_monitor.errors import MonitorError, QueryError
 from dashboard_monitor.gate.checks import read_checks
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.schema import TABLES
-from dashboard_monitor.lineage.graph import Lineage, project_lineage
+from dashboard_monitor.lineage.calls import dataset_calls, table_calls
+from dashboard_monitor.lineage.graph import project_lineage
 from dashboard_monitor.lineage.tables import Medallion, declared_name, load_medallion
 from dashboard_monitor.lineage.views import known_views
 from dashboard_monitor.model.runs import Outcome, StageRun
@@ -53,7 +54,7 @@ def examine(project: Project) -> list[Diagnosis]:
         dashboards = Dashboards()
         diagnoses.append(Diagnosis("dashboards", Outcome.ERROR, str(error), fix_for(error)))
     if databricks:
-        diagnoses += workspace_doctor.rights(databricks, _needs(project, project_lineage(project, dashboards.readable)))
+        diagnoses += workspace_doctor.rights(databricks, _needs(project, dashboards.readable))
         if copied := _copied(medallion, known_views(project)):
             diagnoses.append(workspace_doctor.policies(databricks, copied))
     return diagnoses
@@ -69,7 +70,8 @@ def _copied(medallion: Medallion, views: Collection[str]) -> set[str]:
     }
 
 
-def _needs(project: Project, lineage: Lineage) -> Needs:
+def _needs(project: Project, dashboards: list[Dashboard]) -> Needs:
+    lineage = project_lineage(project, dashboards)
     tables, ledger = lineage.tables, project.settings.ledger_place
     written = {name: table.spec.files is not None for name, table in tables.items() if table.is_built}
     if isinstance(ledger, str):
@@ -77,7 +79,10 @@ def _needs(project: Project, lineage: Lineage) -> Needs:
     if project.settings.status_table:
         written[project.settings.status_table] = False
     read = {*tables, *(name for table in tables.values() for name in table.upstream)}.union(*lineage.joins().values())
-    return Needs(read, written, [project.settings.staging_schema] if any(t.is_staged for t in tables.values()) else [])
+    schemas = [project.settings.staging_schema] if any(table.is_staged for table in tables.values()) else []
+    return Needs(
+        read, written, schemas, table_calls(tables).union(*dataset_calls(dashboards, project.settings).values())
+    )
 
 
 def _query(project: Project) -> str:

@@ -1,5 +1,6 @@
 """A dataset with its parameters bound: the rows that tiles and profiles are computed from."""
 
+import re
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
@@ -7,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from sqlglot import exp
 
+from dashboard_monitor.engines.calls import own_calls
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Session
 from dashboard_monitor.queries.scripts import reduce_script
 from dashboard_monitor.sql import clock
@@ -34,6 +36,10 @@ class Source:
     viewers: tuple[Viewer, ...] = field(default=(), compare=False, repr=False)
     """Everyone for whom the same SQL is run."""
     tables: frozenset[str] = field(default=frozenset(), compare=False)
+    calls: frozenset[str] = field(default=frozenset(), compare=False)
+    """The functions that it calls, other than those built in. Any tables that they read are not in `tables`."""
+    namespace: Namespace = field(default=Namespace(), compare=False, repr=False)
+    """Where the names of functions are looked up."""
     columns_named: frozenset[str] = field(default=frozenset(), compare=False)
     is_ordered: bool = field(default=False, compare=False)
     order_by: str | None = field(default=None, compare=False)
@@ -54,7 +60,8 @@ class Source:
 
     def with_columns(self, columns: dict[str, str]) -> "Source":
         added = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
-        return replace(self, sql=f"SELECT *, {added} FROM (\n{self.sql}\n)", asset=None)
+        calls = self.calls.union(*(own_calls(parse(sql), self.namespace) for sql in columns.values()))
+        return replace(self, sql=f"SELECT *, {added} FROM (\n{self.sql}\n)", asset=None, calls=calls)
 
     def bind_viewer(self, sql: str) -> str:
         return bind_viewer(sql, self.viewer) if self.viewer else sql
@@ -76,11 +83,13 @@ class Source:
 @lru_cache(maxsize=2048)
 def compile_source(script: str, namespace: Namespace) -> Source:
     sql, session = reduce_script(script, namespace)
-    tree = parse(sql)
+    tree, last = parse(sql), _last_namespace(script, namespace)
     return Source(
         sql,
         session,
         tables=frozenset(map(table_name, stored_tables(tree))),
+        calls=frozenset(own_calls(tree, last)),
+        namespace=last,
         columns_named=frozenset(name.lower() for name in tree.named_selects)
         if isinstance(tree, exp.Query)
         else frozenset(),
@@ -90,6 +99,15 @@ def compile_source(script: str, namespace: Namespace) -> Source:
         depends_on_viewer=depends_on_viewer(tree),
         is_top_n=_is_top_n(tree),
     )
+
+
+def _last_namespace(script: str, namespace: Namespace) -> Namespace:
+    """After any USE. It is where one more statement would find a table."""
+    if not re.search(r"\bUSE\b", script, re.IGNORECASE):
+        return namespace
+    sql, _ = reduce_script(f"{script}\n;SELECT * FROM {DATASET}", namespace)
+    table = next(each for each in stored_tables(parse(sql)) if each.name == DATASET)
+    return Namespace(table.catalog or None, table.db or None)
 
 
 def depends_on_viewer(tree: exp.Expr) -> bool:

@@ -2,10 +2,11 @@
 
 import pytest
 
+from dashboard_monitor.ledger.nights import gate_results
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import MONDAY, TUESDAY
 
-from .stand_in.objects import function_entry, view_entry
+from .stand_in.objects import USER, function_entry, view_entry
 
 METRICS = """
 CREATE VIEW IF NOT EXISTS gold.metrics WITH METRICS LANGUAGE YAML AS $$
@@ -96,3 +97,82 @@ def test_a_function_is_found_by_its_bare_name(workspace, warehouse, functions, i
     if is_listed:
         workspace.access.details["main.gold.v"] = view_entry("SELECT total() AS paid", "main.gold.total()")
     assert warehouse.views.find("gold.v").unknown.startswith("it reads main.gold.c through")
+
+
+@pytest.fixture
+def capped(workspace, remote, functions):
+    """A cap of 100, and a load of 2,000 for the table that `gold.total()` reads."""
+    workspace.table("silver.c", "SELECT 1 AS id, 2000 AS amount")
+    remote.configure(tables={"gold.c": {"sql": "SELECT * FROM silver.c"}}, ledger="ledger.duckdb")
+    remote.rules("alert_rules", {"rules": [{"name": "cap", "type": "ANOMALY", "max": 100, "blocking": True}]})
+
+
+@pytest.mark.parametrize(
+    "dataset",
+    [
+        data("SELECT gold.total() AS paid FROM gold.c"),
+        data("SELECT gold.total() AS paid"),
+        data("SELECT amount AS paid FROM gold.every_row()"),
+        data("SELECT * FROM gold.c", calculations={"paid": "id * gold.total()"}),
+    ],
+    ids=["beside_the_table", "alone", "table_function", "calculation"],
+)
+def test_a_function_that_a_dataset_calls_cannot_slip_past_a_blocking_rule(workspace, remote, capped, dataset):
+    body = "SELECT * FROM gold.c"
+    workspace.sql(f"CREATE FUNCTION IF NOT EXISTS gold.every_row() RETURNS TABLE (id INT, amount INT) RETURN {body}")
+    workspace.access.details["main.gold.every_row"] = function_entry(body, "main.gold.c")
+    remote.dashboard(board(dataset, tile("SUM(paid)")))
+    held = remote.publish(MONDAY)
+    assert workspace.sql("SELECT amount FROM gold.c") == [["10"]]
+    assert "() is not known" in held["gold.c"]
+
+
+def test_a_function_that_reads_no_table_changes_nothing_and_costs_no_statement(workspace, remote, capped):
+    remote.dashboard(board(data("SELECT amount * gold.plain() + 0 * hash(id) AS paid FROM gold.c"), tile("SUM(paid)")))
+    assert "would go from 10 to 2,000" in remote.publish(MONDAY)["gold.c"]
+    workspace.table("silver.c", "SELECT 1 AS id, 20 AS amount")
+    assert remote.publish(TUESDAY) == {}
+    assert tile_gate(remote, TUESDAY) == ("passed", "1 of 1 widget computed")
+    assert not [each for each in workspace.warehouse.sent("AS JSON") if "plain" in str(each)]
+
+
+def test_with_no_blocking_rule_a_function_leaves_the_tile_gate_not_evaluated(workspace, remote, capped):
+    remote.rules("alert_rules", {"rules": []})
+    remote.dashboard(board(data("SELECT gold.nested() AS paid FROM gold.c"), tile("SUM(paid)")))
+    assert remote.publish(MONDAY) == {}
+    said = "1 of 1 widget computed; the lineage of gold.nested() is not known"
+    assert tile_gate(remote, MONDAY) == ("not_evaluated", said)
+
+
+def test_a_dashboard_that_can_no_longer_be_read_may_still_call_its_function(workspace, remote, capped):
+    path = remote.dashboard(board(data("SELECT gold.total() AS paid FROM silver.c"), tile("SUM(paid)")))
+    remote("run", "--date", MONDAY)
+    path.write_text("{")
+    assert "it cannot be read" in remote.publish(TUESDAY)["gold.c"]
+
+
+def test_status_lists_the_functions_of_datasets_and_of_tables(workspace, remote, functions):
+    remote.configure(tables={"gold.d": {"sql": "SELECT gold.total() + gold.plain() AS n"}}, ledger="ledger.duckdb")
+    remote.dashboard(board(data("SELECT gold.nested() AS paid"), tile("SUM(paid)")))
+    found = {each["subject"]: each["message"] for each in remote("status", "--json").json if each["kind"] == "lineage"}
+    assert sorted(found) == ["gold.nested()", "gold.total()"]
+    assert "it reads main.gold.c through main.gold.total()" in found["gold.nested()"]
+
+
+def test_doctor_asks_for_execute_on_the_functions_of_datasets_and_views(workspace, remote, functions):
+    workspace.sql("CREATE VIEW IF NOT EXISTS gold.v AS SELECT gold.total() AS paid")
+    workspace.access.details["main.gold.v"] = view_entry("SELECT gold.total() AS paid", "main.gold.total()")
+    remote.configure(ledger="ledger.duckdb")
+    remote.dashboard(board(data("SELECT paid * gold.plain() + hash(paid) AS paid FROM gold.v"), tile("SUM(paid)")))
+    workspace.access.grants = {"main": ["USE_CATALOG"], "main.gold": ["USE_SCHEMA", "SELECT"]}
+    (grants,) = (row for row in remote("doctor", "--json").json if row["check"] == "grants")
+    assert grants["fix"].splitlines() == [
+        f"GRANT EXECUTE ON FUNCTION `main`.`gold`.`{name}` TO `{USER}`;" for name in ("plain", "total")
+    ]
+    workspace.access.grants["main.gold"] += ["EXECUTE"]
+    assert remote("doctor").code == 0
+
+
+def tile_gate(folder, night):
+    (found,) = (each for each in gate_results(folder.ledger, night) if each.rule == "tile_gate")
+    return found.outcome, found.message

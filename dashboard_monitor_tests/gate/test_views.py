@@ -3,6 +3,8 @@ import pytest
 
 from dashboard_monitor import build_definitions
 from dashboard_monitor.engines.opening import writing
+from dashboard_monitor.queries.sources import compile_source
+from dashboard_monitor.sql.names import Namespace
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import BETTER, CLAIMS, GOOD, GOOD_TOTALS, MONDAY, REPEATED, TUESDAY
 
@@ -132,3 +134,40 @@ def test_a_publish_from_a_view_answers_to_the_tables_far_behind_it(lake):
     views(lake, staged="FROM silver.b")
     finished = lake.folder("publish", "gold.c", "--from", "r.staged", "--date", MONDAY)
     assert finished.code == 1 and "unique_id on silver.claims failed" in finished.err
+
+
+@pytest.mark.parametrize("sql", ["SELECT total() AS amount", "SELECT * FROM recent()"])
+def test_a_macro_that_a_dataset_calls_cannot_slip_past_a_blocking_rule(lake, sql):
+    lake.night(MONDAY, GOOD)
+    lake.folder.sql("CREATE MACRO recent() AS TABLE FROM gold.totals")
+    lake.folder.sql("CREATE MACRO total() AS (SELECT sum(amount) FROM gold.totals)")
+    datasets = [data(sql), data("SELECT * FROM gold.totals", name="plain")]
+    lake.folder.dashboard(board(datasets, tile("SUM(amount)"), tile("COUNT(1)", "n", on="plain")))
+    lake.folder.rules("alert_rules", {"rules": [CAP]})
+    assert "rule cap cannot be evaluated" in lake.night(TUESDAY, HUGE)["gold.totals"]
+
+
+def test_a_macro_that_reads_no_table_leaves_lineage_known(lake):
+    lake.night(MONDAY, GOOD)
+    lake.folder.sql("CREATE MACRO twice(x) AS 2 * x")
+    lake.folder.dashboard(board(data("SELECT twice(1) AS amount"), tile("SUM(amount)")))
+    lake.folder.rules("alert_rules", {"rules": [CAP]})
+    assert lake.night(TUESDAY, HUGE) == {} and concerns(lake, "lineage") == []
+
+
+@pytest.mark.parametrize(
+    ("sql", "namespace", "calls"),
+    [
+        ("SELECT abs(a), hash(a), MEASURE(b), struct(a) FROM t, explode(c) GROUP BY cube(a)", Namespace(), set()),
+        ("SELECT `Gold`.Sum(a).b, convert(a)", Namespace(), {"gold.sum()", "default.convert()"}),
+        (
+            "SELECT f(), s.g() FROM x.y.h(), LATERAL s.i(a)",
+            Namespace("c", "d"),
+            {"c.d.f()", "c.s.g()", "x.y.h()", "c.s.i()"},
+        ),
+        ("USE CATALOG c; USE d; SELECT * FROM f(); -- the end", Namespace("x", "y"), {"c.d.f()"}),
+        ("CREATE TEMPORARY FUNCTION f() RETURNS INT RETURN s.g(); SELECT f()", Namespace(), {"s.g()"}),
+    ],
+)
+def test_a_dataset_knows_the_functions_that_it_calls(sql, namespace, calls):
+    assert compile_source(sql, namespace).calls == calls

@@ -3,9 +3,18 @@
 from collections.abc import Collection, Iterator
 from functools import partial
 
+from dashboard_monitor.engines.databricks.catalog import dependencies
+from dashboard_monitor.engines.databricks.functions import reached, view_entry
 from dashboard_monitor.engines.databricks.grants import Grants
 from dashboard_monitor.engines.databricks.policies import EXEMPTING, policies_on
-from dashboard_monitor.engines.databricks.workspace import ENTITLING, SCOPING, asking, host_of, workspace_client
+from dashboard_monitor.engines.databricks.workspace import (
+    ENTITLING,
+    SCOPING,
+    ForbiddenError,
+    asking,
+    host_of,
+    workspace_client,
+)
 from dashboard_monitor.engines.diagnosis import Diagnosis, Needs, attempt, fix_for
 from dashboard_monitor.errors import EngineError, MonitorError
 from dashboard_monitor.model.runs import Outcome
@@ -115,6 +124,11 @@ def _lacking(grants: Grants, settings: DatabricksSettings, needs: Needs) -> Iter
     for name in sorted({settings.full_name(name) for name in needs.read if "." in name} - written.keys()):
         if not name.startswith(_WITHOUT_UNITY_CATALOG):
             yield from grants.to_read(name)
+    entries = (view_entry(settings, name) for name in needs.read if "." in name)
+    in_views = [each for entry in entries for each in dependencies(entry, "function")]
+    for name, answer in reached(settings, [*needs.called, *in_views]):
+        if isinstance(answer, ForbiddenError):
+            yield from grants.to_call(name)
     for name, is_from_files in written.items():
         yield from grants.to_write(name, *(["CREATE_VOLUME"] if is_from_files else []))
     for schema in needs.schemas:

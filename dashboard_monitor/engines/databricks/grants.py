@@ -41,6 +41,13 @@ class Grants:
     def to_read(self, table: str) -> list[str]:
         return self._to_enter(_parent(table)) + self._lacking(table, "SELECT")
 
+    def to_call(self, function: str) -> list[str]:
+        """For a function that the catalog refused to describe. In a schema that is closed, it may not exist."""
+        if entering := self._to_enter(_parent(function)):
+            self.met_hidden = True
+            return entering
+        return [f"GRANT EXECUTE ON FUNCTION {dotted(function)} TO {identifier(self.principal)};"]
+
     def to_write(self, table: str, *on_schema: str) -> list[str]:
         """Whoever creates a table or schema owns it, and needs nothing more."""
         schema = _parent(table)

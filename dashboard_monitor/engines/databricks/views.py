@@ -11,7 +11,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from sqlglot import exp
 
-from dashboard_monitor.engines.databricks.functions import hidden_reads
+from dashboard_monitor.engines.calls import CALL
+from dashboard_monitor.engines.databricks.functions import hidden_reads, reads_inside
 from dashboard_monitor.engines.databricks.quoting import dotted
 from dashboard_monitor.engines.databricks.statements import NoSuchTableError, Statements
 from dashboard_monitor.engines.interface import View
@@ -33,6 +34,9 @@ class DatabricksViews:
         """The view that each copy made here stands for."""
 
     def find(self, name: str) -> View | None:
+        if name.endswith(CALL):
+            why = reads_inside(self._statements.settings, [name])
+            return View(unknown=why) if why else None
         if not _NAME.fullmatch(name):  # the path of some files
             return None
         trees: list[exp.Expr] = []

@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 
+from dashboard_monitor.engines.calls import CALL
 from dashboard_monitor.engines.duckdb.files import HOME_CATALOG
 from dashboard_monitor.engines.interface import View
 from dashboard_monitor.errors import QueryError, UnsupportedError
@@ -36,6 +37,8 @@ class DuckDBViews:
         self._changed = changed
 
     def find(self, name: str) -> View | None:
+        if name.endswith(CALL):
+            return self._macro(name.removesuffix(CALL).rpartition(".")[2])
         path = self._path(name)
         if (creation := self._relations.get(path)) is None:
             return None
@@ -106,6 +109,12 @@ class DuckDBViews:
         places = [(view[0], schema), (schema, "main")] if schema else [view[:2], (view[0], "main")]
         candidates = [(*place, name) for place in places]
         return next((each for each in candidates if each in self._relations), candidates[0])
+
+    def _macro(self, name: str) -> View | None:
+        try:
+            return View(unknown=f"it reads tables through {name}()") if self._reads_tables(name) else None
+        except QueryError as error:
+            return View(unknown=str(error))
 
     def _reads_tables(self, function: str, within: tuple[str, ...] = ()) -> bool:
         bodies = [self._parse(sql) for name, sql in self._macros if name == function and name not in within]
