@@ -18,9 +18,10 @@ from dashboard_monitor.dashboards.model import (
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.harms import Harm, WidgetKey, broken_widgets, harms_of
+from dashboard_monitor.gate.last_shown import in_words
 from dashboard_monitor.gate.objections import AuditRecord
 from dashboard_monitor.gate.redirect import Redirected
-from dashboard_monitor.gate.unseen_nights import UnseenNights, in_words, judge_unseen_nights
+from dashboard_monitor.gate.unseen_nights import UnseenNights, judge_unseen_nights
 from dashboard_monitor.ledger.holds import in_force
 from dashboard_monitor.lineage.calls import unknown_calls
 from dashboard_monitor.model.gate import Build, Publication

@@ -6,8 +6,7 @@ from datetime import date
 
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.gate import Gate
-from dashboard_monitor.gate.last_shown import MOST_NIGHTS, last_shown, nights_held
-from dashboard_monitor.gate.last_shown import in_words as in_words
+from dashboard_monitor.gate.last_shown import MOST_NIGHTS, in_words, last_shown, nights_held
 from dashboard_monitor.model.gate import Build
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.periods import DAY
