@@ -11,6 +11,7 @@ from dashboard_monitor.gate.empty_scope import without_rows, without_values
 from dashboard_monitor.gate.released_offenders import unless_released
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
+from dashboard_monitor.model.wording import listed
 from dashboard_monitor.sql.names import quote_dotted
 
 _EVERY_ROW = "COUNT_IF(TRUE)"
@@ -70,7 +71,11 @@ def _count(table: TableUnderCheck, check: Check, aggregate: str) -> int:
 
 
 def _unless_blind(table: TableUnderCheck, check: Check, result: Result) -> Result:
-    """A check that had nothing to judge has not passed."""
+    """A check that had nothing to judge, or that may have judged other rows than the staged ones, has not passed."""
+    gate = table.gate
+    if table.copies and (unknown := gate.lineage.unknown(check.other_tables(gate.project.settings.variables))):
+        why = f"it may have read the published rows, as the lineage of {listed(list(unknown))} is not known"
+        return replace(result, outcome=Outcome.NOT_EVALUATED, message=why)
     if check.options.where and not check.counts_rows and not _count(table, check, check.count_in_scope):
         return without_rows(table, check, result)
     if (values := check.count_of_values) and not _count(table, check, values):

@@ -147,6 +147,16 @@ def test_a_macro_that_a_dataset_calls_cannot_slip_past_a_blocking_rule(lake, sql
     assert "rule cap cannot be evaluated" in lake.night(TUESDAY, HUGE)["gold.totals"]
 
 
+@pytest.mark.parametrize("sql", ["SELECT * FROM r.v WHERE amount > 100", "SELECT * FROM recent() WHERE amount > 100"])
+def test_a_check_that_may_have_read_the_published_rows_has_not_passed(lake, sql):
+    lake.night(MONDAY, GOOD)
+    lake.folder.sql("CREATE MACRO recent() AS TABLE FROM gold.totals")
+    views(lake, v="FROM recent()")
+    lake.declare(CLAIMS | {"gold.totals": CLAIMS["gold.totals"] | {"checks": [{"sql": sql, "name": "small"}]}})
+    lake.night(TUESDAY, HUGE)
+    assert lake.verdict(TUESDAY, "small").outcome != "passed" and concerns(lake, "lineage")
+
+
 def test_a_macro_that_reads_no_table_leaves_lineage_known(lake):
     lake.night(MONDAY, GOOD)
     lake.folder.sql("CREATE MACRO twice(x) AS 2 * x")

@@ -38,6 +38,7 @@ class Sql(OffenderCheck):
 
     def other_tables(self, variables: Mapping[str, str]) -> Iterable[str]:
         try:
-            return night_sql(fill(self.sql, variables), date.max).tables
+            source = night_sql(fill(self.sql, variables), date.max)
         except QueryError:  # the check says so when it runs, and the others still do
             return ()
+        return source.tables | source.calls
