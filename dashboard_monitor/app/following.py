@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 PATIENCE_SECONDS = 2.0
 """A task that ends this soon shows its result with no page in between."""
+RELOAD_SECONDS = 1
 
 
 def follow(visit: Visit, task: Task[T] | None, show: Callable[[Form, T | None], Response], if_lost: str) -> Response:
@@ -22,7 +23,7 @@ def follow(visit: Visit, task: Task[T] | None, show: Callable[[Form, T | None], 
         raise HTTPException(404, f"The app has restarted, or no longer remembers this. {if_lost}")
     if not task.ends_within(PATIENCE_SECONDS):
         response = visit.show("task.html", 202, task=task)
-        response.headers["Refresh"] = "1"
+        response.headers["Refresh"] = str(RELOAD_SECONDS)
         return response
     form, result = deepcopy(task.form), None
     with form.attempt():

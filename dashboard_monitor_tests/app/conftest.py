@@ -3,6 +3,8 @@ import os
 import re
 import shutil
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date, timedelta
@@ -35,6 +37,21 @@ def words(response, within=None):
     if within:
         page = re.search(rf'<(\w+)[^>]* id="{re.escape(within)}"[^>]*>(.*?)</\1>', page, re.DOTALL)[2]
     return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page)).split())
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def answer(page, button, reason):
+    page.get_by_label("Reason").fill(reason)
+    press(page, button)
+
+
+def publish(lake, night, rows):
+    """Dagster needs a thread with no event loop, and the browser's runs on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(lake.night, night, rows).result()
 
 
 def rules_of(folder):
@@ -92,6 +109,27 @@ def start(empty_folder):
 @pytest.fixture
 def web(start):
     return start()
+
+
+@pytest.fixture
+def slowed(monkeypatch):
+    """Keeps a page's real work waiting until `go` is set, and counts its calls."""
+    monkeypatch.setattr("dashboard_monitor.app.following.PATIENCE_SECONDS", 0.05)
+    go = threading.Event()
+
+    def slow(page, name):
+        real, calls = getattr(page, name), []
+
+        def waiting(*arguments, **options):
+            calls.append(arguments)
+            go.wait(30)
+            return real(*arguments, **options)
+
+        monkeypatch.setattr(page, name, waiting)
+        return go, calls
+
+    yield slow
+    go.set()
 
 
 @pytest.fixture(scope="module")

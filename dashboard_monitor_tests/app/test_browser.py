@@ -3,10 +3,13 @@
 import json
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
-from dashboard_monitor_tests.app.conftest import COMMAND, LAST, TRIPLE_TEXAS, rules_of
+from dashboard_monitor.app.pages import releases
+from dashboard_monitor_tests.app.conftest import COMMAND, LAST, TRIPLE_TEXAS, answer, publish, rules_of
 from dashboard_monitor_tests.app.test_pages import CLAIMS_PAGES, PAGES, incident_page
+from dashboard_monitor_tests.gate.conftest import CLAIMS, MONDAY, REPEATED, Lake
 
 
 def test_an_edited_rule_and_a_new_suppression_change_the_next_night(monitor, page, monkeypatch):
@@ -60,16 +63,57 @@ def test_saving_a_form_untouched_changes_no_rule(monitor, page):
         expect(page.get_by_role("status")).to_have_text(f"{name} is unchanged.")
 
 
-def test_every_page_fits_a_phone_names_its_fields_and_loads_only_its_own_files(monitor, page, web):
+@pytest.fixture
+def check_on_a_phone(page, web):
+    """The page that is open must fit, name its fields, and have loaded only the app's own files."""
     asked, complaints = [], []
     page.on("request", lambda request: asked.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
     page.set_viewport_size({"width": 360, "height": 740})
-    for path in (*PAGES, *CLAIMS_PAGES, incident_page(monitor)):
-        page.goto(path)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+
+    def check():
+        page.wait_for_load_state()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
         unnamed = "fields => fields.filter(field => !field.labels.length && !field.ariaLabel).map(field => field.name)"
-        assert page.locator("input:not([type=hidden]), select").evaluate_all(unnamed) == [], path
+        assert page.locator("input:not([type=hidden]), select").evaluate_all(unnamed) == [], page.url
         page.keyboard.press("Tab")
         expect(page.get_by_role("link", name="Skip to the content")).to_be_focused()
-    assert complaints == [] and all(url.startswith(str(web.base_url)) for url in asked)
+        assert complaints == [] and all(url.startswith(str(web.base_url)) for url in asked)
+
+    return check
+
+
+def test_every_page_of_a_monitored_project_fits_a_phone(monitor, page, check_on_a_phone):
+    for path in (*PAGES, *CLAIMS_PAGES, incident_page(monitor)):
+        page.goto(path)
+        check_on_a_phone()
+
+
+def test_every_page_from_a_first_nights_hold_to_its_end_fits_a_phone(
+    empty_folder, page, check_on_a_phone, slowed, monkeypatch
+):
+    def is_headed(heading):
+        expect(page.get_by_role("heading", level=1)).to_contain_text(heading)
+        check_on_a_phone()
+
+    monkeypatch.setattr("dashboard_monitor.app.following.RELOAD_SECONDS", 600)
+    lake, table = Lake(empty_folder), "gold.totals_by_state_and_provider_for_the_board"
+    lake.declare({"silver.claims": CLAIMS["silver.claims"], table: CLAIMS["gold.totals"]}, end_date=MONDAY)
+    publish(lake, MONDAY, REPEATED)
+    go, _ = slowed(releases, "release_hold")
+    page.goto("/")
+    is_headed("No night has been evaluated yet")
+    page.get_by_role("link", name=table).click()
+    is_headed("Holds")
+    page.get_by_role("link", name="Release or close").click()
+    is_headed(f"Release {table}")
+    review = page.url
+    answer(page, "Close without publishing", "The feed is being sent again")
+    is_headed(f"Closing the hold on {table}")
+
+    monkeypatch.setattr("dashboard_monitor.app.following.PATIENCE_SECONDS", 50)
+    go.set()
+    page.get_by_role("link", name="Look again now").click()
+    expect(page.get_by_role("status")).to_contain_text("Closed the hold")
+    page.goto(review)
+    is_headed(f"{table} is not held any more")

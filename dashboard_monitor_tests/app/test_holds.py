@@ -14,7 +14,7 @@ from dashboard_monitor.model.gate import HoldChange, HoldEvent
 from dashboard_monitor.model.incidents import Incident
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.orchestration.naming import REPLAY_JOB
-from dashboard_monitor_tests.app.conftest import ME, words
+from dashboard_monitor_tests.app.conftest import ME, answer, press, publish, words
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.conftest import Folder
 from dashboard_monitor_tests.gate.conftest import GOOD, MONDAY, REPEATED, TUESDAY, WEDNESDAY, Lake
@@ -60,7 +60,7 @@ def decision(page, action="publish"):
     return {"table": table, "seen": seen, "reason": "Known", "action": action}
 
 
-def test_a_hold_shows_every_cause_and_is_acknowledged_once(lake, page, web, double_click):
+def test_a_hold_shows_every_cause_and_is_acknowledged_once(lake, page, browse, double_click):
     page.goto("/holds")
     hold = page.locator("[id='gold.totals']")
     expect(hold.locator(".cause")).to_contain_text(["on silver.claims failed", "on silver.rates failed"])
@@ -73,19 +73,28 @@ def test_a_hold_shows_every_cause_and_is_acknowledged_once(lake, page, web, doub
     incidents = hold.locator("a[href^='/incidents/']").all_inner_texts()
     assert sorted(each.incident for each in lake.folder.ledger.select(Acknowledgement)) == sorted(incidents)
     for incident in incidents:
-        text = words(web.get(f"/incidents/{incident}"))
+        text = words(browse(f"/incidents/{incident}"))
         assert "on silver.claims failed" in text and "on silver.rates failed" in text and "Asked the feed" in text
 
-    line = words(web.get("/"), "attention")
+    line = words(browse("/"), "attention")
     assert re.search(
         "gold.totals, since the night of 2026-03-10 Overdue Acknowledged .*silver.claims failed.*silver.rates failed"
         ".* Owned by claims-team. Due 2026-03-11 08:00 UTC",
         line,
     )
-    assert "Billed main · 2026-03-10 35 Held Last judged 35 on 2026-03-09" in words(web.get("/"))
-    lineage = words(web.get("/widget?id=claims/main/billed"), "lineage")
+    assert "Billed main · 2026-03-10 35 Held Last judged 35 on 2026-03-09" in words(browse("/"))
+    lineage = words(browse("/widget?id=claims/main/billed"), "lineage")
     assert "gold.totals Gold Held From silver.claims, silver.rates. Last published for 2026-03-09." in lineage
     assert "silver.rates Silver 1 of 2 checks passed. not_null" in lineage
+
+
+def test_a_hold_is_acknowledged_on_its_incidents_page(lake, page):
+    page.goto("/holds")
+    page.locator("[id='gold.caps'] a[href^='/incidents/']").click()
+    expect(page.locator(".hold .cause")).to_contain_text("on gold.caps failed")
+    answer(page, "Acknowledge", "Asked finance")
+    expect(page.locator(".hold header")).to_contain_text("Acknowledged")
+    assert [each.reason for each in lake.folder.ledger.select(Acknowledgement)] == ["Asked finance"]
 
 
 def test_a_hold_that_no_check_explains_says_why_and_keeps_its_earlier_reasons(lake, web):
@@ -96,7 +105,7 @@ def test_a_hold_that_no_check_explains_says_why_and_keeps_its_earlier_reasons(la
     assert "The first failing rows" not in text
 
 
-def test_a_release_shows_what_it_breaks_first_and_the_values_follow_it(lake, page, web, double_click):
+def test_a_release_shows_what_it_breaks_first_and_the_values_follow_it(lake, page, browse, double_click):
     page.goto("/holds")
     page.get_by_role("link", name="Release or close gold.totals").click()
     expect(page.locator("#breaks")).to_contain_text("have not been tried on these rows yet")
@@ -114,24 +123,42 @@ def test_a_release_shows_what_it_breaks_first_and_the_values_follow_it(lake, pag
     page.goto("/dashboard?name=claims")
     expect(page.locator(".tile")).to_contain_text(["37", "No value Error"], use_inner_text=True)
     expect(page.locator("main")).not_to_contain_text("Held")
-    assert "Released table gold.totals Known" in words(web.get("/history"))
+    assert "Released table gold.totals Known" in words(browse("/history"))
 
 
-def test_staged_rows_can_be_tried_and_closing_their_hold_is_no_release(lake, web, browse):
-    review = browse("/holds/release?table=gold.caps")
-    assert "Show what each widget would become" in words(review)
-    assert "limits Cap 5 on 2026-03-09 50" in words(web.post("/holds/try", data=decision(review)), "breaks")
-    assert "no rows to try" in words(web.post("/holds/try", data=decision(browse(RELEASE))))
-    browse("/holds")
+def test_staged_rows_can_be_tried_and_closing_their_hold_is_no_release(lake, page, browse):
+    page.goto("/holds")
+    page.get_by_role("link", name="Release or close gold.caps").click()
+    press(page, "Show what each widget would become")
+    expect(page.locator("#breaks tr").last).to_have_text("limits Cap 5 on 2026-03-09 50", use_inner_text=True)
 
-    closed = web.post("/holds/release", data=decision(review, "discard"))
-    assert "Closed the hold on gold.caps without publishing" in words(closed) and lake.rows("gold.caps") == [(5,)]
-    assert f"gold.caps: closed without publishing by {ME} Known" in words(closed, "decisions")
+    answer(page, "Close without publishing", "Known")
+    expect(page.get_by_role("status")).to_contain_text("Closed the hold on gold.caps without publishing")
+    expect(page.locator("#decisions")).to_contain_text(f"gold.caps: closed without publishing by {ME}")
+    assert lake.rows("gold.caps") == [(5,)]
     assert "Closed without publishing table gold.caps" in words(browse("/history"))
     endings = {(row.ending.kind, row.ending.sentence) for row in lake.folder.ledger.select(Incident) if row.ending}
     assert endings == {("closed", f"Closed without publishing by {ME}: Known")}
     assert "Cap main · 2026-03-10 5 Not evaluated Last judged 5 on 2026-03-09" in words(browse("/"))
-    assert "is not held any more" in words(browse("/holds/release?table=gold.caps"))
+
+
+def test_a_table_that_was_not_built_has_no_rows_to_try(lake, web):
+    assert "Show what each widget would become" not in words(review := web.get(RELEASE))
+    assert "no rows to try" in words(web.post("/holds/try", data=decision(review)))
+
+
+def test_a_table_that_is_not_held_says_how_its_last_hold_ended(lake, web):
+    def said(table):
+        return words(web.get(f"/holds/release?table={table}"))
+
+    assert "silver.claims is not held The gate has never held it. That does not mean" in said("silver.claims")
+    web.post("/holds/release", data=decision(web.get("/holds/release?table=gold.caps"), "discard"))
+    assert f"is not held any more gold.caps: closed without publishing by {ME} Known" in said("gold.caps")
+    for notes in ("(60)", "(6)"):
+        lake.load("silver.notes", notes, "note")
+        publish(lake, TUESDAY, GOOD)
+    assert "any more Its last hold ended when it passed its checks for the night of 2026-03-10" in said("gold.caps")
+    assert "closed without" not in said("gold.caps")
 
 
 def test_a_release_needs_a_reason_a_choice_and_the_latest_failure(lake, web):

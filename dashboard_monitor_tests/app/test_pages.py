@@ -5,6 +5,8 @@ import re
 from datetime import date, datetime, timedelta
 from unittest.mock import patch
 
+from playwright.sync_api import expect
+
 from dashboard_monitor.alerts.notices import Alert
 from dashboard_monitor.alerts.outbox.store import open_outbox
 from dashboard_monitor.alerts.outbox.tables import notices
@@ -15,7 +17,7 @@ from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.night.hindsight import BandedValue
 from dashboard_monitor.project.rules import Rule
-from dashboard_monitor_tests.app.conftest import CLAIM_COUNT, LAST, ME, NOISE, TRIPLE_TEXAS, words
+from dashboard_monitor_tests.app.conftest import CLAIM_COUNT, LAST, ME, NOISE, TRIPLE_TEXAS, answer, words
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.monitor import BILLED, YESTERDAY
 
@@ -163,17 +165,20 @@ def test_charts_leave_gaps_and_take_flat_or_empty_series():
     assert flat.flagged == [(100, 100, "2026-03-01: 0")]
 
 
-def test_a_one_off_is_accepted_and_taken_back_and_each_night_keeps_its_evidence(monitor, web, browse):
+def test_a_one_off_is_accepted_and_taken_back_and_each_night_keeps_its_evidence(monitor, page, browse):
     path = incident_page(monitor)
     monitor.spoil("UPDATE gold.daily SET amount = amount * 1.4 WHERE TONIGHT")
     monitor.next()
-    story = words(browse(path), "story")
-    assert re.search("2026-03-10 High claims: Billed is 18,000.* 2026-03-11 High claims: Billed is 16,800", story)
-    assert "Night 2026-03-10 Value 18,000" in words(browse(path), "evidence")
-    assert "Night 2026-03-11 Value 16,800" in words(browse(f"{path}?night={monitor.night}"), "evidence")
     assert "Opened 2026-03-10 . On 2026-03-11 : claims: Billed is 16,800" in words(browse("/"), "attention")
-    assert "Accepted as a one-off by" in words(web.post(path, data={"action": "one-off", "reason": "A sale"}))
-    assert "is open again" in words(web.post(path, data={"action": "undo", "reason": "A bug"}))
+    story = words(opened := browse(path), "story")
+    assert re.search("2026-03-10 High claims: Billed is 18,000.* 2026-03-11 High claims: Billed is 16,800", story)
+    assert "Night 2026-03-10 Value 18,000" in words(opened, "evidence")
+    page.locator("#story").get_by_role("link", name="Billed is 16,800").click()
+    expect(page.locator("#evidence")).to_contain_text("Night 2026-03-11 Value 16,800", use_inner_text=True)
+    answer(page, "Accept as a one-off", "A sale")
+    expect(page.locator("#cause")).to_contain_text("Accepted as a one-off by")
+    answer(page, "Undo the acceptance", "A bug")
+    expect(page.get_by_role("status")).to_contain_text("is open again")
     assert "is not accepted as a one-off" in words(browse("/history"))
     assert "claims Flagged" in words(browse("/")) and "Accepted as" not in words(browse(path), "cause")
 

@@ -7,7 +7,6 @@ from dashboard_monitor.ledger.rules import seed_rules
 from dashboard_monitor.ledger.suppressions import save_suppression
 from dashboard_monitor.ledger.versions import audit_trail
 from dashboard_monitor.model.decisions import RuleVersion
-from dashboard_monitor.model.runs import WIDGET_STAGES
 from dashboard_monitor.night.hindsight import backtest_edit
 from dashboard_monitor.project.rules import Rule, Suppression
 from dashboard_monitor_tests.app.conftest import LAST, ME, TILE_BAND, rules_of, words
@@ -171,14 +170,14 @@ def test_an_edit_that_a_later_one_rests_on_cannot_be_reverted(web, empty_folder)
     assert rules_of(empty_folder)["tile-band"].band.width == 20
 
 
-def test_the_list_gives_all_that_decides_whether_a_rule_is_broken(web, empty_folder):
+def test_the_list_gives_all_that_decides_whether_a_rule_is_broken(browse, empty_folder):
     rules = [
         {"name": "a", "type": "ANOMALY", "band": {"width": 6, "min_absolute": 500}, "direction": "down"},
         {"name": "b", "type": "DRIFT", "max": 0.5},
         {"name": "c", "type": "RESTATEMENT", "settles_after": 3},
     ]
     empty_folder.rules("alert_rules", {"rules": rules, "built_in": True})
-    listed = words(web.get("/rules"))
+    listed = words(browse("/rules"))
     for line in (
         "a Falls out of a band of 6 deviations, by over 4% and 500 (40% while learning)",
         "b Null rate: goes above 0.5%",
@@ -192,17 +191,6 @@ def test_a_stored_override_that_does_nothing_is_pointed_out_and_not_exported(web
     seed_rules(empty_folder.ledger, [Rule(name="old", type="ANOMALY", max=1, overrides=["slice-band"])])
     assert "In place of slice-band, which has no effect" in words(web.get("/rules"))
     assert "overrides" not in web.get("/history/alert_rules.yaml").text
-
-
-def test_a_range_is_shown_in_each_tiles_own_units(monitor, web):
-    denied = "COUNT_IF(status = 'denied') / COUNT(1)"
-    points = tile(f"100 * {denied}", "points", show={"format": {"type": "number-plain", "suffix": "%"}})
-    monitor.show(points, tile("MAX(state)", "text"))
-    monitor.next(WIDGET_STAGES)
-    form = JUMP | {"test": "range", "max": "0.25", "scope.dashboard": "claims", "action": "limits"}
-    shown = words(web.post("/rules/edit", data=form))
-    assert "claims: points Breaks it Latest: 20% On 2026-03-11. As a limit, type 20 Allowed: at most 0.25%" in shown
-    assert shown.count("Latest:") == 1 and "jump" not in rules_of(monitor.folder)
 
 
 def test_the_export_is_a_rules_file_that_matches_the_ledger(web, empty_folder):

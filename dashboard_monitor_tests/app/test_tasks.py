@@ -11,27 +11,6 @@ from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, MONDAY, REPEATED
 BACKTEST = TILE_BAND | {"action": "backtest", "band.width": "4.25", "blocking": "on"}
 
 
-@pytest.fixture
-def slowed(monkeypatch):
-    """Keeps a page's real work waiting until `go` is set, and counts its calls."""
-    monkeypatch.setattr("dashboard_monitor.app.following.PATIENCE_SECONDS", 0.05)
-    go = threading.Event()
-
-    def slow(page, name):
-        real, calls = getattr(page, name), []
-
-        def waiting(*arguments, **options):
-            calls.append(arguments)
-            go.wait(30)
-            return real(*arguments, **options)
-
-        monkeypatch.setattr(page, name, waiting)
-        return go, calls
-
-    yield slow
-    go.set()
-
-
 def ended(web, page):
     while "Refresh" in page.headers:
         page = web.get(page.url)
@@ -56,7 +35,7 @@ def test_a_release_outlasts_its_request_and_happens_once(empty_folder, start, sl
 
     go.set()
     assert "Released gold.totals, and published gold.totals" in words(ended(web, first))
-    assert "not held any more" in words(ended(web, rival))
+    assert "Nothing was changed: gold.totals is not held any more" in words(ended(web, rival))
     assert len(calls) == 1 and ("TX", 12) in lake.rows("gold.totals")
 
 

@@ -1,29 +1,20 @@
 """Tuning in headless Chromium, by the steps that could remove protection by surprise."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 from playwright.sync_api import expect
 
 from dashboard_monitor.ledger.suppressions import current_suppressions
+from dashboard_monitor.ledger.versions import audit_trail
+from dashboard_monitor.model.decisions import RuleVersion
+from dashboard_monitor.model.runs import WIDGET_STAGES
 from dashboard_monitor.project.rules import Scope
-from dashboard_monitor_tests.app.conftest import rules_of
+from dashboard_monitor_tests.app.conftest import press, publish, rules_of
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, GOOD_TOTALS, MONDAY, TUESDAY, Lake
 from dashboard_monitor_tests.monitor import Monitor
 
 
-def press(page, name):
-    page.get_by_role("button", name=name).first.click()
-
-
 def save(page):
     page.get_by_role("button", name="Save", exact=True).click()
-
-
-def publish(lake, night, rows):
-    """Dagster needs a thread with no event loop, and the browser's runs on this one."""
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(lake.night, night, rows).result()
 
 
 def test_picking_one_tile_offers_an_exception_and_counts_within_it(monitor, page):
@@ -96,6 +87,24 @@ def test_a_blocking_rule_is_not_widened_or_suppressed_by_surprise(empty_folder, 
     expect(page.locator("main")).to_contain_text("Does not hold gold under the suppression claims-rate")
 
 
+def test_a_range_is_shown_in_each_tiles_own_units(monitor, page):
+    denied = "COUNT_IF(status = 'denied') / COUNT(1)"
+    points = tile(f"100 * {denied}", "points", show={"format": {"type": "number-plain", "suffix": "%"}})
+    monitor.show(points, tile("MAX(state)", "text"))
+    monitor.next(WIDGET_STAGES)
+    page.goto("/rules/new")
+    page.get_by_label("Name").fill("cap")
+    page.get_by_role("radio", name="Range").check()
+    page.get_by_role("textbox", name="Highest value").fill("0.25")
+    page.get_by_label("Dashboard", exact=True).select_option("claims")
+    press(page, "Preview the limits")
+    expect(page.locator("#limits li", has_text="Latest:")).to_have_text(
+        "claims: points Breaks it Latest: 20% On 2026-03-11. As a limit, type 20 Allowed: at most 0.25%",
+        use_inner_text=True,
+    )
+    assert "cap" not in rules_of(monitor.folder)
+
+
 def test_a_null_rates_limit_is_shown_in_points(monitor, page):
     page.goto("/rules/edit?name=null-rate")
     page.get_by_role("radio", name="Range").check()
@@ -108,7 +117,7 @@ def test_a_null_rates_limit_is_shown_in_points(monitor, page):
     )
 
 
-def test_an_expiry_that_is_no_day_is_refused_and_a_double_click_saves_once(empty_folder, page):
+def test_an_expiry_that_is_no_day_is_refused_and_a_double_click_saves_once(empty_folder, page, double_click):
     page.goto("/suppressions/new?slice=TX")
     page.get_by_label("Reason").fill("Texas rebills")
     expiry = page.get_by_label("Last night covered")
@@ -119,9 +128,17 @@ def test_an_expiry_that_is_no_day_is_refused_and_a_double_click_saves_once(empty
         expect(page.locator("#expires-error")).to_have_text("Enter a day that exists, as YYYY-MM-DD.")
         expect(expiry).to_have_value(keys)
     expiry.fill("2996-02-29")
-    page.get_by_role("button", name="Save").dblclick(delay=20)
+    double_click(page.get_by_role("button", name="Save"))
     expect(page.get_by_role("status")).to_contain_text("Saved tx, which covers nights up to 2996-02-29")
     assert [each.name for each in current_suppressions(empty_folder.ledger)] == ["tx"]
+
+
+def test_a_double_click_saves_a_rule_once(empty_folder, page, double_click):
+    page.goto("/rules/edit?name=tile-band")
+    page.get_by_label("Width").fill("6")
+    double_click(page.get_by_role("button", name="Save", exact=True))
+    expect(page.get_by_role("status")).to_contain_text("Saved tile-band")
+    assert len(audit_trail(empty_folder.ledger, RuleVersion, "tile-band")) == 2
 
 
 def test_anothers_edit_is_never_lost_unasked_and_a_revert_keeps_later_edits(empty_folder, page):

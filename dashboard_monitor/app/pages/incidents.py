@@ -18,6 +18,7 @@ from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.evidence import FlagEvidence
 from dashboard_monitor.app.forms import Form, Posted, typed
 from dashboard_monitor.app.pages.holds import groups_held
+from dashboard_monitor.app.pages.overview import first_night
 from dashboard_monitor.app.rendering import link, paged
 from dashboard_monitor.app.story import Story
 from dashboard_monitor.errors import InputError, MonitorError
@@ -61,7 +62,7 @@ def incidents(visit: Visiting, resolved: bool = False, page: int = 1) -> Respons
     catch_up(visit.project, visit.ledger)
     found = sorted(open_incidents(visit.ledger), key=lambda each: pressure(each.severity, each))
     if (night := visit.night or max((each.date for each in found), default=None)) is None:
-        return visit.show("first_night.html")
+        return first_night(visit)
     if resolved:
         since = night - timedelta(days=DEFAULT_NIGHTS - 1)
         ended = visit.ledger.latest(Incident, ["id"], since, having={"state": IncidentState.RESOLVED})

@@ -5,8 +5,9 @@ from collections import defaultdict
 from fastapi import APIRouter, Response
 
 from dashboard_monitor.app.cards import ON_A_PAGE, SPARK_NIGHTS, Cards
-from dashboard_monitor.app.context import Visiting
+from dashboard_monitor.app.context import Visit, Visiting
 from dashboard_monitor.app.rendering import paged
+from dashboard_monitor.ledger.holds import open_holds
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.operations.attention import DashboardState
 from dashboard_monitor.operations.health import DashboardHealth, assess
@@ -18,7 +19,7 @@ router = APIRouter()
 @router.get("/")
 def overview(visit: Visiting, state: DashboardState | None = None, q: str = "", page: int = 1) -> Response:
     if (night := visit.night) is None:
-        return visit.show("first_night.html")
+        return first_night(visit)
     health, wanted = assess(visit.project, visit.ledger, night), folded(q)
     cards = Cards(visit, night, health.incidents, health.lineage)
     places: list[tuple[DashboardHealth, Observation | None]] = []
@@ -46,3 +47,8 @@ def overview(visit: Visiting, state: DashboardState | None = None, q: str = "", 
         q=q.strip(),
         spark_nights=SPARK_NIGHTS,
     )
+
+
+def first_night(visit: Visit) -> Response:
+    """The gate runs ahead of the monitor, so a table can be held before any night is evaluated."""
+    return visit.show("first_night.html", held=list(open_holds(visit.project.settings.tables, visit.ledger)))

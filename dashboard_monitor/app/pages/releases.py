@@ -18,7 +18,7 @@ from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.release import preview_release, release_hold, try_release
 from dashboard_monitor.gate.trial import Trial
 from dashboard_monitor.gate.waivers import harm_key
-from dashboard_monitor.ledger.holds import hold_decisions, nights_showing, open_holds
+from dashboard_monitor.ledger.holds import nights_showing, open_holds
 from dashboard_monitor.model.gate import HoldEvent, Publication
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage
@@ -79,7 +79,7 @@ def _release(visit: Visit, form: Form, progress: Progress) -> Notice:
     progress("It is making sure that nothing has failed since you looked.")
     table, stop = form["table"], _last_stop(visit, form["table"])
     if stop is None:
-        raise HeldError(f"{table} is not held any more.")
+        raise HeldError(f"Nothing was changed: {table} is not held any more.")
     if form["seen"] != stop.recorded_at.isoformat():
         raise HeldError("Nothing was changed: it has failed again since you opened this page. Read why first.")
     discard = form["action"] == "discard"
@@ -134,8 +134,8 @@ def _page(visit: Visit, form: Form, trial: Trial | None = None) -> Response:
     if table not in visit.project.settings.tables:
         raise HTTPException(404, f"monitor.yaml declares no table {table}.")
     if (stop := _last_stop(visit, table)) is None:
-        decisions = [each for each in hold_decisions(visit.ledger) if each.table == table]
-        return visit.show("not_held.html", form.status, table=table, decisions=decisions[:1], form=form)
+        ending = next(iter(visit.ledger.latest(HoldEvent, ["table"], table=table)), None)
+        return visit.show("not_held.html", form.status, table=table, ending=ending, form=form)
     plan, groups = preview_release(visit.project, visit.ledger, visit.dashboards, table), groups_held(visit)
     own = [group for group in groups if set(group.tables) & set(plan.tables)]
     failures = {each.headline: each for each in (*(c for group in own for c in group.causes), *plan.failures)}.values()
