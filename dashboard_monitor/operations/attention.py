@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, date, datetime
 from enum import StrEnum
 from functools import cached_property
@@ -28,6 +28,7 @@ from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.coverage import WidgetsSeen
 from dashboard_monitor.model.incidents import LAST_MILE, Incident, IncidentState, Symptom, Watcher
 from dashboard_monitor.model.observations import ARBITRARY, Standing
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import counted, elapsed, moment, spelled
@@ -38,6 +39,7 @@ from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Severity
 
 _URGENCIES = {Urgency.WAITING: "due", Urgency.AT_RISK: "AT RISK, due", Urgency.BREACHED: "OVERDUE since"}
+_UNJUDGED_NIGHTS = ("could not be recomputed", "went unjudged")
 
 
 class DashboardState(StrEnum):
@@ -146,9 +148,13 @@ class Attention:
             table, details = result.table or "", {"night": gated, "check": result.rule, "outcome": result.outcome}
             if result.tripped:
                 yield Concern("check", table, result.headline, result.owner, details)
-            elif result.outcome is Outcome.NOT_EVALUATED and result.rule != TILE_GATE:
+            elif result.outcome is Outcome.NOT_EVALUATED and _is_a_doubt(result):
                 kind = "learning" if result.message.startswith("still learning") else "not_evaluated"
-                yield Concern(kind, table, f"{result.rule}: {result.message}", result.owner, details)
+                concern = Concern(kind, table, f"{result.rule}: {result.message}", result.owner, details)
+                if result.blocking and kind == "not_evaluated":
+                    readers = self.lineage.dashboards_downstream(table)
+                    concern = replace(concern, state=DashboardState.NOT_EVALUATED, dashboards=readers)
+                yield concern
         for result in last_mile_results(self.ledger, self.night) if self.night else ():
             if result.tripped:
                 name, details = (
@@ -228,6 +234,11 @@ class Attention:
         if None in names:  # it is about a table, so it reaches whoever was told
             names |= {party.dashboard for party in incident.parties}
         return set(filter(None, names))
+
+
+def _is_a_doubt(result: Result) -> bool:
+    """What else a tile gate cannot see, such as a dashboard that cannot be read, has a concern of its own."""
+    return result.rule != TILE_GATE or any(words in result.message for words in _UNJUDGED_NIGHTS)
 
 
 def _viewers(about: Iterable[tuple[str | None, Series]]) -> dict[str, set[str | None]] | None:
