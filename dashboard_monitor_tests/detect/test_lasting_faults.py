@@ -179,11 +179,11 @@ def test_a_noisy_slice_that_halves_is_named_within_four_nights(seed):
     assert {each.slice for each in found} == {"west"} and nights[0] <= 45 and nights == list(range(nights[0], 49))
 
 
-def test_a_mend_that_corrects_a_window_that_was_never_flagged_only_informs():
+def test_a_window_that_moves_back_as_a_fault_recovers_is_not_excused_without_a_look():
     daily, window = spoilt(flat(60), range(42, 50), 0.5), [30_000 + 6000 * (n >= 50) for n in range(60)]
     long = [replace(row, period=row.period._replace(first_day=day(-40), last_day=day(-10))) for row in total(window)]
     rows = [*total(daily), *(replace(row, series=row.series._replace(entity="widget:other")) for row in long)]
-    assert story(rows) == (list(range(42, 50)), [50])
+    assert story(rows) == (list(range(42, 60)), [50])
 
 
 def test_a_total_is_not_back_while_the_slice_that_holds_its_fault_is_wrong():

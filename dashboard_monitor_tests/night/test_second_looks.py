@@ -122,9 +122,16 @@ def test_a_later_mend_only_informs_and_leaves_the_window_watched(flagged):
     assert "Weekly" in alerts(flagged.next())
 
 
+def test_a_mend_on_the_night_of_the_recovery_only_informs(flagged):
+    mend(flagged)
+    assert not any(alerts(flagged.next()) for _ in range(3))
+
+
+@pytest.mark.parametrize("nights_between", [0, 2])
 @pytest.mark.parametrize(("is_mended", "factor"), [(False, 1.5), (True, 2)])
-def test_a_rise_that_no_mend_explains_still_alerts(flagged, is_mended, factor):
-    flagged.next(), flagged.next()
+def test_a_rise_that_no_mend_explains_still_alerts(flagged, is_mended, factor, nights_between):
+    for _ in range(nights_between):
+        flagged.next()
     if is_mended:
         mend(flagged)
     cut(flagged, factor, "day = '2026-03-12'")

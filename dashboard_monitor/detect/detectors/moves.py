@@ -24,41 +24,8 @@ _STEADY_NIGHTS_TO_ADOPT, _NIGHTS_TO_ADOPT = 21, 42
 
 
 def moves(examination: Examination) -> Iterator[Result]:
-    results = list(_judged(examination)) if examination.history.panel.series else []
-    recovered = (each for each in results if each.since and not each.tripped and not each.ending)
-    faults = [
-        e.flags[-1] for each in recovered if (e := examination.episodes.open(flag_type(each.series), each.series))
-    ]
-    for result in results:
-        fault = next((each for each in faults if _corrects(examination, result, each)), None)
-        yield from _as_a_correction(result, fault) if fault else [result]
-
-
-def _corrects(examination: Examination, flag: Result, fault: Result) -> bool:
-    """A mend of the past also moves windows of many days, which had taken in the fault too slowly to be flagged."""
-    if not flag.tripped or flag.since != flag.date or flag.value is None or flag.expected is None:
-        return False
-    if examination.history.dashboard_of(flag.series) != examination.history.dashboard_of(fault.series):
-        return False
-    judgement, rule = examination.judgement, examination.night.rulebook.named(flag.rule)
-    row = judgement.panel.rows[flag.series]
-    is_long = judgement.panel.spans[row, -1] > 1 or judgement.expectation.days.accumulates[row]
-    is_the_way_back = (flag.value - flag.expected) * ((fault.value or 0) - (fault.expected or 0)) < 0
-    is_alike = set(fault.reads) <= set(flag.reads) or set(flag.reads) <= set(fault.reads) - {"*"}
-    is_within = (
-        not (flag.series.is_slice and fault.series.is_slice) or flag.series.dimensions == fault.series.dimensions
-    )
-    return bool(rule and rule.band and not flag.blocking and is_long and is_the_way_back and is_alike and is_within)
-
-
-def _as_a_correction(flag: Result, fault: Result) -> list[Result]:
-    """It only informs, and its baseline starts again."""
-    message = f"{flag.message} This came with the mend of {fault.name}."
-    adoption = replace(flag, outcome=Outcome.PASSED, message=message, ending=Ending(EndingKind.ACCEPTED, message))
-    return [replace(flag, message=message, severity=Severity.INFO, since=None), adoption]
-
-
-def _judged(examination: Examination) -> Iterator[Result]:
+    if not examination.history.panel.series:
+        return
     judgement = examination.judgement
     watched = {judgement.panel.rows[series] for series in examination.followed if series in judgement.panel.rows}
     for row in sorted(judgement.suspects() | watched):
