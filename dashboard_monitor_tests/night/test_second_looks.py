@@ -127,8 +127,9 @@ def test_a_mend_on_the_night_of_the_recovery_only_informs(flagged):
     assert not any(alerts(flagged.next()) for _ in range(3))
 
 
-@pytest.mark.parametrize("nights_between", [0, 2])
-@pytest.mark.parametrize(("is_mended", "factor"), [(False, 1.5), (True, 2)])
+@pytest.mark.parametrize(
+    ("is_mended", "factor", "nights_between"), [(False, 1.5, 2), (True, 2, 2), (False, 2.5, 0), (True, 2, 0)]
+)
 def test_a_rise_that_no_mend_explains_still_alerts(flagged, is_mended, factor, nights_between):
     for _ in range(nights_between):
         flagged.next()

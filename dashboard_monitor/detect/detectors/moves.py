@@ -10,7 +10,7 @@ import numpy as np
 from dashboard_monitor.detect.baseline.arrays import known
 from dashboard_monitor.detect.baseline.baselines import NIGHTS_TO_LEARN
 from dashboard_monitor.detect.detectors.move_words import MoveWords
-from dashboard_monitor.detect.episodes import FIRST_WEEKDAYS, flag_type, reach_of
+from dashboard_monitor.detect.episodes import FIRST_WEEKDAYS, reach_of
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.rulebook import raised_by, worst
 from dashboard_monitor.model.incidents import Ending, EndingKind
