@@ -17,6 +17,7 @@ import httpx
 from benchmarks.measuring import COMMAND, write_dashboard
 from dashboard_monitor.app.access import Access
 from dashboard_monitor.app.server import serving
+from dashboard_monitor.cli import collect_garbage_seldom
 from dashboard_monitor.engines.duckdb.files import connect
 from dashboard_monitor.ledger.incidents import open_incidents
 from dashboard_monitor.ledger.ledger import Ledger
@@ -32,7 +33,8 @@ from dashboard_monitor_tests.builders import board, data, tile
 
 DASHBOARDS, TILES_ON_EACH, NIGHTS, SUPPRESSIONS, RUNS = 100, 20, 365, 50, 5
 LAST = date(2025, 12, 31)
-LIMIT_SECONDS = 1
+LIMIT_SECONDS = 0.5
+"""For a page's slowest load."""
 
 SETTINGS = f"""
 warehouse: {{duckdb: warehouse.duckdb}}
@@ -157,10 +159,11 @@ def report(root, ledger):
     print(f"{'':26}{'median':>9}{'slowest':>9}{'selects':>9}")
     for name, (usual, slowest, selects) in timed.items():
         print(f"{name:26}{usual:8.2f}s{slowest:8.2f}s{selects:9}")
-    return [name for name in pages if timed[name][0] >= LIMIT_SECONDS]
+    return [name for name in pages if timed[name][1] >= LIMIT_SECONDS]
 
 
 def main():
+    collect_garbage_seldom()  # as the command that serves the app does
     with tempfile.TemporaryDirectory() as folder:
         if slow := report(Path(folder), build(Path(folder))):
             sys.exit(f"Over {LIMIT_SECONDS} s: {', '.join(slow)}")

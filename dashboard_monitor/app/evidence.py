@@ -11,11 +11,14 @@ from typing import NamedTuple
 from dashboard_monitor.app.cards import narrowed_to
 from dashboard_monitor.app.charts import Chart, chart, whole_of
 from dashboard_monitor.app.context import Visit
-from dashboard_monitor.app.slices import SliceChange, slice_changes
+from dashboard_monitor.app.slices import SliceChange, slice_changes, slices_of
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK
 from dashboard_monitor.detect.edits import latest_edit
 from dashboard_monitor.detect.profiles import show_statistic
+from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import widgets_between
+from dashboard_monitor.model.decisions import Acceptance, RuleVersion, SuppressionVersion
+from dashboard_monitor.model.definitions import Placement
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import underlying
 from dashboard_monitor.model.results import Result
@@ -42,6 +45,14 @@ class FlagEvidence:
     flag: Result
     opened: date
 
+    def __post_init__(self) -> None:
+        with self.visit.ledger.reading_ahead() as ahead:
+            ask_what_bands_need(ahead)
+            self._flags_in(ahead)
+            if self.flag.widget:
+                self._tiles_in(ahead)
+                slices_of(ahead, underlying(self.flag.series), self.flag.date, self.opened)
+
     def show(self, value: float | None) -> str:
         return self.tile.show(value) if self.tile else show_statistic(value, self.flag.watch)
 
@@ -58,9 +69,7 @@ class FlagEvidence:
     def chart(self) -> Chart | None:
         if not self.readings:
             return None
-        flag, first, last = self.flag, self.readings[0].date, self.readings[-1].date
-        others = self.visit.ledger.select(Result, first, last, incident=flag.incident or "", entity=flag.series.entity)
-        flagged = {each.date for each in others if series_of(each) == series_of(flag)}
+        flagged = {each.date for each in self._flags_in(self.visit.ledger) if series_of(each) == series_of(self.flag)}
         whole = whole_of(self.tile) if self.tile else 100 if self.show(1).endswith("%") else None
         return chart(self.readings, flagged, self.show, whole)
 
@@ -85,11 +94,28 @@ class FlagEvidence:
 
     @cached_property
     def _tiles(self) -> list[Observation]:
+        return self._tiles_in(self.visit.ledger) if self.flag.widget else []
+
+    def _tiles_in(self, ledger: Ledger) -> list[Observation]:
         """The flag's tile on each night, latest first."""
         night, total = self.flag.date, underlying(self.flag.series)
         since, where = night - timedelta(days=LOOKBACK_NIGHTS), {"entity": {total.entity}} | narrowed_to([total])
-        rows = widgets_between(self.visit.ledger, since, night, **where) if self.flag.widget else []
+        rows = widgets_between(ledger, since, night, **where)
         return sorted((row for row in rows if row.series == total), key=lambda row: row.date, reverse=True)
+
+    def _flags_in(self, ledger: Ledger) -> list[Result]:
+        """The incident's, on this widget or dataset, over any night that the chart may show."""
+        flag, since = self.flag, self.flag.date - timedelta(days=NIGHTS_CHARTED)
+        return ledger.select(
+            Result, since, flag.date + AFTERMATH, incident=flag.incident or "", entity=flag.series.entity
+        )
+
+
+def ask_what_bands_need(ahead: Ledger) -> None:
+    """All that `series_history` asks, apart from the history itself."""
+    for table in (Acceptance, RuleVersion, SuppressionVersion):
+        ahead.select(table)
+    ahead.latest(Placement, ["entity"])
 
 
 def redefinitions(nights: Iterable[Observation]) -> Iterator[Redefinition]:

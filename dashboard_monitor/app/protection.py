@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from dashboard_monitor.app.context import Visit
 from dashboard_monitor.detect.rulebook import Rulebook, covers
-from dashboard_monitor.ledger.holds import night_of_rows, open_holds
+from dashboard_monitor.ledger.holds import night_of_rows, open_holds, published_tables
 from dashboard_monitor.ledger.nights import gate_results
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.lineage.paths import paths
 from dashboard_monitor.lineage.tables import declared_name
 from dashboard_monitor.model.definitions import Place
-from dashboard_monitor.model.gate import Progress, Publication
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.night.history import rulebook_of, rules_in_force
@@ -88,8 +87,7 @@ def sources_of(visit: Visit, lineage: Lineage, tables: Iterable[str], night: dat
     inputs |= {name: view.reads for name, view in lineage.views.items()}
     inputs[""] = [declared_name(declared, name) for name in tables]
     held, checks = open_holds(declared, ledger, night), gate_results(ledger, night) if declared else []
-    publications = ledger.latest(Publication, ["table"], None, night, progress=Progress.DONE) if declared else []
-    published = {each.table: night_of_rows(ledger, each) for each in publications}
+    published = {name: night_of_rows(ledger, each) for name, each in published_tables(ledger, night).items()}
     return [
         Source(
             name,

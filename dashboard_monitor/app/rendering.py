@@ -71,6 +71,12 @@ def render(request: Request, template: str, status: int = 200, /, **context: obj
     return response
 
 
+def compile_templates() -> None:
+    """Or each page's first visitor would wait for that."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 def done(path: str, notice: str, tone: str = "good") -> Response:
     """After a write, so that reloading does not repeat it. The next page shows the notice once."""
     response = RedirectResponse(path, 303)

@@ -34,7 +34,7 @@ from dashboard_monitor.app.pages import (
     suppressions,
     widgets,
 )
-from dashboard_monitor.app.rendering import link, render
+from dashboard_monitor.app.rendering import compile_templates, link, render
 from dashboard_monitor.errors import EngineError, InputError, MonitorError
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.ledger.versions import ConflictError
@@ -54,6 +54,7 @@ _HEADERS = {
 
 def create_app(folder: Path, access: Access, dagster_url: str) -> FastAPI:
     project = load_project(folder)
+    compile_templates()
     app = FastAPI(openapi_url=None, redirect_slashes=False, middleware=list(_middleware(access)))
     app.state.site = Site(project.root, project_ledger(project), access, dagster_url)
     for page in (overview, dashboards, widgets, incidents, holds, releases, rules, suppressions, metrics, history):

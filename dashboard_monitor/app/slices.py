@@ -41,14 +41,19 @@ class SliceChange(NamedTuple):
         return f"{'up' if self.after > self.before else 'down'} {size}"
 
 
-def slice_changes(ledger: Ledger, tile: Observation, night: date, since: date) -> list[SliceChange]:
-    """Against each one's median over the week before `since`."""
-    total, week = tile.series, [since - timedelta(days=back) for back in range(1, WEEK + 1)]
+def slices_of(ledger: Ledger, total: Series, night: date, since: date) -> list[Observation]:
+    """On the night, and over the week before `since`."""
+    week = [since - timedelta(days=back) for back in range(1, WEEK + 1)]
     where = {"entity": {total.entity}, "measure": {total.measure}} | narrowed_to([total])
     found = ledger.current(
         Observation, week[-1], night, date=[night, *week], stage=(Stage.SLICES, Stage.CHARTS), **where
     )
-    rows = [row for row in found if row.series.dimensions and row.series.total == total]
+    return [row for row in found if row.series.dimensions and row.series.total == total]
+
+
+def slice_changes(ledger: Ledger, tile: Observation, night: date, since: date) -> list[SliceChange]:
+    """Against each one's median over the week before `since`."""
+    rows = slices_of(ledger, tile.series, night, since)
     before: dict[Series, list[Observation]] = defaultdict(list)
     for row in rows:
         if row.date != night and row.is_evidence and not row.is_other:

@@ -13,12 +13,14 @@ from fastapi import HTTPException
 from dashboard_monitor.app.cards import narrowed_to
 from dashboard_monitor.app.charts import Chart, chart, whole_of
 from dashboard_monitor.app.context import Visit
-from dashboard_monitor.app.evidence import AFTERMATH, NIGHTS_CHARTED, Redefinition, redefinitions
-from dashboard_monitor.app.slices import SliceChange, period_changes, slice_changes
+from dashboard_monitor.app.evidence import AFTERMATH, NIGHTS_CHARTED, Redefinition, ask_what_bands_need, redefinitions
+from dashboard_monitor.app.slices import SliceChange, period_changes, slice_changes, slices_of
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS
+from dashboard_monitor.ledger.holds import published_tables
+from dashboard_monitor.ledger.incidents import open_incidents
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.nights import check_results, flags_between, widgets_between
-from dashboard_monitor.model.decisions import Acceptance, Acknowledgement, RuleVersion, SuppressionVersion
+from dashboard_monitor.ledger.nights import check_results, flags_between, latest_runs, widgets_between
+from dashboard_monitor.model.decisions import Acknowledgement
 from dashboard_monitor.model.definitions import Placement
 from dashboard_monitor.model.gate import HoldEvent
 from dashboard_monitor.model.observations import Observation
@@ -247,8 +249,14 @@ def _read_ahead(ledger: Ledger, series: Series, night: date) -> None:
     """Most of what the page will ask, in one statement."""
     since, until = _around(night)
     with ledger.reading_ahead() as ahead:
-        for table in (Acceptance, Acknowledgement, HoldEvent, RuleVersion, SuppressionVersion):
+        ask_what_bands_need(ahead)
+        for table in (Acknowledgement, HoldEvent):
             ahead.select(table)
+        open_incidents(ahead)
+        latest_runs(ahead, night, night)
+        published_tables(ahead)
+        published_tables(ahead, night)
+        slices_of(ahead, series.total, night, night)
         widgets_between(ahead, since, until, **_rows_of(series))
         widgets_between(ahead, night, night, entity=series.entity)
         flags_between(ahead, since, until, entity=series.entity)

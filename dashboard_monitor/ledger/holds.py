@@ -48,8 +48,9 @@ def recent_publications(ledger: Ledger, night: date) -> list[Publication]:
     return list({(each.table, each.published_at, each.progress): each for each in found}.values())
 
 
-def published_tables(ledger: Ledger) -> dict[str, Publication]:
-    return in_force(ledger.latest(Publication, ["table"], progress=Progress.DONE))
+def published_tables(ledger: Ledger, night: date | None = None) -> dict[str, Publication]:
+    """Now, or as of `night`."""
+    return in_force(ledger.latest(Publication, ["table"], None, night, progress=Progress.DONE))
 
 
 def nights_showing(ledger: Ledger) -> dict[str, date | None]:

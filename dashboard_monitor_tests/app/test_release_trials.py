@@ -5,7 +5,7 @@ from dashboard_monitor_tests.app.conftest import words
 from dashboard_monitor_tests.app.test_holds import decision
 from dashboard_monitor_tests.builders import bars, board, data, line, tile
 from dashboard_monitor_tests.gate.conftest import MONDAY, TUESDAY, WEDNESDAY, Lake
-from dashboard_monitor_tests.gate.test_unseen_nights import CAP, YESTERDAY, gated, spend_on, start
+from dashboard_monitor_tests.gate.test_earlier_tiles import CAP, YESTERDAY, gated, spend_on, start
 from dashboard_monitor_tests.monitor import Monitor
 
 REVIEW = "/holds/release?table=gold.days"

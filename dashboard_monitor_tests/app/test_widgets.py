@@ -236,6 +236,7 @@ def test_a_page_sends_as_many_statements_whatever_the_widgets_and_the_history(ch
 
     assert statements("/dashboard?name=claims") == statements("/dashboard?name=volumes") <= 20
     assert statements("/widget?id=claims/main/daily") <= 20
+    assert statements("/widget?id=claims/main/billed") == statements(incident_page(Monitor(charts, LAST))) == 4
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ from dashboard_monitor.ledger.incidents import (
     find_incident,
     open_incidents,
 )
+from dashboard_monitor.ledger.nights import latest_night
 from dashboard_monitor.model.decisions import Acceptance, Acknowledgement
 from dashboard_monitor.model.incidents import Incident, IncidentState, Watcher
 from dashboard_monitor.model.past import underlying
@@ -120,6 +121,11 @@ def _find(visit: Visit, name: str) -> Incident:
 
 
 def _page(visit: Visit, name: str, form: Form, turned: Turned, about: Series | None = None) -> Response:
+    with visit.ledger.reading_ahead() as ahead:
+        ahead.select(Incident, id=name)
+        ahead.select(Acknowledgement, incident=name)
+        ahead.select(Acceptance)
+        latest_night(ahead)
     ledger, latest = visit.ledger, _find(visit, name)
     story = Story(ledger, latest)
     night = turned.night if turned.night in story.nights else story.nights[0]
