@@ -39,8 +39,8 @@ class _Script:
         return qualify(sql, self.namespace, frozenset(self.views))
 
 
-def reduce_script(sql: str, namespace: Namespace) -> tuple[str, Session]:
-    """The last statement, made to stand alone, and the session that it needs."""
+def reduce_script(sql: str, namespace: Namespace) -> tuple[str, Session, Namespace]:
+    """The last statement, made to stand alone, the session that it needs, and its namespace after any USE."""
     refuse_placeholders(sql)
     sql = resolve_identifiers(sql)
     statements = split(tokenize(sql), TokenType.SEMICOLON)
@@ -55,7 +55,7 @@ def reduce_script(sql: str, namespace: Namespace) -> tuple[str, Session]:
     if script.views:
         views = ",\n".join(f"{quote_name(name)} AS (\n{view}\n)" for name, view in script.views.items())
         query = f"WITH {views}\nSELECT * FROM (\n{query}\n)"
-    return query, script.session
+    return query, script.session, script.namespace
 
 
 def refuse_placeholders(sql: str) -> None:

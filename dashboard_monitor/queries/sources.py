@@ -1,6 +1,5 @@
 """A dataset with its parameters bound: the rows that tiles and profiles are computed from."""
 
-import re
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
@@ -82,8 +81,8 @@ class Source:
 
 @lru_cache(maxsize=2048)
 def compile_source(script: str, namespace: Namespace) -> Source:
-    sql, session = reduce_script(script, namespace)
-    tree, last = parse(sql), _last_namespace(script, namespace)
+    sql, session, last = reduce_script(script, namespace)
+    tree = parse(sql)
     return Source(
         sql,
         session,
@@ -99,15 +98,6 @@ def compile_source(script: str, namespace: Namespace) -> Source:
         depends_on_viewer=depends_on_viewer(tree),
         is_top_n=_is_top_n(tree),
     )
-
-
-def _last_namespace(script: str, namespace: Namespace) -> Namespace:
-    """After any USE. It is where one more statement would find a table."""
-    if not re.search(r"\bUSE\b", script, re.IGNORECASE):
-        return namespace
-    sql, _ = reduce_script(f"{script}\n;SELECT * FROM {DATASET}", namespace)
-    table = next(each for each in stored_tables(parse(sql)) if each.name == DATASET)
-    return Namespace(table.catalog or None, table.db or None)
 
 
 def depends_on_viewer(tree: exp.Expr) -> bool:
