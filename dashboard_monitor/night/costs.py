@@ -8,6 +8,7 @@ from dashboard_monitor.engines.meter import Spent
 from dashboard_monitor.engines.opening import meter_of
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.model.costs import Cost
+from dashboard_monitor.model.definitions import Placement
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.project.folder import Project
@@ -33,7 +34,13 @@ def cost_remark(ledger: Ledger, night: date) -> str | None:
     statements, seconds = map(sum, zip(*purposes.values(), strict=True))
     parts = ", ".join(f"{purpose} {purposes[purpose].statements:,}" for purpose in sorted(purposes))
     remark = f"The runs for {night} have sent {counted(statements, 'statement')} ({parts}), of {seconds:,.1f} s in all."
-    datasets = _totals((each for each in costs if each.dashboard), lambda each: f"{each.dataset} on {each.dashboard}")
+    places = sorted(ledger.latest(Placement, ["entity"]), key=lambda each: each.recorded_at)
+    labels = {(each.dashboard, each.dataset): each.dataset_label for each in places if each.widget is None}
+
+    def name_of(cost: Cost) -> str:
+        return f"{labels.get((cost.dashboard, cost.dataset), cost.dataset)} on {cost.dashboard}"
+
+    datasets = _totals((each for each in costs if each.dashboard), name_of)
     costliest = sorted(datasets, key=lambda name: -datasets[name].seconds)[:_MOST_DATASETS_NAMED]
     named = ", ".join(f"{name} ({datasets[name].seconds:,.1f} s)" for name in costliest)
     return f"{remark} The costliest datasets: {named}." if named else remark

@@ -153,13 +153,15 @@ class Catalog:
         yield spec, Subject("table", table.name, layer)
 
     def _datasets(self) -> Iterator[_Described]:
+        dashboards = {each.name: each for each in self.dashboards}
         for (dashboard, name), source in default_sources(self.dashboards, self.project.settings).items():
+            title = dashboards[dashboard].dataset_title(name) or name
             spec = self._of_dashboard(dashboard, dataset_key(dashboard, name), "dataset").replace_attributes(
                 deps=list(map(table_key, self.lineage.tables_of(dashboard, name))),
-                description=f"The dataset {plain_text(name)} of {plain_text(dashboard)}.",
+                description=f"The dataset {plain_text(title)} of {plain_text(dashboard)}.",
                 metadata={"sql": sql_block(source.sql)} if isinstance(source, Source) else {"problem": str(source)},
             )
-            yield spec, Subject("dataset", name, dashboard=dashboard)
+            yield spec, Subject("dataset", name, dashboard=dashboard, title=title)
 
     def _widgets_and_dashboards(self) -> Iterator[_Described]:
         for dashboard in self.dashboards:

@@ -38,10 +38,11 @@ def _columns(results: Sequence[Result], *names: str) -> MetadataValue[Any]:
 
 
 def failure_metadata(failures: Sequence[Result]) -> dict[str, Any]:
-    return {
-        "failures": len(failures),
-        "what failed": _columns(failures, "date", "dashboard", "dataset", "title", "message"),
-    }
+    rows = [
+        {"date": each.date, "dashboard": each.dashboard, "title": each.title or each.dataset, "message": each.message}
+        for each in failures[:MOST_ROWS]
+    ]
+    return {"failures": len(failures), "what failed": table(rows)}
 
 
 def night_metadata(stage: Stage, night: date, rows: Rows) -> dict[str, Any]:
@@ -86,7 +87,7 @@ def _of_slices(slices: Sequence[Observation]) -> dict[str, Any]:
 def _of_profiles(metrics: Sequence[Observation]) -> dict[str, Any]:
     counts, alerts = [], []
     for each in metrics:
-        names, metric = {"dashboard": each.dashboard, "dataset": each.definition.dataset}, each.series.measure
+        names, metric = {"dashboard": each.dashboard, "dataset": each.definition.dataset_label}, each.series.measure
         if metric == "row_count":
             counts.append({**names, "value": each.value})
         elif metric.startswith("alert_"):

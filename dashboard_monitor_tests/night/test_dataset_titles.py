@@ -2,8 +2,15 @@
 
 import pytest
 
+from dashboard_monitor import build_definitions
 from dashboard_monitor.detect.rulebook import covers
+from dashboard_monitor.ledger.nights import failures_between
+from dashboard_monitor.model.costs import Cost
 from dashboard_monitor.model.definitions import Placement
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.orchestration.metadata import failure_metadata, night_metadata
+from dashboard_monitor.orchestration.naming import dataset_key
 from dashboard_monitor.project.rules import Scope
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.monitor import YESTERDAY
@@ -58,3 +65,25 @@ def test_profile_gives_titles_and_names(monitor):
     said = monitor.folder("profile", show(monitor, "Daily claims", YESTERDAY, *others)).out
     assert f"claims / Daily claims (name: {NAME}, row count" in said
     assert "claims / Untitled (x)" in said and "claims / Untitled (y)" in said
+
+
+def test_the_cost_line_gives_the_title_and_the_ledger_the_name(monitor):
+    show(monitor, "Daily claims")
+    said = monitor.folder("run", "--date", "2026-03-10", "--verbose").err
+    assert "The costliest datasets: Daily claims on claims (" in said
+    assert {each.dataset for each in monitor.folder.ledger.select(Cost)} == {None, NAME}
+
+
+def test_dagster_gives_the_title_and_keys_the_asset_by_the_name(monitor):
+    show(monitor, "Daily claims")
+    graph = build_definitions(monitor.folder.root).resolve_asset_graph()
+    assert graph.get(dataset_key("claims", NAME)).description == "The dataset Daily claims of claims."
+    monitor.next()
+    profiles = monitor.folder.ledger.current(Observation, stage=Stage.PROFILES)
+    (counted,) = night_metadata(Stage.PROFILES, monitor.night, profiles)["row counts"].records
+    assert counted.data == {"dashboard": "claims", "dataset": "Daily claims", "value": 1000}
+    show(monitor, "Daily claims", "SELECT * FROM gold.gone")
+    monitor.next()
+    failed = failure_metadata(failures_between(monitor.folder.ledger, monitor.night, monitor.night))["what failed"]
+    assert "Daily claims" in {row.data["title"] for row in failed.records}
+    assert not any(NAME in row.data.values() for row in failed.records)
