@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import TypeVar
@@ -25,6 +25,12 @@ _LABELS = {
     Kind.HEARTBEAT: "HEARTBEAT",
     Kind.TEST: "TEST",
 }
+
+
+def where_to_run(lines: Iterable[str]) -> list[str]:
+    """One more line, if these suggest a command. It gives no path, as the reader's checkout may be anywhere."""
+    has_commands = any("`dashboard-monitor " in line for line in lines)
+    return ["Run commands in the project's folder, or name it with `--project`."] if has_commands else []
 
 
 @dataclass(frozen=True)
@@ -95,12 +101,13 @@ class Digest:
         return f"{self.project}, night of {self.night}: {tally}"
 
     def fitted(self, render: Callable[[list[Entry], str], T], fits: Callable[[T], bool], most: int = 20) -> T:
-        """Gives up details and then the mildest incidents. `render` also takes a line on those left out."""
+        """Gives up details and then the mildest incidents. `render` also takes a footer, which may be empty."""
         current = self.current
         for shown, details in self._sizes(min(most, len(current))):
-            left_out = len(current) - shown
-            footer = f"And {left_out:,} more: `dashboard-monitor status` lists all that are open." if left_out else ""
-            message = render([Entry(notice, details) for notice in current[:shown]], footer)
+            entries, left_out = [Entry(notice, details) for notice in current[:shown]], len(current) - shown
+            footer = [f"And {left_out:,} more: `dashboard-monitor status` lists all that are open."] if left_out else []
+            footer += where_to_run([*(line for entry in entries for line in entry.lines), *footer])
+            message = render(entries, " ".join(footer))
             if fits(message):
                 break
         return message

@@ -49,6 +49,16 @@ def test_every_service_gets_the_whole_story(desk, service, kind):
         assert (request.headers["Authorization"], request.json["channel"]) == (f"Bearer {SECRET}", "C0DATA")
 
 
+@pytest.mark.parametrize("kind", ["slack", "teams", "pagerduty"])
+@pytest.mark.parametrize("part", ["next_step", "cause"])
+def test_a_message_with_a_command_says_where_to_run_it_and_gives_no_path(desk, service, empty_folder, kind, part):
+    desk.route({"team": (endpoint := service(kind))})
+    desk.tell(FULL)
+    desk.tell(FULL, alert("held", **{part: "Mend the input, then `dashboard-monitor replay`."}))
+    told = [request.text.count("in the project's folder, or name it with `--project`") for request in endpoint.accepted]
+    assert told == [0, 1] and str(empty_folder.root) not in endpoint.accepted[-1].text
+
+
 def test_a_digest_is_worst_first_with_recoveries_last(desk, service):
     desk.route({"team": (hook := service())})
     desk.tell(alert("old"))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dashboard_monitor.alerts.channels.base import Channel
-from dashboard_monitor.alerts.digest import Digest, Entry
+from dashboard_monitor.alerts.digest import Digest, Entry, where_to_run
 from dashboard_monitor.alerts.notices import Kind
 from dashboard_monitor.alerts.secrets import secret
 from dashboard_monitor.alerts.transport import post
@@ -28,7 +28,7 @@ class PagerDutyChannel(PagerDuty, Channel):
 
 def _trigger(project: str, entry: Entry) -> dict[str, Any]:
     """An alert's lines are bounded, which keeps this within 1,024 characters of summary and 512 KB in all."""
-    alert = entry.notice.alert
+    alert, details = entry.notice.alert, [*entry.lines, *where_to_run(entry.lines)]
     return {
         "event_action": "trigger",
         "client": "dashboard-monitor",
@@ -37,6 +37,6 @@ def _trigger(project: str, entry: Entry) -> dict[str, Any]:
             "summary": entry.heading,
             "source": project,
             "severity": _SEVERITIES[alert.severity],
-            "custom_details": {"night": str(alert.night), "findings": alert.findings, "details": entry.lines},
+            "custom_details": {"night": str(alert.night), "findings": alert.findings, "details": details},
         },
     }
