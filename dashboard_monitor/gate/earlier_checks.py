@@ -1,14 +1,15 @@
 """Running a check that reads the clock again, for each earlier night that a publish would show for the first time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
 from dashboard_monitor.gate.gate import Gate
-from dashboard_monitor.gate.last_shown import MOST_NIGHTS, in_words, last_shown
+from dashboard_monitor.gate.last_shown import last_shown
 from dashboard_monitor.gate.setting_back import Look, Run, SetBack, reads_the_clock
+from dashboard_monitor.gate.unseen_nights import MOST_NIGHTS, Findings, in_words, nights_to_judge
 from dashboard_monitor.lineage.paths import reachable
 from dashboard_monitor.model.gate import HoldEvent, Publication, Waiver
 from dashboard_monitor.model.periods import DAY
@@ -18,51 +19,12 @@ from dashboard_monitor.night.calendar import dates
 from dashboard_monitor.project.tables import Layer
 
 _MOST_TOLD = 3
+_MAY_BE_THE_CLOCK = "it fails other earlier nights too, so if these rows are right, the table needs a `release`"
 
 
-@dataclass
-class EarlierFindings:
-    """Of one check."""
-
-    faults: list[Look] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
-    """What was not judged. It holds nothing, and has not passed."""
-    refusal: str | None = None
-    """Why only a release can publish the table."""
-
-    def added_to(self, tonight: Result) -> Result:
-        """The check's one result. It has a `since` if only earlier nights are at fault."""
-        # A check that is broken gives the same error for every night.
-        faults = [each.result for each in self.faults if not _is_same_error(each.result, tonight)]
-        if not (faults or self.refusal):
-            if tonight.tripped:
-                return tonight
-            outcome = Outcome.NOT_EVALUATED if self.doubts else tonight.outcome
-            return replace(tonight, outcome=outcome, message="; ".join([tonight.message, *self.notes, *self.doubts]))
-        told = [f"for the night of {each.date}, {each.message}" for each in faults[:_MOST_TOLD]]
-        told += [f"and so on for {in_words(each.date for each in faults[_MOST_TOLD:])}"] if faults[_MOST_TOLD:] else []
-        told += [self.refusal] if self.refusal else []
-        if tonight.shuts_gate:
-            faults, told = [tonight, *faults], [tonight.message, *told]
-        first = faults[0] if faults else tonight
-        counts = [each.offending_rows for each in faults if each.offending_rows is not None]
-        return replace(
-            tonight,
-            outcome=Outcome.ERROR if self.refusal else first.outcome,
-            blocking=True,
-            message="; ".join(told),
-            since=None if tonight.shuts_gate else first.date,
-            offending_rows=sum(counts) if counts else None,
-            threshold=first.threshold,
-            sample=first.sample,
-            sql=first.sql,
-        )
-
-
-def judge_earlier_nights(table: TableUnderCheck, check: Check, run: Run) -> EarlierFindings:
+def judge_earlier_nights(table: TableUnderCheck, check: Check, run: Run) -> Findings[Look]:
     """After a night that was published whole, it sends no statement."""
-    gate, found = table.gate, EarlierFindings()
+    gate, found = table.gate, Findings[Look]()
     if not check.blocking or check.is_daily or check.awaits_input or not reads_the_clock(gate, check):
         return found
     shown = (last_shown(gate, name, _releases(gate, check)) for name in _published_through(table))
@@ -71,29 +33,59 @@ def judge_earlier_nights(table: TableUnderCheck, check: Check, run: Run) -> Earl
         return found
     published = dates(last - MOST_NIGHTS * DAY, last)
     refused, passed = _on_record(gate, check, published[0])
-    wanted = sorted({*refused.keys() & nights, *nights[-MOST_NIGHTS:]})
-    set_back = SetBack(table, check, run, max(published - refused.keys(), default=last), wanted)
-    in_turn = sorted(set(wanted) - set_back.needless, key=lambda each: (each in refused, each), reverse=True)
-    judged, unjudged = [], []
-    for look in map(set_back.look, sorted(in_turn[:MOST_NIGHTS])):
-        night = look.result.date
-        if not look.result.shuts_gate:
-            judged.append(night)
-        elif set_back.is_real(look, refused.get(night)):
+    surveyed = {*refused.keys() & nights, *nights[-MOST_NIGHTS:]}
+    set_back = SetBack(table, check, run, max(published - refused.keys(), default=last), sorted(surveyed))
+    survey = set_back.survey
+    # A night with no rows may be one on which nothing is due, unless the check has already refused it.
+    needless = survey.seen_tonight | survey.dropped | (survey.empty - refused.keys())
+    chosen, unjudged = nights_to_judge(surveyed - needless, refused), []
+    for night in chosen:
+        look = set_back.look(night)
+        if look.result.shuts_gate and set_back.is_real(look.result, refused.get(night)):
             found.faults.append(look)
-        elif night not in passed:
+        elif not look.result.shuts_gate and look.result.outcome is not Outcome.NOT_EVALUATED:
+            found.judged.append(night)
+        elif night not in passed | survey.empty:
             unjudged.append(night)
-    found.notes += [f"it also judged {in_words(judged)}"] if judged else []
-    if gone := set_back.empty & refused.keys():
-        found.notes.append(f"the table has no rows for {in_words(gone)}")
-    found.doubts += [f"it cannot be set back to {in_words(unjudged)}"] if unjudged else []
-    if left_out := set(nights).difference(in_turn[:MOST_NIGHTS], set_back.needless, passed):
-        why = f"{in_words(left_out)} went unjudged, as the gate goes back over at most {MOST_NIGHTS} nights"
-        if left_out.isdisjoint(refused):
-            found.doubts.append(why)
-        else:
-            found.refusal = f"{why}. The check failed then, so the table needs a `release`"
+    if found.faults and not (survey.is_one_night or set_back.shows_the_past):
+        found.notes.append(_MAY_BE_THE_CLOCK)
+    if empty := (survey.empty & surveyed) - passed:
+        found.notes.append(f"the table has no rows for {in_words(empty)}")
+    if unjudged:
+        found.doubts.append(f"it could not judge {in_words(unjudged)}")
+    left_out = set(nights).difference(chosen, needless, passed)
+    found.left_out(left_out, was_held=not left_out.isdisjoint(refused))
     return found
+
+
+def with_earlier_nights(tonight: Result, earlier: Findings[Look]) -> Result:
+    """The check's one result. It has a `since` if only earlier nights are at fault."""
+    # A check that is broken gives the same error for every night.
+    faults = [each.result for each in earlier.faults if not _is_same_error(each.result, tonight)]
+    if not (faults or earlier.refusal):
+        if tonight.tripped:
+            return tonight
+        also = [f"it also judged {in_words(earlier.judged)}"] if earlier.judged else []
+        message = "; ".join([tonight.message, *also, *earlier.notes, *earlier.doubts])
+        return replace(tonight, outcome=Outcome.NOT_EVALUATED if earlier.doubts else tonight.outcome, message=message)
+    told = [f"for the night of {each.date}, {each.message}" for each in faults[:_MOST_TOLD]]
+    told += [f"and so on for {in_words(each.date for each in faults[_MOST_TOLD:])}"] if faults[_MOST_TOLD:] else []
+    told += [*earlier.notes, *filter(None, [earlier.refusal])]
+    if tonight.shuts_gate:
+        faults, told = [tonight, *faults], [tonight.message, *told]
+    first = faults[0] if faults else tonight
+    counts = [each.offending_rows for each in faults if each.offending_rows is not None]
+    return replace(
+        tonight,
+        outcome=Outcome.ERROR if earlier.refusal else first.outcome,
+        blocking=True,
+        message="; ".join(told),
+        since=None if tonight.shuts_gate else first.date,
+        offending_rows=sum(counts) if counts else None,
+        threshold=first.threshold,
+        sample=first.sample,
+        sql=first.sql,
+    )
 
 
 def _is_same_error(one: Result, other: Result) -> bool:

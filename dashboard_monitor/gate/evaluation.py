@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from dashboard_monitor.errors import EngineError, QueryError
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
-from dashboard_monitor.gate.earlier_checks import EarlierFindings, judge_earlier_nights
+from dashboard_monitor.gate.earlier_checks import judge_earlier_nights, with_earlier_nights
 from dashboard_monitor.gate.empty_scope import without_rows, without_values
 from dashboard_monitor.gate.released_offenders import unless_released
+from dashboard_monitor.gate.setting_back import Look
+from dashboard_monitor.gate.unseen_nights import Findings
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.wording import listed
@@ -25,7 +27,7 @@ def judge(table: TableUnderCheck, checks: Sequence[Check]) -> list[Result]:
         if table.version is None:
             raise QueryError(f"there is no table {relation}")
         table = replace(table, scanned=_shared_scan(table, checks))
-        results = [earlier_findings(table, check).added_to(_verdict(table, check)) for check in checks]
+        results = [with_earlier_nights(_verdict(table, check), earlier_findings(table, check)) for check in checks]
         # Anyone may be writing a table. What this run built is looked at again by whatever is built from it.
         if relation == table.name and relation not in versions.built and versions.of(relation) != table.version:
             raise QueryError(f"{table.name} changed while it was being checked")
@@ -34,7 +36,7 @@ def judge(table: TableUnderCheck, checks: Sequence[Check]) -> list[Result]:
     return results
 
 
-def earlier_findings(table: TableUnderCheck, check: Check) -> EarlierFindings:
+def earlier_findings(table: TableUnderCheck, check: Check) -> Findings[Look]:
     return judge_earlier_nights(table, check, _by_itself)
 
 
@@ -75,7 +77,7 @@ def _unless_blind(table: TableUnderCheck, check: Check, result: Result) -> Resul
     gate = table.gate
     if table.copies and (unknown := gate.lineage.unknown(check.other_tables(gate.project.settings.variables))):
         why = f"it may have read the published rows, as the lineage of {listed(list(unknown))} is not known"
-        return replace(result, outcome=Outcome.NOT_EVALUATED, message=why)
+        return replace(result, outcome=Outcome.ERROR if check.blocking else Outcome.NOT_EVALUATED, message=why)
     if check.options.where and not check.counts_rows and not _count(table, check, check.count_in_scope):
         return without_rows(table, check, result)
     if (values := check.count_of_values) and not _count(table, check, values):

@@ -8,10 +8,6 @@ from dashboard_monitor.ledger.holds import recent_publications
 from dashboard_monitor.model.gate import HoldChange, HoldEvent, Progress, Publication
 from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Sample
-from dashboard_monitor.model.wording import counted
-
-MOST_NIGHTS = 14
-"""How many are judged again. Each costs about as many statements as tonight does, on every retry."""
 
 IsReleased = Callable[[Publication], bool]
 
@@ -54,8 +50,3 @@ def _last_whole(in_order: Iterable[Publication], name: str, is_released: IsRelea
 def nights_held(gate: Gate, names: Iterable[str], **where: str) -> set[date]:
     held = gate.ledger.select(HoldEvent, None, gate.night, table=list(names), change=HoldChange.HELD, **where)
     return {each.date for each in held}
-
-
-def in_words(nights: Iterable[date]) -> str:
-    first, *later = sorted(set(nights))
-    return f"{counted(1 + len(later), 'night')} from {first} to {later[-1]}" if later else f"the night of {first}"

@@ -25,6 +25,20 @@ class Look(NamedTuple):
     result: Result
 
 
+class Survey(NamedTuple):
+    """What a `where` on the date matches. For a check with no such condition, nothing is known."""
+
+    is_dated: bool = False
+    is_one_night: bool = False
+    """No row that it matches tonight is matched tomorrow."""
+    empty: frozenset[date] = frozenset()
+    """The nights for which it matches no row."""
+    dropped: frozenset[date] = frozenset()
+    """Those of them that are older than any row that it matches, so the table does not keep them."""
+    seen_tonight: frozenset[date] = frozenset()
+    """The nights for which it matches only rows that it also matches tonight."""
+
+
 def reads_the_clock(gate: Gate, check: Check) -> bool:
     with suppress(Exception):  # running the check reports it
         return _moves(gate, check.nightly_sql)
@@ -37,29 +51,66 @@ def _moves(gate: Gate, sql: str) -> bool:
 
 
 class SetBack:
-    def __init__(self, table: TableUnderCheck, check: Check, run: Run, shown: date, nights: Sequence[date]) -> None:
-        """`shown` is the last night that viewers have, and that the check did not refuse."""
-        self._table, self._check, self._run, self._shown = table, check, run, shown
-        self.empty: set[date] = set()
-        """Of the `nights`, those for which its `where` matches no row."""
-        self.needless: set[date] = set()
-        """And those for which it matches none but the rows that it judged tonight."""
-        self._has_dated_where = self._is_one_night = False
+    def __init__(self, table: TableUnderCheck, check: Check, run: Run, sound: date, nights: Sequence[date]) -> None:
+        """`sound` is the last night that viewers have, and that the check did not refuse."""
+        self._table, self._check, self._run, self._sound = table, check, run, sound
+        self.survey = Survey()
         with suppress(QueryError):  # a `sql` check's condition may be on columns of its own
             if check.options.where and _moves(table.gate, f"SELECT {check.scope}"):
-                self._survey(nights)
+                self.survey = self._survey([sound, *nights])
 
-    def _survey(self, nights: Sequence[date]) -> None:
+    def look(self, night: date) -> Look:
+        def own_rows(condition: str) -> str:
+            """One with no end, such as `day >= :date`, would take in the nights that have come since."""
+            later = self._meets(condition, night + DAY)
+            return f"({condition}) AND NOT {later}" if self.survey.is_one_night else condition
+
+        table, check = self._at(night), self._check.for_earlier_night(self._table.gate.night, own_rows)
+        return Look(table, check, self._run(table, check))
+
+    def is_real(self, found: Result, refusal: Result | None) -> bool:
+        """Whether a night's failure is the fault of its rows. What was refused stands, unless the clock explains it."""
+        return self.shows_the_past or (refusal is not None and not self._is_down_to_the_clock(found, refusal))
+
+    @cached_property
+    def shows_the_past(self) -> bool:
+        """Setting the clock back does not by itself make the check fail."""
+        # A bad row is bad whichever rows are beside it.
+        is_row_by_row = self.survey.is_dated and self._check.whole_rows and not self._check.options.tolerance.size
+        return bool(is_row_by_row) or self._when_sound.outcome is Outcome.PASSED
+
+    def _is_down_to_the_clock(self, found: Result, refusal: Result) -> bool:
+        if self.survey.is_one_night or _finds_again(found, refusal):
+            return False
+        tomorrow = self.look(self._table.gate.night + DAY).result
+        if tomorrow.tripped:
+            # `MAX(day) <> :date` says the same of any other night, as a count does of any night that has no rows.
+            return _finding(found) == _finding(tomorrow)
+        # `day > :date` objects to every later row, and so to more the further back it is set.
+        return _size(self._when_sound) > _size(self.look(self._sound + DAY).result)
+
+    @cached_property
+    def _when_sound(self) -> Result:
+        return self.look(self._sound).result
+
+    def _survey(self, nights: Sequence[date]) -> Survey:
         night, meets = self._table.gate.night, partial(self._meets, self._check.scope)
         conditions = [meets(night), f"{meets(night)} AND {meets(night + DAY)}"]
         for each in nights:
             conditions += (f"{meets(each)} AND NOT {other}" for other in ("FALSE", meets(each + DAY), meets(night)))
         counts = ", ".join(f"COUNT_IF({each})" for each in conditions)
         ((tonight, lasting, *earlier),) = self._table.query(f"SELECT {counts} FROM {self._check.relation}")
-        self._has_dated_where, self._is_one_night = True, bool(tonight and not lasting)
+        is_one_night = bool(tonight and not lasting)
         matched, own, unseen = (dict(zip(nights, earlier[place::3], strict=True)) for place in range(3))
-        self.empty = {each for each in nights if not (own if self._is_one_night else matched)[each]}
-        self.needless = self.empty | {each for each in nights if not unseen[each]}
+        empty = frozenset(each for each in nights if not (own if is_one_night else matched)[each])
+        oldest = min(set(nights) - empty, default=night)
+        return Survey(
+            is_dated=True,
+            is_one_night=is_one_night,
+            empty=empty,
+            dropped=frozenset(each for each in empty if each < oldest),
+            seen_tonight=frozenset(each for each in nights if not unseen[each]) - empty,
+        )
 
     def _meets(self, condition: str, night: date) -> str:
         """The condition as it is on that night, whatever the clock of the query that it goes into."""
@@ -68,38 +119,15 @@ class SetBack:
     def _at(self, night: date) -> TableUnderCheck:
         return replace(self._table, gate=replace(self._table.gate, night=night), scanned={})
 
-    def look(self, night: date) -> Look:
-        def own_rows(condition: str) -> str:
-            """One with no end, such as `day >= :date`, would take in the nights that have come since."""
-            return f"({condition}) AND NOT {self._meets(condition, night + DAY)}" if self._is_one_night else condition
 
-        table, check = self._at(night), self._check.for_earlier_night(self._table.gate.night, own_rows)
-        return Look(table, check, self._run(table, check))
-
-    def is_real(self, failure: Look, refusal: Result | None) -> bool:
-        """Whether the night's rows are at fault, rather than the clock. `refusal` is the failure on record for it."""
-        check, found = self._check, failure.result
-        if self._has_dated_where and check.whole_rows and not check.options.tolerance.size:
-            return True  # a bad row is bad whichever rows are beside it
-        if (refusal and self._is_one_night) or self._when_shown.outcome is Outcome.PASSED:
-            return True
-        # It now fails a published night too, so only what it refused on the night itself counts.
-        if refusal is None or _finding(found) == _finding(self._tomorrow):
-            return False
-        if any(row in refusal.sample for row in found.sample):
-            return True
-        # A query such as `day > :date` objects to every later row, and so to more the further back it is set.
-        return not self._tomorrow.tripped and (found.offending_rows or 0) >= (self._when_shown.offending_rows or 0)
-
-    @cached_property
-    def _when_shown(self) -> Result:
-        return self.look(self._shown).result
-
-    @cached_property
-    def _tomorrow(self) -> Result:
-        """What it says of a night that has no rows."""
-        return self.look(self._table.gate.night + DAY).result
+def _finds_again(found: Result, refusal: Result) -> bool:
+    return _finding(found) == _finding(refusal) or any(row in refusal.sample for row in found.sample)
 
 
 def _finding(result: Result) -> str:
-    return str(result.sample).replace(str(result.date), "")
+    return f"{result.message} {result.sample}".replace(str(result.date), "")
+
+
+def _size(result: Result) -> int:
+    """Its offenders or, for a check that has none, the rows that it measured."""
+    return (result.checked_rows if result.offending_rows is None else result.offending_rows) or 0

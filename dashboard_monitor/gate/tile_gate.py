@@ -16,12 +16,12 @@ from dashboard_monitor.dashboards.model import (
     default_sources,
 )
 from dashboard_monitor.gate.checks import TILE_GATE
+from dashboard_monitor.gate.earlier_tiles import judge_earlier_tiles
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.harms import Harm, WidgetKey, broken_widgets, harms_of
-from dashboard_monitor.gate.last_shown import in_words
 from dashboard_monitor.gate.objections import AuditRecord
 from dashboard_monitor.gate.redirect import Redirected
-from dashboard_monitor.gate.unseen_nights import UnseenNights, judge_unseen_nights
+from dashboard_monitor.gate.unseen_nights import Findings, in_words
 from dashboard_monitor.ledger.holds import in_force
 from dashboard_monitor.lineage.calls import unknown_calls
 from dashboard_monitor.model.gate import Build, Publication
@@ -47,11 +47,11 @@ def judge_tiles(gate: Gate, builds: list[Build]) -> list[Result]:
     has_moved = any(flag.outcome is not Outcome.ERROR and not flag.suppressed for flag in flags)
     is_broken = not all(shown.computes for shown in after.values())
     before = _before(gate, dashboards.readable, names) if has_moved or is_broken else {}
-    broken, unseen = list(broken_widgets(gate, before, after)), judge_unseen_nights(gate, builds, preview)
+    broken, unseen = list(broken_widgets(gate, before, after)), judge_earlier_tiles(gate, builds, preview)
     results = []
     for build in builds:
         earlier, harms, lifted = unseen[build.table], list(broken), list[Harm]()
-        for flag in (*flags, *earlier.flags):
+        for flag in (*flags, *earlier.faults):
             if flag.suppressed:
                 lifted += harms_of(gate, dashboards, flag, {}, after)
             else:
@@ -130,7 +130,7 @@ def _result(
     shown: list[Shown],
     harms: list[Harm],
     lifted: list[Harm],
-    earlier: UnseenNights,
+    earlier: Findings[Result],
 ) -> Result:
     own = [each for each in shown if _reads(gate, each.compiled.tables, [build.table])]
     harms = [harm for harm in harms if _reads(gate, harm.tables, [build.table])]

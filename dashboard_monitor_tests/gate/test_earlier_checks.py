@@ -74,6 +74,8 @@ def query(condition, select="*"):
         (TWO_ROWS | TONIGHT, SHORT),
         (TWO_ROWS | FROM_TONIGHT, SHORT),
         (TWO_ROWS | FROM_TONIGHT, DOUBLED),
+        (TWO_ROWS | TONIGHT, MISSING),
+        (TWO_ROWS | FROM_TONIGHT, MISSING),
         ({"unique": ["state"]} | FROM_TONIGHT, DOUBLED),
         ({"row_count": {"against": "silver.truth"}} | TONIGHT, SHORT),
         (
@@ -157,7 +159,8 @@ def test_an_open_ended_query_holds_while_some_of_what_it_refused_is_left(lake):
         (TWO_ROWS | TONIGHT, SHORT),
         ({"row_count": {"against": "silver.truth"}} | TONIGHT, SHORT),
         ({"row_count": {"against": "silver.truth", "against_where": "day = :date"}}, SHORT),
-        (query("WHERE day = :date HAVING COUNT(*) < 2", "COUNT(*), :date AS night"), MISSING),
+        (TWO_ROWS | TONIGHT, MISSING),
+        (query("WHERE day = :date HAVING COUNT(*) < 2", "COUNT(*), :date AS night"), SHORT),
     ],
     ids=str,
 )
@@ -168,11 +171,49 @@ def test_a_table_of_only_the_latest_day_is_not_held_for_rows_that_it_has_let_go(
 
 @pytest.mark.parametrize("where", [TONIGHT, FROM_TONIGHT], ids=str)
 def test_a_day_that_was_removed_holds_nothing_and_is_named(lake, where):
-    start(lake, TWO_ROWS | where, DOUBLED)
+    start(lake, POSITIVE | where)
     assert gated(lake, TUESDAY)
     lake.folder.sql(MISSING)
     assert not gated(lake, THURSDAY)
     assert lake.verdict(THURSDAY, "own").message.endswith("; the table has no rows for the night of 2026-03-10")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [{"first": None, "sql": f"{EVERY_DAY} AND day >= DATE '{TUESDAY}'"}, {"sql": f"{EVERY_DAY} AND day >= :date - 1"}],
+    ids=["first publish", "keeps two days"],
+)
+def test_a_query_that_returns_a_constant_holds_although_no_published_night_is_left_to_compare(lake, table):
+    start(lake, query("WHERE day = :date HAVING COUNT(*) < 2", "1"), SHORT, **table)
+    assert gated(lake, TUESDAY) and AT_FAULT in gated(lake, WEDNESDAY)
+    mend(lake)
+    assert not gated(lake, WEDNESDAY)
+    assert rows_of(lake, TUESDAY) == [("CA", 10), ("TX", 10)]
+
+
+def test_a_query_that_cannot_show_a_mend_says_that_it_needs_a_release(lake):
+    start(lake, query("HAVING MAX(day) <> :date", "'stale'"), MISSING)
+    assert gated(lake, TUESDAY)
+    mend(lake)
+    assert "if these rows are right, the table needs a `release`" in gated(lake, WEDNESDAY)
+    assert release_hold(lake.folder.project, "gold.days", "lead", "They came late")
+    assert not gated(lake, THURSDAY)
+
+
+def test_rows_that_were_released_earlier_do_not_excuse_a_change_that_mends_nothing(lake):
+    start(lake, query("WHERE day >= :date AND amount < 0"))
+    assert gated(lake, TUESDAY) and release_hold(lake.folder.project, "gold.days", "lead", "A refund")
+    on_wednesday = NEGATIVE.replace(str(TUESDAY), str(WEDNESDAY))
+    lake.folder.sql(on_wednesday)
+    assert gated(lake, WEDNESDAY)
+    lake.folder.sql(on_wednesday.replace("-5", "-1"))
+    assert "for the night of 2026-03-11" in gated(lake, THURSDAY)
+
+
+def test_a_night_that_never_ran_and_has_no_rows_holds_nothing_and_is_named(lake):
+    start(lake, TWO_ROWS | TONIGHT, MISSING)
+    assert not gated(lake, WEDNESDAY)
+    assert lake.verdict(WEDNESDAY, "own").message == "2 rows; the table has no rows for the night of 2026-03-10"
 
 
 def test_a_released_night_does_not_excuse_the_next(lake):
@@ -187,7 +228,8 @@ def test_a_released_night_does_not_excuse_the_next(lake):
     "check",
     [
         {"freshness": {"column": "day", "within": "12h"}} | TONIGHT,
-        query("HAVING MAX(day) <> :date", "'stale'"),
+        query("HAVING MAX(day) <> :date", "MAX(day)"),
+        query("HAVING MAX(day) < :date", "'stale'"),
         TWO_ROWS | TONIGHT,
     ],
     ids=str,
@@ -231,7 +273,7 @@ def test_a_night_that_cannot_be_judged_has_not_passed(lake):
     assert not gated(lake, WEDNESDAY)
     verdict = lake.verdict(WEDNESDAY, "own")
     assert verdict.outcome is Outcome.NOT_EVALUATED
-    assert verdict.message.endswith("; it cannot be set back to the night of 2026-03-10")
+    assert verdict.message.endswith("; it could not judge the night of 2026-03-10")
 
 
 def test_a_slice_stays_in_quarantine_until_its_earlier_night_is_mended(lake):
@@ -262,7 +304,7 @@ def test_a_learned_check_learns_from_tonight_while_an_earlier_night_holds_it(lak
 
 
 def test_a_long_gap_judges_refused_nights_first_and_passes_none_that_it_left_out(lake, monkeypatch):
-    monkeypatch.setattr("dashboard_monitor.gate.earlier_checks.MOST_NIGHTS", 1)
+    monkeypatch.setattr("dashboard_monitor.gate.unseen_nights.MOST_NIGHTS", 1)
     start(lake, POSITIVE | TONIGHT)
     assert gated(lake, TUESDAY) and gated(lake, WEDNESDAY) and AT_FAULT in gated(lake, THURSDAY)
     lake.folder.sql(NEGATIVE.replace(str(TUESDAY), str(THURSDAY)))
