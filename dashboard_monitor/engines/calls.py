@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from dashboard_monitor.spark_sql.functions.registry import AGGREGATES, GENERATORS, SCALARS, WINDOW_FUNCTIONS
-from dashboard_monitor.sql.names import Namespace
+from dashboard_monitor.sql.names import Namespace, qualifiers
 
 CALL = "()"
 """Ends a function's name, so that lineage can keep it among the views."""
@@ -45,15 +45,7 @@ _BUILT_IN = (SCALARS, AGGREGATES, GENERATORS, WINDOW_FUNCTIONS, _NOT_TRANSLATED)
 def own_calls(tree: exp.Expr, place: Namespace, *, bare: bool = True) -> Iterator[str]:
     """Each as `place` completes it, such as `gold.total()`. `bare` takes in those that are written with no schema."""
     for call in tree.find_all(exp.Anonymous):
-        parts = [part.name.lower() for part in (*_qualifiers(call), call)]
+        parts = [part.name.lower() for part in (*qualifiers(call), call)]
         if parts[1:] or (bare and not any(parts[0] in names for names in _BUILT_IN)):
             home = [place.catalog, place.schema or "default"][: 3 - len(parts)]
             yield ".".join(filter(None, [*home, *parts])).lower() + CALL
-
-
-def _qualifiers(call: exp.Anonymous) -> list[exp.Expr]:
-    if isinstance(call.parent, exp.Table) and call.arg_key == "this":
-        return [part for key in ("catalog", "db") if (part := call.parent.args.get(key))]
-    if isinstance(call.parent, exp.Dot) and call.arg_key == "expression":
-        return list(call.parent.left.find_all(exp.Identifier, bfs=False))
-    return []

@@ -21,6 +21,7 @@ from dashboard_monitor.sql.syntax import (
 )
 
 _PART = r"`(?:[^`]|``)+`|[\w-]+"
+_SYSTEM_SCHEMAS = ("builtin", "session")
 _TEXT_FUNCTIONS: dict[str, Callable[[str], str]] = {"LOWER": str.lower, "UPPER": str.upper}
 
 
@@ -129,14 +130,30 @@ def qualify(sql: str, namespace: Namespace, temporary: frozenset[str] = frozense
     """Spell out the default catalog and schema, since a warehouse keeps no USE between statements."""
     if not (namespace.catalog or namespace.schema):
         return sql
-    edits = []
-    for table in stored_tables(parse(sql)):
+    tree, edits = parse(sql), []
+
+    def prefix(first: exp.Expr, *missing: str | None) -> None:
+        start = first.meta["start"]
+        edits.append(Replacement(start, start - 1, "".join(f"{quote_name(part)}." for part in missing if part)))
+
+    for table in stored_tables(tree):
         if table.catalog or (not table.db and table.name.lower() in temporary):
             continue
-        missing = [namespace.catalog] if table.db else [namespace.catalog, namespace.schema or "default"]
-        start = table.parts[0].meta["start"]
-        edits.append(Replacement(start, start - 1, "".join(f"{quote_name(part)}." for part in missing if part)))
+        prefix(table.parts[0], namespace.catalog, None if table.db else namespace.schema or "default")
+    # A function with no schema is left alone, as it may be built in.
+    for written in map(qualifiers, tree.find_all(exp.Anonymous)):
+        if len(written) == 1 and written[0].name.lower() not in _SYSTEM_SCHEMAS:
+            prefix(written[0], namespace.catalog)
     return splice(sql, edits)
+
+
+def qualifiers(call: exp.Anonymous) -> list[exp.Expr]:
+    """The catalog and the schema of a function, as far as they are written."""
+    if isinstance(call.parent, exp.Table) and call.arg_key == "this":
+        return [part for key in ("catalog", "db") if (part := call.parent.args.get(key))]
+    if isinstance(call.parent, exp.Dot) and call.arg_key == "expression":
+        return list(call.parent.left.find_all(exp.Identifier, bfs=False))
+    return []
 
 
 def same_table(one: str, other: str) -> bool:

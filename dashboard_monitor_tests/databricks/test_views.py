@@ -127,6 +127,14 @@ def test_a_function_that_a_dataset_calls_cannot_slip_past_a_blocking_rule(worksp
     assert "() is not known" in held["gold.c"]
 
 
+def test_a_function_in_the_condition_of_a_blocking_check_holds_the_table(workspace, remote, capped):
+    small = {"volume": {"max": 0}, "where": "gold.total() > 100"}
+    remote.configure(tables={"gold.c": {"sql": "SELECT * FROM silver.c", "checks": [small]}}, ledger="ledger.duckdb")
+    remote.rules("alert_rules", {"rules": []})
+    assert "the lineage of gold.total() is not known" in remote.publish(MONDAY)["gold.c"]
+    assert workspace.sql("SELECT amount FROM gold.c") == [["10"]]
+
+
 def test_a_function_that_reads_no_table_changes_nothing_and_costs_no_statement(workspace, remote, capped):
     remote.dashboard(board(data("SELECT amount * gold.plain() + 0 * hash(id) AS paid FROM gold.c"), tile("SUM(paid)")))
     assert "would go from 10 to 2,000" in remote.publish(MONDAY)["gold.c"]

@@ -147,14 +147,51 @@ def test_a_macro_that_a_dataset_calls_cannot_slip_past_a_blocking_rule(lake, sql
     assert "rule cap cannot be evaluated" in lake.night(TUESDAY, HUGE)["gold.totals"]
 
 
-@pytest.mark.parametrize("sql", ["SELECT * FROM r.v WHERE amount > 100", "SELECT * FROM recent() WHERE amount > 100"])
-def test_a_check_that_may_have_read_the_published_rows_has_not_passed(lake, sql):
+def check_through_a_macro(lake, check):
+    """Returns what is held on a night whose rows would fail the check, although the published ones pass."""
     lake.night(MONDAY, GOOD)
     lake.folder.sql("CREATE MACRO recent() AS TABLE FROM gold.totals")
     views(lake, v="FROM recent()")
-    lake.declare(CLAIMS | {"gold.totals": CLAIMS["gold.totals"] | {"checks": [{"sql": sql, "name": "small"}]}})
-    lake.night(TUESDAY, HUGE)
-    assert lake.verdict(TUESDAY, "small").outcome != "passed" and concerns(lake, "lineage")
+    lake.declare(CLAIMS | {"gold.totals": CLAIMS["gold.totals"] | {"checks": [check | {"name": "small"}]}})
+    return lake.night(TUESDAY, HUGE)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"sql": "SELECT * FROM r.v WHERE amount > 100"},
+        {"volume": {"max": 0}, "where": "(SELECT SUM(amount) FROM r.v) > 100"},
+        {"references": {"columns": ["state"], "table": "r.v"}},
+        {"row_count": {"against": "silver.claims", "against_where": "(SELECT SUM(amount) FROM r.v) < 100"}},
+    ],
+    ids=str,
+)
+def test_a_blocking_check_that_may_have_read_the_published_rows_holds_the_table(lake, check):
+    held = check_through_a_macro(lake, check)
+    assert lake.rows("gold.totals") == GOOD_TOTALS and concerns(lake, "lineage")
+    assert "it may have read the published rows, as the lineage of" in held["gold.totals"]
+
+
+def test_a_warning_that_may_have_read_the_published_rows_is_not_evaluated(lake):
+    assert check_through_a_macro(lake, {"sql": "SELECT * FROM r.v WHERE amount > 100", "blocking": False}) == {}
+    assert lake.verdict(TUESDAY, "small").outcome == "not_evaluated"
+
+
+def test_a_check_can_use_a_table_that_is_built_from_a_view_of_unknown_lineage(lake):
+    lake.folder.sql("CREATE MACRO states() AS TABLE FROM (VALUES ('TX'), ('CA')) t(state)")
+    views(lake, states="FROM states()")
+    known = {"references": {"columns": ["state"], "table": "silver.states"}}
+    totals = CLAIMS["gold.totals"] | {"checks": [known]}
+    lake.declare(CLAIMS | {"silver.states": {"sql": "SELECT * FROM r.states"}, "gold.totals": totals})
+    assert lake.night(MONDAY, GOOD) == {}
+    assert "state = NY" in lake.night(TUESDAY, "(1, 'NY', 10)")["gold.totals"]
+
+
+def test_a_function_is_called_in_the_datasets_own_catalog():
+    sql = "SELECT gold.f(a), x.y.g(a), builtin.abs(a), h3_toparent(a, 1) FROM gold.h(1)"
+    assert compile_source(sql, Namespace("c", "d")).sql == (
+        "SELECT `c`.gold.f(a), x.y.g(a), builtin.abs(a), h3_toparent(a, 1) FROM `c`.gold.h(1)"
+    )
 
 
 def test_a_macro_that_reads_no_table_leaves_lineage_known(lake):

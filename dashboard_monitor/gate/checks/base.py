@@ -8,12 +8,13 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from dashboard_monitor.gate.checks.fingerprints import fingerprint
-from dashboard_monitor.lineage.tables import MedallionTable
+from dashboard_monitor.lineage.tables import MedallionTable, night_sql
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.project.rules import Severity
 from dashboard_monitor.project.tables import CheckOptions, Layer
 from dashboard_monitor.project.yaml_files import Strict
 from dashboard_monitor.sql.names import quote_dotted
+from dashboard_monitor.sql.placeholders import fill
 
 if TYPE_CHECKING:
     from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck
@@ -107,8 +108,12 @@ class Check(ABC):
             raise ValueError("a learned check's tolerance is a percentage, such as 20%")
 
     def other_tables(self, variables: Mapping[str, str]) -> Iterable[str]:
-        """The other tables that it reads, which a night writes first. `variables` are the project's."""
-        return ()
+        """The other tables that it reads, which a night writes first, and the functions that it calls."""
+        try:
+            source = night_sql(fill(self.sql, variables), date.max)
+        except Exception:  # the check says so when it runs, and the others still do
+            return ()
+        return (source.tables | source.calls) - {self.table.name}
 
     # What quarantine asks of a kind.
 

@@ -1,6 +1,5 @@
 """`references`: every key with no NULL in it is in another table."""
 
-from collections.abc import Iterable, Mapping
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -49,6 +48,3 @@ class References(OffenderCheck):
 SELECT child.* FROM (SELECT * FROM {self.rows}) AS child
 LEFT ANTI JOIN {quote_dotted(self.settings.table)} AS parent ON {matches}
 WHERE {" AND ".join(f"{column} IS NOT NULL" for column in own)}"""
-
-    def other_tables(self, variables: Mapping[str, str]) -> Iterable[str]:
-        return [self.settings.table]

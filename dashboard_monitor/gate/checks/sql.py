@@ -1,16 +1,11 @@
 """`sql`: a query of the project's own finds no rows."""
 
 import re
-from collections.abc import Iterable, Mapping
-from datetime import date
 from typing import Annotated
 
 from pydantic import Field
 
-from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.checks.offenders import OffenderCheck
-from dashboard_monitor.lineage.tables import night_sql
-from dashboard_monitor.sql.placeholders import fill
 
 _PLACEHOLDER = ":where"
 # Quoted text and comments are matched too, so that a placeholder inside them is passed over.
@@ -35,10 +30,3 @@ class Sql(OffenderCheck):
     def validate_options(self) -> None:
         if self.options.where and _PLACEHOLDER not in _TOKENS.findall(self.settings):
             raise ValueError(f"put {_PLACEHOLDER} in the query, at the place where the condition applies")
-
-    def other_tables(self, variables: Mapping[str, str]) -> Iterable[str]:
-        try:
-            source = night_sql(fill(self.sql, variables), date.max)
-        except QueryError:  # the check says so when it runs, and the others still do
-            return ()
-        return source.tables | source.calls

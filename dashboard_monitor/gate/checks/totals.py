@@ -1,7 +1,7 @@
 """The checks that compare each group's total with the same group's total in another table."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Self
@@ -68,9 +68,6 @@ class TotalCheck(OffenderCheck):
     @property
     def screen(self) -> str:
         return f"(SELECT COUNT(*) FROM (\n{self.sql}\n))"
-
-    def other_tables(self, variables: Mapping[str, str]) -> Iterable[str]:
-        return [self.settings.against]
 
     def tolerates(self, offenders: int, checked: int) -> bool:
         """The tolerance is on each group's difference, and the query has allowed for it."""
