@@ -156,9 +156,12 @@ def _paired(olds: list[_Side], news: list[_Side]) -> list[tuple[_Side | None, _S
         before, after = ({s.tile.widget.place: s for s in sides if s.tile.context == context} for sides in (olds, news))
         partners |= {after[new].tile: before[old] for new, old in match_widgets(before, after).items()}
     pairs: list[tuple[_Side | None, _Side | None]] = []
+    partnered = {old.tile for old in partners.values()}
+    left = [old for old in olds if old.tile not in partnered]
     for side in news:
+        earlier = [partners[side.tile]] if side.tile in partners else []
         # What each tenant saw is compared with what everyone now sees, if the edit took their filter away.
-        earlier = [partners[side.tile]] if side.tile in partners else _as_each_viewer_saw(side, olds)
+        earlier += _as_each_viewer_saw(side, left)
         pairs += [(old, side) for old in earlier] or [(None, side)]
     taken = {old.tile for old, _ in pairs if old}
     return [*pairs, *((side, None) for side in olds if side.tile not in taken)]

@@ -14,13 +14,14 @@ from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.matching import match_widgets
 from dashboard_monitor.dashboards.model import Chart, Compiled, Tile
-from dashboard_monitor.errors import QueryError
+from dashboard_monitor.errors import QueryError, TimedOutError
 from dashboard_monitor.queries.anatomy import conjuncts
 from dashboard_monitor.queries.chart_plans import ChartPlan
 from dashboard_monitor.queries.plans import Plan
 from dashboard_monitor.queries.sources import depends_on_viewer
-from dashboard_monitor.sql.syntax import parse, spelling
-from dashboard_monitor.sql.viewers import Viewer
+from dashboard_monitor.sql.names import same_table
+from dashboard_monitor.sql.syntax import function_name, parse, show, spelling
+from dashboard_monitor.sql.viewers import GROUP_FUNCTIONS, Viewer
 
 _STRANGER = Viewer("a stranger", external_value="-1987654321", user="stranger@example.invalid")
 """Nobody's tenant. The value is a number, so that it can be compared with a column of numbers or of text."""
@@ -34,10 +35,16 @@ class _Widget:
     viewers: Viewers
     runner: Runner
 
-    @cached_property
+    @property
     def is_private(self) -> bool:
-        """By its own SQL, or by a row filter on one of its tables."""
-        return self.compiled.depends_on_viewer or any(each.viewer for each in self.viewers.views_of([self.compiled]))
+        return self.compiled.depends_on_viewer or bool(self.filtered_tables)
+
+    @cached_property
+    def filtered_tables(self) -> set[str]:
+        return set(filter(self.viewers.may_be_filtered, self.compiled.tables))
+
+    def reads(self, table: str) -> bool:
+        return any(same_table(table, own) for own in self.compiled.tables)
 
     @cached_property
     def conditions(self) -> Counter[str]:
@@ -45,7 +52,29 @@ class _Widget:
         return Counter(map(_unqualified, filter(depends_on_viewer, _conditions_of(self.compiled))))
 
     @cached_property
-    def shows_a_stranger_rows(self) -> bool:
+    def counting(self) -> str | None:
+        """The SQL that counts the rows which it is computed from."""
+        if isinstance(plan := self.compiled.plan, QueryError):
+            return None
+        where = f" WHERE {show(plan.where)}" if plan.where else ""
+        return plan.source.statement(f"SELECT COUNT(*) FROM {plan.source.relation}{where}")
+
+    @cached_property
+    def rows_of_a_stranger(self) -> int | None:
+        """None if that could not be learnt. A widget whose SQL is refused for everyone shows no rows."""
+        if self.counting is None:
+            return 0
+        rows = self.compiled.seen_by(_STRANGER, (_STRANGER,)).rows
+        with suppress(QueryError):
+            return int(self.runner.query_alone(rows, self.counting)[0][0])
+        try:
+            self.runner.describe(rows)
+        except QueryError as error:
+            return None if isinstance(error, TimedOutError) else 0
+        return None
+
+    @cached_property
+    def shows_a_stranger_values(self) -> bool:
         """An error shows nothing, and nor does the zero or the blank that no rows add up to."""
         seen = self.compiled.seen_by(_STRANGER, (_STRANGER,))
         if isinstance(seen, Tile):
@@ -80,25 +109,40 @@ def exposures(
 
 
 def _why(old: _Widget | None, new: _Widget, others: Sequence[_Widget]) -> str | None:
-    if old and old.is_private:
-        if not new.is_private:
-            return "it no longer depends on who is viewing, so all see the same rows"
-        if lost := old.conditions - new.conditions:
-            return f"its condition on the viewer, {min(lost)}, was changed or removed, so one may see another's rows"
-        if _opens_up(old, new):
-            return "a viewer who has no rows of their own would now see some"
+    if old and new.is_private and (lost := old.conditions - new.conditions):
+        return f"its condition on the viewer, {min(lost)}, was changed or removed, so one may see another's rows"
+    if old and (why := _looser(old, new)):
+        return why
     # A widget that is added, drawn again or pointed elsewhere is held to how the others read the same table.
-    for table in sorted(new.compiled.tables - (old.compiled.tables if old else frozenset())):
-        readers = [each for each in others if table in each.compiled.tables]
-        if readers and all(each.is_private and (not new.is_private or _opens_up(each, new)) for each in readers):
-            return f"it shows any viewer rows of {table}, of which each saw only their own"
+    for table in sorted(each for each in new.compiled.tables if not (old and old.reads(each))):
+        readers = [each for each in others if each.reads(table)]
+        if readers and all(_looser(each, new) for each in readers):
+            return f"it may show any viewer rows of {table}, of which each saw only their own"
+        # No stranger can be put to a row filter, so a join with this table cannot be told from a union.
+        if not readers and old and old.filtered_tables and table not in new.filtered_tables:
+            return f"it now reads {table} too, which has no row filter"
     return None
 
 
-def _opens_up(old: _Widget, new: _Widget) -> bool:
-    """A condition can stay as it was and stop working, as when a join becomes an outer one."""
-    asks = old.compiled.traits_asked and new.compiled.traits_asked
-    return bool(asks) and new.shows_a_stranger_rows and not old.shows_a_stranger_rows
+def _looser(old: _Widget, new: _Widget) -> str | None:
+    """How `new` keeps viewers apart less than `old` does, if it may."""
+    if old.is_private and not new.is_private:
+        return "it no longer depends on who is viewing, so all see the same rows"
+    if lost := [table for table in old.filtered_tables if not new.reads(table)]:
+        return f"it no longer reads {min(lost)}, whose row filter or mask kept viewers apart"
+    if not old.compiled.traits_asked:
+        return None
+    if not new.compiled.traits_asked:
+        return "its SQL no longer asks who is viewing"
+    # A condition can stay as it was and stop working, as when a join becomes an outer one.
+    if new.counting != old.counting:
+        if new.rows_of_a_stranger is None:
+            return "it could not be tried as a viewer who has no rows of their own"
+        if new.rows_of_a_stranger > max(old.rows_of_a_stranger or 0, 1):  # a total of no rows is one row
+            return "a viewer who has no rows of their own would now see more"
+    if new.shows_a_stranger_values and not old.shows_a_stranger_values:
+        return "a viewer who has no rows of their own would now see some"
+    return None
 
 
 def _conditions_of(compiled: Compiled) -> Iterator[exp.Expr]:
@@ -112,6 +156,12 @@ def _conditions_of(compiled: Compiled) -> Iterator[exp.Expr]:
     for tree in filter(None, trees):
         for node in tree.find_all(exp.Where, exp.Having, exp.Qualify, exp.If, exp.Join):
             yield from conjuncts(node.args.get("on" if isinstance(node, exp.Join) else "this"))
+        # A test can be made in one place and used in another, by its alias or as a function's argument.
+        for each in tree.walk():
+            if isinstance(each, exp.Predicate) or function_name(each) in GROUP_FUNCTIONS:
+                yield each
+            elif function_name(each) in ("IF", "IFF"):
+                yield from each.expressions[:1]
 
 
 def _unqualified(condition: exp.Expr) -> str:

@@ -40,6 +40,13 @@ class Viewers:
         """Each widget as each of its viewers sees it, or once if all see the same."""
         return [view for each in compiled for view in self._views(each)]
 
+    def may_be_filtered(self, table: str) -> bool:
+        """By the warehouse, for whoever signs in. It does not matter whether any such viewer is listed."""
+        try:
+            return bool(self._varies_by_reader and self._varies_by_reader(frozenset([table])))
+        except QueryError:
+            return True
+
     def _views(self, compiled: C) -> Iterator[C]:
         asked = compiled.traits_asked
         if not asked:

@@ -8,6 +8,9 @@ MINE = "state = __aibi_external_value"
 ALL = "SELECT * FROM gold.claims"
 OWN = f"{ALL} WHERE {MINE}"
 JOINED = f"SELECT c.* FROM gold.claims c {{}} JOIN (SELECT DISTINCT state FROM ({OWN})) USING (state)"
+KNOWN = "CAST(IF(LENGTH(__aibi_external_value) = 2, '1', 'no tenant') AS INT) = 1"
+MASKED = "SELECT IF({}, id, NULL) AS id FROM gold.claims"
+NAMED = "SELECT * FROM (SELECT id, {} AS is_mine FROM gold.claims) WHERE is_mine"
 TENANTS = {"tx": {"external_value": "TX"}, "ca": {"external_value": "CA"}}
 SUM = tile("SUM(id)")
 
@@ -79,10 +82,46 @@ def test_other_ways_to_lose_the_filter(diff, old, new):
     [
         board(data(OWN), tile("COUNT(id)")),
         board(data("SELECT c.* FROM gold.claims c WHERE id > 2 AND (c.`STATE` = __aibi_external_value)"), SUM),
+        board(data(f"SELECT SUM(id) AS id FROM ({OWN})"), SUM),
         board(data(OWN), SUM, tile("MAX(id)", "more")),
         board([data(OWN), data("SELECT 1 AS id", name="one")], SUM, tile("SUM(id)", "more", on="one")),
     ],
-    ids=["formula", "narrower", "added", "added on no tenant's table"],
+    ids=["formula", "narrower", "totalled first", "added", "added on no tenant's table"],
 )
 def test_an_edit_that_keeps_the_filter_needs_only_accept(diff, new):
     assert diff(board(data(OWN), SUM), new, "--accept", "w").code == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "formula", "why"),
+    [
+        (JOINED.format("INNER"), JOINED.format("LEFT"), "COUNT(*) + 1", "would now see more"),
+        (JOINED.format("INNER"), JOINED.format("LEFT"), "COUNT_IF(id < 0)", "would now see more"),
+        (
+            f"{JOINED.format('INNER')} WHERE {KNOWN}",
+            f"{JOINED.format('LEFT')} WHERE {KNOWN}",
+            "SUM(id)",
+            "not be tried",
+        ),
+        (MASKED.format("is_member('hr')"), MASKED.format("is_member('sales')"), "SUM(id)", "was changed or removed"),
+        (MASKED.format(MINE), MASKED.format(f"{MINE} OR {MINE.replace('state', 'status')}"), "SUM(id)", "was changed"),
+        (NAMED.format(MINE), NAMED.format(MINE.replace("=", "<=")), "SUM(id)", "was changed or removed"),
+    ],
+    ids=["never blank", "zero today", "fails for a stranger", "another group", "a wider mask", "tested elsewhere"],
+)
+def test_what_a_strangers_value_does_not_show(folder, diff, old, new, formula, why):
+    folder.configure(viewers={"tx": {"external_value": "TX", "groups": ["sales"]}})
+    done = diff(*(board(data(sql), tile(formula)) for sql in (old, new)), "--accept", "w", "--json")
+    (row,) = done.json
+    assert (done.code, row["exposed"], row["computes"]) == (1, True, True) and why in row["cause"]
+
+
+def test_a_dataset_that_breaks_for_everyone_exposes_nothing(diff):
+    done = diff(board(data(OWN), SUM), board(data(f"{OWN} AND gone > 0"), SUM), "--json")
+    assert {(row["change"], row["exposed"]) for row in done.json} == {("broken", False)}
+
+
+def test_a_table_is_the_same_with_its_catalog_named(folder, diff):
+    named = data(ALL.replace("gold.", "main.gold."), name="all")
+    done = diff(board(data(OWN), SUM), board([data(OWN), named], SUM, tile("SUM(id)", "more", on="all")), "--json")
+    assert [(row["widget"], row["exposed"], row["computes"]) for row in done.json] == [("more", True, True)]
