@@ -10,7 +10,7 @@ from dashboard_monitor.alerts.sender import Effort
 from dashboard_monitor.alerts.sending import send_notices
 from dashboard_monitor.demo.feed import Feed, real_feed
 from dashboard_monitor.demo.folder import TEMPLATE, lay_out
-from dashboard_monitor.demo.story import EPISODES, HISTORY, NIGHTS, Episode
+from dashboard_monitor.demo.story import EPISODES, HISTORY, NIGHTS, STORM, Episode
 from dashboard_monitor.errors import EngineError
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.ledger.holds import open_holds
@@ -18,6 +18,8 @@ from dashboard_monitor.ledger.nights import flags_between
 from dashboard_monitor.ledger.opening import project_ledger
 from dashboard_monitor.lineage.tables import load_medallion
 from dashboard_monitor.model.wording import counted
+from dashboard_monitor.night.accepting import accept_incident
+from dashboard_monitor.night.history import read_flagged_days
 from dashboard_monitor.operations.health import DashboardHealth, assess
 from dashboard_monitor.orchestration.launch import launcher
 from dashboard_monitor.project.folder import Project, load_project
@@ -58,9 +60,18 @@ def play(folder: Path, begin: Callable[[str], None], log: Callable[[str], None],
             jobs.run(night, night, backfill=False)
         with open_outbox(project) as outbox:  # or the user's first run would print ten nights of alerts
             send_notices(project, outbox, Effort.PENDING, log)
+    _accept_the_storm(project)
     feed.land(landing)  # mended, for the night that the user runs
     health = assess(project, project_ledger(project), NIGHTS[-1])
     return Account([_catch(project, episode) for episode in EPISODES], health.dashboards)
+
+
+def _accept_the_storm(project: Project) -> None:
+    """Nobody can mend a blizzard. The tile of the last seven days is still flagged, and is left for the user."""
+    ledger, (first, last) = project_ledger(project), STORM
+    while day := next((each for each in read_flagged_days(ledger, NIGHTS[-1]) if first <= each.night <= last), None):
+        only = [flag.name or "" for flag in day.flags]
+        accept_incident(ledger, day.incident, author="demo", reason="The blizzard was real", one_off=True, only=only)
 
 
 def _spoiled(feed: Feed, episodes: Sequence[Episode]) -> Feed:

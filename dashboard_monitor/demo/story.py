@@ -120,5 +120,7 @@ EPISODES = (
     ),
 )
 
+STORM = date(2013, 2, 8), date(2013, 2, 10)
+"""The nights whose flags the blizzard caused."""
 NIGHTS = sorted({episode.night for episode in EPISODES})
 NEXT_NIGHT = NIGHTS[-1] + timedelta(days=1)

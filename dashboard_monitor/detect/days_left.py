@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from dashboard_monitor.detect.causes.drilling import Ask
 from dashboard_monitor.detect.night import Examination
-from dashboard_monitor.detect.second_looks import SecondLooks, has_plain_window
+from dashboard_monitor.detect.second_looks import SecondLooks, has_plain_window, is_one_day
 from dashboard_monitor.detect.witness import MOVES, what_it_was
 from dashboard_monitor.model.incidents import Ending, EndingKind, Incident, Symptom
 from dashboard_monitor.model.observations import Observation
-from dashboard_monitor.model.past import is_unchanged
 from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
 
 
 @dataclass(frozen=True)
@@ -26,35 +25,30 @@ class DayLeft:
     flag: Result | None
     """None if it only informed, which is worth no statement."""
 
-    def account(self, ask: Ask | None) -> str:
+    def account(self, looks: SecondLooks) -> str:
         """In the words of a daily chart. It costs one statement at most."""
-        is_a_day = _is_one_day(self.tonight)
+        is_a_day = is_one_day(self.tonight)
         days = self.then.period.in_words if self.then and has_plain_window(self.then) else f"the night of {self.night}"
-        state = self._state(ask)
+        state = self._state(looks)
         sentence = f"That is its newest {'day' if is_a_day else 'window'}; {days} {state or 'was not checked again'}."
         last = self.symptom.last_failed
         if self.night < last < self.tonight.date:
-            return f"{sentence} The later flagged nights, up to {last}, were not checked again."
+            return f"{sentence} That says nothing of the later flagged nights, up to {last}."
         return sentence
 
-    def _state(self, ask: Ask | None) -> str | None:
+    def _state(self, looks: SecondLooks) -> str | None:
         then, flag = self.then, self.flag
         # After an edit, the old definition says nothing of what viewers see.
         if not (then and flag) or then.definition.fingerprint != self.tonight.definition.fingerprint:
             return None
-        if (look := SecondLooks(ask, most=1).at(then, flag.series.dimensions)) is None:
+        if (look := looks.at(then, flag.series.dimensions)) is None:
             return None
-        shows = "has no rows" if look.value is None else f"shows {then.show_exactly(look.value)}"
-        blank = 0 if then.definition.form.adds_up else None
-        now, was = (blank if value is None else value for value in (look.value, flag.value))
-        if is_unchanged(now, was):
-            return f"still {shows}, so it has not been mended, and is still in any widget that covers it"
-        if not _is_one_day(then) and (now or 0) < (was or 0):
-            return f"now {shows}"  # the table may only have dropped the window's oldest days
-        if look.mends(flag):
-            return f"now {shows}, so it has been mended"
-        # Rows that have all gone are no evidence, as the table may not keep its past.
-        return f"now {shows}, so it has changed but is not back to normal" if look.value else None
+        outcome, state = look.verdict(flag, then, self.tonight)
+        if outcome is Outcome.FAILED and state and state.startswith("still"):
+            return f"{state}, so it has not been mended, and is still in any widget that covers it"
+        if outcome is Outcome.FAILED:
+            return f"{state}, so it has changed but is not back to normal"
+        return f"{state}, so it has been mended" if outcome is Outcome.PASSED else state
 
 
 def days_left(examination: Examination, symptoms: Sequence[Symptom]) -> dict[Symptom, DayLeft]:
@@ -74,7 +68,7 @@ def days_left(examination: Examination, symptoms: Sequence[Symptom]) -> dict[Sym
     return found
 
 
-def with_its_day(incident: Incident, left: Mapping[Symptom, DayLeft], ask: Ask | None) -> Incident:
+def with_its_day(incident: Incident, left: Mapping[Symptom, DayLeft], looks: SecondLooks) -> Incident:
     """Only the symptom that an incident's ending speaks of is looked at."""
     if not (ending := incident.ending):
         return incident
@@ -82,13 +76,9 @@ def with_its_day(incident: Incident, left: Mapping[Symptom, DayLeft], ask: Ask |
         own = symptom.ending
         if symptom in left and own and own.kind is EndingKind.RECOVERED and ending.sentence.endswith(own.sentence):
             was = what_it_was(symptom)
-            sentence = f"{ending.sentence.removesuffix(was)} {left[symptom].account(ask)}{was}"
+            sentence = f"{ending.sentence.removesuffix(was)} {left[symptom].account(looks)}{was}"
             return replace(incident, ending=Ending(ending.kind, sentence))
     return incident
-
-
-def _is_one_day(seen: Observation) -> bool:
-    return has_plain_window(seen) and seen.period.first_day == seen.period.last_day
 
 
 def _has_moved_on(then: Observation | None, tonight: Observation, flagged: date) -> bool:

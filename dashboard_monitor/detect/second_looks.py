@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from dashboard_monitor.detect.causes.drilling import Ask
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import is_unchanged
 from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.series import Dimensions
 from dashboard_monitor.model.values import as_number
 from dashboard_monitor.queries.anatomy import narrowed
@@ -28,6 +30,21 @@ class Look(NamedTuple):
             return now != (flag.value or 0)
         return abs(now - flag.value) > abs(now - flag.expected)
 
+    def verdict(self, flag: Result, then: Observation, tonight: Observation) -> tuple[Outcome, str | None]:
+        """Whether the flagged value has been mended, and what it shows, if that can be said."""
+        shows = "has no rows" if self.value is None else f"shows {then.show_exactly(self.value)}"
+        blank = 0 if then.definition.form.adds_up else None
+        now, was = (blank if value is None else value for value in (self.value, flag.value))
+        if is_unchanged(now, was):
+            return Outcome.FAILED, f"still {shows}"
+        has_slid = (tonight.period.first_day or date.min) > (then.period.first_day or date.min)
+        if has_slid and not is_one_day(then) and (now or 0) < (was or 0):
+            return Outcome.NOT_EVALUATED, f"now {shows}"  # the table may only have dropped the window's oldest days
+        if self.mends(flag):
+            return Outcome.PASSED, f"now {shows}"
+        # Rows that have all gone are no evidence, as the table may not keep its past.
+        return (Outcome.FAILED, f"now {shows}") if self.value else (Outcome.NOT_EVALUATED, None)
+
 
 @dataclass
 class SecondLooks:
@@ -36,14 +53,18 @@ class SecondLooks:
     """How many statements it may send."""
     _taken: dict[tuple[str, date], Look | None] = field(default_factory=dict)
 
+    @property
+    def is_spent(self) -> bool:
+        return len(self._taken) >= self.most
+
     def at(self, then: Observation, dimensions: Dimensions) -> Look | None:
         """At a widget's total, or at one slice of it. None if it could not look."""
         anatomy, statement = then.definition.anatomy, then.definition.statement
-        if not (self.ask and anatomy and statement and _can_be_set_back(then)):
+        if not (self.ask and anatomy and statement and can_be_set_back(then)):
             return None
         try:
             key = narrowed(anatomy, statement, dimensions), then.date
-            if key not in self._taken and len(self._taken) < self.most:
+            if key not in self._taken and not self.is_spent:
                 self._taken[key] = None  # so that a failure is not tried again
                 rows = self.ask(then, *key)
                 self._taken[key] = Look(as_number(rows[0][0]) if rows else None)
@@ -58,7 +79,11 @@ def has_plain_window(seen: Observation) -> bool:
     return bool(seen.period.first_day and seen.period.last_day and not seen.period.other_terms)
 
 
-def _can_be_set_back(then: Observation) -> bool:
+def is_one_day(seen: Observation) -> bool:
+    return has_plain_window(seen) and seen.period.first_day == seen.period.last_day
+
+
+def can_be_set_back(then: Observation) -> bool:
     """A window with no end would now take in later rows, and a row that is picked may now be another."""
     ends_in_time = has_plain_window(then) and (then.period.last_day or date.max) <= then.date
     return ends_in_time and then.definition.keeps_to_its_period and not (then.grain or then.period_shown)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from dashboard_monitor.model.definitions import Place
+from dashboard_monitor.model.extents import Extent
 from dashboard_monitor.model.incidents import Ending
 from dashboard_monitor.model.records import Record, utc_now
 from dashboard_monitor.model.runs import TRIPPED, Outcome, Stage
@@ -100,13 +101,15 @@ class Result(Subject):
 
     # Where it stands in a run of nights on which its series was wrong.
     since: dt.date | None = None
-    """The first of those nights."""
+    """The first of those nights. For a second look, the night that it looked at."""
     baseline: float | None = None
     """What the series should have shown, which later nights learn from in place of its value."""
     steady_nights: int = 0
     """For how many nights it has been wrong by about as much."""
     ending: Ending | None = None
     """For a pass that is no recovery, what it is."""
+    extent: Extent | None = None
+    """The rows that it is about, if it is of an observed night and its days are followed."""
 
     # The evidence of a check.
     version: str | None = None

@@ -26,6 +26,8 @@ class Stage(StrEnum):
     SLICES = "kpi_slice_snapshot"
     CHARTS = "chart_snapshot"
     FLAGS = "monitoring_flags"
+    SECOND_LOOKS = "second_looks"
+    """What a night saw of days that were flagged before it. Nobody is told of these."""
     LAST_MILE = "last_mile"
 
 

@@ -22,13 +22,20 @@ from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.records import utc_now
 from dashboard_monitor.model.series import VALUE, Series
 from dashboard_monitor.model.wording import listed
+from dashboard_monitor.night.history import read_flagged_days
 from dashboard_monitor.project.metrics import folded
 from dashboard_monitor.project.rules import FlagType
 
 
 def acceptable(ledger: Ledger, incident: Incident, *, one_off: bool = False) -> list[Symptom]:
-    """The symptoms that accepting would end. If there are none, it raises, and says what would end them."""
+    """The symptoms that accepting would end. If there are none, it raises, and says what would end them.
+
+    Those that have ended and left a day unmended are among them, though only ever as a one-off.
+    """
+    left = _with_days_left(ledger, incident)
     if not incident.is_open:
+        if left and one_off:
+            return left
         raise InputError(f"the incident {incident.id} was resolved on {incident.date}")
     if incident.watcher is not Watcher.DETECTION:
         if learned := [each for each in incident.open_symptoms if _is_a_learned_warning(ledger, incident, each)]:
@@ -38,8 +45,9 @@ def acceptable(ledger: Ledger, incident: Incident, *, one_off: bool = False) -> 
         )
     ranges = {rule.name for rule in current_rules(ledger) if rule.is_range and not one_off}
     symptoms = [each for each in incident.main_symptoms if each.ending is None]
-    if found := [each for each in symptoms if not _what_would_end(each, ranges)]:
-        return found
+    found = [each for each in symptoms if not _what_would_end(each, ranges)]
+    if found or (left and one_off):
+        return [*found, *left]
     raise InputError(f"{incident.id} cannot be accepted: {_what_would_end(symptoms[0], ranges)}")
 
 
@@ -49,7 +57,7 @@ def accept_incident(
     """`only` limits it to the series with one of these in their names. What is accepted ends at once."""
     require_signature(author, reason)
     latest, now = find_incident(ledger, incident), utc_now()
-    symptoms = acceptable(ledger, latest, one_off=one_off)
+    symptoms = acceptable(ledger, latest, one_off=one_off or not latest.is_open)
     if only:
         symptoms = [each for words in only for each in _named(symptoms, words)]
     places = _places(ledger)
@@ -60,8 +68,8 @@ def accept_incident(
             name=name_of(each),
             incident=incident,
             since=each.first.night if each.first else latest.opened,
-            until=latest.date,
-            one_off=one_off,
+            until=each.last_failed if each.ending else latest.date,
+            one_off=one_off or each.ending is not None,
             author=author,
             reason=reason,
             made_at=now,
@@ -126,6 +134,13 @@ def name_of(symptom: Symptom) -> str:
         return f"{symptom.check} on {symptom.series.entity.partition(':')[2]}"
     last = symptom.last
     return (last.name or last.message) if last else symptom.series.entity.partition(":")[2]
+
+
+def _with_days_left(ledger: Ledger, incident: Incident) -> list[Symptom]:
+    ended = [each for each in incident.main_symptoms if each.ending]
+    days = read_flagged_days(ledger, latest_night(ledger) or incident.date) if ended else []
+    left = {(str(flag.type), flag.series) for day in days if day.incident == incident.id for flag in day.flags}
+    return [each for each in ended if (each.type, each.series) in left]
 
 
 def _what_would_end(symptom: Symptom, ranges: Collection[str]) -> str | None:

@@ -13,10 +13,13 @@ from dashboard_monitor.detect.days_left import DayLeft, days_left, with_its_day
 from dashboard_monitor.detect.detectors import DETECTORS, Detector, detect
 from dashboard_monitor.detect.detectors.moves import still_learning
 from dashboard_monitor.detect.edits import Rerun
+from dashboard_monitor.detect.extents import with_extents
 from dashboard_monitor.detect.failures import Coverage, dashboards_in, failure_flags
+from dashboard_monitor.detect.flagged_days import look_again
 from dashboard_monitor.detect.lapses import Lapses
 from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.rulebook import Rulebook
+from dashboard_monitor.detect.second_looks import SecondLooks
 from dashboard_monitor.detect.witness import DetectionWitness
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.engines.opening import reading
@@ -35,7 +38,7 @@ from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.night.calendar import Nights, batches
 from dashboard_monitor.night.collection import Listener, Reporter, StageReport, unheard, unwatched
 from dashboard_monitor.night.dossiers import Dossier, HistoryReader, TonightsReader
-from dashboard_monitor.night.history import read_coverage, rerun, rulebook_of, rules_in_force
+from dashboard_monitor.night.history import read_coverage, read_flagged_days, rerun, rulebook_of, rules_in_force
 from dashboard_monitor.night.read_ahead import for_coverage
 from dashboard_monitor.night.retention import forget_old_nights
 from dashboard_monitor.night.table_edits import track_table_edits
@@ -45,6 +48,8 @@ from dashboard_monitor.project.rules import FlagType
 from dashboard_monitor.queries.anatomy import source_of
 
 _log = logging.getLogger(__name__)
+_MOST_LOOKS = 100
+"""In a night, at days that were flagged before it."""
 
 
 def run_detection(
@@ -79,14 +84,15 @@ class _Detection:
         self._results: dict[date, list[Result]] = {day: [] for day in days}
         self._learning: list[Learning] = []
         self._days_left: dict[Symptom, DayLeft] = {}
+        self._looks = SecondLooks(partial(_ask, project), _MOST_LOOKS)
 
     def run(self) -> list[Result]:
         """Returns the flags."""
         first, last = self._days[0], self._days[-1]
         reader = TonightsReader(self._ledger, last) if self._observed else HistoryReader(self._ledger, first, last)
         dossiers = reader.read_each(dashboards_in(self._coverage.values()).values())
-        incidents = self._inherited()
-        self._examine(dossiers, self._nights(reader), [each for each in incidents if each.is_open])
+        incidents, nights = self._inherited(), self._nights(reader)
+        self._examine(dossiers, nights, [each for each in incidents if each.is_open])
         flags: list[Result] = []
         passes: list[Result] = []
         rows: list[Incident] = []
@@ -100,14 +106,21 @@ class _Detection:
             step = Lifecycle(witness, day, self._now, self._observed).advance(incidents, failures)
             flags += [*step.failures, *(each for each in results if each.suppressed)]
             passes += (each for each in results if each.since and not each.tripped)
-            rows += (with_its_day(each, self._days_left, partial(_ask, self._project)) for each in step.incidents)
+            rows += (with_its_day(each, self._days_left, self._looks) for each in step.incidents)
             incidents = [each for each in step.incidents if each.is_open]
         flags = [replace(flag, found_at=self._now) for flag in flags]
         if self._learning or self._ledger.select(Learning, self._days[0], self._days[-1]):
             self._ledger.replace(Learning, self._days, self._learning)
-        passes = [replace(each, found_at=self._now) for each in passes]
-        self._ledger.append([*flags, *passes, *rows, *map(self._run_of, self._days)])
+        looks = self._second_looks(nights[-1], [*flags, *passes], incidents) if self._observed else ()
+        untold = [replace(each, found_at=self._now) for each in (*passes, *looks)]
+        self._ledger.append([*flags, *untold, *rows, *map(self._run_of, self._days)])
         return flags
+
+    def _second_looks(self, night: Night, found: Sequence[Result], still_open: Sequence[Incident]) -> Iterator[Result]:
+        """Only at the days that keep some dashboard from being right."""
+        days = read_flagged_days(self._ledger, night.date - timedelta(days=1), found)
+        shown = [each for each in days if each.widgets_covering(night.tiles, night.lineage, still_open)]
+        return look_again(shown, night.date, {each.series: each for each in night.tiles}, self._looks)
 
     def _inherited(self) -> list[Incident]:
         """Observed nights and backfills keep their incidents apart, as nobody is told of a backfill's."""
@@ -125,6 +138,7 @@ class _Detection:
             history = dossier.history
             for examination in (dossier.on(night, watched) for night in nights if history.nights[night.date]):
                 results = traced_to_days(examination, explained(examination, detect(examination, detectors)))
+                results = with_extents(examination, results) if self._observed else results
                 self._days_left |= days_left(examination, symptoms)
                 history.record(examination.night.date, results)
                 watched.update(each.series for each in results)

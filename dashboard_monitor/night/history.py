@@ -5,12 +5,16 @@ from datetime import date
 
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.detect.failures import Coverage
+from dashboard_monitor.detect.flagged_days import FlaggedDay, unmended_days
 from dashboard_monitor.detect.rulebook import Rulebook
+from dashboard_monitor.ledger.acceptances import standing_acceptances
+from dashboard_monitor.ledger.flagged_days import results_on_days
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import NO_DIMENSIONS, failures_between, latest_runs
 from dashboard_monitor.ledger.rules import current_rules, seed_rules
 from dashboard_monitor.ledger.suppressions import current_suppressions
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import COLLECTORS, WIDGET_STAGES, Stage
 from dashboard_monitor.model.values import as_number
 from dashboard_monitor.night.calendar import dates
@@ -61,6 +65,12 @@ def read_coverage(ledger: Ledger, first: date, last: date) -> dict[date, Coverag
     for failure in failures_between(ledger, first, last):
         nights[failure.date].failures.append(failure)
     return nights
+
+
+def read_flagged_days(ledger: Ledger, until: date, unrecorded: Iterable[Result] = ()) -> list[FlaggedDay]:
+    """Those that are neither mended nor accepted, whether or not a widget still covers them."""
+    results = [*results_on_days(ledger, until), *unrecorded]
+    return unmended_days(results, standing_acceptances(ledger), current_suppressions(ledger)) if results else []
 
 
 def rerun(old: Observation, runner: Runner) -> float | None:

@@ -34,6 +34,7 @@ from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import counted, elapsed, moment, spelled
 from dashboard_monitor.night.deadlines import night_owed
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE
+from dashboard_monitor.operations.flagged_days import days_shown
 from dashboard_monitor.operations.hold_groups import HoldGroup, hold_groups
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Severity
@@ -85,7 +86,8 @@ class Attention:
         """Most pressing first."""
         held = list(self._held())
         stale = [each for each in self._stale() if all(each.subject != hold.subject for hold in held)]
-        return [*held, *self._quarantined(), *stale, *self._checks(), *self._not_evaluated(), *self._incidents()]
+        of_the_gate = [*held, *self._quarantined(), *stale, *self._checks()]
+        return [*of_the_gate, *self._not_evaluated(), *self._incidents(), *self._flagged_days()]
 
     @cached_property
     def night(self) -> date | None:
@@ -224,6 +226,14 @@ class Attention:
             owners, touched = ", ".join(incident.owners) or None, self._touched(incident, serious)
             viewers = _viewers((each.dashboard, each.series) for each in serious)
             yield Concern("open", incident.id, message, owners, details, _state(incident), touched, is_seen, viewers)
+
+    def _flagged_days(self) -> Iterator[Concern]:
+        for each in days_shown(self.ledger, self.night, self.lineage, self.incidents) if self.night else ():
+            name, details = each.dashboard, {"night": self.night, "incident": each.incident, "days": each.dates}
+            kind = "unmended" if each.is_wrong else "not_evaluated"
+            state = DashboardState.FLAGGED if each.is_wrong else DashboardState.NOT_EVALUATED
+            owner, viewers = self.project.settings.owner_of(name), _viewers((name, w.series) for w in each.widgets)
+            yield Concern(kind, name, each.message, owner, details, state, [name], viewers=viewers)
 
     def _touched(self, incident: Incident, serious: Sequence[Symptom]) -> set[str] | None:
         """The dashboards on which something of it is still wrong. Others may share its cause, or have recovered."""

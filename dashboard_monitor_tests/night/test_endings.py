@@ -46,7 +46,7 @@ def test_a_lasting_fault_is_one_incident_under_one_title_until_it_is_mended(lear
     assert not alerts(learned.next())
     assert [each.ending.sentence for each in loud(learned)] == [
         "Recovered: Billed is 12,000. That is its newest day; 2026-03-10 now shows 12,000, so it has been mended. "
-        "The later flagged nights, up to 2026-03-15, were not checked again. It was 9,000 on 2026-03-10."
+        "That says nothing of the later flagged nights, up to 2026-03-15. It was 9,000 on 2026-03-10."
     ]
     assert not alerts(learned.next())
 

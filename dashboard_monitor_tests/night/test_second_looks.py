@@ -62,7 +62,6 @@ def test_a_day_that_has_only_left_the_tile_is_said_to_be_still_wrong(flagged, as
     assert ending(flagged) == RECOVERED.format(
         "still shows 6,000, so it has not been mended, and is still in any widget that covers it"
     )
-    flagged.next()
     assert asked == [date(2026, 3, 13)]
 
 

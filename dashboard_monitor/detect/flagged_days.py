@@ -1,0 +1,190 @@
+"""A flagged day outlasts its incident: it counts against every widget that covers it, until it is mended or accepted.
+
+Nothing here is stored but the second looks. So a day that nobody could look at is still there, as not checked.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from dashboard_monitor.detect.rulebook import suppresses
+from dashboard_monitor.detect.second_looks import SecondLooks
+from dashboard_monitor.lineage.graph import Lineage
+from dashboard_monitor.model.decisions import Acceptance
+from dashboard_monitor.model.extents import Extent
+from dashboard_monitor.model.incidents import Incident
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import underlying
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome, Stage
+from dashboard_monitor.model.series import Series
+from dashboard_monitor.project.rules import Severity, Suppression
+
+NIGHTS_WITHOUT_A_WINDOW = 14
+"""For how long a day counts against a widget whose days have no known start, such as a total of all time."""
+
+
+@dataclass(frozen=True)
+class FlaggedDay:
+    """What one incident flagged on one night, in one viewer's rows of some tables."""
+
+    flags: Sequence[Result]
+    """Those that are neither mended nor accepted, with totals before slices."""
+    columns: frozenset[str] | None
+    """None for any."""
+    last_look: Result | None
+    """The latest at any of those flags."""
+
+    @property
+    def incident(self) -> str:
+        return self.flags[0].incident or ""
+
+    @property
+    def night(self) -> date:
+        return self.flags[0].date
+
+    @property
+    def day(self) -> date:
+        return _newest_day(self.flags[0])
+
+    def widgets_covering(
+        self, widgets: Iterable[Observation], lineage: Lineage, incidents: Iterable[Incident]
+    ) -> list[Observation]:
+        """Of a night's widgets, leaving out those whose viewers its incident still warns."""
+        symptoms = (each for incident in incidents if incident.id == self.incident for each in incident.open_symptoms)
+        warned = {(s.dashboard, s.series.context.viewer) for s in symptoms if s.severity is not Severity.INFO}
+        tables = lineage.read_by(_extent(self.flags[0]).tables)
+        return [
+            each
+            for each in widgets
+            if each.status == "ok" and self._is_in_window(each) and self._is_for_its_viewer(each)
+            if warned.isdisjoint({(each.dashboard, None), (each.dashboard, each.series.context.viewer)})
+            if not tables.isdisjoint(lineage.behind(each.definition.tables)) and self._is_in_columns(each)
+        ]
+
+    def _is_in_window(self, widget: Observation) -> bool:
+        flag, (first, last, terms) = self.flags[0], widget.period
+        if self.day > (last or date.max):
+            return False
+        if first:
+            return first <= self.day
+        # A window that follows the data has moved on with the one that was flagged.
+        if terms and (terms == _extent(flag).period.other_terms or widget.series.entity == flag.series.entity):
+            return False
+        return (widget.date - self.night).days < NIGHTS_WITHOUT_A_WINDOW
+
+    def _is_for_its_viewer(self, widget: Observation) -> bool:
+        viewer, own = self.flags[0].viewer, widget.series.context.viewer
+        return viewer in (None, own) or (own is None and not widget.definition.depends_on_viewer)
+
+    def _is_in_columns(self, widget: Observation) -> bool:
+        """Through other tables, a column may have any name."""
+        sql = widget.definition.statement
+        if self.columns is None or sql is None or widget.definition.tables != _extent(self.flags[0]).tables:
+            return True
+        return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.I) for name in self.columns)
+
+
+def unmended_days(
+    results: Iterable[Result], accepted: Sequence[Acceptance], suppressions: Sequence[Suppression]
+) -> list[FlaggedDay]:
+    """Oldest first. `results` are flags, recoveries and second looks, of which only those with an extent count."""
+    flags, recoveries, looks = [], {}, {}
+    for each in sorted((each for each in results if each.extent), key=lambda each: (each.date, str(each.series))):
+        if each.stage is Stage.SECOND_LOOKS:
+            looks[each.series, each.since] = each
+        elif not each.tripped:
+            recoveries[each.series, each.since] = each
+        elif each.incident:
+            flags.append(each)
+
+    def is_settled(flag: Result) -> bool:
+        look = looks.get((flag.series, flag.date))
+        return (
+            (look is not None and look.outcome is Outcome.PASSED)
+            or _has_recovered_in_place(flag, look, recoveries.get((flag.series, flag.since)))
+            or any(suppresses(each, flag) for each in suppressions)
+            or any(each.covers(flag.series) and each.since <= flag.date <= each.until for each in accepted)
+        )
+
+    days = []
+    for together in _by_day(flags):
+        # A dataset cannot be looked at again, so it goes with the widgets that were flagged beside it.
+        speaking = [each for each in together if each.series.is_of_a_widget] or together
+        if left := sorted((each for each in speaking if not is_settled(each)), key=lambda each: each.series.is_slice):
+            own = (looks[key] for each in left if (key := (each.series, each.date)) in looks)
+            columns = [_extent(each).columns for each in together]
+            named = None if None in columns else frozenset(name for each in columns for name in each or ())
+            days.append(FlaggedDay(left, named, max(own, key=lambda each: each.date, default=None)))
+    return sorted(days, key=lambda each: each.night)
+
+
+def look_again(
+    days: Iterable[FlaggedDay], night: date, widgets: Mapping[Series, Observation], looks: SecondLooks
+) -> Iterator[Result]:
+    """The day that has waited longest goes first. Its looks stop at the first series that is not seen to be mended."""
+    for day in sorted(days, key=lambda each: each.last_look.date if each.last_look else each.night):
+        for flag in (each for each in day.flags if each.date < night):
+            extent, widget = _extent(flag), widgets.get(underlying(flag.series))
+            # After an edit, the widget says nothing of the value that was flagged.
+            if not (widget and extent.fingerprint and extent.fingerprint == widget.definition.fingerprint):
+                continue
+            then = replace(widget, date=flag.date, period=extent.period, grain=None)
+            look = looks.at(then, (*extent.place_on_axis, *flag.series.dimensions))
+            if look is None and looks.is_spent:
+                break
+            outcome, state = look.verdict(flag, then, widget) if look else (Outcome.NOT_EVALUATED, None)
+            yield Result(
+                **flag.names(),
+                series=flag.series,
+                type=flag.type,
+                name=flag.name,
+                date=night,
+                stage=Stage.SECOND_LOOKS,
+                outcome=outcome,
+                message=f"{flag.name} for {extent.period.in_words} {state or 'could not be checked again'}",
+                value=look.value if look else None,
+                since=flag.date,
+                extent=extent,
+            )
+            if outcome is not Outcome.PASSED:
+                break
+
+
+def _by_day(flags: Sequence[Result]) -> Iterable[list[Result]]:
+    """A window of many days stays flagged while it holds a bad one, so its later nights name no further day."""
+
+    def source(flag: Result) -> tuple[object, ...]:
+        return flag.incident, flag.viewer, _extent(flag).tables
+
+    daily, begun, days = {source(each) for each in flags if _is_of_one_day(each)}, set(), defaultdict(list)
+    for flag in flags:
+        episode = flag.series, flag.since, flag.period
+        if _is_of_one_day(flag) or not (source(flag) in daily or episode in begun):
+            days[source(flag), flag.date, _newest_day(flag)].append(flag)
+        begun.add(episode)
+    return days.values()
+
+
+def _has_recovered_in_place(flag: Result, look: Result | None, recovery: Result | None) -> bool:
+    """Where no look can decide, it is evidence that the series recovered while it still covered the day."""
+    is_undecided = look is not None and look.outcome is Outcome.NOT_EVALUATED and look.value
+    if (_extent(flag).fingerprint and not is_undecided) or recovery is None or recovery.ending:
+        return False
+    return (_extent(recovery).period.first_day or date.max) <= _newest_day(flag)
+
+
+def _is_of_one_day(flag: Result) -> bool:
+    """A window that follows the data is taken to show its night's day."""
+    return (_extent(flag).period.first_day or date.max) >= _newest_day(flag)
+
+
+def _newest_day(flag: Result) -> date:
+    return min(_extent(flag).period.last_day or date.max, flag.date)
+
+
+def _extent(result: Result) -> Extent:
+    assert result.extent
+    return result.extent
