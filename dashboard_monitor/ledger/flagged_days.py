@@ -1,11 +1,12 @@
 """The results that say which days were flagged, and what later nights saw of them."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.nights import latest_runs
+from dashboard_monitor.ledger.questions import Filter, Question
 from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.model.runs import Stage, StageRun
 from dashboard_monitor.project.rules import FlagType, Severity
 
 _FOLLOWED_FOR = timedelta(days=366)
@@ -15,8 +16,9 @@ _ALERTING = (Severity.HIGH, Severity.CRITICAL)
 
 def results_on_days(ledger: Ledger, until: date) -> list[Result]:
     """Flags and recoveries that have an extent, and second looks. Each is from its night's latest run."""
-    stages = Stage.FLAGS, Stage.SECOND_LOOKS
-    found = ledger.select(Result, until - _FOLLOWED_FOR, until, stage=stages, type=_MOVES, severity=_ALERTING)
+    wanted = {"stage": (Stage.FLAGS, Stage.SECOND_LOOKS), "type": _MOVES, "severity": _ALERTING}
+    with_extents = replace(Filter.of(until - _FOLLOWED_FOR, until, wanted), filled=frozenset({"extent"}))
+    found: list[Result] = ledger.answer(Question(Result, with_extents))
     # Second looks are written by detection's run, and have none of their own.
-    ran_at = {run.date: run.ran_at for run in latest_runs(ledger) if run.stage is Stage.FLAGS}
-    return [each for each in found if each.extent and each.found_at == ran_at.get(each.date)]
+    ran_at = {run.date: run.ran_at for run in ledger.latest(StageRun, ["date"], stage=Stage.FLAGS)}
+    return [each for each in found if each.found_at == ran_at.get(each.date)]

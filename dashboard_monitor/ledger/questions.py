@@ -24,6 +24,8 @@ class Filter:
     until: date | None = None
     choices: tuple[tuple[str, frozenset[str | bool | date]], ...] = ()
     """By column, the values that it may have."""
+    filled: frozenset[str] = frozenset()
+    """The columns that must not be null."""
 
     @classmethod
     def of(cls, since: date | None, until: date | None, where: Mapping[str, Wanted]) -> "Filter":
@@ -36,6 +38,7 @@ class Filter:
         for name, values in self.choices:
             listed = ", ".join(map(dialect.literal, sorted(values)))
             terms.append(f"{dialect.column(name)} IN ({listed})" if values else "FALSE")
+        terms += [f"{dialect.column(name)} IS NOT NULL" for name in sorted(self.filled)]
         return " AND ".join(terms) or "TRUE"
 
     def includes(self, other: "Filter") -> bool:
@@ -44,11 +47,13 @@ class Filter:
             (self.since or date.min) <= (other.since or date.min)
             and (self.until or date.max) >= (other.until or date.max)
             and all(name in narrower and narrower[name] <= values for name, values in self.choices)
+            and self.filled <= other.filled
         )
 
     def on(self, columns: Collection[str]) -> "Filter":
         """Without what it asks of any other column."""
-        return Filter(self.since, self.until, tuple(each for each in self.choices if each[0] in columns))
+        choices = tuple(each for each in self.choices if each[0] in columns)
+        return Filter(self.since, self.until, choices, self.filled.intersection(columns))
 
     def among(self, table: type[Record], rows: Iterable[Row]) -> list[Row]:
         places, kept = schema_of(table).places, list(rows)
@@ -56,6 +61,8 @@ class Filter:
             kept = [row for row in kept if (self.since or date.min) <= row[places["date"]] <= (self.until or date.max)]
         for name, values in self.choices:
             kept = [row for row in kept if row[places[name]] in values]
+        for name in self.filled:
+            kept = [row for row in kept if row[places[name]] is not None]
         return kept
 
 

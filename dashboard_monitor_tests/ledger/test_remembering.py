@@ -1,6 +1,7 @@
 """A run's ledger gives the answers that the store would, in fewer statements."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from itertools import count
 from random import Random
@@ -11,6 +12,7 @@ import pytest
 from dashboard_monitor.engines.duckdb.store import DuckDBStore
 from dashboard_monitor.errors import EngineError
 from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.ledger.questions import Filter, Question
 from dashboard_monitor.ledger.remembering import RememberingLedger
 from dashboard_monitor.model.definitions import Definition
 from dashboard_monitor.model.observations import Observation, Standing
@@ -85,6 +87,15 @@ def test_what_is_read_ahead_answers_narrower_questions_and_follows_its_own_write
     assert len(stored.select(StageRun)) == 1
     ledger.flush()
     assert len(stored.select(StageRun)) == 2
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["narrow first", "wide first"])
+def test_a_question_can_leave_out_the_rows_that_lack_a_column(tmp_path, step):
+    with_a_rule, without = (each for each in a_run(NIGHTS[0], Stage.FLAGS, 1) if isinstance(each, Result))
+    ledger_in(tmp_path, "ledger").append([replace(with_a_rule, rule="cap"), without])
+    ledger = RememberingLedger(ledger_in(tmp_path, "ledger"))
+    for filled, rules in [({"rule"}, {"cap"}), (set(), {"cap", None})][::step]:
+        assert {each.rule for each in ledger.answer(Question(Result, Filter(filled=frozenset(filled))))} == rules
 
 
 def test_it_sees_what_others_wrote_once_it_reads_afresh(tmp_path):
