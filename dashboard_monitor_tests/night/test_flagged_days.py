@@ -145,6 +145,28 @@ def test_a_day_that_could_not_be_looked_at_has_not_been_checked(monitor, monkeyp
     assert said(monitor)[0][1].startswith("2026-03-10 has not been checked again, and is in Window: Billed showed")
 
 
+def test_a_tile_that_follows_the_data_leaves_its_day_unchecked_in_a_wider_window_only(monitor):
+    newest = "SELECT * FROM gold.daily WHERE day = (SELECT MAX(day) FROM gold.daily WHERE memo = 'in')"
+    monitor.folder.dashboard(board(data(newest), BILLED))
+    monitor.folder.dashboard(board(data(LAST_DAYS.format(4), name="window"), WINDOW), "wider")
+    for factor in (1, 1, 0.25, 1):
+        monitor.spoil(f"UPDATE gold.daily SET memo = 'in', amount = amount * {factor} WHERE TONIGHT")
+        monitor.next()
+    assert states(monitor) == RIGHT | {"wider": "not_evaluated"}
+
+
+def test_a_day_that_only_a_datasets_statistic_flagged_is_unchecked_until_it_is_accepted(monitor):
+    noted = tile("MAX(LENGTH(memo))", on="window")
+    monitor.folder.dashboard(board([data(YESTERDAY), data(LAST_DAYS.format(4), name="window")], BILLED, noted))
+    monitor.backfill(12)
+    monitor.spoil("UPDATE gold.daily SET memo = NULL WHERE TONIGHT AND n < 700")
+    assert alerts(monitor.next())
+    incident = loud(monitor)[0].id
+    monitor.spoil("UPDATE gold.daily SET memo = 'note'")
+    assert after(monitor) == UNCHECKED
+    assert accept(monitor, incident).code == 0 and states(monitor) == RIGHT
+
+
 def test_days_take_turns_when_statements_are_short(monitor, monkeypatch, asked):
     start(monitor, LAST_DAYS.format(7))
     spoil(monitor, "day = '2026-03-11'")
