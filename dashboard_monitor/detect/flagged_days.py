@@ -69,7 +69,9 @@ class FlaggedDay:
         if self.day > (last or date.max):
             return False
         if first:
-            return first <= self.day
+            # A window that is no wider than the flagged one hid nothing that night, and its own rules judged it.
+            was_judged = widget.date == self.night and first >= (_extent(flag).period.first_day or self.day)
+            return first <= self.day and not was_judged
         # A window that follows the data has moved on with the one that was flagged.
         if terms and (terms == _extent(flag).period.other_terms or widget.series.entity == flag.series.entity):
             return False

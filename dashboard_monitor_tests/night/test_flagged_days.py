@@ -191,9 +191,10 @@ def test_other_dashboards_count_it_if_they_read_the_same_data(monitor):
         ("table", "apart", "MAX(amount)"),
     ]:
         monitor.folder.dashboard(board(data(LAST_DAYS.format(4).replace("daily", table)), tile(formula)), name)
+    monitor.folder.dashboard(board(data(YESTERDAY.replace("*", "SIGN(amount) AS paid")), tile("SUM(paid)")), "daily")
     monitor.folder("status")  # which reads the views
     start(monitor, YESTERDAY, widget=tile("AVG(amount)"))
-    expected = {"same": "flagged", "view": "flagged", "column": "right", "table": "right"}
+    expected = {"same": "flagged", "view": "flagged", "column": "right", "table": "right", "daily": "right"}
     assert states(monitor) == expected | FLAGGED
     assert after(monitor) == expected | RIGHT
 
