@@ -52,14 +52,14 @@ def judge_earlier_nights(table: TableUnderCheck, check: Check, run: Run) -> Find
     if empty := (survey.empty & surveyed) - passed:
         found.notes.append(f"the table has no rows for {in_words(empty)}")
     if unjudged:
-        found.doubts.append(f"it could not judge {in_words(unjudged)}")
+        found.not_judged(unjudged, f"it could not judge {in_words(unjudged)}", was_held=False)
     left_out = set(nights).difference(chosen, needless, passed)
     found.left_out(left_out, was_held=not left_out.isdisjoint(refused))
     return found
 
 
 def with_earlier_nights(tonight: Result, earlier: Findings[Look]) -> Result:
-    """The check's one result. It has a `since` if only earlier nights are at fault."""
+    """The check's one result. It has a `since` if only earlier nights are at fault, or if some are in doubt."""
     # A check that is broken gives the same error for every night.
     faults = [each.result for each in earlier.faults if not _is_same_error(each.result, tonight)]
     if not (faults or earlier.refusal):
@@ -67,7 +67,8 @@ def with_earlier_nights(tonight: Result, earlier: Findings[Look]) -> Result:
             return tonight
         also = [f"it also judged {in_words(earlier.judged)}"] if earlier.judged else []
         message = "; ".join([tonight.message, *also, *earlier.notes, *earlier.doubts])
-        return replace(tonight, outcome=Outcome.NOT_EVALUATED if earlier.doubts else tonight.outcome, message=message)
+        outcome = Outcome.NOT_EVALUATED if earlier.doubts else tonight.outcome
+        return replace(tonight, outcome=outcome, message=message, since=min(earlier.in_doubt, default=None))
     told = [f"for the night of {each.date}, {each.message}" for each in faults[:_MOST_TOLD]]
     told += [f"and so on for {in_words(each.date for each in faults[_MOST_TOLD:])}"] if faults[_MOST_TOLD:] else []
     told += [*earlier.notes, *filter(None, [earlier.refusal])]

@@ -59,7 +59,7 @@ def _of_table(
     if nights := {night for night, _ in unjudged}:
         places = listed(list(dict.fromkeys(_name(total) for _, total in unjudged)))
         was_held = not nights.isdisjoint(nights_held(gate, [name], failed_check=TILE_GATE))
-        found.not_judged(f"{places} could not be recomputed for {in_words(nights)}", was_held=was_held)
+        found.not_judged(nights, f"{places} could not be recomputed for {in_words(nights)}", was_held=was_held)
     # A table that has already let go of the oldest night that was looked at has none of the older ones.
     found.left_out(left_out, was_held=looked_at[0].night in found.judged and not held.isdisjoint(left_out))
     return found

@@ -170,6 +170,7 @@ def _result(
         owner=gate.medallion[build.table].spec.owner,
         outcome=outcome,
         message="; ".join(notes),
+        since=None if harms else min(earlier.in_doubt, default=None),
         offending_rows=len(harms),
         sample=tuple(rows),
         sql=next((harm.sql for harm in harms if harm.sql), None),

@@ -22,20 +22,22 @@ class Findings(Generic[Fault]):
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     """What was not judged. It holds nothing, and has not passed."""
+    in_doubt: set[date] = field(default_factory=set)
     refusal: str | None = None
     """Why only a release can publish the table."""
 
-    def not_judged(self, why: str, *, was_held: bool) -> None:
+    def not_judged(self, nights: Collection[date], why: str, *, was_held: bool) -> None:
         """A night that was held stays held until it is seen to be mended."""
         if was_held:
             self.refusal = f"{why}. The table was held then, so it needs a `release`"
         else:
             self.doubts.append(why)
+            self.in_doubt.update(nights)
 
     def left_out(self, nights: Collection[date], *, was_held: bool) -> None:
         if nights:
             why = f"{in_words(nights)} went unjudged, as the gate goes back over at most {MOST_NIGHTS} nights"
-            self.not_judged(why, was_held=was_held)
+            self.not_judged(nights, why, was_held=was_held)
 
 
 def nights_to_judge(nights: Iterable[date], held: Collection[date]) -> list[date]:

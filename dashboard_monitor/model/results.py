@@ -101,7 +101,10 @@ class Result(Subject):
 
     # Where it stands in a run of nights on which its series was wrong.
     since: dt.date | None = None
-    """The first of those nights. For a second look, the night that it looked at."""
+    """The first of those nights. For a second look, the night that it looked at.
+
+    For a check, the first earlier night that it found at fault or could not judge.
+    """
     baseline: float | None = None
     """What the series should have shown, which later nights learn from in place of its value."""
     steady_nights: int = 0

@@ -36,10 +36,17 @@ def test_a_tile_gate_with_no_blocking_rule_or_no_widget_is_quiet(empty_folder):
     assert after(empty_folder, [MONDAY, WEDNESDAY], {}) == ({"claims": "right", "other": "right"}, [])
 
 
-def test_a_blocking_check_upstream_that_had_nothing_to_judge(empty_folder):
+def test_a_night_that_a_check_could_not_judge(empty_folder):
+    days = GOLD["gold.days"] | {"checks": [{"sql": "SELECT * FROM gold.days WHERE day > :date"}]}
+    states, (doubt,) = after(empty_folder, [MONDAY, WEDNESDAY], {"gold.days": days})
+    assert states == {"claims": "not_evaluated", "other": "right"}
+    assert doubt.endswith("it could not judge the night of 2026-03-10")
+
+
+def test_a_check_that_had_no_rows_to_judge_is_listed_and_has_let_none_through(empty_folder):
     check = {"not_null": ["day"], "where": "amount < 0"}
     states, (doubt,) = after(empty_folder, [MONDAY], {"silver.days": {"checks": [check]}})
-    assert states == {"claims": "not_evaluated", "other": "right"} and "no row meets its condition" in doubt
+    assert states == {"claims": "right", "other": "right"} and "no row meets its condition" in doubt
 
 
 def test_a_check_that_only_warns_or_is_still_learning_leaves_dashboards_right(empty_folder):
