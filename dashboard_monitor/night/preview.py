@@ -74,7 +74,13 @@ class Preview:
         reader = HistoryReader(self.ledger, night, night, collected)
         totals = [each for each in observations if each.stage in WIDGET_STAGES and not each.series.dimensions]
         tonight = Night(
-            night, runner.now, rulebook, lineage, totals, reader.of_tiles, rerun=lambda old, _: rerun(old, runner)
+            night,
+            runner.now,
+            rulebook,
+            lineage,
+            totals,
+            reader.of_tiles,
+            rerun=lambda old, _: rerun(self.project, old, runner),
         )
         problems, slice_by = self._dashboards.problems, self.project.settings.slice_by
         evidence = Evidence(night, rulebook, collected, problems, slice_by, lineage, self.ledger)
