@@ -33,6 +33,8 @@ from dashboard_monitor_tests.builders import board, data, tile
 
 DASHBOARDS, TILES_ON_EACH, NIGHTS, SUPPRESSIONS, RUNS = 100, 20, 365, 50, 5
 LAST = date(2025, 12, 31)
+LAST_30_DAYS = "day BETWEEN current_date() - 30 AND current_date() - 1"
+"""No flag is ever mended or accepted, so every tile covers a month of flagged days."""
 LIMIT_SECONDS = 0.5
 """For a page's slowest load."""
 
@@ -48,13 +50,14 @@ tables:
 WAREHOUSE = """
 CREATE SCHEMA gold; CREATE SCHEMA silver;
 CREATE TABLE gold.claims AS
-SELECT n AS id, ['TX', 'CA', 'NV', 'NY', 'WA'][n % 5 + 1] AS state, n % 97 AS kind, 10.0 + n % 13 AS amount
+SELECT n AS id, ['TX', 'CA', 'NV', 'NY', 'WA'][n % 5 + 1] AS state, n % 97 AS kind, 10.0 + n % 13 AS amount,
+  DATE '2025-12-31' - (n % 30)::INT AS day
 FROM range(5000) AS rows(n);
 CREATE TABLE silver.refunds AS SELECT 1 AS id
 """
 
 
-def with_history(root, dashboards, nights, *, duplicate_refund):
+def with_history(root, dashboards, nights, *, duplicate_refund, window="TRUE"):
     """A project whose ledger has what the collectors found on each of `nights`."""
     (root / "monitor.yaml").write_text(SETTINGS)
     (root / "rules").mkdir()
@@ -69,7 +72,7 @@ def with_history(root, dashboards, nights, *, duplicate_refund):
             tile(f"SUM(amount + {n // 2})", f"w{number}_{n}", title=f"Measure {number}-{n}")
             for n in range(TILES_ON_EACH)
         ]
-        dataset = data(f"SELECT * FROM gold.claims WHERE kind <> {number}")
+        dataset = data(f"SELECT * FROM gold.claims WHERE kind <> {number} AND {window}")
         write_dashboard(root, f"board_{number:03}", board(dataset, *tiles))
     project = load_project(root)
     ledger = project_ledger(project)
@@ -82,7 +85,7 @@ def with_history(root, dashboards, nights, *, duplicate_refund):
 
 
 def build(root):
-    project, ledger = with_history(root, DASHBOARDS, NIGHTS, duplicate_refund=True)
+    project, ledger = with_history(root, DASHBOARDS, NIGHTS, duplicate_refund=True, window=LAST_30_DAYS)
     tonight = Nights(LAST, LAST, observed=True)
     with connect(ledger.store.path, write=True) as connection:
         spoilt = f"date = '{LAST}' AND entity LIKE 'widget:%\\_7' ESCAPE '\\' AND entity < 'widget:board_030'"

@@ -44,7 +44,7 @@ class DayLeft:
         if (look := looks.at(then, flag.series.dimensions)) is None:
             return None
         outcome, state = look.verdict(flag, then, self.tonight)
-        if outcome is Outcome.FAILED and state and state.startswith("still"):
+        if look.repeats(flag, then):
             return f"{state}, so it has not been mended, and is still in any widget that covers it"
         if outcome is Outcome.FAILED:
             return f"{state}, so it has changed but is not back to normal"

@@ -3,27 +3,22 @@
 Nothing here is stored but the second looks. So a day that nobody could look at is still there, as not checked.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 
-from dashboard_monitor.detect.rulebook import suppresses
+from dashboard_monitor.detect.rulebook import covers, suppresses
 from dashboard_monitor.detect.second_looks import SecondLooks
-from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.extents import Extent
-from dashboard_monitor.model.incidents import Incident
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import underlying
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.series import Series
-from dashboard_monitor.project.rules import Severity, Suppression
-
-NIGHTS_WITHOUT_A_WINDOW = 14
-"""For how long a day counts against a widget whose days have no known start, such as a total of all time."""
+from dashboard_monitor.project.rules import Suppression
 
 
 @dataclass(frozen=True)
@@ -45,48 +40,18 @@ class FlaggedDay:
     def night(self) -> date:
         return self.flags[0].date
 
-    @property
+    @cached_property
     def day(self) -> date:
         return _newest_day(self.flags[0])
 
-    def widgets_covering(
-        self, widgets: Iterable[Observation], lineage: Lineage, incidents: Iterable[Incident]
-    ) -> list[Observation]:
-        """Of a night's widgets, leaving out those whose viewers its incident still warns."""
-        symptoms = (each for incident in incidents if incident.id == self.incident for each in incident.open_symptoms)
-        warned = {(s.dashboard, s.series.context.viewer) for s in symptoms if s.severity is not Severity.INFO}
-        tables = lineage.read_by(_extent(self.flags[0]).tables)
-        return [
-            each
-            for each in widgets
-            if each.status == "ok" and self._is_in_window(each) and self._is_for_its_viewer(each)
-            if warned.isdisjoint({(each.dashboard, None), (each.dashboard, each.series.context.viewer)})
-            if not tables.isdisjoint(lineage.behind(each.definition.tables)) and self._is_in_columns(each)
-        ]
+    @property
+    def first_day(self) -> date:
+        """Of the window that was flagged."""
+        return self.extent.period.first_day or self.day
 
-    def _is_in_window(self, widget: Observation) -> bool:
-        flag, (first, last, terms) = self.flags[0], widget.period
-        if self.day > (last or date.max):
-            return False
-        if first:
-            # A window that is no wider than the flagged one hid nothing that night, and its own rules judged it.
-            was_judged = widget.date == self.night and first >= (_extent(flag).period.first_day or self.day)
-            return first <= self.day and not was_judged
-        # A window that follows the data has moved on with the one that was flagged.
-        if terms and (terms == _extent(flag).period.other_terms or widget.series.entity == flag.series.entity):
-            return False
-        return (widget.date - self.night).days < NIGHTS_WITHOUT_A_WINDOW
-
-    def _is_for_its_viewer(self, widget: Observation) -> bool:
-        viewer, own = self.flags[0].viewer, widget.series.context.viewer
-        return viewer in (None, own) or (own is None and not widget.definition.depends_on_viewer)
-
-    def _is_in_columns(self, widget: Observation) -> bool:
-        """Through other tables, a column may have any name."""
-        sql = widget.definition.statement
-        if self.columns is None or sql is None or widget.definition.tables != _extent(self.flags[0]).tables:
-            return True
-        return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.I) for name in self.columns)
+    @property
+    def extent(self) -> Extent:
+        return _extent(self.flags[0])
 
 
 def unmended_days(
@@ -94,7 +59,7 @@ def unmended_days(
 ) -> list[FlaggedDay]:
     """Oldest first. `results` are flags, recoveries and second looks, of which only those with an extent count."""
     flags, recoveries, looks = [], {}, {}
-    for each in sorted((each for each in results if each.extent), key=lambda each: (each.date, str(each.series))):
+    for each in sorted((each for each in results if each.extent), key=lambda each: (each.date, each.name or "")):
         if each.stage is Stage.SECOND_LOOKS:
             looks[each.series, each.since] = each
         elif not each.tripped:
@@ -102,13 +67,18 @@ def unmended_days(
         elif each.incident:
             flags.append(each)
 
+    # A series has many flags, and few of these decisions are about it.
+    latest = {flag.series: flag for flag in flags}
+    silencing = {series: [each for each in suppressions if covers(each.scope, flag)] for series, flag in latest.items()}
+    accepting = {series: [each for each in accepted if each.covers(series)] for series in latest}
+
     def is_settled(flag: Result) -> bool:
         look = looks.get((flag.series, flag.date))
         return (
             (look is not None and look.outcome is Outcome.PASSED)
             or _has_recovered_in_place(flag, look, recoveries.get((flag.series, flag.since)))
-            or any(suppresses(each, flag) for each in suppressions)
-            or any(each.covers(flag.series) and each.since <= flag.date <= each.until for each in accepted)
+            or any(suppresses(each, flag) for each in silencing[flag.series])
+            or any(each.since <= flag.date <= each.until for each in accepting[flag.series])
         )
 
     days = []

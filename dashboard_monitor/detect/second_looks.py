@@ -30,15 +30,18 @@ class Look(NamedTuple):
             return now != (flag.value or 0)
         return abs(now - flag.value) > abs(now - flag.expected)
 
+    def repeats(self, flag: Result, then: Observation) -> bool:
+        blank = 0 if then.definition.form.adds_up else None
+        now, was = (blank if value is None else value for value in (self.value, flag.value))
+        return is_unchanged(now, was)
+
     def verdict(self, flag: Result, then: Observation, tonight: Observation) -> tuple[Outcome, str | None]:
         """Whether the flagged value has been mended, and what it shows, if that can be said."""
         shows = "has no rows" if self.value is None else f"shows {then.show_exactly(self.value)}"
-        blank = 0 if then.definition.form.adds_up else None
-        now, was = (blank if value is None else value for value in (self.value, flag.value))
-        if is_unchanged(now, was):
+        if self.repeats(flag, then):
             return Outcome.FAILED, f"still {shows}"
         has_slid = (tonight.period.first_day or date.min) > (then.period.first_day or date.min)
-        if has_slid and not is_one_day(then) and (now or 0) < (was or 0):
+        if has_slid and not is_one_day(then) and (self.value or 0) < (flag.value or 0):
             return Outcome.NOT_EVALUATED, f"now {shows}"  # the table may only have dropped the window's oldest days
         if self.mends(flag):
             return Outcome.PASSED, f"now {shows}"

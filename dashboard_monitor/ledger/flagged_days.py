@@ -14,10 +14,10 @@ _MOVES = (FlagType.ANOMALY, FlagType.SLICE_DEVIATION, FlagType.DRIFT)
 _ALERTING = (Severity.HIGH, Severity.CRITICAL)
 
 
-def results_on_days(ledger: Ledger, until: date) -> list[Result]:
+def results_on_days(ledger: Ledger, since: date, until: date) -> list[Result]:
     """Flags and recoveries that have an extent, and second looks. Each is from its night's latest run."""
     wanted = {"stage": (Stage.FLAGS, Stage.SECOND_LOOKS), "type": _MOVES, "severity": _ALERTING}
-    with_extents = replace(Filter.of(until - _FOLLOWED_FOR, until, wanted), filled=frozenset({"extent"}))
+    with_extents = replace(Filter.of(max(since, until - _FOLLOWED_FOR), until, wanted), filled=frozenset({"extent"}))
     found: list[Result] = ledger.answer(Question(Result, with_extents))
     # Second looks are written by detection's run, and have none of their own.
     ran_at = {run.date: run.ran_at for run in ledger.latest(StageRun, ["date"], stage=Stage.FLAGS)}

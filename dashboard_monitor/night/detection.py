@@ -20,10 +20,11 @@ from dashboard_monitor.detect.lapses import Lapses
 from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.detect.second_looks import SecondLooks
+from dashboard_monitor.detect.widgets_showing import WidgetsShowing
 from dashboard_monitor.detect.witness import DetectionWitness
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.engines.opening import reading
-from dashboard_monitor.errors import InputError, MonitorError, UnsupportedError
+from dashboard_monitor.errors import InputError, MonitorError
 from dashboard_monitor.ledger.incidents import incidents_on, incidents_to_advance
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import last_collected, last_evaluated
@@ -38,7 +39,14 @@ from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.night.calendar import Nights, batches
 from dashboard_monitor.night.collection import Listener, Reporter, StageReport, unheard, unwatched
 from dashboard_monitor.night.dossiers import Dossier, HistoryReader, TonightsReader
-from dashboard_monitor.night.history import read_coverage, read_flagged_days, rerun, rulebook_of, rules_in_force
+from dashboard_monitor.night.history import (
+    read_coverage,
+    read_flagged_days,
+    refuse_principals,
+    rerun,
+    rulebook_of,
+    rules_in_force,
+)
 from dashboard_monitor.night.read_ahead import for_coverage
 from dashboard_monitor.night.retention import forget_old_nights
 from dashboard_monitor.night.table_edits import track_table_edits
@@ -118,8 +126,9 @@ class _Detection:
 
     def _second_looks(self, night: Night, found: Sequence[Result], still_open: Sequence[Incident]) -> Iterator[Result]:
         """Only at the days that keep some dashboard from being right."""
-        days = read_flagged_days(self._ledger, night.date - timedelta(days=1), found)
-        shown = [each for each in days if each.widgets_covering(night.tiles, night.lineage, still_open)]
+        widgets = WidgetsShowing(night.date, night.tiles, night.lineage, still_open)
+        days = read_flagged_days(self._ledger, night.date - timedelta(days=1), found, oldest=widgets.oldest_day)
+        shown = [each for each in days if any(widgets.covering(each))]
         return look_again(shown, night.date, {each.series: each for each in night.tiles}, self._looks)
 
     def _inherited(self) -> list[Incident]:
@@ -224,9 +233,7 @@ def _broken_extension(night: date, name: str, error: Exception) -> Result:
 
 def _ask(project: Project, tile: Observation, sql: str, night: date) -> list[Row]:
     assert tile.definition.anatomy
-    viewer = project.settings.viewers.get(tile.series.context.viewer or "")
-    if viewer and viewer.client_id_env:  # the monitor's own rows are not those that this viewer's row filters leave
-        raise UnsupportedError("it is seen through a viewer's service principal")
+    refuse_principals(project, tile)
     with reading(project) as warehouse:
         return Runner(warehouse, project.settings.viewed_at(night)).query(source_of(tile.definition.anatomy, sql), sql)
 
@@ -235,6 +242,6 @@ def _rerun_on(project: Project) -> Rerun:
     @cache
     def in_warehouse(old: Observation, night: date) -> float | None:
         with reading(project) as warehouse:
-            return rerun(old, Runner(warehouse, project.settings.viewed_at(night)))
+            return rerun(project, old, Runner(warehouse, project.settings.viewed_at(night)))
 
     return in_warehouse

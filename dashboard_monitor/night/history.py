@@ -1,12 +1,13 @@
 """What a night is judged by, apart from its history: the rules, and what the collectors covered."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date
+from datetime import date, timedelta
 
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.detect.failures import Coverage
 from dashboard_monitor.detect.flagged_days import FlaggedDay, unmended_days
 from dashboard_monitor.detect.rulebook import Rulebook
+from dashboard_monitor.errors import UnsupportedError
 from dashboard_monitor.ledger.acceptances import standing_acceptances
 from dashboard_monitor.ledger.flagged_days import results_on_days
 from dashboard_monitor.ledger.ledger import Ledger
@@ -25,6 +26,7 @@ from dashboard_monitor.queries.anatomy import narrowed, source_of
 
 _ONE_OF_EACH = ("row_count", "profile_skipped")
 """The measures that every dataset has exactly one of."""
+_LEAD_IN = timedelta(weeks=1)
 
 
 def rules_in_force(project: Project, ledger: Ledger) -> list[Rule]:
@@ -67,14 +69,25 @@ def read_coverage(ledger: Ledger, first: date, last: date) -> dict[date, Coverag
     return nights
 
 
-def read_flagged_days(ledger: Ledger, until: date, unrecorded: Iterable[Result] = ()) -> list[FlaggedDay]:
-    """Those that are neither mended nor accepted, whether or not a widget still covers them."""
-    results = [*results_on_days(ledger, until), *unrecorded]
+def read_flagged_days(
+    ledger: Ledger, until: date, unrecorded: Iterable[Result] = (), *, oldest: date | None = None
+) -> list[FlaggedDay]:
+    """Those that are neither mended nor accepted. Days before `oldest` may be left out."""
+    # A window that stays flagged stands for the day on which that began, so some earlier flags are read too.
+    results = [*results_on_days(ledger, oldest - _LEAD_IN if oldest else date.min, until), *unrecorded]
     return unmended_days(results, standing_acceptances(ledger), current_suppressions(ledger)) if results else []
 
 
-def rerun(old: Observation, runner: Runner) -> float | None:
+def refuse_principals(project: Project, tile: Observation) -> None:
+    """The monitor's own rows are not those that such a viewer's row filters leave."""
+    viewer = project.settings.viewers.get(tile.series.context.viewer or "")
+    if viewer and viewer.client_id_env:
+        raise UnsupportedError("it is seen through a viewer's service principal")
+
+
+def rerun(project: Project, old: Observation, runner: Runner) -> float | None:
     """An earlier night's definition, on the runner's data and clock."""
+    refuse_principals(project, old)
     anatomy, statement = old.definition.anatomy, old.definition.statement
     assert anatomy and statement
     sql = narrowed(anatomy, statement, old.place_on_axis)

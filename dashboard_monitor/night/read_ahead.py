@@ -5,6 +5,7 @@ Whatever is not listed here is still answered, by a statement of its own.
 
 from datetime import date
 
+from dashboard_monitor.ledger.flagged_days import results_on_days
 from dashboard_monitor.ledger.incidents import incidents_to_advance
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import NO_DIMENSIONS, failures_between
@@ -45,5 +46,6 @@ def for_detection(ahead: Ledger, night: date) -> None:
     ahead.select(Observation, night, night, stage=COLLECTORS)
     ahead.select(PeriodValue, night, night)
     incidents_to_advance(ahead, night)
+    results_on_days(ahead, date.min, night - DAY)
     ahead.select(TableDefinition)
     ahead.select(Learning, night, night)

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from dashboard_monitor.alerts.own_troubles import Trouble
+from dashboard_monitor.detect.widgets_showing import WidgetsShowing
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.hold_status import Hold, Urgency, current_holds, hold_causes, quarantines
 from dashboard_monitor.ledger.holds import held_tables, last_gated_night, published_tables
@@ -27,8 +28,7 @@ from dashboard_monitor.ledger.nights import (
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.coverage import WidgetsSeen
 from dashboard_monitor.model.incidents import LAST_MILE, Incident, IncidentState, Symptom, Watcher
-from dashboard_monitor.model.observations import ARBITRARY, Standing
-from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.observations import ARBITRARY, Observation, Standing
 from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import counted, elapsed, moment, spelled
@@ -40,7 +40,6 @@ from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Severity
 
 _URGENCIES = {Urgency.WAITING: "due", Urgency.AT_RISK: "AT RISK, due", Urgency.BREACHED: "OVERDUE since"}
-_UNJUDGED_NIGHTS = ("could not be recomputed", "went unjudged")
 
 
 class DashboardState(StrEnum):
@@ -92,6 +91,10 @@ class Attention:
     @cached_property
     def night(self) -> date | None:
         return latest_night(self.ledger)
+
+    @cached_property
+    def widgets(self) -> list[Observation]:
+        return widgets_between(self.ledger, self.night, self.night) if self.night else []
 
     @cached_property
     def incidents(self) -> list[Incident]:
@@ -150,10 +153,12 @@ class Attention:
             table, details = result.table or "", {"night": gated, "check": result.rule, "outcome": result.outcome}
             if result.tripped:
                 yield Concern("check", table, result.headline, result.owner, details)
-            elif result.outcome is Outcome.NOT_EVALUATED and _is_a_doubt(result):
+            # What else a tile gate cannot see, such as a dashboard that cannot be read, has a concern of its own.
+            elif result.outcome is Outcome.NOT_EVALUATED and (result.rule != TILE_GATE or result.since):
                 kind = "learning" if result.message.startswith("still learning") else "not_evaluated"
                 concern = Concern(kind, table, f"{result.rule}: {result.message}", result.owner, details)
-                if result.blocking and kind == "not_evaluated":
+                # With no rows to judge, a check has let none through.
+                if result.since or (result.blocking and kind == "not_evaluated" and result.checked_rows != 0):
                     readers = self.lineage.dashboards_downstream(table)
                     concern = replace(concern, state=DashboardState.NOT_EVALUATED, dashboards=readers)
                 yield concern
@@ -189,7 +194,7 @@ class Attention:
         for changed in changed_since_monitored(self.ledger):
             message = f"{changed.table} was published for {changed.date}, and has not been monitored since."
             yield from (concern(reader, message) for reader in self.lineage.dashboards_reading(changed.table))
-        widgets, failures = widgets_between(self.ledger, night, night), defaultdict(list)
+        widgets, failures = self.widgets, defaultdict(list)
         for failure in failures_between(self.ledger, night, night):
             failures[failure.dashboard].append(failure)
         for name, found in failures.items():
@@ -228,12 +233,14 @@ class Attention:
             yield Concern("open", incident.id, message, owners, details, _state(incident), touched, is_seen, viewers)
 
     def _flagged_days(self) -> Iterator[Concern]:
-        for each in days_shown(self.ledger, self.night, self.lineage, self.incidents) if self.night else ():
-            name, details = each.dashboard, {"night": self.night, "incident": each.incident, "days": each.dates}
+        if (night := self.night) is None:
+            return
+        for each in days_shown(self.ledger, WidgetsShowing(night, self.widgets, self.lineage, self.incidents)):
+            name, details = each.dashboard, {"night": night, "incidents": each.incidents, "days": each.dates}
             kind = "unmended" if each.is_wrong else "not_evaluated"
             state = DashboardState.FLAGGED if each.is_wrong else DashboardState.NOT_EVALUATED
-            owner, viewers = self.project.settings.owner_of(name), _viewers((name, w.series) for w in each.widgets)
-            yield Concern(kind, name, each.message, owner, details, state, [name], viewers=viewers)
+            owner, viewers = self.project.settings.owner_of(name), _viewers((name, series) for series in each.about)
+            yield Concern(kind, name, each.message(night), owner, details, state, [name], viewers=viewers)
 
     def _touched(self, incident: Incident, serious: Sequence[Symptom]) -> set[str] | None:
         """The dashboards on which something of it is still wrong. Others may share its cause, or have recovered."""
@@ -244,11 +251,6 @@ class Attention:
         if None in names:  # it is about a table, so it reaches whoever was told
             names |= {party.dashboard for party in incident.parties}
         return set(filter(None, names))
-
-
-def _is_a_doubt(result: Result) -> bool:
-    """What else a tile gate cannot see, such as a dashboard that cannot be read, has a concern of its own."""
-    return result.rule != TILE_GATE or any(words in result.message for words in _UNJUDGED_NIGHTS)
 
 
 def _viewers(about: Iterable[tuple[str | None, Series]]) -> dict[str, set[str | None]] | None:

@@ -20,6 +20,7 @@ from dashboard_monitor.ledger.nights import (
 )
 from dashboard_monitor.model.costs import Cost
 from dashboard_monitor.model.coverage import WidgetsSeen
+from dashboard_monitor.model.definitions import Placement
 from dashboard_monitor.model.gate import HoldEvent, Publication
 from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.results import Learning, Result, worst_first
@@ -48,6 +49,7 @@ def summarize(project: Project, ledger: Ledger, nights: Nights) -> Summary:
         for table in (StageRun, Learning, Publication, Cost):
             ahead.select(table, first, last)
         ahead.select(HoldEvent)
+        ahead.latest(Placement, ["entity"])
         ahead.select(Result, last, last)
         widgets_between(ahead, last, last)
     runs = latest_runs(ledger, first, last)

@@ -129,6 +129,20 @@ def test_a_new_fault_is_still_news(monitor):
     assert [(each.state, each.id == first) for each in loud(monitor)] == [("opened", False)]
 
 
+def test_the_days_of_several_incidents_share_a_line_and_are_accepted_apart(monitor):
+    first = start(monitor)
+    after(monitor)
+    spoil(monitor, "day = '2026-03-12'")
+    monitor.next()
+    second = loud(monitor)[0].id
+    assert after(monitor) == FLAGGED
+    ((_, line),) = said(monitor)
+    assert line.startswith("2026-03-10 and 2026-03-12 have not been mended")
+    assert line.endswith(f"accept {first} --one-off --reason TEXT`, and likewise {second}.")
+    accept(monitor, first)
+    assert states(monitor) == FLAGGED and said(monitor)[0][1].startswith("2026-03-12 has not been mended")
+
+
 @pytest.mark.parametrize("why", ["it fails", "it is edited", "no statement is left"])
 def test_a_day_that_could_not_be_looked_at_has_not_been_checked(monitor, monkeypatch, why):
     def unreachable(*_):
@@ -177,7 +191,7 @@ def test_days_take_turns_when_statements_are_short(monitor, monkeypatch, asked):
 
 
 def test_a_total_of_all_time_counts_it_for_a_while(monitor, monkeypatch):
-    monkeypatch.setattr("dashboard_monitor.detect.flagged_days.NIGHTS_WITHOUT_A_WINDOW", 2)
+    monkeypatch.setattr("dashboard_monitor.detect.widgets_showing.NIGHTS_WITHOUT_A_WINDOW", 2)
     start(monitor, ALL_TIME)
     assert [after(monitor), after(monitor)] == [FLAGGED, RIGHT]
 
