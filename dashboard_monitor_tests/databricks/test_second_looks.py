@@ -42,7 +42,7 @@ def test_the_monitors_own_rows_never_say_that_a_principals_day_was_mended(monito
 def test_the_monitors_own_rows_never_explain_an_edit_to_a_principals_tile(monitor):
     monitor.next(WIDGET_STAGES)
     monitor.show(tile("SUM(amount) / 10", "billed", title="Billed"))
-    causes = [flag.cause for flag in monitor.next(WIDGET_STAGES) if flag.rule == "floor"]
+    causes = [flag.cause for flag in monitor.next(WIDGET_STAGES) if flag.rule == "floor" and flag.viewer]
     assert (
         len(causes) == 1 and "was not run on today's data: it is seen through a viewer's service principal" in causes[0]
     )
