@@ -36,8 +36,7 @@ def judge_earlier_nights(table: TableUnderCheck, check: Check, run: Run) -> Find
     surveyed = {*refused.keys() & nights, *nights[-MOST_NIGHTS:]}
     set_back = SetBack(table, check, run, max(published - refused.keys(), default=last), sorted(surveyed))
     survey = set_back.survey
-    # A night with no rows may be one on which nothing is due, unless the check has already refused it.
-    needless = survey.seen_tonight | survey.dropped | (survey.empty - refused.keys())
+    needless = survey.seen_tonight | survey.dropped
     chosen, unjudged = nights_to_judge(surveyed - needless, refused), []
     for night in chosen:
         look = set_back.look(night)

@@ -21,6 +21,7 @@ from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.project.folder import Project
+from dashboard_monitor.sql.bounds import ending_on
 from dashboard_monitor.sql.placeholders import fill
 
 
@@ -37,6 +38,8 @@ class Gate:
     """Those of a release that is under way. They are recorded only if it publishes."""
     signature: tuple[str, str] | None = None
     """The author and the reason of that release, which may have had nothing to waive."""
+    last_day: date | None = None
+    """For an earlier night, the day at which conditions such as `day >= :date` end."""
 
     @cached_property
     def lineage(self) -> Lineage:
@@ -59,7 +62,8 @@ class Gate:
     def prepare(self, sql: str, copies: Mapping[str, str], since: date | None = None) -> tuple[str, Session]:
         """A project's SQL as it runs tonight, reading `copies` in place of the tables that they stand for."""
         settings = self.project.settings
-        source = night_sql(fill(sql, settings.variables), self.night, since)
+        sql = fill(sql, settings.variables)
+        source = night_sql(ending_on(sql, self.last_day) if self.last_day else sql, self.night, since)
         return source.pin(self.views.redirect(source.sql, copies), settings.viewed_at(self.night)), source.session
 
     def builds(self, names: Collection[str]) -> dict[str, Build]:

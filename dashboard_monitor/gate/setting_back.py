@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property, partial
 from typing import NamedTuple
+
+from sqlglot import exp
 
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
@@ -13,6 +15,9 @@ from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
+from dashboard_monitor.sql.bounds import open_ended
+from dashboard_monitor.sql.placeholders import fill
+from dashboard_monitor.sql.syntax import parse, quote_name
 
 Run = Callable[[TableUnderCheck, Check], Result]
 
@@ -66,7 +71,13 @@ class SetBack:
             return f"({condition}) AND NOT {later}" if self.survey.is_one_night else condition
 
         table, check = self._at(night), self._check.for_earlier_night(self._table.gate.night, own_rows)
-        return Look(table, check, self._run(table, check))
+        look = Look(table, check, self._run(table, check))
+        if look.result.shuts_gate or self.survey.is_one_night or self._lag is None:
+            return look
+        # Later rows may have made up for what the night lacks, as in `day >= :date HAVING COUNT(*) < 100`.
+        table = replace(table, gate=replace(table.gate, last_day=night - self._lag))
+        alone = self._run(table, check)
+        return Look(table, check, alone) if alone.outcome is Outcome.FAILED else look
 
     def is_real(self, found: Result, refusal: Result | None) -> bool:
         """Whether a night's failure is the fault of its rows. What was refused stands, unless the clock explains it."""
@@ -88,6 +99,18 @@ class SetBack:
             return _finding(found) == _finding(tomorrow)
         # `day > :date` objects to every later row, and so to more the further back it is set.
         return _size(self._when_sound) > _size(self.look(self._sound + DAY).result)
+
+    @cached_property
+    def _lag(self) -> timedelta | None:
+        """How old the newest rows are, by the column of a condition with no end. None if it has no such condition."""
+        gate, check = self._table.gate, self._check
+        columns: list[exp.Column] = []
+        with suppress(QueryError):  # the column may be another table's
+            if columns := open_ended(parse(fill(check.nightly_sql, gate.project.settings.variables))):
+                day = f"CAST({quote_name(columns[0].name)} AS DATE)"
+                ((newest,),) = self._table.query(f"SELECT MAX({day}) FROM {check.relation} WHERE {day} <= :date")
+                return gate.night - (newest or gate.night)
+        return timedelta() if columns else None
 
     @cached_property
     def _when_sound(self) -> Result:

@@ -85,6 +85,9 @@ def query(condition, select="*"):
         (query("WHERE day = :date AND amount < 0"), NEGATIVE),
         (query("WHERE day >= :date AND amount < 0"), NEGATIVE),
         (query("WHERE day = :date HAVING COUNT(*) < 2", "1"), SHORT),
+        (query("WHERE day >= :date HAVING COUNT(*) < 2", "COUNT(*)"), SHORT),
+        (query("AS d WHERE current_date() - 1 <= d.day HAVING COUNT(DISTINCT state) < 2", "1"), SHORT),
+        ({"volume": {"min": 4}, "where": "day >= :date - 1"}, SHORT),
     ],
     ids=str,
 )
@@ -133,7 +136,11 @@ def test_a_table_that_another_tool_builds_is_held_too(lake):
             publish_tables(lake.folder.project, {"gold.days": "silver.days"}, night)
 
 
-@pytest.mark.parametrize(("check", "fault"), [(POSITIVE | TONIGHT, NEGATIVE), (TWO_ROWS | TONIGHT, SHORT)], ids=str)
+@pytest.mark.parametrize(
+    ("check", "fault"),
+    [(POSITIVE | TONIGHT, NEGATIVE), (TWO_ROWS | TONIGHT, SHORT), (TWO_ROWS | TONIGHT, MISSING)],
+    ids=str,
+)
 def test_a_night_that_never_ran_is_judged(lake, check, fault):
     start(lake, check, fault)
     assert AT_FAULT in gated(lake, WEDNESDAY)
@@ -210,10 +217,13 @@ def test_rows_that_were_released_earlier_do_not_excuse_a_change_that_mends_nothi
     assert "for the night of 2026-03-11" in gated(lake, THURSDAY)
 
 
-def test_a_night_that_never_ran_and_has_no_rows_holds_nothing_and_is_named(lake):
-    start(lake, TWO_ROWS | TONIGHT, MISSING)
-    assert not gated(lake, WEDNESDAY)
-    assert lake.verdict(WEDNESDAY, "own").message == "2 rows; the table has no rows for the night of 2026-03-10"
+def test_the_next_day_of_a_feed_that_lags_does_not_make_up_for_a_short_one(lake):
+    check = query("WHERE day >= :date - 1 HAVING COUNT(*) < 2", "COUNT(*)")
+    start(lake, check, SHORT, sql="SELECT * FROM silver.days WHERE day < :date")
+    assert not gated(lake, TUESDAY) and gated(lake, WEDNESDAY)
+    assert "for the night of 2026-03-11, 1 offending row" in gated(lake, THURSDAY)
+    mend(lake)
+    assert not gated(lake, THURSDAY)
 
 
 def test_a_released_night_does_not_excuse_the_next(lake):
