@@ -78,6 +78,18 @@ class ChartPast:
             if (window.first_day or date.min) <= total.date - self._lag <= (window.last_day or date.max):
                 yield from self._of_a_day(total, total.date)
 
+    def unwatched_before(self, night: date) -> set[date]:
+        """The nights since it was last seen, whose days it shows for the first time on this one."""
+        *earlier, latest = self.totals
+        if (
+            self.grain is not Grain.DAY
+            or latest.date != night
+            or all(e.standing is not Standing.OBSERVED for e in earlier)
+        ):
+            return set()
+        since = (earlier[-1].date + DAY * offset for offset in range(1, (night - earlier[-1].date).days))
+        return {each for each in since if each - self._lag >= (latest.period.first_day or date.min)}
+
     def brought_up_to_date(self, result: Result) -> Result:
         """What an earlier night should have shown, now that more is known of how complete a new day is."""
         if result.baseline is None or self.grain is not Grain.DAY or not Aspect.NEWEST_PERIOD.has(result.series):

@@ -1,0 +1,59 @@
+"""A daily chart shows the days of nights that were skipped or held. The first night that sees them judges them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+
+from dashboard_monitor.detect.detectors import detect
+from dashboard_monitor.detect.detectors.moves import moves
+from dashboard_monitor.detect.extents import with_extents
+from dashboard_monitor.detect.history import NIGHTS_READ, History
+from dashboard_monitor.detect.night import Examination
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import underlying
+from dashboard_monitor.model.results import Result
+
+_CAUSE = "No night has judged that day before, as its own night did not run or its table was held."
+
+
+def with_missed_days(examination: Examination, results: Sequence[Result]) -> list[Result]:
+    """Tonight's results, and flags on those days. A series that has one is wrong since then, and does not recover."""
+    missed = list(_flags(examination))
+    since = {flag.series: flag.since for flag in reversed(missed)}
+    kept = [each for each in (*missed, *results) if each.tripped or each.series not in since]
+    return [replace(each, since=since.get(each.series, each.since)) if each.since else each for each in kept]
+
+
+def _flags(examination: Examination) -> Iterator[Result]:
+    """Oldest first. Each day is judged as if it were the newest, against the days before it."""
+    tonight, accepted = examination.night.date, examination.history.accepted
+    unwatched = {series: past.unwatched_before(tonight) for series, past in examination.past.items()}
+    if not (nights := sorted(set[date]().union(*unwatched.values()))):
+        return
+    charts = (examination.past[series] for series, own in unwatched.items() if own)
+    days = [each for chart in charts for each in chart.observations(examination.history.first)]
+    earlier = examination.history.results_before(tonight)
+    history = History(nights[0] - timedelta(days=NIGHTS_READ), tonight, days, earlier, accepted)
+    for night in nights:
+        then = Examination(replace(examination.night, date=night), history, past=examination.past)
+        found = [each for each in detect(then, [moves]) if night in unwatched[underlying(each.series)]]
+        history.record(night, found)
+        for flag in (each for each in found if each.tripped and each.since):
+            if not any(each.covers(flag.series) and each.since <= tonight <= each.until for each in accepted):
+                yield _as_found_tonight(examination, flag, then.tonight.tiles[flag.series.total])
+
+
+def _as_found_tonight(examination: Examination, flag: Result, day: Observation) -> Result:
+    """It has no baseline, which later nights would take for that of tonight's day."""
+    night, name = examination.night, flag.name or ""
+    flag = replace(
+        flag,
+        date=night.date,
+        baseline=None,
+        message=f"{name} for {day.period.in_words}{flag.message.removeprefix(name)}",
+        cause=_CAUSE,
+        origins=night.origins(day.definition),
+    )
+    (flag,) = with_extents(examination, [flag])
+    extent = flag.extent and replace(flag.extent, period=day.period, place_on_axis=day.place_on_axis, slices=())
+    return replace(flag, extent=extent)
