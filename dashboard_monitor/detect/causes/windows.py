@@ -1,19 +1,21 @@
 """A value of many days follows the daily series of the same measure, whose mends and accepted changes are no news.
 
 Since last night, such a window should have moved by the days that entered it, less those that left it, as the daily
-series recorded them. Whatever else it moved by is a change to its earlier days.
+series recorded them. Whatever else it moved by is a change to its earlier days. A total of all time is a window that
+no day leaves.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from dashboard_monitor.detect.baseline.arrays import known
 from dashboard_monitor.detect.episodes import flag_type, reach_of
 from dashboard_monitor.detect.night import Examination
-from dashboard_monitor.detect.second_looks import SecondLooks, has_plain_window
+from dashboard_monitor.detect.second_looks import SecondLooks
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.observations import Observation
@@ -86,11 +88,15 @@ class _Window:
             if own and own.mends(fault) and (look := looks.at(then, self.series.dimensions)):
                 amount += (look.value or 0) - was.amount
                 mended[day] = f"{fault.name} now shows {then.show_exactly(own.value)} for {day}"
-        if not (mended and self._accounts_for(amount, change) and self._accounts_for(amount, move)):
+        if not mended:
+            return None
+        earlier = self._made_up_since(self._night_of(min(mended)))
+        if not (self._accounts_for(amount - earlier, change) and self._accounts_for(amount - earlier, move)):
             return None
         what = "came back" if move > 0 else "were mended"
+        moved = self.whole.show(amount) + (f", {self.whole.show(earlier)} of it before tonight" if earlier else "")
         return (
-            f"The rows of {listed(list(map(str, mended)))} {what}, which moved it by {self.whole.show(amount)}. "
+            f"The rows of {listed(list(map(str, mended)))} {what}, which moved it by {moved}. "
             f"{listed(list(mended.values()))}."
         )
 
@@ -122,15 +128,34 @@ class _Window:
 
     @cached_property
     def _change_to_earlier_days(self) -> float | None:
-        """Since the window was last seen. None if the daily series did not record a day that has entered or left."""
+        """Since the window was last seen."""
         is_an_average = self.flag.watch in _AVERAGES or self.whole.definition.form in (Form.RATIO, Form.PERCENT)
         if not (self._adds_up or is_an_average):
             return None  # a distinct count, say, cannot be worked out from its days
+        before = next(self._earlier_wholes(), None)
+        return before and self._change_between(before, self.whole, self.flag.value or 0)
+
+    def _made_up_since(self, night: date) -> float:
+        """How far its earlier days had already moved this way by last night, as a mend explains only one move."""
+        changes = (
+            self._change_between(before, after, own.amount) or 0
+            for after, before in pairwise(each for each in self._earlier_wholes() if each.date >= night)
+            if (own := self._recorded(self.flag.series, after.date))
+        )
+        total = sum(each for each in changes if abs(each) > self._leeway)  # late rows move it a little every night
+        return total if total * _move(self.flag) > 0 else 0
+
+    def _earlier_wholes(self) -> Iterator[Observation]:
+        """Latest first."""
         nights = self.examination.history.before(self.flag.date)
-        before = next(filter(None, (night.whole_of(self.flag.series) for night in nights)), None)
-        if before is None or before.definition.fingerprint != self.whole.definition.fingerprint:
+        return filter(None, (night.whole_of(self.flag.series) for night in nights))
+
+    def _change_between(self, before: Observation, after: Observation, value: float) -> float | None:
+        """To its earlier days. None if the daily series did not record a day that has entered or left."""
+        if before.definition.fingerprint != after.definition.fingerprint:
             return None
-        now, then, was = _days(self.whole), _days(before), self._recorded(self.flag.series, before.date)
+        start = self.examination.history.first
+        now, then, was = _days(after, start), _days(before, start), self._recorded(self.flag.series, before.date)
         if was is None or not now & then:
             return None
         amount, weight = was
@@ -140,12 +165,13 @@ class _Window:
             sign = 1 if day in now else -1
             amount, weight = amount + sign * own.amount, weight + sign * own.weight
         if self._adds_up:
-            return (self.flag.value or 0) - amount
-        return (self.flag.value or 0) - amount / weight if weight > 0 else None
+            return value - amount
+        return value - amount / weight if weight > 0 else None
 
     def _faults(self) -> dict[date, Result]:
         """For each of its days on which the daily tile was wrong the other way, the flag that is most like this one."""
-        history, days = self.examination.history, {self._night_of(day): day for day in _days(self.whole)}
+        history = self.examination.history
+        days = {self._night_of(day): day for day in _days(self.whole, history.first)}
         faults = [
             each
             for each in history.results_before(self.flag.date)
@@ -185,8 +211,8 @@ def _is_new_alert(examination: Examination, flag: Result) -> bool:
 
 
 def _windows(examination: Examination, flag: Result) -> Iterator[_Window]:
-    tonight, series = examination.tonight, flag.series
-    if (whole := tonight.whole_of(series)) is None or flag.value is None or len(_days(whole)) < 2:
+    tonight, series, start = examination.tonight, flag.series, examination.history.first
+    if (whole := tonight.whole_of(series)) is None or flag.value is None or len(_days(whole, start)) < 2:
         return
     others = tonight.tiles.values() if series.is_of_a_widget else (e.row_count for e in tonight.profiles.values())
     for daily in others:
@@ -200,9 +226,12 @@ def _measure(whole: Observation) -> tuple[object, ...]:
     return whole.series.context, whole.definition.tables, anatomy and anatomy.formula.lower()
 
 
-def _days(tile: Observation) -> set[date]:
+def _days(tile: Observation, start: date | None = None) -> set[date]:
+    """If they are known. Those of a total of all time are counted from `start`."""
     first, last = tile.period.first_day, tile.period.last_day
-    if not (first and last and has_plain_window(tile)):
+    if first is None:
+        first, last = start, last or tile.date
+    if not (first and last) or tile.period.other_terms:
         return set()
     return {first + DAY * offset for offset in range((min(last, tile.date) - first).days + 1)}
 
