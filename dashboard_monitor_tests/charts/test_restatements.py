@@ -46,6 +46,18 @@ def test_a_mend_on_the_same_night_is_a_recovery(monthly):
     assert [ending.kind for ending in monthly.endings if "past of Sales" in ending.sentence] == ["recovered"]
 
 
+def test_a_change_that_no_longer_counts_when_its_night_is_run_again_has_not_stood_for_weeks(business):
+    business.show(line("DAY", title="Sales"), sql=SO_FAR)
+    business.scale("TONIGHT", 2)
+    business.next()
+    business.scale("day = '2026-03-10'", 0.05)
+    assert periods(business.next()) == ["2026-03-10"]
+    business.scale("day = '2026-03-10'", 10)
+    assert periods(business.again()) == []
+    sentence = "Retired: Sales for 2026-03-10 no longer counts as restated. It is now 1,003.9."
+    assert any(ending.sentence.startswith(sentence) for ending in business.endings), business.endings
+
+
 def test_many_periods_are_one_incident_and_can_be_accepted(monthly):
     monthly.scale("day < '2025-10-01'", 1.01)
     flags = monthly.next()

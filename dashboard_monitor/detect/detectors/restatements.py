@@ -174,7 +174,8 @@ class _Restatements:
 
     def _end(self, series: Series) -> Result:
         tile, since, ending = self._tile, self._since(series), None
-        periods = {series_of_period(tile, each.period): each.period for each in self._revisions}
+        latest = {series_of_period(tile, each.period): each for each in self._revisions}
+        periods = {key: each.period for key, each in latest.items()}
         name = self._name(periods[series]) if series in periods else f"The past of {tile.name}"
         back = {key: each for found in self._findings.values() for key, each in found.back.items()}
         value = back[series].drawn[()].now if series in back else None
@@ -187,6 +188,11 @@ class _Restatements:
             not series.dimensions and is_remembered and not self._restated and len(back) > MOST_PERIODS
         ):
             message = f"{name} is back as it was."
+        elif since is None:  # no earlier night flagged it, so nothing says for how long it has stood
+            now = latest[series].drawn[()].now if series in latest else None
+            state = "" if now is None else f" It is now {tile.show_exactly(now)}."
+            message = f"Retired: {name} no longer counts as restated.{state}"
+            ending = Ending(EndingKind.RETIRED, message)
         else:
             message = f"Retired: {name} was not put back, but {self._why_retired(periods.get(series), is_remembered)}."
             ending = Ending(EndingKind.RETIRED, message)
