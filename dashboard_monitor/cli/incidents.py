@@ -99,6 +99,8 @@ def accept(
 ) -> None:
     """Record that what was flagged is right: the new normal, from which its baseline restarts, or a one-off."""
     from dashboard_monitor.alerts.tracking import catch_up
+    from dashboard_monitor.detect.witness import after_an_undo
+    from dashboard_monitor.ledger.incidents import open_incidents
     from dashboard_monitor.ledger.opening import project_ledger
     from dashboard_monitor.model.incidents import Incident
     from dashboard_monitor.night.accepting import accept_incident, accept_tile, undo_acceptance
@@ -119,7 +121,7 @@ def accept(
         return
     say("\n".join(each.in_words for each in made))
     if undo:
-        say("What it had ended is open again, and the next run judges it against its earlier baseline.")
+        say(after_an_undo(made, open_incidents(ledger)))
         catch_up(loaded, ledger)
     else:
         catch_up(loaded, ledger)

@@ -150,6 +150,14 @@ def accepted(acceptance: Acceptance, symptom: Symptom) -> Ending:
     return Ending(kind, " ".join(filter(None, [sentence, _last_seen(symptom)])))
 
 
+def after_an_undo(undone: Sequence[Acceptance], still_open: Sequence[Incident]) -> str:
+    """An incident that had ended before it was accepted stays ended."""
+    symptoms = (symptom for incident in still_open for symptom in incident.open_symptoms)
+    if any(is_ended_by(each, symptom) for symptom in symptoms for each in undone):
+        return "What it had ended is open again, and the next run judges it against its earlier baseline."
+    return "No incident reopens, but its flagged days count again until they are mended."
+
+
 def what_it_was(symptom: Symptom) -> str:
     """The sentence that closes its ending, with a space before it."""
     first = symptom.first

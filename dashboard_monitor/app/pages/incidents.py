@@ -21,6 +21,7 @@ from dashboard_monitor.app.pages.holds import groups_held
 from dashboard_monitor.app.pages.overview import first_night
 from dashboard_monitor.app.rendering import link, paged
 from dashboard_monitor.app.story import Story
+from dashboard_monitor.detect.witness import after_an_undo
 from dashboard_monitor.errors import InputError, MonitorError
 from dashboard_monitor.ledger.acceptances import standing_acceptances
 from dashboard_monitor.ledger.incidents import (
@@ -94,9 +95,9 @@ def _act(visit: Visit, name: str, form: Form) -> str:
         acknowledge(visit.ledger, name, **signed)
         return ACKNOWLEDGED
     if action == "undo":
-        undo_acceptance(visit.ledger, name, **signed)
+        undone = undo_acceptance(visit.ledger, name, **signed)
         ask_for_a_report(visit.project)
-        return "The acceptance is undone, and what it had ended is open again."
+        return f"The acceptance is undone. {after_an_undo(undone, open_incidents(visit.ledger))}"
     only = [form["only"]] if form["only"] else []
     made = accept_incident(visit.ledger, name, one_off=action == "one-off", only=only, **signed)
     ask_for_a_report(visit.project)
