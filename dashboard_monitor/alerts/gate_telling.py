@@ -50,20 +50,26 @@ class GateTelling:
             message=title,
             cause=self._cause(checks[0]) if checks else "",
             customers_see=self._held_at(holds, first) if first else self._not_held(checks[0]),
-            next_step=self._after_a_hold(holds) if first else self._after_a_warning(incident, checks[0]),
+            next_step=self._after_a_hold(holds, checks) if first else self._after_a_warning(incident, checks[0]),
             details=tuple(details[:MOST_DETAILS]),
             findings=1 + len(details),
             parties=tuple(dict.fromkeys(parties)),
         )
 
-    def _after_a_hold(self, holds: Sequence[Hold]) -> str:
+    def _after_a_hold(self, holds: Sequence[Hold], checks: Sequence[Result]) -> str:
         """It names a table that has the failing rows, before one that only goes with it."""
         behind = self.gate.lineage.behind
         hold = min(holds, key=lambda each: (each.failed_table not in behind([each.table]), each.due))
+        causes = [each for each in checks if each.shuts_gate]
+        what = "the check or what it reads" if causes and all(map(self._is_broken_check, causes)) else "the input"
         return (
-            "Mend the input, then `dashboard-monitor replay`. "
+            f"Mend {what}, then `dashboard-monitor replay`. "
             f"If the rows are right, `dashboard-monitor release {hold.table} --reason TEXT`."
         )
+
+    def _is_broken_check(self, result: Result) -> bool:
+        """A build that fails, and a check that finds no rows to judge, are errors that the input can cause."""
+        return result.outcome is Outcome.ERROR and self.gate.check_of(result) is not None and result.checked_rows != 0
 
     def _after_a_warning(self, incident: Incident, result: Result) -> str:
         check, again = self.gate.check_of(result), run_again(result.date)
