@@ -133,7 +133,7 @@ class _Window:
         if not (self._adds_up or is_an_average):
             return None  # a distinct count, say, cannot be worked out from its days
         before = next(self._earlier_wholes(), None)
-        return before and self._change_between(before, self.whole, self.flag.value or 0)
+        return self._change_between(before, self.whole, self.flag.value or 0) if before else None
 
     def _made_up_since(self, night: date) -> float:
         """How far its earlier days had already moved this way by last night, as a mend explains only one move."""
