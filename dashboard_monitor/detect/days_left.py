@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from dashboard_monitor.detect.night import Examination
-from dashboard_monitor.detect.second_looks import SecondLooks, has_plain_window, is_one_day
+from dashboard_monitor.detect.second_looks import Look, SecondLooks, has_plain_window, is_one_day
 from dashboard_monitor.detect.witness import MOVES, what_it_was
 from dashboard_monitor.model.incidents import Ending, EndingKind, Incident, Symptom
 from dashboard_monitor.model.observations import Observation
@@ -26,7 +26,7 @@ class DayLeft:
     """None if it only informed, which is worth no statement."""
 
     def account(self, looks: SecondLooks) -> str:
-        """In the words of a daily chart. It costs one statement at most."""
+        """In the words of a daily chart. It costs one statement, and a mend one more for each slice column."""
         is_a_day = is_one_day(self.tonight)
         days = self.then.period.in_words if self.then and has_plain_window(self.then) else f"the night of {self.night}"
         state = self._state(looks)
@@ -38,13 +38,14 @@ class DayLeft:
 
     def _state(self, looks: SecondLooks) -> str | None:
         then, flag = self.then, self.flag
-        # After an edit, the old definition says nothing of what viewers see.
-        if not (then and flag) or then.definition.fingerprint != self.tonight.definition.fingerprint:
+        if not (then and flag):
             return None
-        if (look := looks.at(then, flag.series.dimensions)) is None:
+        # The old definition can say whether rows were mended, but not whether an edit was undone.
+        is_edited = then.definition.fingerprint != self.tonight.definition.fingerprint
+        if (is_edited and not flag.extent) or (verdict := looks.verdict(flag, then, self.tonight)) is None:
             return None
-        outcome, state = look.verdict(flag, then, self.tonight)
-        if look.repeats(flag, then):
+        outcome, state, value = verdict
+        if outcome is Outcome.FAILED and Look(value).repeats(flag, then):
             return f"{state}, so it has not been mended, and is still in any widget that covers it"
         if outcome is Outcome.FAILED:
             return f"{state}, so it has changed but is not back to normal"

@@ -4,13 +4,13 @@ Nothing here is stored but the second looks. So a day that nobody could look at 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
 from dashboard_monitor.detect.rulebook import covers, suppresses
-from dashboard_monitor.detect.second_looks import SecondLooks
+from dashboard_monitor.detect.second_looks import SecondLooks, Verdict
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.extents import Extent
 from dashboard_monitor.model.observations import Observation
@@ -47,7 +47,18 @@ class FlaggedDay:
     @property
     def first_day(self) -> date:
         """Of the window that was flagged."""
-        return self.extent.period.first_day or self.day
+        return _first_day(self.flags[0])
+
+    @property
+    def is_known(self) -> bool:
+        """Otherwise `day` only stands for a window, in which any day may be the wrong one."""
+        return _is_of_one_day(self.flags[0])
+
+    @property
+    def in_words(self) -> str:
+        if self.is_known:
+            return str(self.day)
+        return f"a day up to {self.day}" if self.extent.is_of_all_time else f"a day from {self.first_day} to {self.day}"
 
     @property
     def extent(self) -> Extent:
@@ -94,20 +105,27 @@ def unmended_days(
 
 
 def look_again(
-    days: Iterable[FlaggedDay], night: date, widgets: Mapping[Series, Observation], looks: SecondLooks
+    days: Iterable[FlaggedDay],
+    night: date,
+    widgets_on: Callable[[date], Mapping[Series, Observation]],
+    looks: SecondLooks,
 ) -> Iterator[Result]:
     """The day that has waited longest goes first. Its looks stop at the first series that is not seen to be mended."""
     for day in sorted(days, key=lambda each: each.last_look.date if each.last_look else each.night):
         for flag in (each for each in day.flags if each.date < night):
-            extent, widget = _extent(flag), widgets.get(underlying(flag.series))
-            # After an edit, the widget says nothing of the value that was flagged.
-            if not (widget and extent.fingerprint and extent.fingerprint == widget.definition.fingerprint):
+            extent, series = _extent(flag), underlying(flag.series)
+            if not (extent.fingerprint and series.is_of_a_widget):
                 continue
-            then = replace(widget, date=flag.date, period=extent.period, grain=None)
-            look = looks.at(then, (*extent.place_on_axis, *flag.series.dimensions))
-            if look is None and looks.is_spent:
-                break
-            outcome, state = look.verdict(flag, then, widget) if look else (Outcome.NOT_EVALUATED, None)
+            widget = widgets_on(night).get(series)
+            fingerprint = widget.definition.fingerprint if widget else None
+            # The question is whether the rows were mended, which only the definition that was flagged can answer.
+            flagged = widget if fingerprint == extent.fingerprint else widgets_on(flag.date).get(series)
+            verdict = None
+            if flagged and flagged.definition.fingerprint == extent.fingerprint:
+                then = replace(flagged, date=flag.date, period=extent.period, grain=None)
+                if (verdict := looks.verdict(flag, then, widget)) is None and looks.is_spent:
+                    break
+            outcome, state, value = verdict or Verdict()
             yield Result(
                 **flag.names(),
                 series=flag.series,
@@ -117,9 +135,10 @@ def look_again(
                 stage=Stage.SECOND_LOOKS,
                 outcome=outcome,
                 message=f"{flag.name} for {extent.period.in_words} {state or 'could not be checked again'}",
-                value=look.value if look else None,
+                cause="" if fingerprint in (None, extent.fingerprint) else "The widget has been edited since.",
+                value=value,
                 since=flag.date,
-                extent=extent,
+                extent=replace(extent, slices=()),
             )
             if outcome is not Outcome.PASSED:
                 break
@@ -141,16 +160,28 @@ def _by_day(flags: Sequence[Result]) -> Iterable[list[Result]]:
 
 
 def _has_recovered_in_place(flag: Result, look: Result | None, recovery: Result | None) -> bool:
-    """Where no look can decide, it is evidence that the series recovered while it still covered the day."""
+    """Where no look can decide, it is evidence that the series recovered while it still covered the day.
+
+    A total of all time that is back where it was expected lacks nothing, whichever day the rows came on.
+    """
+    if recovery is None or recovery.ending:
+        return False
+    if _extent(flag).is_of_all_time:
+        return _extent(recovery).is_of_all_time
     is_undecided = look is not None and look.outcome is Outcome.NOT_EVALUATED and look.value
-    if (_extent(flag).fingerprint and not is_undecided) or recovery is None or recovery.ending:
+    if _extent(flag).fingerprint and not is_undecided:
         return False
     return (_extent(recovery).period.first_day or date.max) <= _newest_day(flag)
 
 
 def _is_of_one_day(flag: Result) -> bool:
+    return _first_day(flag) >= _newest_day(flag)
+
+
+def _first_day(flag: Result) -> date:
     """A window that follows the data is taken to show its night's day."""
-    return (_extent(flag).period.first_day or date.max) >= _newest_day(flag)
+    extent = _extent(flag)
+    return date.min if extent.is_of_all_time else extent.period.first_day or _newest_day(flag)
 
 
 def _newest_day(flag: Result) -> date:

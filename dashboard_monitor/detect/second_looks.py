@@ -1,20 +1,39 @@
 """What an earlier night's widget shows on today's rows, by setting the clock back where that is sound."""
 
 import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
+from sqlglot import exp
+
 from dashboard_monitor.detect.causes.drilling import Ask
+from dashboard_monitor.model.definitions import Anatomy
+from dashboard_monitor.model.extents import UsualSlice
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import is_unchanged
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
-from dashboard_monitor.model.series import Dimensions
-from dashboard_monitor.model.values import as_number
+from dashboard_monitor.model.series import Dimensions, slice_name
+from dashboard_monitor.model.values import as_number, as_text
 from dashboard_monitor.queries.anatomy import narrowed
+from dashboard_monitor.queries.slicing import forgiving
+from dashboard_monitor.sql.syntax import parse, quote_name, show
 
 _log = logging.getLogger(__name__)
+_Rows = Sequence[Sequence[object]]
+
+
+class Verdict(NamedTuple):
+    """Whether a flagged value has been mended."""
+
+    outcome: Outcome = Outcome.NOT_EVALUATED
+    state: str | None = None
+    """What it shows, if that can be said."""
+    value: float | None = None
 
 
 class Look(NamedTuple):
@@ -35,26 +54,13 @@ class Look(NamedTuple):
         now, was = (blank if value is None else value for value in (self.value, flag.value))
         return is_unchanged(now, was)
 
-    def verdict(self, flag: Result, then: Observation, tonight: Observation) -> tuple[Outcome, str | None]:
-        """Whether the flagged value has been mended, and what it shows, if that can be said."""
-        shows = "has no rows" if self.value is None else f"shows {then.show_exactly(self.value)}"
-        if self.repeats(flag, then):
-            return Outcome.FAILED, f"still {shows}"
-        has_slid = (tonight.period.first_day or date.min) > (then.period.first_day or date.min)
-        if has_slid and not is_one_day(then) and (self.value or 0) < (flag.value or 0):
-            return Outcome.NOT_EVALUATED, f"now {shows}"  # the table may only have dropped the window's oldest days
-        if self.mends(flag):
-            return Outcome.PASSED, f"now {shows}"
-        # Rows that have all gone are no evidence, as the table may not keep its past.
-        return (Outcome.FAILED, f"now {shows}") if self.value else (Outcome.NOT_EVALUATED, None)
-
 
 @dataclass
 class SecondLooks:
     ask: Ask | None
     most: int
     """How many statements it may send."""
-    _taken: dict[tuple[str, date], Look | None] = field(default_factory=dict)
+    _taken: dict[tuple[str, date], _Rows | None] = field(default_factory=dict)
 
     @property
     def is_spent(self) -> bool:
@@ -62,19 +68,74 @@ class SecondLooks:
 
     def at(self, then: Observation, dimensions: Dimensions) -> Look | None:
         """At a widget's total, or at one slice of it. None if it could not look."""
+        rows = self._rows(then, lambda anatomy, statement: narrowed(anatomy, statement, dimensions))
+        return None if rows is None else Look(as_number(rows[0][0]) if rows else None)
+
+    def verdict(self, flag: Result, then: Observation, tonight: Observation | None) -> Verdict | None:
+        """None if it could not look. `tonight` is None for a widget that has gone."""
+        place = flag.extent.place_on_axis if flag.extent else ()
+        if (look := self.at(then, (*place, *flag.series.dimensions))) is None:
+            return None
+        shows = _shows(then, look.value)
+        if look.repeats(flag, then):
+            return Verdict(Outcome.FAILED, f"still {shows}", look.value)
+        has_slid = not tonight or (tonight.period.first_day or date.min) > (then.period.first_day or date.min)
+        if has_slid and not is_one_day(then) and (look.value or 0) < (flag.value or 0):
+            # The table may only have dropped the window's oldest days.
+            return Verdict(Outcome.NOT_EVALUATED, f"now {shows}", look.value)
+        if look.mends(flag):
+            return self._by_its_slices(flag, then, look.value)
+        # Rows that have all gone are no evidence, as the table may not keep its past.
+        return Verdict(Outcome.FAILED, f"now {shows}", look.value) if look.value else Verdict()
+
+    def _by_its_slices(self, flag: Result, then: Observation, value: float | None) -> Verdict:
+        """A reload can bring a value back within its limits, and yet leave a whole slice out."""
+        state, by_columns = f"now {_shows(then, value)}", defaultdict(list)
+        place, slices = (flag.extent.place_on_axis, flag.extent.slices) if flag.extent else ((), ())
+        for each in slices:
+            by_columns[tuple(name for name, _ in each.dimensions)].append(each)
+        # As on any night, a slice may have moved with its total.
+        moved = value / flag.expected if value and flag.expected and not flag.series.is_slice else 1
+        for columns, own in by_columns.items():
+            if (rows := self._rows(then, partial(_grouped, place, columns))) is None:
+                return Verdict(state=f"{state}, but its slices could not be checked")
+            found = {tuple(zip(columns, map(as_text, keys), strict=True)): as_number(seen) for seen, *keys in rows}
+            if odd := next((each for each in own if not _is_sound(each, found.get(each.dimensions), moved)), None):
+                series = then.series._replace(dimensions=odd.dimensions)
+                fault = f"{series.column} {slice_name(series.member)} {_shows(then, found.get(odd.dimensions))}"
+                return Verdict(Outcome.FAILED, f"{state}, but {fault}", value)
+        return Verdict(Outcome.PASSED, state, value)
+
+    def _rows(self, then: Observation, sql_of: Callable[[Anatomy, str], str]) -> _Rows | None:
         anatomy, statement = then.definition.anatomy, then.definition.statement
         if not (self.ask and anatomy and statement and can_be_set_back(then)):
             return None
         try:
-            key = narrowed(anatomy, statement, dimensions), then.date
+            key = sql_of(anatomy, statement), then.date
             if key not in self._taken and not self.is_spent:
                 self._taken[key] = None  # so that a failure is not tried again
-                rows = self.ask(then, *key)
-                self._taken[key] = Look(as_number(rows[0][0]) if rows else None)
+                self._taken[key] = self.ask(then, *key)
         except Exception:  # a look only adds to what is said, so none may fail the night
             _log.info("%s could not be recomputed for %s", then.name, then.date, exc_info=True)
             return None
         return self._taken.get(key)
+
+
+def _grouped(place: Dimensions, columns: Sequence[str], anatomy: Anatomy, statement: str) -> str:
+    """Selects the value, and then the slice that it is of."""
+    tree = parse(narrowed(anatomy, statement, place))
+    assert isinstance(tree, exp.Select) and not tree.args.get("limit"), "it picks a row"
+    keys = [anatomy.dimensions.get(name, quote_name(name)) for name in columns]
+    outputs = forgiving(tree.expressions[0].unalias()), *map(parse, keys)
+    return show(tree.select(*outputs, append=False).group_by(*map(parse, keys)))
+
+
+def _is_sound(usual: UsualSlice, value: float | None, moved: float) -> bool:
+    return usual.may_be_empty if value is None else usual.lets_pass(value) or usual.lets_pass(value / moved)
+
+
+def _shows(then: Observation, value: float | None) -> str:
+    return "has no rows" if value is None else f"shows {then.show_exactly(value)}"
 
 
 def has_plain_window(seen: Observation) -> bool:
@@ -88,5 +149,5 @@ def is_one_day(seen: Observation) -> bool:
 
 def can_be_set_back(then: Observation) -> bool:
     """A window with no end would now take in later rows, and a row that is picked may now be another."""
-    ends_in_time = has_plain_window(then) and (then.period.last_day or date.max) <= then.date
+    ends_in_time = not then.period.other_terms and (then.period.last_day or date.max) <= then.date
     return ends_in_time and then.definition.keeps_to_its_period and not (then.grain or then.period_shown)

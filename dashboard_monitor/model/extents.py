@@ -1,9 +1,22 @@
 """The rows behind a flagged value, by which later nights know who still sees them and how to look again."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dashboard_monitor.model.periods import Period
 from dashboard_monitor.model.series import Dimensions
+
+
+class UsualSlice(NamedTuple):
+    """What the rules would have let pass of one slice, had the flagged night been an ordinary one."""
+
+    dimensions: Dimensions
+    low: float | None
+    high: float | None
+    may_be_empty: bool
+
+    def lets_pass(self, value: float) -> bool:
+        return (self.low is None or self.low <= value) and (self.high is None or value <= self.high)
 
 
 @dataclass(frozen=True)
@@ -15,3 +28,9 @@ class Extent:
     fingerprint: str | None
     """Of the widget's definition. None if setting its clock back would not give the same value."""
     place_on_axis: Dimensions = ()
+    slices: tuple[UsualSlice, ...] = ()
+    """Those of its widget, which must be sound too before the value counts as mended."""
+
+    @property
+    def is_of_all_time(self) -> bool:
+        return not (self.period.first_day or self.period.other_terms)

@@ -17,6 +17,7 @@ from dashboard_monitor.detect.extents import with_extents
 from dashboard_monitor.detect.failures import Coverage, dashboards_in, failure_flags
 from dashboard_monitor.detect.flagged_days import look_again
 from dashboard_monitor.detect.lapses import Lapses
+from dashboard_monitor.detect.missed_days import with_missed_days
 from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.detect.second_looks import SecondLooks
@@ -27,7 +28,7 @@ from dashboard_monitor.engines.opening import reading
 from dashboard_monitor.errors import InputError, MonitorError
 from dashboard_monitor.ledger.incidents import incidents_on, incidents_to_advance
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.nights import last_collected, last_evaluated
+from dashboard_monitor.ledger.nights import last_collected, last_evaluated, widgets_between
 from dashboard_monitor.lineage.graph import Lineage, recorded_lineage
 from dashboard_monitor.model.incidents import Incident, Symptom
 from dashboard_monitor.model.lifecycle import Lifecycle
@@ -129,7 +130,13 @@ class _Detection:
         widgets = WidgetsShowing(night.date, night.tiles, night.lineage, still_open)
         days = read_flagged_days(self._ledger, night.date - timedelta(days=1), found, oldest=widgets.oldest_day)
         shown = [each for each in days if any(widgets.covering(each))]
-        return look_again(shown, night.date, {each.series: each for each in night.tiles}, self._looks)
+
+        @cache
+        def widgets_on(day: date) -> dict[Series, Observation]:
+            seen = night.tiles if day == night.date else widgets_between(self._ledger, day, day)
+            return {each.series: each for each in seen}
+
+        return look_again(shown, night.date, widgets_on, self._looks)
 
     def _inherited(self) -> list[Incident]:
         """Observed nights and backfills keep their incidents apart, as nobody is told of a backfill's."""
@@ -147,7 +154,8 @@ class _Detection:
             history = dossier.history
             for examination in (dossier.on(night, watched) for night in nights if history.nights[night.date]):
                 results = traced_to_days(examination, explained(examination, detect(examination, detectors)))
-                results = with_extents(examination, results) if self._observed else results
+                if self._observed:
+                    results = with_missed_days(examination, with_extents(examination, results))
                 self._days_left |= days_left(examination, symptoms)
                 history.record(examination.night.date, results)
                 watched.update(each.series for each in results)

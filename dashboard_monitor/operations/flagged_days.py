@@ -32,18 +32,22 @@ class DaysShown:
 
     @property
     def dates(self) -> list[date]:
-        return sorted({each.day for each in self.days})
+        """Those that are known, which the day behind a flagged window is not."""
+        return sorted({each.day for each in self.days if each.is_known})
 
     def message(self, night: date) -> str:
         flag, look, (incident, *others) = self.days[0].flags[0], self.days[0].last_look, self.incidents
         state = f"{flag.name} showed {flag.display or 'no rows'} on {flag.date}"
         if look and look.outcome is Outcome.FAILED:
             state = look.message if look.date == night else f"as of {look.date}, {look.message}"
-        dates, titles = list(map(str, self.dates)), sorted(self.titles)
-        have, are = ("have", "are") if dates[1:] else ("has", "is")
+        days = list(dict.fromkeys(each.in_words for each in sorted(self.days, key=lambda each: each.day)))
+        named, (have, are) = listed(days), ("have", "are") if days[1:] else ("has", "is")
+        are = are if all(each.is_known for each in self.days) else "may be"
+        why = f"{look.cause} " if look and look.cause else ""
         return (
-            f"{listed(dates)} {have} not been {'mended' if self.is_wrong else 'checked again'}, "
-            f"and {are} in {listed(titles)}: {state}. {'Mend' if self.is_wrong else 'Check'} the rows. "
+            f"{named[0].upper()}{named[1:]} {have} not been {'mended' if self.is_wrong else 'checked again'}, "
+            f"and {are} in {listed(sorted(self.titles))}: {state}. "
+            f"{why}{'Mend' if self.is_wrong else 'Check'} the rows. "
             f"If they are right, `dashboard-monitor accept {incident} --one-off --reason TEXT`"
             f"{f', and likewise {listed(others)}' if others else ''}."
         )

@@ -143,20 +143,93 @@ def test_the_days_of_several_incidents_share_a_line_and_are_accepted_apart(monit
     assert states(monitor) == FLAGGED and said(monitor)[0][1].startswith("2026-03-12 has not been mended")
 
 
-@pytest.mark.parametrize("why", ["it fails", "it is edited", "no statement is left"])
+@pytest.mark.parametrize("why", ["it fails", "no statement is left"])
 def test_a_day_that_could_not_be_looked_at_has_not_been_checked(monitor, monkeypatch, why):
     def unreachable(*_):
         raise EngineError("the warehouse has stopped")
 
     start(monitor)
     spoil(monitor, factor=2)
-    if why == "it is edited":
-        edited = [data(f"{YESTERDAY} AND n >= 0"), data(LAST_DAYS.format(4), name="window")]
-        monitor.folder.dashboard(board(edited, BILLED, WINDOW))
-    else:
-        monkeypatch.setattr(detection, *(("_ask", unreachable) if why == "it fails" else ("_MOST_LOOKS", 0)))
+    monkeypatch.setattr(detection, *(("_ask", unreachable) if why == "it fails" else ("_MOST_LOOKS", 0)))
     assert after(monitor) == UNCHECKED
     assert said(monitor)[0][1].startswith("2026-03-10 has not been checked again, and is in Window: Billed showed")
+
+
+def halve(monitor):
+    """The day is flagged, and then restored. Nevada is so small that the total is within its band without it."""
+    monitor.spoil("DELETE FROM gold.daily WHERE state = 'NV' AND n >= 100")
+    monitor.folder.dashboard(board([data(YESTERDAY), data(LAST_DAYS.format(4), name="window")], BILLED, WINDOW))
+    monitor.backfill(12)
+    cut(monitor, 0.5, BAD_DAY)
+    assert "Billed" in alerts(monitor.next())
+    cut(monitor, 2, BAD_DAY)
+
+
+@pytest.mark.parametrize(
+    ("slip", "shows"),
+    [("DELETE FROM gold.daily", "has no rows"), ("UPDATE gold.daily SET amount = amount / 2", "shows 150")],
+)
+def test_a_reload_that_spoils_a_slice_is_no_mend(monitor, slip, shows):
+    halve(monitor)
+    nevada = f"WHERE {BAD_DAY} AND state = 'NV'"
+    monitor.spoil(f"CREATE TABLE kept AS FROM gold.daily {nevada}; {slip} {nevada}")
+    assert after(monitor) == FLAGGED and f"but state NV {shows}. Mend the rows" in said(monitor)[0][1]
+    assert f"but state NV {shows}, so it has changed but is not back to normal" in loud(monitor)[0].ending.sentence
+    monitor.spoil(f"DELETE FROM gold.daily {nevada}; INSERT INTO gold.daily FROM kept")
+    monitor.again()
+    assert states(monitor) == RIGHT
+
+
+def test_a_day_whose_slices_could_not_be_looked_at_has_not_been_checked(monitor, monkeypatch):
+    halve(monitor)
+    monkeypatch.setattr(detection, "_MOST_LOOKS", 1)
+    assert after(monitor) == UNCHECKED
+    assert "now shows 9,300, but its slices could not be checked." in loud(monitor)[0].ending.sentence
+
+
+def test_an_edited_widget_is_looked_at_as_it_was(monitor):
+    start(monitor)
+    edited = [data(f"{YESTERDAY} AND n >= 0"), data(LAST_DAYS.format(4), name="window")]
+    monitor.folder.dashboard(board(edited, BILLED, WINDOW))
+    assert after(monitor) == FLAGGED and "still shows 10,500. The widget has been edited since." in said(monitor)[0][1]
+    assert "so it has not been mended" in loud(monitor)[0].ending.sentence
+    spoil(monitor, factor=2)
+    assert after(monitor) == RIGHT
+
+
+def test_a_day_is_unchecked_once_its_old_definition_no_longer_runs(monitor):
+    start(monitor, daily=f"{YESTERDAY} AND memo = 'note'")
+    assert after(monitor) == FLAGGED
+    monitor.spoil("ALTER TABLE gold.daily RENAME memo TO remark")
+    monitor.folder.dashboard(board([data(YESTERDAY), data(LAST_DAYS.format(4), name="window")], BILLED, WINDOW))
+    monitor.next()
+    ((kind, line),) = said(monitor)
+    assert kind == "not_evaluated" and "The widget has been edited since. Check the rows." in line
+
+
+@pytest.mark.parametrize(("has_an_end", "state"), [(True, FLAGGED), (False, UNCHECKED)])
+@pytest.mark.parametrize("is_made_up", [False, True])
+def test_a_total_of_all_time_counts_its_own_flag_until_it_is_made_up(monitor, has_an_end, state, is_made_up):
+    def load(rows="true"):
+        monitor.spoil(f"INSERT INTO gold.daily FROM feed WHERE TONIGHT AND {rows}")
+        return alerts(monitor.next())
+
+    monitor.night = date(2026, 3, 5)
+    monitor.spoil("CREATE TABLE feed AS FROM gold.daily; DELETE FROM gold.daily WHERE day > '2026-03-05'")
+    monitor.show(BILLED, sql=ALL_TIME if has_an_end else "SELECT * FROM gold.daily")
+    if has_an_end:
+        monitor.backfill(12)
+    for _ in range(4 if has_an_end else 11):
+        load()
+    assert load("n >= 500")
+    night = monitor.night
+    if is_made_up:
+        monitor.spoil(f"INSERT INTO gold.daily FROM feed WHERE day = '{night}' AND n < 500")
+    assert not all(load() for _ in range(5)) and not any(each.is_open for each in loud(monitor))
+    assert states(monitor) == (RIGHT if is_made_up else state)
+    if not is_made_up:
+        assert said(monitor)[0][1].startswith(f"A day up to {night} has not been")
+        assert accept(monitor, loud(monitor)[0].id).code == 0 and states(monitor) == RIGHT
 
 
 def test_a_tile_that_follows_the_data_leaves_its_day_unchecked_in_a_wider_window_only(monitor):
@@ -240,7 +313,10 @@ def test_a_total_to_date_that_recovers_without_a_mend_still_counts_the_day(monit
         if not alerts(monitor.next()):
             break
     assert not any(each.is_open for each in loud(monitor)) and states(monitor) == FLAGGED
-    assert "Billed for 2026-02-21 to 2026-03-10 still shows 210,000" in said(monitor)[0][1]
+    assert said(monitor)[0][1].startswith(
+        "A day from 2026-02-21 to 2026-03-10 has not been mended, and may be in Billed: "
+        "Billed for 2026-02-21 to 2026-03-10 still shows 210,000"
+    )
 
 
 def test_a_chart_by_week_counts_its_flagged_week_until_it_is_mended(monitor):
