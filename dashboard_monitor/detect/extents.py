@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from dashboard_monitor.detect.baseline.arrays import known
 from dashboard_monitor.detect.baseline.bands import Expectation
 from dashboard_monitor.detect.detectors.move_words import MoveWords
@@ -109,7 +107,7 @@ def _usual_slices(judgement: Judgement, totals: Collection[Series]) -> dict[Seri
 def _had_it_been_ordinary(tonight: Expectation) -> Expectation:
     """Tonight's own limits will not do, as they let a slice fall, or be empty, along with its tile."""
     panel = tonight.panel
-    values, seen, blank, absent = map(np.copy, (panel.values, panel.seen, panel.blank, panel.absent))
+    values, seen, blank, absent = panel.values.copy(), panel.seen.copy(), panel.blank.copy(), panel.absent.copy()
     values[:, -1], blank[:, -1], absent[:, -1] = tonight.own, False, False
     seen[:, -1] |= seen[:, -2]  # tonight's slices may not have been collected
     return replace(tonight, panel=replace(panel, values=values, seen=seen, blank=blank, absent=absent))
