@@ -72,7 +72,7 @@ def unmended_days(
     flags, recoveries, looks = [], {}, {}
     for each in sorted((each for each in results if each.extent), key=lambda each: (each.date, each.name or "")):
         if each.stage is Stage.SECOND_LOOKS:
-            looks[each.series, each.since] = each
+            looks[_what_was_flagged(each)] = each
         elif not each.tripped:
             recoveries[each.series, each.since] = each
         elif each.incident:
@@ -84,7 +84,7 @@ def unmended_days(
     accepting = {series: [each for each in accepted if each.covers(series)] for series in latest}
 
     def is_settled(flag: Result) -> bool:
-        look = looks.get((flag.series, flag.date))
+        look = looks.get(_what_was_flagged(flag))
         return (
             (look is not None and look.outcome is Outcome.PASSED)
             or _has_recovered_in_place(flag, look, recoveries.get((flag.series, flag.since)))
@@ -97,7 +97,7 @@ def unmended_days(
         # A dataset cannot be looked at again, so it goes with the widgets that were flagged beside it.
         speaking = [each for each in together if each.series.is_of_a_widget] or together
         if left := sorted((each for each in speaking if not is_settled(each)), key=lambda each: each.series.is_slice):
-            own = (looks[key] for each in left if (key := (each.series, each.date)) in looks)
+            own = (looks[key] for each in left if (key := _what_was_flagged(each)) in looks)
             columns = [_extent(each).columns for each in together]
             named = None if None in columns else frozenset(name for each in columns for name in each or ())
             days.append(FlaggedDay(left, named, max(own, key=lambda each: each.date, default=None)))
@@ -142,6 +142,12 @@ def look_again(
             )
             if outcome is not Outcome.PASSED:
                 break
+
+
+def _what_was_flagged(result: Result) -> tuple[object, ...]:
+    """The same for a flag and the looks at it. One night can flag several days of a chart."""
+    night = result.since if result.stage is Stage.SECOND_LOOKS else result.date
+    return result.series, night, _extent(result).period
 
 
 def _by_day(flags: Sequence[Result]) -> Iterable[list[Result]]:
