@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from dashboard_monitor.detect.night import Examination
+from dashboard_monitor.detect.past.charts import NOT_MENDED
 from dashboard_monitor.detect.second_looks import Look, SecondLooks, has_plain_window, is_one_day
 from dashboard_monitor.detect.witness import MOVES, what_it_was
 from dashboard_monitor.model.incidents import Ending, EndingKind, Incident, Symptom
@@ -46,7 +47,7 @@ class DayLeft:
             return None
         outcome, state, value = verdict
         if outcome is Outcome.FAILED and Look(value).repeats(flag, then):
-            return f"{state}, so it has not been mended, and is still in any widget that covers it"
+            return f"{state}, {NOT_MENDED}"
         if outcome is Outcome.FAILED:
             return f"{state}, so it has changed but is not back to normal"
         return f"{state}, so it has been mended" if outcome is Outcome.PASSED else state

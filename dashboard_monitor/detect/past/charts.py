@@ -13,7 +13,7 @@ from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.formats import display
 from dashboard_monitor.model.incidents import Ending, EndingKind
 from dashboard_monitor.model.observations import Observation, Standing
-from dashboard_monitor.model.past import Aspect, PeriodValue, underlying
+from dashboard_monitor.model.past import Aspect, PeriodValue, is_unchanged, underlying
 from dashboard_monitor.model.periods import DAY, Grain, Period
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.series import Dimensions, Series
@@ -21,6 +21,8 @@ from dashboard_monitor.model.wording import counted
 
 LONGEST_LATENESS = 35
 """In days. Rows that always come later than this are not told from a rewrite until they have done so for a week."""
+
+NOT_MENDED = "so it has not been mended, and is still in any widget that covers it"
 
 _LONGEST_LAG = 7
 _LEAST_LEARNED = 0.02
@@ -119,9 +121,11 @@ class ChartPast:
             sentence = f"Retired: it has been learned that a new day {habit}. {result.message}"
             return replace(result, ending=Ending(EndingKind.RETIRED, sentence))
         day = result.since - self._lag
-        row = self.period(day, result.date).get(dimensions)
-        state = f"shows {show(row.value)}" if row and row.value is not None else "has no rows"
-        return replace(result, message=f"{result.message} That is its newest day; {day} now {state}.")
+        rows = (self.period(day, night).get(dimensions) for night in (result.since, result.date))
+        flagged, value = (row.value if row else None for row in rows)
+        state = "has no rows" if value is None else f"shows {show(value)}"
+        state = f"still {state}, {NOT_MENDED}" if is_unchanged(flagged, value) else f"now {state}"
+        return replace(result, message=f"{result.message} That is its newest day; {day} {state}.")
 
     def _of_a_day(self, total: Observation, known_by: date) -> Iterator[Observation]:
         day = total.date - self._lag
