@@ -79,7 +79,8 @@ def with_history(root, dashboards, nights, *, duplicate_refund, window="TRUE"):
     subprocess.run([COMMAND, "run", "--project", root, "--date", str(LAST)], capture_output=True, check=False)
     with connect(ledger.store.path, write=True) as connection:
         noise = "value * (1 + (hash(back, split_part(entity, '/', 1)) % 100) / 5000) AS value"
-        _copy_back(connection, "observations", noise, nights)
+        window_then = "first_day - back::INT AS first_day, last_day - back::INT AS last_day"
+        _copy_back(connection, "observations", f"{noise}, {window_then}", nights)
         _copy_back(connection, "runs", "ran_at AS ran_at", nights)
     return project, ledger
 
