@@ -38,7 +38,8 @@ def test_a_bad_day_is_told_on_the_next_night_and_counts_after_its_incident_ends(
     skip(monitor)
     monitor.folder.sql(fault)
     assert says in told(monitor.next()) and states(monitor) == FLAGGED
-    assert after(monitor, 2) == FLAGGED and not loud(monitor)
+    assert after(monitor) == FLAGGED and "so it has not been mended" in loud(monitor)[0].ending.sentence
+    assert after(monitor) == FLAGGED and not loud(monitor)
     assert said(monitor)[0][1].startswith("2026-03-10 has not been mended")
 
 

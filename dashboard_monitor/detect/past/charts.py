@@ -121,7 +121,8 @@ class ChartPast:
             sentence = f"Retired: it has been learned that a new day {habit}. {result.message}"
             return replace(result, ending=Ending(EndingKind.RETIRED, sentence))
         day = result.since - self._lag
-        rows = (self.period(day, night).get(dimensions) for night in (result.since, result.date))
+        first_seen = min((each.date for each in self.totals if each.date >= result.since), default=result.date)
+        rows = (self.period(day, night).get(dimensions) for night in (first_seen, result.date))
         flagged, value = (row.value if row else None for row in rows)
         state = "has no rows" if value is None else f"shows {show(value)}"
         state = f"still {state}, {NOT_MENDED}" if is_unchanged(flagged, value) else f"now {state}"
