@@ -37,20 +37,19 @@ def judge_earlier_nights(table: TableUnderCheck, check: Check, run: Run) -> Find
     set_back = SetBack(table, check, run, max(published - refused.keys(), default=last), sorted(surveyed))
     survey = set_back.survey
     needless = survey.seen_tonight | survey.dropped
-    chosen, unjudged = nights_to_judge(surveyed - needless, refused), []
-    for night in chosen:
-        look = set_back.look(night)
-        if look.result.shuts_gate and set_back.is_real(look.result, refused.get(night)):
-            found.faults.append(look)
-        elif not look.result.shuts_gate and look.result.outcome is not Outcome.NOT_EVALUATED:
-            found.judged.append(night)
-        elif night not in passed | survey.empty:
-            unjudged.append(night)
-    if found.faults and not (survey.is_one_night or set_back.shows_the_past):
+    chosen = nights_to_judge(surveyed - needless, refused)
+    judgements = {night: set_back.judge(night, refused.get(night)) for night in chosen}
+    found.faults = [each.fault for each in judgements.values() if each.fault]
+    found.judged = [night for night, each in judgements.items() if each.outcome is Outcome.PASSED]
+    if any(each.may_be_the_clock for each in judgements.values()):
         found.notes.append(_MAY_BE_THE_CLOCK)
     if empty := (survey.empty & surveyed) - passed:
         found.notes.append(f"the table has no rows for {in_words(empty)}")
-    if unjudged:
+    unjudged = {night for night, each in judgements.items() if each.outcome is Outcome.NOT_EVALUATED} - passed
+    if hidden := {night for night in unjudged if judgements[night].may_be_hidden}:
+        why = f"it cannot tell the rows of {in_words(hidden)} from later ones"
+        found.not_judged(hidden, why, was_held=not hidden.isdisjoint(refused))
+    if unjudged := unjudged - hidden - survey.empty:
         found.not_judged(unjudged, f"it could not judge {in_words(unjudged)}", was_held=False)
     left_out = set(nights).difference(chosen, needless, passed)
     found.left_out(left_out, was_held=not left_out.isdisjoint(refused))

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, Self
@@ -21,8 +21,8 @@ from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.project.folder import Project
-from dashboard_monitor.sql.bounds import ending_on
 from dashboard_monitor.sql.placeholders import fill
+from dashboard_monitor.sql.redirect import leave_out
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Gate:
     """Those of a release that is under way. They are recorded only if it publishes."""
     signature: tuple[str, str] | None = None
     """The author and the reason of that release, which may have had nothing to waive."""
-    last_day: date | None = None
-    """For an earlier night, the day at which conditions such as `day >= :date` end."""
+    later_rows: Mapping[str, str] = field(default_factory=dict)
+    """For an earlier night, the condition that a row has come since, by table. No query sees those rows."""
 
     @cached_property
     def lineage(self) -> Lineage:
@@ -62,9 +62,9 @@ class Gate:
     def prepare(self, sql: str, copies: Mapping[str, str], since: date | None = None) -> tuple[str, Session]:
         """A project's SQL as it runs tonight, reading `copies` in place of the tables that they stand for."""
         settings = self.project.settings
-        sql = fill(sql, settings.variables)
-        source = night_sql(ending_on(sql, self.last_day) if self.last_day else sql, self.night, since)
-        return source.pin(self.views.redirect(source.sql, copies), settings.viewed_at(self.night)), source.session
+        source = night_sql(fill(sql, settings.variables), self.night, since)
+        staged = self.views.redirect(leave_out(source.sql, self.later_rows), copies)
+        return source.pin(staged, settings.viewed_at(self.night)), source.session
 
     def builds(self, names: Collection[str]) -> dict[str, Build]:
         """Tonight's latest build of each table that has one."""

@@ -1,23 +1,19 @@
 """One check at an earlier night's clock, on rows that have moved on: later days have come, and old ones may be gone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property, partial
 from typing import NamedTuple
-
-from sqlglot import exp
 
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
 from dashboard_monitor.gate.gate import Gate
+from dashboard_monitor.gate.later_rows import Cut, LaterRows
 from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
-from dashboard_monitor.sql.bounds import open_ended
-from dashboard_monitor.sql.placeholders import fill
-from dashboard_monitor.sql.syntax import parse, quote_name
 
 Run = Callable[[TableUnderCheck, Check], Result]
 
@@ -28,6 +24,15 @@ class Look(NamedTuple):
     table: TableUnderCheck
     check: Check
     result: Result
+
+
+class Judgement(NamedTuple):
+    outcome: Outcome
+    fault: Look | None = None
+    may_be_the_clock: bool = False
+    """The fault is found on a sound night too."""
+    may_be_hidden: bool = False
+    """No fault was found, but later rows may have made up for one."""
 
 
 class Survey(NamedTuple):
@@ -46,6 +51,7 @@ class Survey(NamedTuple):
 
 def reads_the_clock(gate: Gate, check: Check) -> bool:
     with suppress(Exception):  # running the check reports it
+        gate.prepare(check.sql, {})
         return _moves(gate, check.nightly_sql)
     return False
 
@@ -59,62 +65,54 @@ class SetBack:
     def __init__(self, table: TableUnderCheck, check: Check, run: Run, sound: date, nights: Sequence[date]) -> None:
         """`sound` is the last night that viewers have, and that the check did not refuse."""
         self._table, self._check, self._run, self._sound = table, check, run, sound
+        self._looks: dict[tuple[object, ...], Look] = {}
         self.survey = Survey()
         with suppress(QueryError):  # a `sql` check's condition may be on columns of its own
             if check.options.where and _moves(table.gate, f"SELECT {check.scope}"):
                 self.survey = self._survey([sound, *nights])
 
-    def look(self, night: date) -> Look:
+    def judge(self, night: date, refusal: Result | None) -> Judgement:
+        """`refusal` is what the check said on the night itself, if it held the table."""
+        looks = {cut: self._look(night, cut) for cut in Cut}
+        failed = {cut: look for cut, look in looks.items() if look.result.shuts_gate}
+        if fault := next((look for cut, look in failed.items() if self._shows_the_past(cut)), None):
+            return Judgement(Outcome.FAILED, fault)
+        # The clock alone may be to blame. What was refused stands, unless it has changed and something explains that.
+        if failed and refusal:
+            is_explained = self._shows_the_past(Cut.FEED) or self._later.have_replaced(night)
+            for look in failed.values():
+                if _finds_again(look.result, refusal) or not is_explained:
+                    return Judgement(Outcome.FAILED, look, may_be_the_clock=not self.survey.is_one_night)
+        if self._later.may_hide_a_fault:
+            return Judgement(Outcome.NOT_EVALUATED, may_be_hidden=True)
+        return Judgement(Outcome.NOT_EVALUATED if failed else looks[Cut.NONE].result.outcome)
+
+    def _shows_the_past(self, cut: Cut) -> bool:
+        """Setting the clock back does not by itself make the check fail."""
+        return self._is_row_by_row or self._look(self._sound, cut).result.outcome is Outcome.PASSED
+
+    @property
+    def _is_row_by_row(self) -> bool:
+        """A bad row is bad whichever rows are beside it."""
+        return bool(self.survey.is_dated and self._check.whole_rows and not self._check.options.tolerance.size)
+
+    @cached_property
+    def _later(self) -> LaterRows:
+        """Those that the survey has not already accounted for."""
+        is_settled = self.survey.is_one_night or self._is_row_by_row
+        rest = self._check.for_earlier_night(self._table.gate.night, lambda where: "TRUE" if is_settled else where)
+        return LaterRows(self._table, rest)
+
+    def _look(self, night: date, cut: Cut) -> Look:
         def own_rows(condition: str) -> str:
-            """One with no end, such as `day >= :date`, would take in the nights that have come since."""
             later = self._meets(condition, night + DAY)
             return f"({condition}) AND NOT {later}" if self.survey.is_one_night else condition
 
-        table, check = self._at(night), self._check.for_earlier_night(self._table.gate.night, own_rows)
-        look = Look(table, check, self._run(table, check))
-        if look.result.shuts_gate or self.survey.is_one_night or self._lag is None:
-            return look
-        # Later rows may have made up for what the night lacks, as in `day >= :date HAVING COUNT(*) < 100`.
-        table = replace(table, gate=replace(table.gate, last_day=night - self._lag))
-        alone = self._run(table, check)
-        return Look(table, check, alone) if alone.outcome is Outcome.FAILED else look
-
-    def is_real(self, found: Result, refusal: Result | None) -> bool:
-        """Whether a night's failure is the fault of its rows. What was refused stands, unless the clock explains it."""
-        return self.shows_the_past or (refusal is not None and not self._is_down_to_the_clock(found, refusal))
-
-    @cached_property
-    def shows_the_past(self) -> bool:
-        """Setting the clock back does not by itself make the check fail."""
-        # A bad row is bad whichever rows are beside it.
-        is_row_by_row = self.survey.is_dated and self._check.whole_rows and not self._check.options.tolerance.size
-        return bool(is_row_by_row) or self._when_sound.outcome is Outcome.PASSED
-
-    def _is_down_to_the_clock(self, found: Result, refusal: Result) -> bool:
-        if self.survey.is_one_night or _finds_again(found, refusal):
-            return False
-        tomorrow = self.look(self._table.gate.night + DAY).result
-        if tomorrow.tripped:
-            # `MAX(day) <> :date` says the same of any other night, as a count does of any night that has no rows.
-            return _finding(found) == _finding(tomorrow)
-        # `day > :date` objects to every later row, and so to more the further back it is set.
-        return _size(self._when_sound) > _size(self.look(self._sound + DAY).result)
-
-    @cached_property
-    def _lag(self) -> timedelta | None:
-        """How old the newest rows are, by the column of a condition with no end. None if it has no such condition."""
-        gate, check = self._table.gate, self._check
-        columns: list[exp.Column] = []
-        with suppress(QueryError):  # the column may be another table's
-            if columns := open_ended(parse(fill(check.nightly_sql, gate.project.settings.variables))):
-                day = f"CAST({quote_name(columns[0].name)} AS DATE)"
-                ((newest,),) = self._table.query(f"SELECT MAX({day}) FROM {check.relation} WHERE {day} <= :date")
-                return gate.night - (newest or gate.night)
-        return timedelta() if columns else None
-
-    @cached_property
-    def _when_sound(self) -> Result:
-        return self.look(self._sound).result
+        left_out = self._later.left_out(night, cut)
+        if (key := (night, *left_out.items())) not in self._looks:
+            table, check = self._at(night, left_out), self._check.for_earlier_night(self._table.gate.night, own_rows)
+            self._looks[key] = Look(table, check, self._run(table, check))
+        return self._looks[key]
 
     def _survey(self, nights: Sequence[date]) -> Survey:
         night, meets = self._table.gate.night, partial(self._meets, self._check.scope)
@@ -137,10 +135,10 @@ class SetBack:
 
     def _meets(self, condition: str, night: date) -> str:
         """The condition as it is on that night, whatever the clock of the query that it goes into."""
-        return self._at(night).gate.prepare(f"SELECT COALESCE(({condition}), FALSE)", {})[0].removeprefix("SELECT ")
+        return self._at(night, {}).gate.prepare(f"SELECT COALESCE(({condition}), FALSE)", {})[0].removeprefix("SELECT ")
 
-    def _at(self, night: date) -> TableUnderCheck:
-        return replace(self._table, gate=replace(self._table.gate, night=night), scanned={})
+    def _at(self, night: date, later_rows: Mapping[str, str]) -> TableUnderCheck:
+        return replace(self._table, gate=replace(self._table.gate, night=night, later_rows=later_rows), scanned={})
 
 
 def _finds_again(found: Result, refusal: Result) -> bool:
@@ -149,8 +147,3 @@ def _finds_again(found: Result, refusal: Result) -> bool:
 
 def _finding(result: Result) -> str:
     return f"{result.message} {result.sample}".replace(str(result.date), "")
-
-
-def _size(result: Result) -> int:
-    """Its offenders or, for a check that has none, the rows that it measured."""
-    return (result.checked_rows if result.offending_rows is None else result.offending_rows) or 0

@@ -7,7 +7,7 @@ from datetime import date
 from sqlglot import exp
 
 from dashboard_monitor.sql.clock import reads_clock
-from dashboard_monitor.sql.syntax import Replacement, function_name, parse, splice
+from dashboard_monitor.sql.syntax import function_name
 
 _COMPARISONS = (exp.Between, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.EQ)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -82,24 +82,11 @@ def typed_ends(query: exp.Expr) -> list[date]:
     return ends
 
 
-def open_ended(query: exp.Expr) -> list[exp.Column]:
-    """The columns that must be at or after the clock or a parameter, as in `day >= :date`, which later rows are too."""
-
-    def is_the_night(side: exp.Expr) -> bool:
-        return bool(reads_clock(side) or side.find(exp.Placeholder)) and not side.find(exp.Column)
-
-    pairs = (pair for each in query.find_all(exp.LT, exp.LTE, exp.GT, exp.GTE) for pair in _orderings(each))
-    return [column for lesser, greater in pairs if is_the_night(lesser) for column in greater.find_all(exp.Column)]
-
-
-def ending_on(sql: str, last_day: date) -> str:
-    """The same query, in which no row after that day meets a condition that has no end."""
-    edits = set()
-    for column in open_ended(parse(sql)):
-        start, end = column.parts[0].meta["start"], column.parts[-1].meta["end"]
-        name = sql[start : end + 1]
-        edits.add(Replacement(start, end, f"IF(CAST({name} AS DATE) <= DATE '{last_day}', {name}, NULL)"))
-    return splice(sql, edits)
+def only_filters(query: exp.Expr) -> bool:
+    """Whether it returns every row that it did, whichever rows are added to its tables."""
+    if not isinstance(query, exp.Select) or any(join.side or join.kind == "ANTI" for join in query.find_all(exp.Join)):
+        return False
+    return len(list(query.find_all(exp.Select))) == 1 and not query.find(exp.Having, exp.Qualify, exp.Offset)
 
 
 def _orderings(comparison: exp.Expr) -> list[tuple[exp.Expr, exp.Expr]]:

@@ -140,9 +140,12 @@ def _readings(sql: str) -> list[_Reading]:
 
 
 def reads_clock(tree: exp.Expr) -> bool:
-    return any(
+    return any(map(is_reading, tree.walk()))
+
+
+def is_reading(node: exp.Expr) -> bool:
+    return (
         isinstance(node, exp.CurrentDate | exp.CurrentTimestamp)
         or function_name(node) in _MARKERS
         or (function_name(node) in _READINGS and not node.expressions)
-        for node in tree.walk()
     )

@@ -226,6 +226,111 @@ def test_the_next_day_of_a_feed_that_lags_does_not_make_up_for_a_short_one(lake)
     assert not gated(lake, THURSDAY)
 
 
+WITH_KEYS = (
+    "SELECT *, CAST(date_format(day, 'yyyyMMdd') AS INT) AS k, CAST(day AS STRING) AS text, "
+    "CAST(day AS TIMESTAMP) + INTERVAL 9 HOURS AS at, datediff(day, DATE '1970-01-01') AS serial "
+    "FROM silver.days WHERE day <= :date"
+)
+TOO_FEW = "HAVING COUNT(*) < 2"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT COUNT(*) FROM gold.days WHERE datediff(:date, day) < 1 {TOO_FEW}",
+        f"SELECT 1 FROM gold.days WHERE k >= CAST(date_format(:date, 'yyyyMMdd') AS INT) {TOO_FEW}",
+        f"SELECT 1 FROM gold.days WHERE NOT gold.days.text < CAST(:date AS STRING) {TOO_FEW}",
+        f"SELECT 1 FROM gold.days WHERE at BETWEEN :date AND DATE '2099-01-01' {TOO_FEW}",
+        "SELECT 1 FROM gold.days HAVING COUNT_IF(day >= :date) < 2",
+        f"SELECT 1 FROM (SELECT datediff(:date, at) AS age FROM gold.days) WHERE age < 1 {TOO_FEW}",
+        f"WITH p AS (SELECT :date AS d), g AS (SELECT * FROM gold.days) SELECT 1 FROM g, p WHERE g.day >= d {TOO_FEW}",
+        f"SELECT 1 FROM gold.days g JOIN silver.truth t USING (day, state) WHERE t.day >= :date {TOO_FEW}",
+        "SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM gold.days WHERE day >= :date AND state = 'TX')",
+    ],
+)
+def test_later_rows_do_not_make_up_for_a_short_night_however_the_query_is_written(lake, sql):
+    start(lake, {"sql": sql}, SHORT, sql=WITH_KEYS)
+    assert gated(lake, TUESDAY)
+    assert AT_FAULT in gated(lake, WEDNESDAY)
+    mend(lake)
+    assert not gated(lake, THURSDAY)
+    assert lake.verdict(THURSDAY, "own").outcome is Outcome.PASSED
+
+
+SINCE_TONIGHT = "serial >= datediff(:date, DATE '1970-01-01')"
+
+
+def test_a_night_whose_rows_cannot_be_told_from_later_ones_needs_a_release(lake):
+    start(lake, query(f"WHERE {SINCE_TONIGHT} {TOO_FEW}", "COUNT(*)"), SHORT, sql=WITH_KEYS)
+    assert gated(lake, TUESDAY)
+    assert "cannot tell the rows of the night of 2026-03-10 from later ones" in gated(lake, WEDNESDAY)
+    assert release_hold(lake.folder.project, "gold.days", "lead", "I have looked")
+    assert not gated(lake, FRIDAY)
+    assert lake.verdict(FRIDAY, "own").outcome is Outcome.NOT_EVALUATED
+
+
+@pytest.mark.parametrize(
+    ("check", "fault"),
+    [
+        (query(f"WHERE {SINCE_TONIGHT} AND amount < 0"), NEGATIVE),
+        (query(f"WHERE {SINCE_TONIGHT.replace('>=', '=')} {TOO_FEW}", "1"), SHORT),
+        (TWO_ROWS | {"where": SINCE_TONIGHT}, SHORT),
+    ],
+    ids=str,
+)
+def test_a_check_that_later_rows_cannot_satisfy_sees_a_mend_with_no_column_of_days(lake, check, fault):
+    start(lake, check, fault, sql=WITH_KEYS)
+    assert gated(lake, TUESDAY) and AT_FAULT in gated(lake, WEDNESDAY)
+    mend(lake)
+    assert not gated(lake, THURSDAY)
+
+
+@pytest.mark.parametrize("condition", ["day = current_date()", "day >= current_date()"])
+def test_a_feed_that_has_the_morning_after_is_judged_with_it(lake, condition):
+    start(lake, query(f"WHERE {condition} AND amount < 0"), sql=f"{EVERY_DAY} + 1", first=MONDAY - timedelta(days=1))
+    assert gated(lake, MONDAY)
+    lake.folder.sql(NEGATIVE.replace("-5", "-1"))
+    assert "for the night of 2026-03-09" in gated(lake, TUESDAY)
+    mend(lake)
+    assert not gated(lake, TUESDAY)
+
+
+def test_a_night_with_no_rows_is_not_taken_for_a_lag_that_hides_a_fault(lake):
+    start(lake, query("WHERE day >= :date AND amount < 0"))
+    assert gated(lake, TUESDAY)
+    lake.folder.sql(NEGATIVE.replace("-5", "-1"))
+    lake.folder.sql(MISSING.replace(str(TUESDAY), str(WEDNESDAY)))
+    assert AT_FAULT in gated(lake, WEDNESDAY)
+
+
+@pytest.mark.parametrize("days", [f"day >= DATE '{TUESDAY}'", "day >= :date - 1"])
+def test_a_night_that_is_less_short_than_it_was_stays_held_with_no_sound_night_to_compare(lake, days):
+    start(lake, query(f"WHERE day >= :date {TOO_FEW}", "COUNT(*)"), MISSING, sql=f"{EVERY_DAY} AND {days}", first=None)
+    assert gated(lake, TUESDAY)
+    mend(lake)
+    lake.folder.sql(SHORT)
+    assert AT_FAULT in gated(lake, WEDNESDAY)
+
+
+def test_a_late_night_of_a_feed_that_lags_holds_nothing_once_it_has_its_rows(lake):
+    check = query("HAVING MAX(day) <> :date - 1", "MAX(day)")
+    start(lake, check, MISSING, sql="SELECT * FROM silver.days WHERE day < :date")
+    assert not gated(lake, TUESDAY) and gated(lake, WEDNESDAY)
+    mend(lake)
+    assert not gated(lake, THURSDAY)
+
+
+def test_a_row_that_came_early_does_not_hide_that_a_feed_lags(lake):
+    twice = "SELECT d.* FROM silver.days d, (VALUES (1), (2)) t(n) WHERE day < :date"
+    early = "SELECT * FROM silver.days WHERE day = :date AND state = 'CA'"
+    check = query("WHERE day >= :date - 1 HAVING COUNT(*) < 4", "COUNT(*)")
+    start(lake, check, SHORT, sql=f"{twice} UNION ALL {early}")
+    assert not gated(lake, TUESDAY) and gated(lake, WEDNESDAY)
+    assert "for the night of 2026-03-11" in gated(lake, THURSDAY)
+    mend(lake)
+    assert not gated(lake, THURSDAY)
+
+
 def test_a_released_night_does_not_excuse_the_next(lake):
     start(lake, query("WHERE day = :date HAVING COUNT(*) < 2", "1"), SHORT)
     assert gated(lake, TUESDAY) and release_hold(lake.folder.project, "gold.days", "lead", "A holiday")
