@@ -68,3 +68,20 @@ def test_released_rows_and_edited_text_are_recognised_on_a_later_night(workspace
     assert publish(TUESDAY, f"(DATE '{MONDAY}', 'CA', -1), (DATE '{TUESDAY}', 'TX', 1)")
     found = {each.rule: each.message for each in gate_results(remote.ledger, TUESDAY)}
     assert found["late_rows"].startswith("changes to 1 day") and "ops released the same" in found["sql"]
+
+
+@pytest.mark.parametrize("since", ["datediff(:date, at) < 1", "k >= CAST(date_format(:date, 'yyyyMMdd') AS INT)"])
+def test_later_rows_do_not_make_up_for_a_short_night(workspace, remote, since):
+    def publish(night, *days):
+        rows = ", ".join(f"(TIMESTAMP '{day} 09:00:00', {day:%Y%m%d})" for day in days)
+        workspace.table("silver.new", f"SELECT * FROM VALUES {rows} AS t(at, k)")
+        return publish_tables(remote.project, {"gold.events": "silver.new"}, night)
+
+    check = {"sql": f"SELECT COUNT(*) AS n FROM gold.events WHERE {since} HAVING COUNT(*) < 2"}
+    remote.configure(tables={"gold.events": {"checks": [check]}}, ledger="ledger.duckdb")
+    publish(MONDAY, MONDAY, MONDAY)
+    with pytest.raises(HeldError, match="n = 1"):
+        publish(TUESDAY, MONDAY, MONDAY, TUESDAY)
+    with pytest.raises(HeldError, match=f"for the night of {TUESDAY}, 1 offending row: n = 1"):
+        publish(WEDNESDAY, MONDAY, MONDAY, TUESDAY, WEDNESDAY, WEDNESDAY)
+    assert publish(WEDNESDAY, *[MONDAY, TUESDAY, WEDNESDAY] * 2)
