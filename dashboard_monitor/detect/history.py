@@ -11,6 +11,7 @@ from dashboard_monitor.detect.baseline.arrays import Ints
 from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, Panel
 from dashboard_monitor.detect.baseline.years import STRETCHES, Stretch, Year
+from dashboard_monitor.detect.data_starts import DataStarts
 from dashboard_monitor.detect.earlier_years import year_of
 from dashboard_monitor.detect.episodes import Episodes, flag_type
 from dashboard_monitor.detect.panels import panel_between
@@ -142,6 +143,10 @@ class History:
     @cached_property
     def panel(self) -> Panel:
         return panel_between(self._sheet, self.first, self.last, self.dashboard_of)
+
+    @cached_property
+    def data_starts(self) -> DataStarts:
+        return DataStarts(self._tracks)
 
     def years_before(self, tonight: Panel) -> list[Year]:
         """Last year's nights and those of the year before, as far back as there are any."""

@@ -17,6 +17,7 @@ from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 from dashboard_monitor.detect.baseline.parts import held_by_slices, held_by_twins
 from dashboard_monitor.detect.baseline.spells import spells
 from dashboard_monitor.detect.baseline.years import Year
+from dashboard_monitor.detect.baseline.young_data import YoungData
 from dashboard_monitor.detect.episodes import Episode, flag_type
 from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.rulebook import Rulebook, covers
@@ -50,9 +51,11 @@ class Judgement:
         self.history, self.tonight, self.rulebook = history, history.nights[night], rulebook
         self._limits: dict[str, Limits] = {}
         self._twin, self.episodes = twin, history.episodes(night)
-        self._seen: Panel = twin._seen if twin else self._since_accepted(history.panel.until(night))
+        whole = twin.panel if twin else history.panel.until(night)
+        self._young: YoungData = twin._young if twin else YoungData.of(whole, history.data_starts.of(whole))
+        self._seen: Panel = twin._seen if twin else self._since_full(self._since_accepted(whole))
         self.faults: Faults = twin.faults if twin else self.episodes.faults(self._seen, for_a_band=True)
-        self.panel: Panel = twin.panel if twin else self._seen.mended(self.faults.spoilt, self.faults.stand_ins)
+        self.panel: Panel = twin.panel if twin else self._mended(self.faults)
 
     @cached_property
     def expectation(self) -> Expectation:
@@ -68,7 +71,7 @@ class Judgement:
                 busy |= nights & (days.expect == "higher")
         declared = Declared(monthly, busy)
         return Expectation(
-            self.panel, special, self.faults, NIGHTS_TO_LEARN, sensitivity, working, declared, self._years
+            self.panel, special, self.faults, NIGHTS_TO_LEARN, sensitivity, working, declared, self._years, self._young
         )
 
     def subject(self, row: int) -> Subject | None:
@@ -242,8 +245,13 @@ class Judgement:
 
     @cached_property
     def _sound(self) -> Floats:
-        faults = self.episodes.faults(self._seen, for_a_band=False)
-        return self._seen.mended(faults.spoilt, faults.stand_ins).values
+        return self._mended(self.episodes.faults(self._seen, for_a_band=False)).values
+
+    def _mended(self, faults: Faults) -> Panel:
+        return self._since_full(self._seen.mended(faults.spoilt, faults.stand_ins))
+
+    def _since_full(self, panel: Panel) -> Panel:
+        return panel.forgetting(self._young.climb) if self._young.climb.any() else panel
 
     def _within(self, scope: Scope) -> Mask:
         if scope == Scope():

@@ -28,6 +28,7 @@ from dashboard_monitor.detect.baseline.rhythms import Months
 from dashboard_monitor.detect.baseline.scales import Scale
 from dashboard_monitor.detect.baseline.yearly import Yearly
 from dashboard_monitor.detect.baseline.years import Year
+from dashboard_monitor.detect.baseline.young_data import YoungData
 from dashboard_monitor.project.calendars import WEEKDAYS, WorkingDays
 from dashboard_monitor.project.rules import FALSE_ALERTS_A_MONTH
 
@@ -47,6 +48,7 @@ class Baseline:
     declared: Declared | None = None
     years: Sequence[Year] = ()
     """Last year and the one before, as far as they are known."""
+    young: YoungData | None = None
 
     def __post_init__(self) -> None:
         panel, faults, declared = self.panel, self.faults, self.declared or Declared.none(self.panel)
@@ -56,7 +58,8 @@ class Baseline:
         self.sound = np.where(faults.spoilt[:, :-1], np.nan, self.taught)
         self.nights = (panel.seen & ~self.special)[:, :-1].sum(axis=1)
 
-        days = self.days = Days.of(panel)
+        young = self.young or YoungData.none(panel)
+        days = self.days = Days.of(panel, young.is_filling)
         # The step back from a fault is no more usual than the fault.
         is_step_back = days.is_summed[:, None] & after(faults.spoilt) & ~faults.spoilt
         untaught = self.special | is_step_back
@@ -79,7 +82,8 @@ class Baseline:
 
         # With no step to go by yet, a total to date adds its average day, and a rolling one nothing.
         # One that has had no rows, as when it is first seen on a Sunday the 1st, has no average day.
-        first_step = np.where(days.accumulates, last_known((panel.values / panel.spans)[:, :-1])[0], 0)
+        self._average_days = np.where(days.accumulates[:, None], (panel.values / young.spans)[:, :-1], np.nan)
+        first_step = last_known(self._average_days)[0]
         fallback = np.where(days.is_summed, known_or(first_step, 0), np.nan)
         fallback[days.accumulates & (self.previous == 0)] = np.nan
         sizes = known_or(tidy(self.scale.back(self.forecast.due)), fallback[:, None])
@@ -190,7 +194,11 @@ class Baseline:
         days, sizes, added = self.days, self.sizes, self.value - self.start
         # A rolling total's step is the day that enters, less a usual day.
         leaves = days.is_rolling_total * known_or(self.worth, 0)
-        like_days = np.where(self._is_weekend[:-1] == self._is_weekend[-1], sizes, np.nan)
+        # A total that was first seen on a Friday has no weekday's step on Monday, but had an average day then.
+        is_alike = self._is_weekend[:-1] == self._is_weekend[-1]
+        like_steps = np.where(is_alike, days.steps(self.panel.values)[:, :-1], np.nan)
+        has_no_step = days.is_summed & ~self._is_weekend[-1] & (count(like_steps) == 0)
+        like_days = np.where(is_alike, np.where(has_no_step[:, None], self._average_days, sizes), np.nan)
         daily = [
             np.where(self.is_faulty[:, None], np.nan, self.scale.back(self.forecast.alternatives)),
             self._by_the_month(added),

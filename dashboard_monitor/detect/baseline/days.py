@@ -28,12 +28,13 @@ class Days:
     """The nights on which it turns to a new period, such as a month."""
 
     @classmethod
-    def of(cls, panel: Panel) -> Self:
+    def of(cls, panel: Panel, is_filling: Mask | bool = False) -> Self:
+        """A window that `is_filling` has lost no day yet, so it widens, whatever its dates say."""
         jumps, spans = _jumps(panel.first_days), panel.spans
         # A window that starts again, shorter than it has been, is one that widens.
         starts_again = (jumps > 1) & (spans < np.minimum(np.fmax.accumulate(spans, axis=1), WEEK))
         slides = median(np.diff(panel.first_days, axis=1)) == 1
-        widens = median(np.where(starts_again[:, 1:], 1, np.diff(spans, axis=1))) == 1
+        widens = (median(np.where(starts_again[:, 1:], 1, np.diff(spans, axis=1))) == 1) | is_filling
         is_ratio = panel.is_form(Form.RATIO, Form.PERCENT)
         rises = _rises(np.where(is_ratio[:, None], panel.weights, panel.values)) & ~slides
         # A raw tile does not say what it is, so it is taken for a total if it behaves as one.
