@@ -20,13 +20,10 @@ from dashboard_monitor.project.rules import Severity, Watch
 def with_extents(examination: Examination, results: Sequence[Result]) -> list[Result]:
     noted = [replace(each, extent=_extent(examination, each)) if _is_about_rows(each) else each for each in results]
     flagged = {each.series for each in noted if _will_be_looked_at(each)}
-    usual = usual_slices(examination.judgement, {each.total for each in flagged}) if flagged else {}
+    usual = usual_slices(examination, {each.total for each in flagged}) if flagged else {}
 
     def with_slices(result: Result) -> Result:
-        whole = examination.tonight.whole_of(result.series)
-        # Tonight's limits say nothing of a chart's earlier periods.
-        is_tonights = whole is not None and result.period in (None, whole.period.first_day)
-        if not (result.extent and _will_be_looked_at(result) and is_tonights):
+        if not (result.extent and _will_be_looked_at(result)):
             return result
         # Flagged slices are mended or accepted one by one, but their total waits for them all.
         apart = flagged if result.series.is_slice else ()

@@ -9,7 +9,7 @@ from dashboard_monitor.detect.detectors.moves import moves
 from dashboard_monitor.detect.extents import with_extents
 from dashboard_monitor.detect.history import NIGHTS_READ, History
 from dashboard_monitor.detect.night import Examination
-from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.observations import Standing
 from dashboard_monitor.model.past import underlying
 from dashboard_monitor.model.results import Result
 
@@ -25,35 +25,29 @@ def with_missed_days(examination: Examination, results: Sequence[Result]) -> lis
 
 
 def _flags(examination: Examination) -> Iterator[Result]:
-    """Oldest first. Each day is judged as if it were the newest, against the days before it."""
+    """Oldest first. Each day is judged as if it were the newest, against the days before it. So will its mend be."""
     tonight, accepted = examination.night.date, examination.history.accepted
     unwatched = {series: past.unwatched_before(tonight) for series, past in examination.past.items()}
     if not (nights := sorted(set[date]().union(*unwatched.values()))):
         return
-    charts = (examination.past[series] for series, own in unwatched.items() if own)
-    days = [each for chart in charts for each in chart.observations(examination.history.first)]
+    charts = {examination.past[series]: own for series, own in unwatched.items() if own}
+    seen = [each for chart in charts for each in chart.observations(examination.history.first)]
+    for chart, own in charts.items():  # a day's extent is read from the whole chart
+        seen += (replace(chart.totals[-1], date=night, standing=Standing.RECONSTRUCTED) for night in own)
     earlier = examination.history.results_before(tonight)
-    history = History(nights[0] - timedelta(days=NIGHTS_READ), tonight, days, earlier, accepted)
+    history = History(nights[0] - timedelta(days=NIGHTS_READ), tonight, seen, earlier, accepted)
     for night in nights:
         then = Examination(replace(examination.night, date=night), history, past=examination.past)
         found = [each for each in detect(then, [moves]) if night in unwatched[underlying(each.series)]]
         history.record(night, found)
-        for flag in (each for each in found if each.tripped and each.since):
+        for flag in with_extents(then, [_named(then, each) for each in found if each.tripped and each.since]):
             if not any(each.covers(flag.series) and each.since <= tonight <= each.until for each in accepted):
-                yield _as_found_tonight(examination, flag, then.tonight.tiles[flag.series.total])
+                # Later nights would take its baseline for that of tonight's day.
+                yield replace(flag, date=tonight, baseline=None)
 
 
-def _as_found_tonight(examination: Examination, flag: Result, day: Observation) -> Result:
-    """It has no baseline, which later nights would take for that of tonight's day."""
-    night, name = examination.night, flag.name or ""
-    flag = replace(
-        flag,
-        date=night.date,
-        baseline=None,
-        message=f"{name} for {day.period.in_words}{flag.message.removeprefix(name)}",
-        cause=_CAUSE,
-        origins=night.origins(day.definition),
-    )
-    (flag,) = with_extents(examination, [flag])
-    extent = flag.extent and replace(flag.extent, period=day.period, place_on_axis=day.place_on_axis, slices=())
-    return replace(flag, extent=extent)
+def _named(then: Examination, flag: Result) -> Result:
+    """With its day and its cause."""
+    day, name = then.tonight.tiles[flag.series.total], flag.name or ""
+    message = f"{name} for {day.period.in_words}{flag.message.removeprefix(name)}"
+    return replace(flag, message=message, cause=_CAUSE, origins=then.night.origins(day.definition))

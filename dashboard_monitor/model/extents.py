@@ -1,7 +1,8 @@
 """The rows behind a flagged value, by which later nights know who still sees them and how to look again."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from dashboard_monitor.model.periods import Period
 from dashboard_monitor.model.series import Dimensions
@@ -14,6 +15,14 @@ class UsualSlice(NamedTuple):
     low: float | None
     high: float | None
     may_be_empty: bool
+
+    @classmethod
+    def within(
+        cls, dimensions: Dimensions, limits: Collection[tuple[float | None, float | None]], *, may_be_empty: bool
+    ) -> Self:
+        """The narrowest of several rules' lows and highs."""
+        low = max((low for low, _ in limits if low is not None), default=None)
+        return cls(dimensions, low, min((high for _, high in limits if high is not None), default=None), may_be_empty)
 
     def lets_pass(self, value: float) -> bool:
         return (self.low is None or self.low <= value) and (self.high is None or value <= self.high)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -19,13 +19,14 @@ from dashboard_monitor.detect.reproducing import sql_of
 from dashboard_monitor.detect.rulebook import covers, raised_by, worst
 from dashboard_monitor.detect.units import movement_of
 from dashboard_monitor.model.decisions import Acceptance
+from dashboard_monitor.model.extents import UsualSlice
 from dashboard_monitor.model.incidents import Ending, EndingKind
 from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.past import Aspect, PeriodValue
 from dashboard_monitor.model.periods import DAY, Grain
 from dashboard_monitor.model.results import Result, Subject
 from dashboard_monitor.model.runs import Outcome
-from dashboard_monitor.model.series import Dimensions
+from dashboard_monitor.model.series import Dimensions, Series
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.project.rules import Band, Rule, Severity
 
@@ -36,6 +37,18 @@ _DAYS_OF_LATE_ROWS = 3
 
 def whole_periods(examination: Examination) -> Iterator[Result]:
     """A backfill leaves these alone: the chart has its history already, and nobody is there to accept a new level."""
+    for each, allowance in _with_allowances(examination):
+        yield from each.results(allowance)
+
+
+def whole_period_marks(examination: Examination, totals: Collection[Series]) -> Iterator[tuple[Subject, UsualSlice]]:
+    """What the alerting rules let pass of each mark of these totals."""
+    for each, allowance in _with_allowances(examination):
+        if each.dimensions and each.subject.series.total in totals and (usual := each.usual(allowance)):
+            yield each.subject, usual
+
+
+def _with_allowances(examination: Examination) -> Iterator[tuple["_WholePeriod", float]]:
     by_dashboard = defaultdict(list)
     for each in _latest_whole_periods(examination):
         by_dashboard[examination.history.dashboard_of(each.total.series)].append(each)
@@ -43,7 +56,7 @@ def whole_periods(examination: Examination) -> Iterator[Result]:
         # They share a third of the dashboard's budget, as its tiles do. A week closes four times as often as a month.
         chances = sum(4 if each.past.grain is Grain.WEEK else 1 for each in judged if each.takes_a_band)
         for each in judged:
-            yield from each.results(min(examination.night.rulebook.false_alerts_a_month / 3 / (chances or 1), 0.5))
+            yield each, min(examination.night.rulebook.false_alerts_a_month / 3 / (chances or 1), 0.5)
 
 
 def _latest_whole_periods(examination: Examination) -> Iterator["_WholePeriod"]:
@@ -79,19 +92,29 @@ class _WholePeriod:
 
     def results(self, allowance: float) -> Iterator[Result]:
         """`allowance` is the chance of a false flag that it may take."""
-        total, value, subject = self.total, self._value(self.periods[-1]), self._subject
+        total, value, subject = self.total, self._value(self.periods[-1]), self.subject
         applying = self.examination.night.rulebook.applying_to(subject)
         bands = [rule for rule in applying if rule.band and rule.band.method != "plain"]
-        limits, unusual = self._fixed_limits(applying), self._broken_bands(bands, value, allowance)
-        beyond = [rule for rule, own in limits.items() if own.is_broken_by(value)]
+        limits, learned = self._fixed_limits(applying), self._learned_limits(bands, allowance)
+        beyond, unusual = ([r for r, own in each.items() if own.is_broken_by(value)] for each in (limits, learned))
         since, shown = self._episode.since if self._episode else None, total.show(value)
         found = subject.result(date=total.date, value=value, display=shown, message="", since=since)
         if beyond or unusual:
-            yield self._flag(found, beyond, unusual or [], limits)
-        elif value is not None and (limits or unusual is not None) and subject.series in self.examination.followed:
+            yield self._flag(found, beyond, unusual, limits | learned)
+        elif value is not None and (limits or self._can_be_banded) and subject.series in self.examination.followed:
             message, why = f"{subject.name} is {shown}.", self._why_retired([*bands, *limits], value)
             ending = Ending(EndingKind.RETIRED, f"Retired: {why}. {message}") if why else None
             yield replace(found, outcome=Outcome.PASSED, message=message, ending=ending)
+
+    def usual(self, allowance: float) -> UsualSlice | None:
+        """None if no rule would alert on it."""
+        applying = self.examination.night.rulebook.applying_to(self.subject)
+        rules = [rule for rule in applying if rule.severity is not Severity.INFO]
+        learned = {} if self._declared() else self._learned_limits(rules, allowance)
+        if not (limits := (self._fixed_limits(rules) | learned).values()):
+            return None
+        may_be_empty = not any(each.is_broken_by(self._with_no_rows) for each in limits)
+        return UsualSlice.within(self.dimensions, [(each.low, each.high) for each in limits], may_be_empty=may_be_empty)
 
     def _fixed_limits(self, rules: Sequence[Rule]) -> dict[Rule, PeriodLimits]:
         """A new normal lifts no range, which does not depend on what is normal."""
@@ -103,13 +126,22 @@ class _WholePeriod:
         limits = {rule: fixed_limits(rule, self._last_good, is_a_mark=bool(self.dimensions)) for rule in standing}
         return {rule: own for rule, own in limits.items() if own}
 
-    def _broken_bands(self, rules: Sequence[Rule], value: float | None, allowance: float) -> list[Rule] | None:
-        """None if no band can judge it."""
+    @cached_property
+    def _can_be_banded(self) -> bool:
         is_accepted = any(self.periods[-1].last_day <= each.until for each in self._acceptances)
-        if value is None or not self.takes_a_band or len(self._levels) < _FEWEST_PERIODS or is_accepted:
-            return None
-        broken = [rule for rule in rules if rule.band and self._breaks(value, rule.band, allowance)]
-        return [rule for rule in broken if rule.direction in ("either", "up" if value > self._expected[0] else "down")]
+        return self.takes_a_band and len(self._levels) >= _FEWEST_PERIODS and not is_accepted
+
+    def _learned_limits(self, rules: Sequence[Rule], allowance: float) -> dict[Rule, PeriodLimits]:
+        limits = {}
+        for rule in rules:
+            if rule.band and rule.band.method != "plain" and self._can_be_banded:
+                low, high = self._edges(rule.band, allowance)
+                limits[rule] = PeriodLimits(
+                    low=low if rule.direction != "up" else None,
+                    high=high if rule.direction != "down" else None,
+                    is_broken_by_a_blank=False,
+                )
+        return limits
 
     def _flag(self, found: Result, beyond: list[Rule], unusual: list[Rule], limits: dict[Rule, PeriodLimits]) -> Result:
         """A declared date excuses a band, and no fixed limit."""
@@ -117,18 +149,18 @@ class _WholePeriod:
         broken = beyond if beyond and declared else [*beyond, *unusual]
         rule, excuse = worst(broken), None if beyond else declared
         assert rule is not None
-        own = limits.get(rule)
-        expected = self._last_good if own else self._expected[0]
-        only_informs = excuse is not None or (own is not None and rule.severity is Severity.INFO)
+        is_fixed = rule in beyond
+        expected = self._last_good if is_fixed else self._expected[0]
+        only_informs = excuse is not None or (is_fixed and rule.severity is Severity.INFO)
         of_period = replace(total, period_shown=self.periods[-1].label)
         return replace(
             found,
             **raised_by(broken, only_informs=excuse is not None),
             expected=expected,
             expected_display=None if expected is None else total.show(expected),
-            low=own.low if own else None,
-            high=own.high if own else None,
-            learning=not own and len(self._levels) < _PERIODS_TO_LEARN,
+            low=limits[rule].low,
+            high=limits[rule].high,
+            learning=not is_fixed and len(self._levels) < _PERIODS_TO_LEARN,
             message=f"{found.name} {self._state(rule, found.value, expected)}." + f" It holds {excuse}." * bool(excuse),
             cause=" ".join(filter(None, [self._yardstick(rule), night.upstream_failures(total.definition.tables)])),
             origins=night.origins(total.definition),
@@ -163,8 +195,8 @@ class _WholePeriod:
         is_still_beyond = PeriodLimits(last.low, last.high, is_broken_by_a_blank=True).is_broken_by(value)
         return f"its rule, {last.rule}, was changed or removed" if is_still_beyond else None
 
-    def _breaks(self, value: float, band: Band, allowance: float) -> bool:
-        """It must be far from every way of guessing it."""
+    def _edges(self, band: Band, allowance: float) -> tuple[float, float]:
+        """To be outside them, it must be far from every way of guessing it."""
         latest, expected = self.periods[-1], abs(self._expected[0])
         steps = sorted(abs(later - earlier) for earlier, later in pairwise(self._levels[-_PERIODS_READ:]))[:-1]
         width = max(band.width, float(stdtrit(len(steps), 1 - allowance / 2)))
@@ -178,7 +210,7 @@ class _WholePeriod:
         reach = max(learned, expected * band.min_percent / 100, band.min_absolute, 1e-9)
         is_new = (self.total.date - latest.last_day).days < _DAYS_OF_LATE_ROWS and self.total.definition.form.adds_up
         still_to_come = expected / self._days(latest) if is_new else 0
-        return not min(self._expected) - max(reach, still_to_come) <= value <= max(self._expected) + reach
+        return min(self._expected) - max(reach, still_to_come), max(self._expected) + reach
 
     @cached_property
     def _expected(self) -> list[float]:
@@ -223,14 +255,17 @@ class _WholePeriod:
 
     def _value(self, period: PeriodValue) -> float | None:
         row = self.past.period(period.first_day, self.total.date).get(self.dimensions)
-        is_zero = self.total.definition.form.adds_up and not self.total.omits_marks
-        return row.value if row and row.value is not None else 0.0 if is_zero else None
+        return row.value if row and row.value is not None else self._with_no_rows
+
+    @property
+    def _with_no_rows(self) -> float | None:
+        return 0.0 if self.total.definition.form.adds_up and not self.total.omits_marks else None
 
     def _days(self, period: PeriodValue) -> int:
         return (period.last_day - period.first_day).days + 1 if self.total.definition.form.adds_up else 1
 
     @cached_property
-    def _subject(self) -> Subject:
+    def subject(self) -> Subject:
         series = Aspect.WHOLE_PERIOD.of(self.total.series, self.past.grain)._replace(dimensions=self.dimensions)
         subject, first_day = (
             self.examination.night.rulebook.subject(flag_type(series), self.total, series),
@@ -241,18 +276,18 @@ class _WholePeriod:
 
     @cached_property
     def _episode(self) -> Episode | None:
-        return self.examination.episodes.open(flag_type(self._subject.series), self._subject.series)
+        return self.examination.episodes.open(flag_type(self.subject.series), self.subject.series)
 
     @cached_property
     def _acceptances(self) -> list[Acceptance]:
-        return [each for each in self.examination.history.accepted if each.covers(self._subject.series)]
+        return [each for each in self.examination.history.accepted if each.covers(self.subject.series)]
 
     def _declared(self) -> str | None:
         """The name of a date in the calendar that falls in the period, and in few others."""
         latest = self.periods[-1]
         days = [latest.first_day + DAY * offset for offset in range((latest.last_day - latest.first_day).days + 1)]
         rulebook, is_a_week = self.examination.night.rulebook, self.past.grain is Grain.WEEK
-        entries = (each for each in rulebook.calendar if covers(each.scope, self._subject))
+        entries = (each for each in rulebook.calendar if covers(each.scope, self.subject))
         rare = (each for each in entries if is_a_week or not (each.every_month or each.working_days))
         names = [each.name for each in rare for day in days if each.includes(day, rulebook.working)]
         return next(filter(None, [*names, *map(rulebook.working.holiday, days if is_a_week else ())]), None)
