@@ -53,4 +53,5 @@ def _widget_calls(widget: Compiled, slice_by: Sequence[str]) -> set[str]:
     for name in slice_by:
         with suppress(QueryError):  # then no slice is computed
             formulas.append(widget.dimension(name))
-    return {*source.calls, *plan.source.calls}.union(*(own_calls(tree, source.namespace) for tree in formulas if tree))
+    place = source.names.namespace
+    return {*source.calls, *plan.source.calls}.union(*(own_calls(tree, place) for tree in formulas if tree))

@@ -7,6 +7,7 @@ from zoneinfo import available_timezones
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
+from dashboard_monitor.engines.calls import is_own
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Session
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.queries.temporary_functions import TemporaryFunction, inline, read_function
@@ -24,6 +25,20 @@ _ZONE_SETTINGS = ("time zone", "timezone", "spark.sql.session.timezone")
 _HARMLESS_SETTINGS = ("use_cached_result", "statement_timeout", "query_tags", "max_file_partition_bytes")
 
 
+@dataclass(frozen=True)
+class Names:
+    """What names mean at some point of a script. A widget's formulas stand at its end."""
+
+    namespace: Namespace = field(default_factory=Namespace)
+    functions: tuple[TemporaryFunction, ...] = ()
+
+    def resolved(self, sql: str, views: frozenset[str] = frozenset()) -> str:
+        """A query or an expression that means the same in any session."""
+        for function in reversed(self.functions):
+            sql = inline(sql, function)
+        return qualify(sql, self.namespace, views, is_own)
+
+
 @dataclass
 class _Script:
     """What the statements so far have set up."""
@@ -33,14 +48,16 @@ class _Script:
     functions: list[TemporaryFunction] = field(default_factory=list)
     views: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def names(self) -> Names:
+        return Names(self.namespace, tuple(self.functions))
+
     def resolved(self, sql: str) -> str:
-        for function in reversed(self.functions):
-            sql = inline(sql, function)
-        return qualify(sql, self.namespace, frozenset(self.views))
+        return self.names.resolved(sql, frozenset(self.views))
 
 
-def reduce_script(sql: str, namespace: Namespace) -> tuple[str, Session, Namespace]:
-    """The last statement, made to stand alone, the session that it needs, and its namespace after any USE."""
+def reduce_script(sql: str, namespace: Namespace) -> tuple[str, Session, Names]:
+    """The last statement, made to stand alone, the session that it needs, and what names mean in it."""
     refuse_placeholders(sql)
     sql = resolve_identifiers(sql)
     statements = split(tokenize(sql), TokenType.SEMICOLON)
@@ -55,7 +72,7 @@ def reduce_script(sql: str, namespace: Namespace) -> tuple[str, Session, Namespa
     if script.views:
         views = ",\n".join(f"{quote_name(name)} AS (\n{view}\n)" for name, view in script.views.items())
         query = f"WITH {views}\nSELECT * FROM (\n{query}\n)"
-    return query, script.session, script.namespace
+    return query, script.session, script.names
 
 
 def refuse_placeholders(sql: str) -> None:

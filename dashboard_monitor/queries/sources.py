@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from dashboard_monitor.engines.calls import own_calls
 from dashboard_monitor.engines.interface import DEFAULT_SESSION, Session
-from dashboard_monitor.queries.scripts import reduce_script
+from dashboard_monitor.queries.scripts import Names, reduce_script
 from dashboard_monitor.sql import clock
 from dashboard_monitor.sql.bounds import ends_at_clock
 from dashboard_monitor.sql.names import Namespace, stored_tables, table_name
@@ -37,8 +37,8 @@ class Source:
     tables: frozenset[str] = field(default=frozenset(), compare=False)
     calls: frozenset[str] = field(default=frozenset(), compare=False)
     """The functions that it calls, other than those built in. Any tables that they read are not in `tables`."""
-    namespace: Namespace = field(default=Namespace(), compare=False, repr=False)
-    """Where the names of functions are looked up."""
+    names: Names = field(default=Names(), compare=False, repr=False)
+    """What the names of functions mean in a formula over it."""
     columns_named: frozenset[str] = field(default=frozenset(), compare=False)
     is_ordered: bool = field(default=False, compare=False)
     order_by: str | None = field(default=None, compare=False)
@@ -59,7 +59,7 @@ class Source:
 
     def with_columns(self, columns: dict[str, str]) -> "Source":
         added = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
-        calls = self.calls.union(*(own_calls(parse(sql), self.namespace) for sql in columns.values()))
+        calls = self.calls.union(*(own_calls(parse(sql), self.names.namespace) for sql in columns.values()))
         return replace(self, sql=f"SELECT *, {added} FROM (\n{self.sql}\n)", asset=None, calls=calls)
 
     def bind_viewer(self, sql: str) -> str:
@@ -81,14 +81,14 @@ class Source:
 
 @lru_cache(maxsize=2048)
 def compile_source(script: str, namespace: Namespace) -> Source:
-    sql, session, last = reduce_script(script, namespace)
+    sql, session, names = reduce_script(script, namespace)
     tree = parse(sql)
     return Source(
         sql,
         session,
         tables=frozenset(map(table_name, stored_tables(tree))),
-        calls=frozenset(own_calls(tree, last)),
-        namespace=last,
+        calls=frozenset(own_calls(tree, names.namespace)),
+        names=names,
         columns_named=frozenset(name.lower() for name in tree.named_selects)
         if isinstance(tree, exp.Query)
         else frozenset(),

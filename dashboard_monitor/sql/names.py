@@ -126,8 +126,16 @@ def table_name(table: exp.Table) -> str:
     return ".".join(part.name for part in table.parts).lower()
 
 
-def qualify(sql: str, namespace: Namespace, temporary: frozenset[str] = frozenset()) -> str:
-    """Spell out the default catalog and schema, since a warehouse keeps no USE between statements."""
+def qualify(
+    sql: str,
+    namespace: Namespace,
+    temporary: frozenset[str] = frozenset(),
+    is_own: Callable[[str], bool] = lambda name: False,
+) -> str:
+    """Spell out the default catalog and schema, since a warehouse keeps no USE between statements.
+
+    `sql` is a query or an expression. A function with no schema gets one if it `is_own`, and so is not built in.
+    """
     if not (namespace.catalog or namespace.schema):
         return sql
     tree, edits = parse(sql), []
@@ -140,11 +148,18 @@ def qualify(sql: str, namespace: Namespace, temporary: frozenset[str] = frozense
         if table.catalog or (not table.db and table.name.lower() in temporary):
             continue
         prefix(table.parts[0], namespace.catalog, None if table.db else namespace.schema or "default")
-    # A function with no schema is left alone, as it may be built in.
-    for written in map(qualifiers, tree.find_all(exp.Anonymous)):
+    for call in function_calls(tree):
+        written = qualifiers(call)
         if len(written) == 1 and written[0].name.lower() not in _SYSTEM_SCHEMAS:
             prefix(written[0], namespace.catalog)
+        elif not written and is_own(call.name):
+            prefix(call, namespace.catalog, namespace.schema or "default")
     return splice(sql, edits)
+
+
+def function_calls(tree: exp.Expr) -> Iterator[exp.Anonymous]:
+    """A hint, such as REPARTITION(3), only looks like one."""
+    return (call for call in tree.find_all(exp.Anonymous) if not call.find_ancestor(exp.Hint))
 
 
 def qualifiers(call: exp.Anonymous) -> list[exp.Expr]:

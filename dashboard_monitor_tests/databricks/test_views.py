@@ -184,3 +184,12 @@ def test_doctor_asks_for_execute_on_the_functions_of_datasets_and_views(workspac
 def tile_gate(folder, night):
     (found,) = (each for each in gate_results(folder.ledger, night) if each.rule == "tile_gate")
     return found.outcome, found.message
+
+
+def test_a_bare_function_is_the_one_in_its_datasets_schema(workspace, remote):
+    workspace.table("gold.c", "SELECT 10 AS amount")
+    for schema, rate in (("gold", 2), ("default", 3)):
+        workspace.sql(f"CREATE FUNCTION IF NOT EXISTS {schema}.rate() RETURNS BIGINT RETURN {rate}")
+    dataset = data("SELECT amount, amount * rate() AS paid FROM c", catalog="main", schema="gold")
+    found = remote.tiles(board(dataset, tile("SUM(paid)", "in_dataset"), tile("SUM(amount * rate())", "in_formula")))
+    assert {name: row["value"] for name, row in found.items()} == {"in_dataset": 20, "in_formula": 20}

@@ -11,7 +11,7 @@ from dashboard_monitor.dashboards.lakeview.parameters import Arguments, bind
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.queries import frames
 from dashboard_monitor.queries.aggregates import aggregates_in
-from dashboard_monitor.queries.scripts import refuse_markers, refuse_placeholders
+from dashboard_monitor.queries.scripts import Names, refuse_markers, refuse_placeholders
 from dashboard_monitor.sql.names import resolve_identifiers
 from dashboard_monitor.sql.syntax import call, function_name, parse, quote_name, show
 
@@ -30,14 +30,14 @@ class _Definition(NamedTuple):
 class Calculations:
     """The names that a tile can use on one bound dataset. `has_column` takes a lower-case name."""
 
-    def __init__(self, dataset: Dataset, arguments: Arguments, has_column: Callable[[str], bool]) -> None:
+    def __init__(self, dataset: Dataset, arguments: Arguments, names: Names, has_column: Callable[[str], bool]) -> None:
         in_view = view_fields(dataset.config) if dataset.config else ()
         definitions = [_Definition(name, sql, in_view=True) for name, sql in in_view]
         definitions += [_Definition(c.display_name, c.expression, in_view=False) for c in dataset.columns]
         self._definitions = {definition.name.lower(): definition for definition in definitions}
         self._may_be_metric_view = dataset.asset_name is not None
         self.arguments = arguments
-        self._has_column = has_column
+        self._names, self._has_column = names, has_column
         self.columns_tested: dict[str, bool] = {}
         """Whether the dataset has a column of each name that an expansion has depended on."""
         self._expanded: dict[str, exp.Expr] = {}
@@ -62,7 +62,7 @@ class Calculations:
     def _expand(self, sql: str, path: tuple[_Definition, ...]) -> exp.Expr:
         bound = bind(sql, self.arguments)
         refuse_placeholders(bound)
-        tree = parse(frames.as_calls(resolve_identifiers(bound)))
+        tree = parse(self._names.resolved(frames.as_calls(resolve_identifiers(bound))))
         refuse_markers(tree)
         if tree.find(exp.Query, exp.DML, exp.DDL, exp.Command, exp.Alias):
             raise UnsupportedError(f"{' '.join(sql.split())[:60]} is not a plain expression")

@@ -83,7 +83,7 @@ def _compile(into: type[C], plans: PlanMemory, given: DataWidget, view: "_PageVi
                 source, first_options[control.widget] = view.with_first_option(source, control)
         columns = view.describe(source) if view.describe and isinstance(spec, ChartSpec) else None
         expanded = partial(expand_query, query, controls, source, calculations, first_options)
-        inputs = source, source.tables, calculations.arguments, first_options, columns
+        inputs = source, source.tables, source.names, calculations.arguments, first_options, columns
         planned = partial(plans.plan, (widget, view.context), inputs, calculations)
         own: dict[str, Any]
         if isinstance(spec, ChartSpec):
@@ -133,7 +133,7 @@ class _PageView:
         from_set = selections(self.deployment.parameter_sets.get(self.context.parameter_set or "", {}))
         arguments = choose(dataset.parameters, from_filters, from_set, fixed)
         source = bind_dataset(dataset, arguments, self.deployment)
-        return source, Calculations(dataset, arguments, _column_test(source, self.describe))
+        return source, Calculations(dataset, arguments, source.names, _column_test(source, self.describe))
 
     def with_first_option(self, source: Source, control: Control) -> tuple[Source, str]:
         """The source, and that option's SQL. A filter's options come from every field that it is bound to."""

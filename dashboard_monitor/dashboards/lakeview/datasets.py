@@ -7,6 +7,7 @@ from dashboard_monitor.dashboards.lakeview.model import Dataset, Document, Selec
 from dashboard_monitor.dashboards.lakeview.parameters import Arguments, bind, choose
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.project.settings import Deployment
+from dashboard_monitor.queries.scripts import Names
 from dashboard_monitor.queries.sources import Source, compile_source
 from dashboard_monitor.sql.names import Namespace, qualify, quote_dotted
 
@@ -43,7 +44,7 @@ def bind_dataset(dataset: Dataset, arguments: Arguments, deployment: Deployment)
     if dataset.asset_name:
         everything = "SELECT * FROM "
         sql = qualify(everything + quote_dotted(dataset.asset_name), namespace)
-        return replace(compile_source(sql, Namespace()), asset=sql.removeprefix(everything))
+        return replace(compile_source(sql, Namespace()), asset=sql.removeprefix(everything), names=Names(namespace))
     raise QueryError(
         f"the dataset {dataset.display_name or dataset.name} has no query, queryLines, asset_name or config"
     )
