@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from dashboard_monitor.detect.detectors.move_words import MoveWords
 from dashboard_monitor.detect.episodes import flag_type
+from dashboard_monitor.detect.growth import usual_growth
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.second_looks import can_be_set_back
 from dashboard_monitor.detect.usual_slices import usual_slices
@@ -28,7 +29,9 @@ def with_extents(examination: Examination, results: Sequence[Result]) -> list[Re
         # Flagged slices are mended or accepted one by one, but their total waits for them all.
         apart = flagged if result.series.is_slice else ()
         slices = tuple(each for series, each in usual.get(result.series.total, {}).items() if series not in apart)
-        return replace(result, extent=replace(result.extent, slices=slices))
+        past = examination.past.get(underlying(result.series))
+        growth = usual_growth(past, {result.series.dimensions, *(each.dimensions for each in slices)}) if past else ()
+        return replace(result, extent=replace(result.extent, slices=slices, growth=growth))
 
     return list(map(with_slices, noted))
 

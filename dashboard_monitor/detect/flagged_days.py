@@ -138,7 +138,7 @@ def look_again(
                 cause="" if fingerprint in (None, extent.fingerprint) else "The widget has been edited since.",
                 value=value,
                 since=flag.date,
-                extent=replace(extent, slices=()),
+                extent=replace(extent, slices=(), growth=()),
             )
             if outcome is not Outcome.PASSED:
                 break

@@ -76,31 +76,34 @@ class SecondLooks:
         place = flag.extent.place_on_axis if flag.extent else ()
         if (look := self.at(then, (*place, *flag.series.dimensions))) is None:
             return None
-        shows = _shows(then, look.value)
-        if look.repeats(flag, then):
+        shows, night = _shows(then, look.value), tonight.date if tonight else date.max
+        is_back = Look(_as_when_new(flag, flag.series.dimensions, look.value, night)).mends(flag)
+        if look.repeats(flag, then) and not is_back:
             return Verdict(Outcome.FAILED, f"still {shows}", look.value)
         has_slid = not tonight or (tonight.period.first_day or date.min) > (then.period.first_day or date.min)
         if has_slid and not is_one_day(then) and (look.value or 0) < (flag.value or 0):
             # The table may only have dropped the window's oldest days.
             return Verdict(Outcome.NOT_EVALUATED, f"now {shows}", look.value)
-        if look.mends(flag):
-            return self._by_its_slices(flag, then, look.value)
+        if is_back:
+            return self._by_its_slices(flag, then, look.value, night)
         # Rows that have all gone are no evidence, as the table may not keep its past.
         return Verdict(Outcome.FAILED, f"now {shows}", look.value) if look.value else Verdict()
 
-    def _by_its_slices(self, flag: Result, then: Observation, value: float | None) -> Verdict:
+    def _by_its_slices(self, flag: Result, then: Observation, value: float | None, night: date) -> Verdict:
         """A reload can bring a value back within its limits, and yet leave a whole slice out."""
         state, by_columns = f"now {_shows(then, value)}", defaultdict(list)
         place, slices = (flag.extent.place_on_axis, flag.extent.slices) if flag.extent else ((), ())
         for each in slices:
             by_columns[tuple(name for name, _ in each.dimensions)].append(each)
         # As on any night, a slice may have moved with its total.
-        moved = value / flag.expected if value and flag.expected and not flag.series.is_slice else 1
+        total = None if flag.series.is_slice else _as_when_new(flag, (), value, night)
+        moved = total / flag.expected if total and flag.expected else 1
         for columns, own in by_columns.items():
             if (rows := self._rows(then, partial(_grouped, place, columns))) is None:
                 return Verdict(state=f"{state}, but its slices could not be checked")
             found = {tuple(zip(columns, map(as_text, keys), strict=True)): as_number(seen) for seen, *keys in rows}
-            if odd := next((each for each in own if not _is_sound(each, found.get(each.dimensions), moved)), None):
+            young = {each: _as_when_new(flag, each.dimensions, found.get(each.dimensions), night) for each in own}
+            if odd := next((each for each in own if not _is_sound(each, young[each], moved)), None):
                 series = then.series._replace(dimensions=odd.dimensions)
                 fault = f"{series.column} {slice_name(series.member)} {_shows(then, found.get(odd.dimensions))}"
                 return Verdict(Outcome.FAILED, f"{state}, but {fault}", value)
@@ -128,6 +131,11 @@ def _grouped(place: Dimensions, columns: Sequence[str], anatomy: Anatomy, statem
     keys = [anatomy.dimensions.get(name, quote_name(name)) for name in columns]
     outputs = forgiving(tree.expressions[0].unalias()), *map(parse, keys)
     return show(tree.select(*outputs, append=False).group_by(*map(parse, keys)))
+
+
+def _as_when_new(flag: Result, dimensions: Dimensions, value: float | None, night: date) -> float | None:
+    """Its limits are those of a day that had yet to get its late rows."""
+    return flag.extent.as_when_new(dimensions, value, night) if flag.extent else value
 
 
 def _is_sound(usual: UsualSlice, value: float | None, moved: float) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple, Self
 
 from dashboard_monitor.model.periods import Period
@@ -28,6 +29,14 @@ class UsualSlice(NamedTuple):
         return (self.low is None or self.low <= value) and (self.high is None or value <= self.high)
 
 
+class Growth(NamedTuple):
+    """What late rows usually make of a day's total or slice, as a multiple of its first value."""
+
+    dimensions: Dimensions
+    by_age: tuple[float, ...]
+    """In days. The last holds for any older day."""
+
+
 @dataclass(frozen=True)
 class Extent:
     period: Period
@@ -39,6 +48,15 @@ class Extent:
     place_on_axis: Dimensions = ()
     slices: tuple[UsualSlice, ...] = ()
     """Those of its widget, which must be sound too before the value counts as mended."""
+    growth: tuple[Growth, ...] = ()
+    """Of the value and of those slices, where a daily chart shows it."""
+
+    def as_when_new(self, dimensions: Dimensions, value: float | None, night: date) -> float | None:
+        """What a value that is seen on a later night would have been without its late rows."""
+        by_age = next((each.by_age for each in self.growth if each.dimensions == dimensions), None)
+        if value is None or not (by_age and self.period.last_day):
+            return value
+        return value / by_age[min((night - self.period.last_day).days, len(by_age) - 1)]
 
     @property
     def is_of_all_time(self) -> bool:

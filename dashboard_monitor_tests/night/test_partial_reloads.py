@@ -178,6 +178,29 @@ def test_a_range_for_a_charts_marks_does_not_bind_its_other_slices(shop):
     only_a_full_reload_mends(shop, TENTH)
 
 
+@pytest.mark.parametrize("skipped", [0, 1])
+def test_late_rows_neither_mend_a_charts_day_nor_hide_its_mend(shop, skipped):
+    """Half of a day's rows come a night late, so a day that was halved grows to what a new day should show."""
+
+    def load():
+        arrived = f"day <= '{shop.night}' OR (TONIGHT AND n % 8 < 4)"
+        shop.spoil(f"DELETE FROM gold.daily; INSERT INTO gold.daily FROM feed WHERE {arrived}")
+        return alerts(shop.next())
+
+    shop.show(line("DAY"), sql=LAST_DAYS.format(30))
+    shop.night = date(2026, 3, 3)
+    assert not [load() for _ in range(6)][-1]
+    shop.night += DAY * skipped
+    shop.spoil(f"UPDATE feed SET amount = amount / 2 WHERE {TENTH}")
+    assert load() and not load()
+    assert states(shop) == FLAGGED and "for 2026-03-10 now shows 4,650" in said(shop)[0][1]
+    shop.spoil(f"UPDATE feed SET amount = amount * 2 WHERE {TENTH}")
+    for but, state in [(NEVADA, FLAGGED), ("false", RIGHT)]:
+        reload(shop, TENTH, but)
+        shop.again()
+        assert states(shop) == state
+
+
 @CHARTS
 def test_a_charts_whole_week(shop, color):
     week = "day BETWEEN '2026-03-16' AND '2026-03-22'"
