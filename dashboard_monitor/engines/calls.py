@@ -32,13 +32,18 @@ _NOT_TRANSLATED = set(
     hll_sketch_agg hll_sketch_estimate hll_union hll_union_agg hmac http_request identifier input_file_block_length
     input_file_block_start input_file_name ip_as_binary ip_as_string ip_cidr ip_cidr_contains ip_host ip_network
     ip_network_first ip_network_last ip_prefix_length ip_version is_account_group_member is_member is_valid_utf8
-    is_valid_variant jaro_winkler_similarity java_method list_secrets localtime localtimestamp luhn_check make_time
-    make_timestamp_ltz make_timestamp_ntz make_valid_utf8 map_zip_with measure monotonically_increasing_id parse_url
-    python_worker_logs quote rand randn random randstr read_files read_kafka read_kinesis read_pubsub read_pulsar
-    read_state_metadata read_statestore reflect regexp_instr remote_query rollup row schema_of_avro schema_of_csv
-    schema_of_json schema_of_json_agg schema_of_variant schema_of_variant_agg schema_of_xml sec secret sentences
-    session_user session_window shiftrightunsigned shuffle some soundex spark_partition_id sql_keywords st_addpoint
-    st_area st_asbinary st_asewkb st_asewkt st_asgeojson st_astext st_aswkb st_aswkt st_azimuth st_boundary st_buffer
+    is_valid_variant jaro_winkler_similarity java_method kll_merge_agg_bigint kll_merge_agg_double kll_merge_agg_float
+    kll_sketch_agg_bigint kll_sketch_agg_double kll_sketch_agg_float kll_sketch_get_n_bigint kll_sketch_get_n_double
+    kll_sketch_get_n_float kll_sketch_get_quantile_bigint kll_sketch_get_quantile_double kll_sketch_get_quantile_float
+    kll_sketch_get_rank_bigint kll_sketch_get_rank_double kll_sketch_get_rank_float kll_sketch_merge_bigint
+    kll_sketch_merge_double kll_sketch_merge_float kll_sketch_to_string_bigint kll_sketch_to_string_double
+    kll_sketch_to_string_float list_secrets localtime localtimestamp luhn_check make_time make_timestamp_ltz
+    make_timestamp_ntz make_valid_utf8 map_zip_with measure monotonically_increasing_id parse_url python_worker_logs
+    quote rand randn random randstr read_files read_kafka read_kinesis read_pubsub read_pulsar read_state_metadata
+    read_statestore reflect regexp_instr remote_query rollup row schema_of_avro schema_of_csv schema_of_json
+    schema_of_json_agg schema_of_variant schema_of_variant_agg schema_of_xml sec secret sentences session_user
+    session_window shiftrightunsigned shuffle some soundex spark_partition_id sql_keywords st_addpoint st_area
+    st_asbinary st_asewkb st_asewkt st_asgeojson st_astext st_aswkb st_aswkt st_azimuth st_boundary st_buffer
     st_centroid st_closestpoint st_collect st_concavehull st_contains st_convexhull st_covers st_difference
     st_dimension st_disjoint st_distance st_distancesphere st_distancespheroid st_dump st_dwithin st_endpoint
     st_envelope st_envelope_agg st_equals st_exteriorring st_flipcoordinates st_force2d st_geogfromewkt
@@ -49,19 +54,24 @@ _NOT_TRANSLATED = set(
     st_numinteriorrings st_numpoints st_perimeter st_point st_pointfromgeohash st_pointn st_pointonsurface
     st_removepoint st_reverse st_rotate st_scale st_setpoint st_setsrid st_simplify st_srid st_startpoint st_touches
     st_transform st_translate st_union st_union_agg st_within st_x st_xmax st_xmin st_y st_ymax st_ymin st_z st_zmax
-    st_zmin struct table table_changes time time_bucket time_diff time_from_micros time_from_millis time_from_seconds
-    time_to_micros time_to_millis time_to_seconds time_trunc timediff timestamp_nanos to_avro to_base32 to_binary
-    to_csv to_geography to_geometry to_number to_protobuf to_time to_timestamp_ltz to_variant_object to_xml
-    try_aes_decrypt try_cast try_ip_as_binary try_ip_as_string try_ip_cidr try_ip_host try_make_interval
-    try_make_timestamp try_make_timestamp_ltz try_make_timestamp_ntz try_parse_url try_reflect try_secret
-    try_to_binary try_to_geography try_to_geometry try_to_number try_to_time try_url_decode try_validate_utf8
-    try_variant_array_append try_variant_insert try_variant_set try_zstd_decompress tuple_difference_double
-    tuple_difference_integer tuple_difference_theta_double tuple_difference_theta_integer tuple_sketch_theta_double
-    tuple_sketch_theta_integer uniform unix_nanos user uuid validate_utf8 variant_array_append variant_delete
-    variant_insert variant_set variant_strip_nulls vector_avg vector_cosine_similarity vector_inner_product
-    vector_l2_distance vector_norm vector_normalize vector_search vector_sum version when window window_time xpath
-    xpath_boolean xpath_double xpath_float xpath_int xpath_long xpath_number xpath_short xpath_string xxhash64
-    zstd_compress zstd_decompress
+    st_zmin struct table table_changes theta_difference theta_intersection theta_intersection_agg theta_sketch_agg
+    theta_sketch_estimate theta_union theta_union_agg time time_bucket time_diff time_from_micros time_from_millis
+    time_from_seconds time_to_micros time_to_millis time_to_seconds time_trunc timediff timestamp_nanos to_avro
+    to_base32 to_binary to_csv to_geography to_geometry to_number to_protobuf to_time to_timestamp_ltz
+    to_variant_object to_xml try_aes_decrypt try_cast try_ip_as_binary try_ip_as_string try_ip_cidr try_ip_host
+    try_make_interval try_make_timestamp try_make_timestamp_ltz try_make_timestamp_ntz try_parse_url try_reflect
+    try_secret try_to_binary try_to_geography try_to_geometry try_to_number try_to_time try_url_decode
+    try_validate_utf8 try_variant_array_append try_variant_insert try_variant_set try_zstd_decompress
+    tuple_difference_double tuple_difference_integer tuple_difference_theta_double tuple_difference_theta_integer
+    tuple_intersection_agg_double tuple_intersection_agg_integer tuple_intersection_double tuple_intersection_integer
+    tuple_intersection_theta_double tuple_intersection_theta_integer tuple_sketch_agg_double tuple_sketch_agg_integer
+    tuple_sketch_estimate_double tuple_sketch_estimate_integer tuple_sketch_summary_double
+    tuple_sketch_summary_integer tuple_sketch_theta_double tuple_sketch_theta_integer tuple_union_agg_double
+    tuple_union_agg_integer tuple_union_double tuple_union_integer tuple_union_theta_double tuple_union_theta_integer
+    uniform unix_nanos user uuid validate_utf8 variant_array_append variant_delete variant_insert variant_set
+    variant_strip_nulls vector_avg vector_cosine_similarity vector_inner_product vector_l2_distance vector_norm
+    vector_normalize vector_search vector_sum version when window window_time xpath xpath_boolean xpath_double
+    xpath_float xpath_int xpath_long xpath_number xpath_short xpath_string xxhash64 zstd_compress zstd_decompress
     """.split()
 )
 _REWRITTEN = {"aggregate_over", "bin_floor", "in_range", "relative_date", "relative_timestamp"}

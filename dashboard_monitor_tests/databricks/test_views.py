@@ -193,3 +193,17 @@ def test_a_bare_function_is_the_one_in_its_datasets_schema(workspace, remote):
     dataset = data("SELECT amount, amount * rate() AS paid FROM c", catalog="main", schema="gold")
     found = remote.tiles(board(dataset, tile("SUM(paid)", "in_dataset"), tile("SUM(amount * rate())", "in_formula")))
     assert {name: row["value"] for name, row in found.items()} == {"in_dataset": 20, "in_formula": 20}
+
+
+def test_a_staged_copy_of_a_view_calls_the_function_that_the_view_does(workspace, warehouse):
+    workspace.table("gold.c", "SELECT 10 AS amount")
+    workspace.table("silver.c", "SELECT 100 AS amount")
+    for schema, rate in (("gold", 2), ("default", 3)):
+        workspace.sql(f"CREATE FUNCTION IF NOT EXISTS {schema}.rate() RETURNS BIGINT RETURN {rate}")
+    workspace.sql("USE gold")
+    try:
+        workspace.sql("CREATE VIEW IF NOT EXISTS gold.v AS SELECT amount * rate() AS paid FROM c")
+    finally:
+        workspace.sql("USE default")
+    warehouse.views.copy("gold.v", "silver.staged_v", {"gold.c": "silver.c"})
+    assert warehouse.query("SELECT paid FROM silver.staged_v") == [(200,)]

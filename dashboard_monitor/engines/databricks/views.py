@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from sqlglot import exp
 
-from dashboard_monitor.engines.calls import CALL
+from dashboard_monitor.engines.calls import CALL, is_own
 from dashboard_monitor.engines.databricks.functions import hidden_reads, reads_inside
 from dashboard_monitor.engines.databricks.quoting import dotted
 from dashboard_monitor.engines.databricks.statements import NoSuchTableError, Statements
@@ -83,7 +83,7 @@ def _definition(view: _Description, change: Callable[[str], str]) -> str:
         raise UnsupportedError("its definition is hidden from these credentials")
 
     def changed(query: str) -> str:
-        return change(qualify(resolve_identifiers(query), _namespace(view)))
+        return change(qualify(resolve_identifiers(query), _namespace(view), is_own=is_own))
 
     if view["type"] == "METRIC_VIEW":
         return f"WITH METRICS LANGUAGE YAML AS $$\n{_metric_view(text, changed)}$$"
