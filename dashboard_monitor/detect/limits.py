@@ -1,5 +1,6 @@
 """Every series of a dashboard against every rule, for one night."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -21,12 +22,14 @@ from dashboard_monitor.detect.baseline.young_data import YoungData
 from dashboard_monitor.detect.episodes import Episode, flag_type
 from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.rulebook import Rulebook, covers
+from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.results import Subject
 from dashboard_monitor.project.rules import Band, FlagType, Rule, Scope, SpecialDays, Watch
 
 _KNOW_NO_CALENDAR = (Watch.NULL_RATE, Watch.DUPLICATES)
 _COINS = 10
 """All heads is then one chance in a thousand."""
+_COUNTS_DISTINCT = re.compile(r"\bCOUNT\(DISTINCT\b|\bAPPROX_COUNT_DISTINCT\(", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,16 @@ class Judgement:
                 busy |= nights & (days.expect == "higher")
         declared = Declared(monthly, busy)
         return Expectation(
-            self.panel, special, self.faults, NIGHTS_TO_LEARN, sensitivity, working, declared, self._years, self._young
+            self.panel,
+            special,
+            self.faults,
+            NIGHTS_TO_LEARN,
+            sensitivity,
+            working,
+            declared,
+            self._years,
+            self._young,
+            self._is_distinct,
         )
 
     def subject(self, row: int) -> Subject | None:
@@ -131,6 +143,15 @@ class Judgement:
     def _calendar(self) -> list[SpecialDays]:
         holidays = ((day, self.rulebook.working.holiday(day)) for day in self.panel.days)
         return [*self.rulebook.calendar, *(SpecialDays(name=name, dates=(day,)) for day, name in holidays if name)]
+
+    @cached_property
+    def _is_distinct(self) -> Mask:
+        panel = self.panel
+        found = np.zeros(len(panel.series), dtype=bool)
+        for row in np.flatnonzero(panel.is_form(Form.COUNT, Form.SUM) & panel.is_of_a_widget & ~panel.is_slice):
+            if (tile := self.tonight.tiles.get(panel.series[row])) and (anatomy := tile.definition.anatomy):
+                found[row] = bool(_COUNTS_DISTINCT.search(anatomy.formula))
+        return found[panel.totals]
 
     @cached_property
     def _years(self) -> list[Year]:

@@ -47,7 +47,22 @@ class Expectation(Baseline):
         lows, highs, value = self.options - below, self.options + above, self.value[:, None]
         # A value that nothing explains is reported against the first option, the series' own baseline.
         chosen = np.argmax((lows <= value) & (value <= highs), axis=1)
-        return ranked(self.options, chosen), ranked(lows, chosen), ranked(highs, chosen)
+        limits = ranked(self.options, chosen), ranked(lows, chosen), ranked(highs, chosen)
+        if not (levels_off := self.levelling.applies).any():
+            return limits
+        expected, low, high = np.where(levels_off, (self.own, *self._levelling_limits(band)), limits)
+        return expected, low, high
+
+    def _levelling_limits(self, band: Band) -> tuple[Floats, Floats]:
+        """The lowest and highest values that pass, for a distinct count that levels off."""
+        counts, floor = self.levelling, self.floor(band)
+        stand_in = np.where(self.learning, band.while_learning * (1 - 1e-9) / 100, 0)
+        reach = np.fmax(budget.under(band, self._widths[1]) * counts.deviation, floor)
+        low = np.fmax(counts.least - np.fmax(reach, stand_in * counts.least), counts.reached - floor)
+        high = counts.most + np.fmax(reach, stand_in * counts.most)
+        # What was accepted as a one-off stays in the count for the rest of its period.
+        stays_off = np.where(self.faults.is_one_off, self.last_gap, 0)
+        return low + np.minimum(stays_off, 0), high + np.maximum(stays_off, 0)
 
     def width(self, band: Band) -> Floats:
         return budget.under(band, self._widths[0])
@@ -60,7 +75,11 @@ class Expectation(Baseline):
     def is_missed(self, band: Band) -> Mask:
         """Empty, where that is beyond chance."""
         matters = self.panel.blank[:, -1] | ~(np.abs(self.value - self.own) <= self.floor(band))
-        return np.asarray(self.presence.empty[:, -1] & ~self.may_be_empty & matters)
+        is_missed = self.presence.empty[:, -1] & ~self.may_be_empty & matters
+        if not (levels_off := self.levelling.applies).any():
+            return np.asarray(is_missed)
+        # A count that levels off often adds nothing. It is missed only if it has nothing, and its band asks for more.
+        return np.where(levels_off, ~(self.value > 0) & (self._levelling_limits(band)[0] > 0), is_missed)
 
     def lingers(self, band: Band) -> Mask:
         """More likely still wrong than back. Noise would otherwise carry a lasting fault into the band."""

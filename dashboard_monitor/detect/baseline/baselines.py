@@ -22,6 +22,7 @@ from dashboard_monitor.detect.baseline.days import Days
 from dashboard_monitor.detect.baseline.declared import Declared
 from dashboard_monitor.detect.baseline.faults import Faults
 from dashboard_monitor.detect.baseline.forecasts import Readings, forecast
+from dashboard_monitor.detect.baseline.levelling import Levelling
 from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 from dashboard_monitor.detect.baseline.presence import Presence
 from dashboard_monitor.detect.baseline.rhythms import Months
@@ -49,6 +50,8 @@ class Baseline:
     years: Sequence[Year] = ()
     """Last year and the one before, as far as they are known."""
     young: YoungData | None = None
+    is_distinct: Mask | bool = False
+    """It counts each thing once, however many rows it has."""
 
     def __post_init__(self) -> None:
         panel, faults, declared = self.panel, self.faults, self.declared or Declared.none(self.panel)
@@ -97,9 +100,11 @@ class Baseline:
         self.start, self.nights_missed = days.start(panel.values, due)
         self.size = sizes[:, -1]
         """Tonight's day, if it has rows."""
-        self.own = self.start + due[:, -1]
+        self.levelling = Levelling.of(panel, days, self.is_distinct, self.special, faults)
+        self.own = np.where(self.levelling.applies, self.levelling.likely, self.start + due[:, -1])
         """What the series' own history suggests."""
-        self.worth = np.abs(np.where(days.is_rolling_total, self.own / days.window, self.size))
+        worth = np.where(self.levelling.applies, self.own, self.size)
+        self.worth = np.abs(np.where(days.is_rolling_total, self.own / days.window, worth))
         """What a move is a percentage of: the value or, for a total of many days, one day's worth."""
         self.surprises = days.steps(faults.actual) - np.where(days.is_summed[:, None], due, 0)
         """How far each night's step, tonight's included, was from what was due."""
@@ -112,6 +117,7 @@ class Baseline:
         is_seldom_seen = (count(self.forecast.errors) < self.nights_to_learn // 2) & np.isnan(self.faults.reach)
         # "Last month" holds still for weeks, and that says nothing about the next month.
         has_turned = self.starts_afresh & ~self.days.accumulates
+        is_seldom_seen &= ~self.levelling.applies  # it may seldom have a step, but is not judged by those
         return np.asarray(is_young | is_seldom_seen | has_turned | self.faults.was_learning | np.isnan(self.own))
 
     @cached_property
