@@ -8,7 +8,7 @@ from functools import partial
 from dashboard_monitor.gate.checks import Check, TableUnderCheck
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.last_shown import last_shown
-from dashboard_monitor.gate.setting_back import Look, Run, SetBack, reads_the_clock
+from dashboard_monitor.gate.setting_back import Look, Run, SetBack, judges_other_rows_each_night
 from dashboard_monitor.gate.unseen_nights import MOST_NIGHTS, Findings, in_words, nights_to_judge
 from dashboard_monitor.lineage.paths import reachable
 from dashboard_monitor.model.gate import HoldEvent, Publication, Waiver
@@ -25,7 +25,7 @@ _MAY_BE_THE_CLOCK = "it fails other earlier nights too, so if these rows are rig
 def judge_earlier_nights(table: TableUnderCheck, check: Check, run: Run) -> Findings[Look]:
     """After a night that was published whole, it sends no statement."""
     gate, found = table.gate, Findings[Look]()
-    if not check.blocking or check.is_daily or check.awaits_input or not reads_the_clock(gate, check):
+    if not check.blocking or check.is_daily or check.awaits_input or not judges_other_rows_each_night(gate, check):
         return found
     shown = (last_shown(gate, name, _releases(gate, check)) for name in _published_through(table))
     last = min(shown, default=gate.night)
@@ -46,10 +46,11 @@ def judge_earlier_nights(table: TableUnderCheck, check: Check, run: Run) -> Find
     if empty := (survey.empty & surveyed) - passed:
         found.notes.append(f"the table has no rows for {in_words(empty)}")
     unjudged = {night for night, each in judgements.items() if each.outcome is Outcome.NOT_EVALUATED} - passed
-    if hidden := {night for night in unjudged if judgements[night].may_be_hidden}:
-        why = f"it cannot tell the rows of {in_words(hidden)} from later ones"
-        found.not_judged(hidden, why, was_held=not hidden.isdisjoint(refused))
-    if unjudged := unjudged - hidden - survey.empty:
+    blind = {night: why for night in sorted(unjudged) if (why := judgements[night].blindness)}
+    if blind:
+        why = f"{blind[min(blind)]} {in_words(blind)}"
+        found.not_judged(blind, why, was_held=not blind.keys().isdisjoint(refused))
+    if unjudged := unjudged - blind.keys() - survey.empty:
         found.not_judged(unjudged, f"it could not judge {in_words(unjudged)}", was_held=False)
     left_out = set(nights).difference(chosen, needless, passed)
     found.left_out(left_out, was_held=not left_out.isdisjoint(refused))

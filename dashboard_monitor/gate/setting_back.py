@@ -8,14 +8,19 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from dashboard_monitor.errors import QueryError
-from dashboard_monitor.gate.checks import Check, TableUnderCheck
+from dashboard_monitor.gate.checks import Check, OffenderCheck, TableUnderCheck
 from dashboard_monitor.gate.gate import Gate
-from dashboard_monitor.gate.later_rows import Cut, LaterRows
+from dashboard_monitor.gate.moved_rows import Cut, MovedRows
 from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
+from dashboard_monitor.night.calendar import dates
+from dashboard_monitor.sql.conditions import conditions_of
+from dashboard_monitor.sql.syntax import parse
 
 Run = Callable[[TableUnderCheck, Check], Result]
+
+_FORTNIGHT = 14 * DAY
 
 
 class Look(NamedTuple):
@@ -31,8 +36,8 @@ class Judgement(NamedTuple):
     fault: Look | None = None
     may_be_the_clock: bool = False
     """The fault is found on a sound night too."""
-    may_be_hidden: bool = False
-    """No fault was found, but later rows may have made up for one."""
+    blindness: str | None = None
+    """Why a fault would not have been found, in words that lead up to the night."""
 
 
 class Survey(NamedTuple):
@@ -49,10 +54,11 @@ class Survey(NamedTuple):
     """The nights for which it matches only rows that it also matches tonight."""
 
 
-def reads_the_clock(gate: Gate, check: Check) -> bool:
+def judges_other_rows_each_night(gate: Gate, check: Check) -> bool:
+    """It reads the clock, or takes the table's newest rows."""
     with suppress(Exception):  # running the check reports it
-        gate.prepare(check.sql, {})
-        return _moves(gate, check.nightly_sql)
+        conditions = conditions_of(parse(gate.prepare(check.nightly_sql, {})[0]))
+        return _moves(gate, check.nightly_sql) or any(each.moves for each in conditions)
     return False
 
 
@@ -69,23 +75,28 @@ class SetBack:
         self.survey = Survey()
         with suppress(QueryError):  # a `sql` check's condition may be on columns of its own
             if check.options.where and _moves(table.gate, f"SELECT {check.scope}"):
-                self.survey = self._survey([sound, *nights])
+                self.survey = self._survey(sorted(dates(sound - _FORTNIGHT, sound)), nights)
 
     def judge(self, night: date, refusal: Result | None) -> Judgement:
         """`refusal` is what the check said on the night itself, if it held the table."""
-        looks = {cut: self._look(night, cut) for cut in Cut}
-        failed = {cut: look for cut, look in looks.items() if look.result.shuts_gate}
-        if fault := next((look for cut, look in failed.items() if self._shows_the_past(cut)), None):
+        failed = self._failures(night, self._moved.cuts)
+        if refusal:
+            deeper = self._failures(night, self._moved.deeper_cuts)
+            failed += [each for each in deeper if self._shows_the_past(each[0]) and _finds_again(each[1], refusal)]
+        if fault := next((look for cut, look in failed if self._shows_the_past(cut)), None):
             return Judgement(Outcome.FAILED, fault)
         # The clock alone may be to blame. What was refused stands, unless it has changed and something explains that.
         if failed and refusal:
-            is_explained = self._shows_the_past(Cut.FEED) or self._later.have_replaced(night)
-            for look in failed.values():
-                if _finds_again(look.result, refusal) or not is_explained:
+            is_explained = self._shows_the_past(self._moved.likeliest_cut) or self._moved.has_dropped(night)
+            for _, look in failed:
+                if not is_explained or _finds_again(look, refusal):
                     return Judgement(Outcome.FAILED, look, may_be_the_clock=not self.survey.is_one_night)
-        if self._later.may_hide_a_fault:
-            return Judgement(Outcome.NOT_EVALUATED, may_be_hidden=True)
-        return Judgement(Outcome.NOT_EVALUATED if failed else looks[Cut.NONE].result.outcome)
+        blindness = self._moved.why_a_pass_proves_nothing(night)
+        outcome = Outcome.NOT_EVALUATED if failed or blindness else self._look(night, {}).result.outcome
+        return Judgement(outcome, blindness=blindness)
+
+    def _failures(self, night: date, cuts: Sequence[Cut]) -> list[tuple[Cut, Look]]:
+        return [(cut, look) for cut in cuts if (look := self._look(night, cut)).result.shuts_gate]
 
     def _shows_the_past(self, cut: Cut) -> bool:
         """Setting the clock back does not by itself make the check fail."""
@@ -97,32 +108,36 @@ class SetBack:
         return bool(self.survey.is_dated and self._check.whole_rows and not self._check.options.tolerance.size)
 
     @cached_property
-    def _later(self) -> LaterRows:
-        """Those that the survey has not already accounted for."""
+    def _moved(self) -> MovedRows:
+        """As far as the survey has not already accounted for them."""
         is_settled = self.survey.is_one_night or self._is_row_by_row
         rest = self._check.for_earlier_night(self._table.gate.night, lambda where: "TRUE" if is_settled else where)
-        return LaterRows(self._table, rest)
+        return MovedRows(self._table, rest)
 
     def _look(self, night: date, cut: Cut) -> Look:
         def own_rows(condition: str) -> str:
             later = self._meets(condition, night + DAY)
             return f"({condition}) AND NOT {later}" if self.survey.is_one_night else condition
 
-        left_out = self._later.left_out(night, cut)
+        left_out = self._moved.left_out(night, cut)
         if (key := (night, *left_out.items())) not in self._looks:
             table, check = self._at(night, left_out), self._check.for_earlier_night(self._table.gate.night, own_rows)
             self._looks[key] = Look(table, check, self._run(table, check))
         return self._looks[key]
 
-    def _survey(self, nights: Sequence[date]) -> Survey:
+    def _survey(self, published: Sequence[date], unseen: Sequence[date]) -> Survey:
+        nights = [*published, *unseen]
         night, meets = self._table.gate.night, partial(self._meets, self._check.scope)
         conditions = [meets(night), f"{meets(night)} AND {meets(night + DAY)}"]
         for each in nights:
             conditions += (f"{meets(each)} AND NOT {other}" for other in ("FALSE", meets(each + DAY), meets(night)))
         counts = ", ".join(f"COUNT_IF({each})" for each in conditions)
         ((tonight, lasting, *earlier),) = self._table.query(f"SELECT {counts} FROM {self._check.relation}")
-        is_one_night = bool(tonight and not lasting)
-        matched, own, unseen = (dict(zip(nights, earlier[place::3], strict=True)) for place in range(3))
+        matched, own, not_tonight = (dict(zip(nights, earlier[place::3], strict=True)) for place in range(3))
+        # With "the last working day", several nights share their rows, though tonight may not.
+        first = min((each for each in published if own[each]), default=date.max)
+        is_shared = any(matched[each] and not own[each] for each in published if each > first)
+        is_one_night = bool(tonight and not lasting and not is_shared)
         empty = frozenset(each for each in nights if not (own if is_one_night else matched)[each])
         oldest = min(set(nights) - empty, default=night)
         return Survey(
@@ -130,7 +145,7 @@ class SetBack:
             is_one_night=is_one_night,
             empty=empty,
             dropped=frozenset(each for each in empty if each < oldest),
-            seen_tonight=frozenset(each for each in nights if not unseen[each]) - empty,
+            seen_tonight=frozenset(each for each in nights if not not_tonight[each]) - empty,
         )
 
     def _meets(self, condition: str, night: date) -> str:
@@ -141,8 +156,10 @@ class SetBack:
         return replace(self._table, gate=replace(self._table.gate, night=night, later_rows=later_rows), scanned={})
 
 
-def _finds_again(found: Result, refusal: Result) -> bool:
-    return _finding(found) == _finding(refusal) or any(row in refusal.sample for row in found.sample)
+def _finds_again(look: Look, refusal: Result) -> bool:
+    if _finding(look.result) == _finding(refusal):
+        return True
+    return isinstance(look.check, OffenderCheck) and look.check.finds_any(look.table, refusal.sample)
 
 
 def _finding(result: Result) -> str:

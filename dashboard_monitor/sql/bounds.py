@@ -1,12 +1,14 @@
 """What keeps later rows out of a query: the clock, or a date that someone typed."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import date
 
 from sqlglot import exp
 
 from dashboard_monitor.sql.clock import reads_clock
+from dashboard_monitor.sql.names import stored_tables, table_name
 from dashboard_monitor.sql.syntax import function_name
 
 _COMPARISONS = (exp.Between, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.EQ)
@@ -80,6 +82,13 @@ def typed_ends(query: exp.Expr) -> list[date]:
                 with suppress(ValueError):
                     ends += map(date.fromisoformat, _DAY.findall(literal.name))
     return ends
+
+
+def is_read_up_to_clock(query: exp.Expr, tables: Collection[str]) -> bool:
+    """Whether every SELECT that reads one of them has a WHERE that keeps later rows out."""
+    readers = (each.parent_select for each in stored_tables(query) if table_name(each) in tables)
+    conditions = [reader and reader.args.get("where") for reader in readers]
+    return all(where and bounds_rows(where.this) for where in conditions)
 
 
 def only_filters(query: exp.Expr) -> bool:

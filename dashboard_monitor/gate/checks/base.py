@@ -143,8 +143,8 @@ class Check(ABC):
 
     @property
     def nightly_sql(self) -> str:
-        """If this query reads the clock, the check judges other rows each night. Our kinds choose rows by `where`."""
-        return f"SELECT {self.scope}" if self.is_built_in else self.sql
+        """The query by which it chooses each night's rows. Our kinds choose them by `where` alone."""
+        return f"SELECT * FROM {self.rows}" if self.is_built_in else self.sql
 
     def for_earlier_night(self, tonight: date, own_rows: Callable[[str], str]) -> Self:
         """The check to run at that night's clock. `own_rows` keeps a condition to the rows of that night."""

@@ -2,19 +2,21 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import ClassVar
 
 from dashboard_monitor.engines.interface import Kind
+from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.checks.base import Check
+from dashboard_monitor.gate.checks.literals import literal
 from dashboard_monitor.gate.checks.table_under_check import TableUnderCheck, outcome_of
-from dashboard_monitor.model.results import Result
-from dashboard_monitor.model.values import plain
+from dashboard_monitor.model.results import Result, Sample
+from dashboard_monitor.model.values import Plain, plain
 from dashboard_monitor.model.wording import counted, percent, spelled
+from dashboard_monitor.project.hiding import MASK
 from dashboard_monitor.sql.syntax import quote_name
 
 SAMPLE_ROWS = 5
-
-_HIDDEN = "(hidden)"
 
 
 class OffenderCheck(Check):
@@ -80,6 +82,16 @@ class OffenderCheck(Check):
             sample=sample,
         )
 
+    def finds_any(self, table: TableUnderCheck, sample: Sample) -> bool:
+        """Whether one of an earlier sample is still among its offenders. A float or a hidden value matches any."""
+        rows = ([(name, value) for name, value in row.items() if not isinstance(value, float)] for row in sample)
+        tests = [" AND ".join(["TRUE", *(_is(name, value) for name, value in row if value != MASK)]) for row in rows]
+        sql, session = table.gate.prepare(self.sql, table.copies)
+        with suppress(QueryError):
+            among = f"SELECT 1 FROM (\n{sql}\n) AS found WHERE {' OR '.join(tests)} LIMIT 1"
+            return bool(tests and table.gate.warehouse.query(among, session))
+        return True
+
     def _count(self, table: TableUnderCheck) -> tuple[int, int]:
         """The offenders, and the rows that were judged."""
         sql, session = table.gate.prepare(self.sql, table.copies)
@@ -104,9 +116,13 @@ class OffenderCheck(Check):
             f"SELECT {shown} FROM (\n{sql}\n) {order and f'ORDER BY {order}'} LIMIT {SAMPLE_ROWS}", session
         )
         return [
-            {c.name: _HIDDEN if table.hides(c.name) else plain(value) for c, value in zip(columns, row, strict=True)}
+            {c.name: MASK if table.hides(c.name) else plain(value) for c, value in zip(columns, row, strict=True)}
             for row in rows
         ]
+
+
+def _is(column: str, value: Plain) -> str:
+    return f"{quote_name(column)} {'IS NULL' if value is None else f'= {literal(value)}'}"
 
 
 class RowCheck(OffenderCheck):

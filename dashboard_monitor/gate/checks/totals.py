@@ -114,6 +114,11 @@ SELECT {groups}__total AS {_unused("total", keys)}, __expected AS {_unused("expe
             settings=settings.model_copy(update={"against_where": their_where}),
         )
 
+    @property
+    def nightly_sql(self) -> str:
+        theirs = f"{quote_dotted(self.settings.against)} WHERE ({self.settings.against_where or self.scope}) AND TRUE"
+        return f"SELECT 1 FROM {self.rows} UNION ALL SELECT 1 FROM {theirs}"
+
     def for_earlier_night(self, tonight: date, own_rows: Callable[[str], str]) -> Self:
         theirs = self.settings.against_where
         settings = self.settings.model_copy(update={"against_where": theirs and own_rows(theirs)})
