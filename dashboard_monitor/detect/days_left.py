@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
+from dashboard_monitor.detect.mends import Mends
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.past.charts import NOT_MENDED
-from dashboard_monitor.detect.second_looks import Look, SecondLooks, has_plain_window, is_one_day
+from dashboard_monitor.detect.second_looks import Look, has_plain_window, is_one_day
 from dashboard_monitor.detect.witness import MOVES, what_it_was
 from dashboard_monitor.model.incidents import Ending, EndingKind, Incident, Symptom
 from dashboard_monitor.model.observations import Observation
@@ -26,24 +27,24 @@ class DayLeft:
     flag: Result | None
     """None if it only informed, which is worth no statement."""
 
-    def account(self, looks: SecondLooks) -> str:
-        """In the words of a daily chart. It costs one statement, and a mend one more for each slice column."""
+    def account(self, mends: Mends) -> str:
+        """In the words of a daily chart. It costs one statement, unless the day has changed."""
         is_a_day = is_one_day(self.tonight)
         days = self.then.period.in_words if self.then and has_plain_window(self.then) else f"the night of {self.night}"
-        state = self._state(looks)
+        state = self._state(mends)
         sentence = f"That is its newest {'day' if is_a_day else 'window'}; {days} {state or 'was not checked again'}."
         last = self.symptom.last_failed
         if self.night < last < self.tonight.date:
             return f"{sentence} That says nothing of the later flagged nights, up to {last}."
         return sentence
 
-    def _state(self, looks: SecondLooks) -> str | None:
+    def _state(self, mends: Mends) -> str | None:
         then, flag = self.then, self.flag
         if not (then and flag):
             return None
         # The old definition can say whether rows were mended, but not whether an edit was undone.
         is_edited = then.definition.fingerprint != self.tonight.definition.fingerprint
-        if (is_edited and not flag.extent) or (verdict := looks.verdict(flag, then, self.tonight)) is None:
+        if (is_edited and not flag.extent) or (verdict := mends.verdict(flag, then, self.tonight)) is None:
             return None
         outcome, state, value = verdict
         if outcome is Outcome.FAILED and Look(value).repeats(flag, then):
@@ -70,7 +71,7 @@ def days_left(examination: Examination, symptoms: Sequence[Symptom]) -> dict[Sym
     return found
 
 
-def with_its_day(incident: Incident, left: Mapping[Symptom, DayLeft], looks: SecondLooks) -> Incident:
+def with_its_day(incident: Incident, left: Mapping[Symptom, DayLeft], mends: Mends) -> Incident:
     """Only the symptom that an incident's ending speaks of is looked at."""
     if not (ending := incident.ending):
         return incident
@@ -78,7 +79,7 @@ def with_its_day(incident: Incident, left: Mapping[Symptom, DayLeft], looks: Sec
         own = symptom.ending
         if symptom in left and own and own.kind is EndingKind.RECOVERED and ending.sentence.endswith(own.sentence):
             was = what_it_was(symptom)
-            sentence = f"{ending.sentence.removesuffix(was)} {left[symptom].account(looks)}{was}"
+            sentence = f"{ending.sentence.removesuffix(was)} {left[symptom].account(mends)}{was}"
             return replace(incident, ending=Ending(ending.kind, sentence))
     return incident
 

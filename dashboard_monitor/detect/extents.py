@@ -9,7 +9,7 @@ from dashboard_monitor.detect.episodes import flag_type
 from dashboard_monitor.detect.growth import usual_growth
 from dashboard_monitor.detect.night import Examination
 from dashboard_monitor.detect.second_looks import can_be_set_back
-from dashboard_monitor.detect.usual_slices import usual_slices
+from dashboard_monitor.detect.usual_slices import usual_limits
 from dashboard_monitor.model.extents import Extent
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import Aspect, underlying
@@ -21,13 +21,13 @@ from dashboard_monitor.project.rules import Severity, Watch
 def with_extents(examination: Examination, results: Sequence[Result]) -> list[Result]:
     noted = [replace(each, extent=_extent(examination, each)) if _is_about_rows(each) else each for each in results]
     flagged = {each.series for each in noted if _will_be_looked_at(each)}
-    usual = usual_slices(examination, {each.total for each in flagged}) if flagged else {}
+    usual = usual_limits(examination, {each.total for each in flagged}) if flagged else {}
 
     def with_slices(result: Result) -> Result:
         if not (result.extent and _will_be_looked_at(result)):
             return result
         # Flagged slices are mended or accepted one by one, but their total waits for them all.
-        apart = flagged if result.series.is_slice else ()
+        apart = {result.series.total, *(flagged if result.series.is_slice else ())}
         slices = tuple(each for series, each in usual.get(result.series.total, {}).items() if series not in apart)
         past = examination.past.get(underlying(result.series))
         growth = usual_growth(past, {result.series.dimensions, *(each.dimensions for each in slices)}) if past else ()

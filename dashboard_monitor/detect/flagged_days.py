@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
+from dashboard_monitor.detect.mends import Mends, Verdict
 from dashboard_monitor.detect.rulebook import covers, suppresses
-from dashboard_monitor.detect.second_looks import SecondLooks, Verdict
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.extents import Extent
 from dashboard_monitor.model.observations import Observation
@@ -108,7 +108,7 @@ def look_again(
     days: Iterable[FlaggedDay],
     night: date,
     widgets_on: Callable[[date], Mapping[Series, Observation]],
-    looks: SecondLooks,
+    mends: Mends,
 ) -> Iterator[Result]:
     """The day that has waited longest goes first. Its looks stop at the first series that is not seen to be mended."""
     for day in sorted(days, key=lambda each: each.last_look.date if each.last_look else each.night):
@@ -123,7 +123,7 @@ def look_again(
             verdict = None
             if flagged and flagged.definition.fingerprint == extent.fingerprint:
                 then = replace(flagged, date=flag.date, period=extent.period, grain=None)
-                if (verdict := looks.verdict(flag, then, widget)) is None and looks.is_spent:
+                if (verdict := mends.verdict(flag, then, widget)) is None and mends.looks.is_spent:
                     break
             outcome, state, value = verdict or Verdict()
             yield Result(

@@ -19,8 +19,8 @@ from dashboard_monitor.model.series import Dimensions, Series
 from dashboard_monitor.project.rules import Severity
 
 
-def usual_slices(examination: Examination, totals: Collection[Series]) -> dict[Series, dict[Series, UsualSlice]]:
-    """By their total. It leaves out those that no rule would have alerted on."""
+def usual_limits(examination: Examination, totals: Collection[Series]) -> dict[Series, dict[Series, UsualSlice]]:
+    """Of each total and its slices, by the total. It leaves out those that no rule would have alerted on."""
     night, found = examination.night, defaultdict[Series, dict[Series, UsualSlice]](dict)
     periods = set(filter(Aspect.WHOLE_PERIOD.has, totals))
     for view in filter(None, [examination, _with_undrawn_slices(examination, totals)]):
@@ -58,8 +58,8 @@ def _with_undrawn_slices(examination: Examination, totals: Collection[Series]) -
 
 
 def _of_the_night(examination: Examination, totals: Collection[Series]) -> Iterator[tuple[Subject, UsualSlice]]:
-    """The slices of tiles, and of a chart's newest period."""
-    rows = [row for row, each in enumerate(examination.history.panel.series) if each.is_slice and each.total in totals]
+    """Tiles and the newest periods of charts, with their slices."""
+    rows = [row for row, each in enumerate(examination.history.panel.series) if each.total in totals]
     if not rows:
         return
     judgement = examination.judgement

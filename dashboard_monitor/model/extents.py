@@ -25,7 +25,9 @@ class UsualSlice(NamedTuple):
         low = max((low for low, _ in limits if low is not None), default=None)
         return cls(dimensions, low, min((high for _, high in limits if high is not None), default=None), may_be_empty)
 
-    def lets_pass(self, value: float) -> bool:
+    def lets_pass(self, value: float | None) -> bool:
+        if value is None:
+            return self.may_be_empty
         return (self.low is None or self.low <= value) and (self.high is None or value <= self.high)
 
 
@@ -51,12 +53,12 @@ class Extent:
     growth: tuple[Growth, ...] = ()
     """Of the value and of those slices, where a daily chart shows it."""
 
-    def as_when_new(self, dimensions: Dimensions, value: float | None, night: date) -> float | None:
-        """What a value that is seen on a later night would have been without its late rows."""
+    def grown(self, night: date, dimensions: Dimensions) -> float:
+        """What late rows have usually made of a value by that night, as a multiple of its first."""
         by_age = next((each.by_age for each in self.growth if each.dimensions == dimensions), None)
-        if value is None or not (by_age and self.period.last_day):
-            return value
-        return value / by_age[min((night - self.period.last_day).days, len(by_age) - 1)]
+        if not (by_age and self.period.last_day):
+            return 1
+        return by_age[min((night - self.period.last_day).days, len(by_age) - 1)]
 
     @property
     def is_of_all_time(self) -> bool:

@@ -17,8 +17,10 @@ from dashboard_monitor.detect.extents import with_extents
 from dashboard_monitor.detect.failures import Coverage, dashboards_in, failure_flags
 from dashboard_monitor.detect.flagged_days import look_again
 from dashboard_monitor.detect.lapses import Lapses
+from dashboard_monitor.detect.mends import Mends
 from dashboard_monitor.detect.missed_days import with_missed_days
 from dashboard_monitor.detect.night import Examination, Night
+from dashboard_monitor.detect.recall import Recall
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.detect.second_looks import SecondLooks
 from dashboard_monitor.detect.widgets_showing import WidgetsShowing
@@ -59,6 +61,8 @@ from dashboard_monitor.queries.anatomy import source_of
 _log = logging.getLogger(__name__)
 _MOST_LOOKS = 100
 """In a night, at days that were flagged before it."""
+_MOST_LOOKS_AT_OTHERS = 400
+"""In a night, at the other widgets of days that look mended. It is enough for about a hundred widgets."""
 
 
 def run_detection(
@@ -93,7 +97,6 @@ class _Detection:
         self._results: dict[date, list[Result]] = {day: [] for day in days}
         self._learning: list[Learning] = []
         self._days_left: dict[Symptom, DayLeft] = {}
-        self._looks = SecondLooks(partial(_ask, project), _MOST_LOOKS)
 
     def run(self) -> list[Result]:
         """Returns the flags."""
@@ -102,6 +105,7 @@ class _Detection:
         dossiers = reader.read_each(dashboards_in(self._coverage.values()).values())
         incidents, nights = self._inherited(), self._nights(reader)
         self._examine(dossiers, nights, [each for each in incidents if each.is_open])
+        mends = self._mends(nights[-1])
         flags: list[Result] = []
         passes: list[Result] = []
         rows: list[Incident] = []
@@ -115,18 +119,33 @@ class _Detection:
             step = Lifecycle(witness, day, self._now, self._observed).advance(incidents, failures)
             flags += [*step.failures, *(each for each in results if each.suppressed)]
             passes += (each for each in results if each.since and not each.tripped)
-            rows += (with_its_day(each, self._days_left, self._looks) for each in step.incidents)
+            rows += (with_its_day(each, self._days_left, mends) for each in step.incidents)
             incidents = [each for each in step.incidents if each.is_open]
         flags = [replace(flag, found_at=self._now) for flag in flags]
         if self._learning or self._ledger.select(Learning, self._days[0], self._days[-1]):
             self._ledger.replace(Learning, self._days, self._learning)
-        looks = self._second_looks(nights[-1], [*flags, *passes], incidents) if self._observed else ()
+        looks = self._second_looks(mends, [*flags, *passes], incidents) if self._observed else ()
         untold = [replace(each, found_at=self._now) for each in (*passes, *looks)]
         self._ledger.append([*flags, *untold, *rows, *map(self._run_of, self._days)])
         return flags
 
-    def _second_looks(self, night: Night, found: Sequence[Result], still_open: Sequence[Incident]) -> Iterator[Result]:
+    def _mends(self, night: Night) -> Mends:
+        dashboards = dashboards_in(self._coverage.values())
+
+        @cache
+        def dossier(entities: frozenset[str], first: date, last: date, unrecorded: tuple[Observation, ...]) -> Dossier:
+            return HistoryReader(self._ledger, first, last, unrecorded).read(entities)
+
+        def read(widget: Observation, first: date, last: date, unrecorded: tuple[Observation, ...]) -> Examination:
+            entities = frozenset({widget.series.entity, *dashboards.get(widget.dashboard, ())})
+            return dossier(entities, first, last, unrecorded).on(replace(night, date=last))
+
+        looks = (SecondLooks(night.ask, most) for most in (_MOST_LOOKS, _MOST_LOOKS_AT_OTHERS))
+        return Mends(Recall(night, read), *looks)
+
+    def _second_looks(self, mends: Mends, found: Sequence[Result], still_open: Sequence[Incident]) -> Iterator[Result]:
         """Only at the days that keep some dashboard from being right."""
+        night = mends.recall.night
         widgets = WidgetsShowing(night.date, night.tiles, night.lineage, still_open)
         days = read_flagged_days(self._ledger, night.date - timedelta(days=1), found, oldest=widgets.oldest_day)
         shown = [each for each in days if any(widgets.covering(each))]
@@ -136,7 +155,7 @@ class _Detection:
             seen = night.tiles if day == night.date else widgets_between(self._ledger, day, day)
             return {each.series: each for each in seen}
 
-        return look_again(shown, night.date, widgets_on, self._looks)
+        return look_again(shown, night.date, widgets_on, mends)
 
     def _inherited(self) -> list[Incident]:
         """Observed nights and backfills keep their incidents apart, as nobody is told of a backfill's."""

@@ -57,13 +57,6 @@ def said(monitor):
     return [(row["kind"], row["message"]) for row in monitor.folder("status", "--json").json if "days" in row]
 
 
-@pytest.fixture
-def asked(monkeypatch):
-    nights, ask = [], detection._ask
-    monkeypatch.setattr(detection, "_ask", lambda *given: nights.append(given[-1]) or ask(*given))
-    return nights
-
-
 def test_it_counts_until_no_widget_covers_it_at_one_statement_a_night(monitor, asked):
     incident = start(monitor)
     assert states(monitor) == FLAGGED and not said(monitor)

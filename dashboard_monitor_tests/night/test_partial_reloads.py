@@ -27,13 +27,6 @@ TENTH, ELEVENTH, NEVADA = "day = '2026-03-10'", "day = '2026-03-11'", "state = '
 CHARTS = pytest.mark.parametrize("color", [None, "state", "status"])
 
 
-@pytest.fixture
-def shop(monitor):
-    """Nevada is so small that a total is within its band without it. `feed` has the right rows."""
-    monitor.spoil(f"DELETE FROM gold.daily WHERE {NEVADA} AND n >= 100; CREATE TABLE feed AS FROM gold.daily")
-    return monitor
-
-
 def watch(shop, chart, sql=LAST_DAYS.format(30)):  # noqa: B008
     shop.show(chart, sql=sql)
     assert not alerts(shop.again())

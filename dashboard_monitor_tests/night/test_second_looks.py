@@ -35,13 +35,6 @@ def flagged(both):
     return both
 
 
-@pytest.fixture
-def asked(monkeypatch):
-    nights, ask = [], detection._ask
-    monkeypatch.setattr(detection, "_ask", lambda *given: nights.append(given[-1]) or ask(*given))
-    return nights
-
-
 def mend(monitor):
     monitor.spoil("INSERT INTO gold.daily SELECT * FROM lost")
 

@@ -1,0 +1,179 @@
+"""Whether a flagged day has been mended: it must now pass as it would have had to on an ordinary night."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from typing import NamedTuple
+
+from dashboard_monitor.detect.recall import Neighbour, Recall, Yardstick
+from dashboard_monitor.detect.second_looks import Look, SecondLooks, is_one_day
+from dashboard_monitor.model.extents import Extent
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import is_unchanged
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Outcome
+from dashboard_monitor.model.series import Dimensions, slice_name
+
+_Growth = Callable[[Dimensions], float]
+"""What late rows have made of a total or a slice by now, as a multiple of its first value."""
+
+
+class Verdict(NamedTuple):
+    """Whether a flagged value has been mended."""
+
+    outcome: Outcome = Outcome.NOT_EVALUATED
+    state: str | None = None
+    """What it shows, if that can be said."""
+    value: float | None = None
+
+
+class _Fault(NamedTuple):
+    dimensions: Dimensions
+    value: float | None
+
+
+class _UndecidedError(Exception):
+    """Its message says why."""
+
+
+@dataclass
+class Mends:
+    recall: Recall
+    looks: SecondLooks
+    looks_at_others: SecondLooks
+    """They have their own limit, as a day is not mended until one night has seen them all."""
+
+    def verdict(self, flag: Result, then: Observation, tonight: Observation | None) -> Verdict | None:
+        """None if it could not look. `tonight` is None for a widget that has gone."""
+        extent, dimensions = flag.extent or Extent(then.period, (), None, None), flag.series.dimensions
+        if (look := self.looks.at(then, (*extent.place_on_axis, *dimensions))) is None:
+            return None
+        own = Yardstick(then, extent, dimensions, lambda value: Look(value).mends(flag), flag.expected)
+        shows, as_when_new = (
+            _shows(then, look.value),
+            _over(look.value, extent.grown(self.recall.night.date, dimensions)),
+        )
+        if look.repeats(flag, then) and not own.is_sound(as_when_new):
+            return Verdict(Outcome.FAILED, f"still {shows}", look.value)
+        has_slid = not tonight or (tonight.period.first_day or date.min) > (then.period.first_day or date.min)
+        if has_slid and not is_one_day(then) and (look.value or 0) < (flag.value or 0):
+            # The table may only have dropped the window's oldest days.
+            return Verdict(Outcome.NOT_EVALUATED, f"now {shows}", look.value)
+        if not (look.value or own.is_sound(look.value)):
+            return Verdict()  # rows that have all gone are no evidence, as the table may not keep its past
+        try:
+            objection = self._objection(flag, own)
+        except _UndecidedError as why:
+            return Verdict(state=f"now {shows}, but {why}")
+        return Verdict(
+            Outcome.PASSED if objection is None else Outcome.FAILED, f"now {shows}{objection or ''}", look.value
+        )
+
+    def _objection(self, flag: Result, own: Yardstick) -> str | None:
+        """None for a mend, and empty if the flagged value itself is not back."""
+        if fault := _Check(own, self.looks, self.recall).fault():
+            return "" if fault.dimensions == own.dimensions else f", but {_in_words(own.then, fault)}"
+        for other in self.recall.other_widgets(flag):
+            name = other.then.name + (f" on {other.then.dashboard}" if other.then.dashboard != flag.dashboard else "")
+            try:
+                fault = _Check(other, self.looks_at_others, self.recall).fault()
+            except _UndecidedError:
+                raise _UndecidedError(f"{name} could not be checked") from None
+            if fault:
+                return f", but {name} {'for ' if fault.dimensions else ''}{_in_words(other.then, fault)}"
+        return None
+
+
+@dataclass
+class _Check:
+    """Of one widget. Its limits are those of a new day, so what late rows have added since is taken out."""
+
+    yardstick: Yardstick
+    looks: SecondLooks
+    recall: Recall
+
+    def fault(self) -> _Fault | None:
+        """It is decided only if it comes out the same at every growth that the day may have had."""
+        if not (growths := self._possible_growths()):
+            if fault := self._fault_at(_no_growth):
+                return fault
+            raise _UndecidedError("no earlier day shows what late rows add")
+        faults = list(map(self._fault_at, growths))
+        if any(faults) and not all(faults):
+            raise _UndecidedError("it is not yet known what late rows have added")
+        return faults[0]
+
+    def _fault_at(self, growth: _Growth) -> _Fault | None:
+        """A reload can bring a value back within its limits, and yet leave a whole slice out."""
+        then, extent, dimensions, is_sound, expected = self.yardstick
+        value = self._now(then, dimensions)
+        if not is_sound(young := _over(value, growth(dimensions))):
+            return _Fault(dimensions, value)
+        # As on any night, a slice may have moved with its total.
+        moved = young / expected if young and expected and not dimensions else 1
+        for usual in extent.slices:
+            value = self._now(then, usual.dimensions)
+            young = _over(value, growth(usual.dimensions))
+            if not (usual.lets_pass(young) or usual.lets_pass(_over(young, moved))):
+                return _Fault(usual.dimensions, value)
+        return None
+
+    def _possible_growths(self) -> list[_Growth]:
+        """A chart over time records its own. A tile's is between an older and a younger day's, if it can be known."""
+        then, extent = self.yardstick.then, self.yardstick.extent
+        if extent.place_on_axis:
+            return [partial(extent.grown, self.recall.night.date)]
+        older = next(filter(self._total_growth, self.recall.earlier(then)), None)
+        if older is None or (grown := self._total_growth(older)) is None:
+            return []
+        if is_unchanged(grown, 1):
+            return [_no_growth]
+        younger = self.recall.later(then)
+        # Days that have shrunk may have lost rows in the same reload as this one.
+        has_lost_rows = then.definition.form.adds_up and grown < 1
+        is_measured = younger and not has_lost_rows and self._total_growth(younger)
+        return [partial(self._growth, older), partial(self._growth, younger) if younger and is_measured else _no_growth]
+
+    def _total_growth(self, neighbour: Neighbour) -> float | None:
+        look = self.looks.at(neighbour.then, ())
+        return _ratio(look.value, neighbour.then.value) if look else None
+
+    def _growth(self, neighbour: Neighbour, dimensions: Dimensions) -> float:
+        """A slice that had no rows on that day is taken to grow as its total does."""
+        recorded = neighbour.recorded.get(dimensions)
+        own = _ratio(self._now(neighbour.then, dimensions), recorded) if recorded else None
+        return own or self._total_growth(neighbour) or 1
+
+    def _now(self, then: Observation, dimensions: Dimensions) -> float | None:
+        """The slices of one column share a statement."""
+        place = self.yardstick.extent.place_on_axis
+        is_alone = dimensions in ((), self.yardstick.dimensions)
+        look = self.looks.at(then, (*place, *dimensions)) if is_alone else self.looks.at_slice(then, place, dimensions)
+        if look is None:
+            raise _UndecidedError("its slices could not be checked")
+        return look.value
+
+
+def _no_growth(_: Dimensions) -> float:
+    return 1
+
+
+def _ratio(now: float | None, then: float | None) -> float | None:
+    if is_unchanged(now, then):
+        return 1
+    return now / then if now and then and now / then > 0 else None
+
+
+def _over(value: float | None, divisor: float) -> float | None:
+    return None if value is None else value / divisor
+
+
+def _in_words(then: Observation, fault: _Fault) -> str:
+    series = then.series._replace(dimensions=fault.dimensions)
+    shows = _shows(then, fault.value)
+    return f"{series.column} {slice_name(series.member)} {shows}" if fault.dimensions else shows
+
+
+def _shows(then: Observation, value: float | None) -> str:
+    return "has no rows" if value is None else f"shows {then.show_exactly(value)}"

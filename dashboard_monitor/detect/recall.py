@@ -1,0 +1,158 @@
+"""What earlier nights recorded about a flagged day. It is read only once the day is seen to have changed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import NamedTuple
+
+from dashboard_monitor.detect.baseline.arrays import known
+from dashboard_monitor.detect.growth import usual_growth
+from dashboard_monitor.detect.history import History
+from dashboard_monitor.detect.night import Examination, Night
+from dashboard_monitor.detect.second_looks import can_be_set_back, is_one_day
+from dashboard_monitor.detect.usual_slices import usual_limits
+from dashboard_monitor.model.extents import Extent, UsualSlice
+from dashboard_monitor.model.observations import Observation, Standing
+from dashboard_monitor.model.past import underlying
+from dashboard_monitor.model.periods import Grain, Period
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.series import Dimensions, Series
+
+Read = Callable[[Observation, date, date, tuple[Observation, ...]], Examination]
+"""A widget's dashboard, for judging the nights from the first date to the last. The last has only the values given."""
+
+
+class Yardstick(NamedTuple):
+    """What one widget must show of a day, for that day to count as mended."""
+
+    then: Observation
+    extent: Extent
+    dimensions: Dimensions
+    """Of the value that `is_sound` judges. The extent has the limits of the widget's slices."""
+    is_sound: Callable[[float | None], bool]
+    expected: float | None
+
+
+class Neighbour(NamedTuple):
+    """A tile on a night when it was not flagged."""
+
+    then: Observation
+    recorded: dict[Dimensions, float | None]
+    """Its total and its slices."""
+
+
+@dataclass
+class Recall:
+    night: Night
+    read: Read
+    _others: dict[tuple[object, ...], list[Yardstick]] = field(default_factory=dict)
+
+    def other_widgets(self, flag: Result) -> list[Yardstick]:
+        """Those that would have judged the same days of the same rows, on any dashboard. Their flags are left out."""
+        if not (flag.extent and flag.extent.period.last_day):
+            return []
+        period, lineage = flag.extent.period, self.night.lineage
+        if (key := (period, flag.extent.tables, flag.viewer)) not in self._others:
+            tables = lineage.read_by(flag.extent.tables)
+            widgets = [
+                each
+                for each in self.night.tiles
+                if each.series.context.viewer in (None, flag.viewer) and tables & lineage.behind(each.definition.tables)
+            ]
+            self._others[key] = [
+                yardstick
+                for dashboard in sorted({each.dashboard for each in widgets})
+                for examination, seen in self._showing(period, [e for e in widgets if e.dashboard == dashboard])
+                for yardstick in _yardsticks(examination, seen)
+            ]
+        return [each for each in self._others[key] if each.then.series != flag.series.total]
+
+    def earlier(self, then: Observation) -> list[Neighbour]:
+        """The likeliest to have grown alike, and then the nearest, as a table may not keep a week."""
+        history = self._history(then)
+
+        def unlikeness(seen: Observation) -> tuple[bool, ...]:
+            is_edited = seen.definition.fingerprint != then.definition.fingerprint
+            is_backfilled = seen.standing is not Standing.OBSERVED
+            return not seen.value, is_edited, is_backfilled, seen.date.weekday() != then.date.weekday()
+
+        sound = [each for each in reversed(_sound_nights(history, then.series)) if each.date < then.date]
+        chosen = dict.fromkeys([min(sound, key=unlikeness), sound[0]] if sound else [])
+        return [_neighbour(history, each) for each in chosen]
+
+    def later(self, then: Observation) -> Neighbour | None:
+        """The nearest that has none of its days, as a mend would pass for growth."""
+        history, last_day = self._history(then), then.period.last_day or date.max
+        sound = (each for each in _sound_nights(history, then.series) if each.standing is Standing.OBSERVED)
+        later = (each for each in sound if each.value and (each.period.first_day or date.min) > last_day)
+        return next((_neighbour(history, each) for each in later), None)
+
+    def _history(self, then: Observation) -> History:
+        return self.read(then, then.date, self.night.date, ()).history
+
+    def _showing(
+        self, period: Period, widgets: Sequence[Observation]
+    ) -> Iterator[tuple[Examination, list[Observation]]]:
+        """Of one dashboard: the night on which each widget showed just those days, or would have, had it been seen."""
+        assert period.last_day
+        latest = self.read(widgets[0], period.last_day, self.night.date, ())
+        unseen = {each.series: each for each in widgets}
+        for night in (each for each in latest.history.nights.values() if each.date >= period.last_day):
+            own = [night.tiles[series] for series in night.tiles if underlying(series) in unseen]
+            if seen := [each for each in own if each.is_judged and each.period == period]:
+                yield Examination(replace(self.night, date=night.date), latest.history, past=latest.past), seen
+            for each in seen:
+                unseen.pop(underlying(each.series), None)
+        blanks = list(filter(None, (_blank(each, period) for each in unseen.values())))
+        for day in sorted({each.date for each in blanks if each.date < self.night.date}):
+            own = [each for each in blanks if each.date == day]
+            yield self.read(widgets[0], day, day, tuple(own)), own
+
+
+def _blank(tile: Observation, day: Period) -> Observation | None:
+    """In place of a daily tile's value on a night that was skipped or held, so that its limits can be worked out."""
+    if tile.grain or not (is_one_day(tile) and tile.period.last_day and day.last_day and day.first_day == day.last_day):
+        return None
+    night = day.last_day + (tile.date - tile.period.last_day)
+    return replace(tile, date=night, period=day, standing=Standing.RECONSTRUCTED, value=None, weight=None)
+
+
+def _yardsticks(examination: Examination, widgets: Sequence[Observation]) -> Iterator[Yardstick]:
+    history = examination.history
+    limits = usual_limits(examination, {each.series for each in widgets})
+    for seen in widgets:
+        flagged = {each.series for each in history.results_before(history.last) if _flags(each, seen)}
+        own = {series.dimensions: each for series, each in limits.get(seen.series, {}).items() if series not in flagged}
+        total = own.pop((), None)
+        # A value that was outside its limits has been flagged or excused, and is no reason to doubt this mend.
+        was_off = total and seen.value is not None and not total.lets_pass(seen.value)
+        then = replace(seen, grain=None, period_shown=None) if seen.grain else seen
+        if seen.series in flagged or was_off or not ((total or own) and can_be_set_back(then)):
+            continue
+        past = examination.past.get(underlying(seen.series))
+        if past and past.grain is not Grain.DAY and (past.totals[-1].period.last_day or date.max) > history.last:
+            continue  # its period would now take in later days
+        growth = usual_growth(past, {(), *own}) if past else ()
+        extent = Extent(seen.period, seen.definition.tables, None, None, seen.place_on_axis, (*own.values(),), growth)
+        expected = known(examination.judgement.expectation.own[history.panel.rows[seen.series]])
+        yield Yardstick(then, extent, (), (total or UsualSlice((), None, None, True)).lets_pass, expected)
+
+
+def _flags(result: Result, seen: Observation) -> bool:
+    """A chart's missed day is flagged on a later night than its own."""
+    is_of_its_days = result.extent.period == seen.period if result.extent else result.date == seen.date
+    return result.tripped and result.series.total == seen.series and is_of_its_days
+
+
+def _sound_nights(history: History, tile: Series) -> list[Observation]:
+    """Oldest first."""
+    results = history.results_before(history.last)
+    flagged = {each.date for each in results if each.tripped and each.series.total == tile}
+    seen = (night.tiles.get(tile) for night in history.nights.values() if night.date not in flagged)
+    return [each for each in seen if each and can_be_set_back(each)]
+
+
+def _neighbour(history: History, then: Observation) -> Neighbour:
+    slicings = history.nights[then.date].slicings
+    slices = (each for key in slicings if key[0] == then.series for each in slicings[key] if not each.is_other)
+    return Neighbour(then, {each.series.dimensions: each.value for each in (then, *slices)})
