@@ -1,12 +1,12 @@
 """Every series of a dashboard against every rule, for one night."""
 
-import re
 from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, divide, known_or, last_known, mean
+from dashboard_monitor.detect.baseline.aggregates import Aggregates
+from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, divide, known_or, last_known, mean, median
 from dashboard_monitor.detect.baseline.bands import Expectation
 from dashboard_monitor.detect.baseline.baselines import NIGHTS_TO_LEARN
 from dashboard_monitor.detect.baseline.caching import cached_property
@@ -22,14 +22,12 @@ from dashboard_monitor.detect.baseline.young_data import YoungData
 from dashboard_monitor.detect.episodes import Episode, flag_type
 from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.rulebook import Rulebook, covers
-from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.results import Subject
 from dashboard_monitor.project.rules import Band, FlagType, Rule, Scope, SpecialDays, Watch
 
 _KNOW_NO_CALENDAR = (Watch.NULL_RATE, Watch.DUPLICATES)
 _COINS = 10
 """All heads is then one chance in a thousand."""
-_COUNTS_DISTINCT = re.compile(r"\bCOUNT\(DISTINCT\b|\bAPPROX_COUNT_DISTINCT\(", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,7 @@ class Judgement:
             declared,
             self._years,
             self._young,
-            self._is_distinct,
+            self._aggregates,
         )
 
     def subject(self, row: int) -> Subject | None:
@@ -145,13 +143,14 @@ class Judgement:
         return [*self.rulebook.calendar, *(SpecialDays(name=name, dates=(day,)) for day, name in holidays if name)]
 
     @cached_property
-    def _is_distinct(self) -> Mask:
-        panel = self.panel
-        found = np.zeros(len(panel.series), dtype=bool)
-        for row in np.flatnonzero(panel.is_form(Form.COUNT, Form.SUM) & panel.is_of_a_widget & ~panel.is_slice):
+    def _aggregates(self) -> Aggregates:
+        panel, formulas = self.panel, {}
+        # Reading a formula takes time, and it matters only to a window that does not just move on by a day each night.
+        may_widen = ~(median(np.diff(panel.first_days, axis=1)) == 1) | self._young.is_filling
+        for row in map(int, np.flatnonzero(panel.is_of_a_widget & ~panel.is_slice & may_widen)):
             if (tile := self.tonight.tiles.get(panel.series[row])) and (anatomy := tile.definition.anatomy):
-                found[row] = bool(_COUNTS_DISTINCT.search(anatomy.formula))
-        return found[panel.totals]
+                formulas[row] = anatomy.formula
+        return Aggregates.of(panel, formulas)
 
     @cached_property
     def _years(self) -> list[Year]:

@@ -1,10 +1,11 @@
-"""Distinct counts to date, which grow more slowly as their period goes on."""
+"""Distinct counts and highest and lowest values to date, which move less and less as their period goes on."""
 
 from datetime import date, timedelta
 
 import pytest
 
 from dashboard_monitor_tests.builders import board, data, tile
+from dashboard_monitor_tests.night.test_endings import alerts
 from dashboard_monitor_tests.night.test_young_data import backfill
 
 VISITS = """
@@ -16,17 +17,21 @@ WHERE n < (280 + hash(d) % 40) * CASE WHEN dayofweek(day) IN (0, 6) THEN {weeken
 """
 """About 300 orders a day. All 8 branches come on each, 210 of the 400 customers do, and few of the 5,000 visitors."""
 COLUMNS = ("branch", "customer", "visitor", "order_id")
+EXTREMES = {"highest": "MAX(amount)", "lowest": "MIN(amount)", "top price": "MAX(price)"}
+
+
+def so_far(period):
+    return f"day >= date_trunc('{period}', current_date() - 1) AND day < current_date()"
 
 
 def show(monitor, period, weekend=1):
     monitor.folder.sql(VISITS.format(weekend=weekend))
-    so_far = f"day >= date_trunc('{period}', current_date() - 1) AND day < current_date()"
-    tiles = [tile(f"COUNT(DISTINCT {column})", column, where=so_far) for column in COLUMNS]
+    tiles = [tile(f"COUNT(DISTINCT {column})", column, where=so_far(period)) for column in COLUMNS]
     monitor.folder.dashboard(board(data("SELECT * FROM gold.daily"), *tiles))
 
 
 def on_tiles(found):
-    return [(night, name) for night, name in found if any(name.startswith(column) for column in COLUMNS)]
+    return [(night, name) for night, name in found if name.startswith((*COLUMNS, *EXTREMES))]
 
 
 @pytest.mark.parametrize(
@@ -45,24 +50,65 @@ def test_clean_data_raises_no_alert_at_a_first_restart_or_a_later_one(monitor, p
 
 
 @pytest.mark.parametrize(
-    ("period", "first", "night", "since", "wrong"),
+    ("period", "first", "night", "since"),
     [
-        ("WEEK", date(2026, 3, 4), date(2026, 3, 23), date(2026, 3, 23), COLUMNS),
-        ("WEEK", date(2026, 3, 4), date(2026, 3, 19), date(2026, 3, 16), COLUMNS),
-        ("MONTH", date(2026, 2, 24), date(2026, 4, 1), date(2026, 4, 1), COLUMNS),
-        ("QUARTER", date(2026, 3, 4), date(2026, 3, 19), date(2026, 1, 1), COLUMNS),
+        ("WEEK", date(2026, 3, 4), date(2026, 3, 23), date(2026, 3, 23)),
+        ("WEEK", date(2026, 3, 4), date(2026, 3, 19), date(2026, 3, 16)),
+        ("MONTH", date(2026, 2, 24), date(2026, 4, 1), date(2026, 4, 1)),
+        ("QUARTER", date(2026, 3, 4), date(2026, 3, 19), date(2026, 1, 1)),
     ],
 )
-def test_losing_half_of_them_is_flagged_until_they_are_back(monitor, period, first, night, since, wrong):
+def test_losing_half_of_them_is_flagged_until_they_are_back(monitor, period, first, night, since):
     show(monitor, period)
     assert on_tiles(backfill(monitor, first, night - timedelta(days=1))) == []
     monitor.spoil(f"DELETE FROM gold.daily WHERE day >= '{since}' AND customer % 2 = 0")
     monitor.spoil("UPDATE gold.daily SET branch = branch % 4")
     for _ in range(2):
-        assert flagged(monitor.next()) >= set(wrong)
+        assert alerts(monitor.next()) >= set(COLUMNS)
     show(monitor, period)
-    assert flagged(monitor.next()) & set(wrong) == set()
+    assert alerts(monitor.next()) & set(COLUMNS) == set()
 
 
-def flagged(flags):
-    return {flag.name for flag in flags if flag.severity != "info"}
+def show_extremes(monitor, period):
+    show(monitor, period)
+    monitor.folder.sql(
+        "CREATE OR REPLACE TABLE gold.daily AS SELECT day, state, 10.0 + order_id % 5 AS price, "
+        "100 * pow((1 + hash(order_id) % 99999) / (1 + hash(order_id, 1) % 99999), 0.25) AS amount FROM gold.daily"
+    )
+    tiles = [tile(formula, name, where=so_far(period)) for name, formula in EXTREMES.items()]
+    monitor.folder.dashboard(board(data("SELECT * FROM gold.daily"), *tiles))
+
+
+@pytest.mark.parametrize(("period", "first"), [("WEEK", date(2026, 3, 8)), ("MONTH", date(2026, 3, 10))])
+def test_nor_does_a_highest_or_lowest_value_that_is_beaten_or_starts_again(monitor, period, first):
+    show_extremes(monitor, period)
+    assert on_tiles(backfill(monitor, first, date(2026, 4, 8))) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "wrong"),
+    [
+        ("amount = amount * 0.8", {"highest"}),
+        ("amount = amount * 1.2", {"lowest"}),
+        ("amount = amount * 100 WHERE TONIGHT", {"highest"}),
+        ("price = price * 1.5 WHERE TONIGHT", {"top price"}),
+    ],
+)
+def test_a_record_that_is_undone_or_beaten_beyond_belief_is_flagged(monitor, change, wrong):
+    show_extremes(monitor, "MONTH")
+    assert on_tiles(backfill(monitor, date(2026, 3, 6), date(2026, 3, 19))) == []
+    monitor.spoil(f"UPDATE gold.daily SET {change}")
+    assert alerts(monitor.next()) & set(EXTREMES) == wrong
+
+
+def test_a_period_that_begins_on_a_closed_day_may_be_blank(monitor):
+    show_extremes(monitor, "MONTH")
+    monitor.folder.sql("DELETE FROM gold.daily WHERE dayofweek(day) IN (0, 6)")
+    assert on_tiles(backfill(monitor, date(2026, 2, 10), date(2026, 3, 4))) == []
+
+
+def test_a_period_whose_first_rows_do_not_come_is_flagged(monitor):
+    show(monitor, "WEEK")
+    backfill(monitor, date(2026, 3, 4), date(2026, 3, 22))
+    monitor.spoil("DELETE FROM gold.daily WHERE TONIGHT")
+    assert alerts(monitor.next()) >= set(COLUMNS)

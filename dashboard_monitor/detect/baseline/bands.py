@@ -25,6 +25,8 @@ _LEAST_SHARE_OF_A_RUNNING_TOTAL = 0.0005
 _NIGHTS_TO_SHOW_GROWTH = 3
 """More than a weekend."""
 
+_Limits = tuple[Floats, Floats, Floats]
+
 
 class Expectation(Baseline):
     """A baseline with its noise. Each array has one number, or one row, for each series."""
@@ -48,9 +50,20 @@ class Expectation(Baseline):
         # A value that nothing explains is reported against the first option, the series' own baseline.
         chosen = np.argmax((lows <= value) & (value <= highs), axis=1)
         limits = ranked(self.options, chosen), ranked(lows, chosen), ranked(highs, chosen)
-        if not (levels_off := self.levelling.applies).any():
-            return limits
-        expected, low, high = np.where(levels_off, (self.own, *self._levelling_limits(band)), limits)
+        if (levels_off := self.levelling.applies).any():
+            limits = self._replaced(limits, levels_off, *self._levelling_limits(band))
+        if self.extremes:
+            low, high = self.extremes.limits(budget.under(band, self._widths[1]))
+            floor = self.floor(band)
+            low, high = np.fmin(low, self.own - floor), np.fmax(high, self.own + floor)
+            limits = self._replaced(limits, self.extremes.applies, low, high)
+        return limits
+
+    def _replaced(self, limits: _Limits, rows: Mask, low: Floats, high: Floats) -> _Limits:
+        """What was accepted as a one-off stays in such a value for the rest of its period."""
+        stays_off = np.where(self.faults.is_one_off, self.last_gap, 0)
+        others = self.own, low + np.minimum(stays_off, 0), high + np.maximum(stays_off, 0)
+        expected, low, high = np.where(rows, others, limits)
         return expected, low, high
 
     def _levelling_limits(self, band: Band) -> tuple[Floats, Floats]:
@@ -59,10 +72,7 @@ class Expectation(Baseline):
         stand_in = np.where(self.learning, band.while_learning * (1 - 1e-9) / 100, 0)
         reach = np.fmax(budget.under(band, self._widths[1]) * counts.deviation, floor)
         low = np.fmax(counts.least - np.fmax(reach, stand_in * counts.least), counts.reached - floor)
-        high = counts.most + np.fmax(reach, stand_in * counts.most)
-        # What was accepted as a one-off stays in the count for the rest of its period.
-        stays_off = np.where(self.faults.is_one_off, self.last_gap, 0)
-        return low + np.minimum(stays_off, 0), high + np.maximum(stays_off, 0)
+        return low, counts.most + np.fmax(reach, stand_in * counts.most)
 
     def width(self, band: Band) -> Floats:
         return budget.under(band, self._widths[0])
@@ -76,6 +86,8 @@ class Expectation(Baseline):
         """Empty, where that is beyond chance."""
         matters = self.panel.blank[:, -1] | ~(np.abs(self.value - self.own) <= self.floor(band))
         is_missed = self.presence.empty[:, -1] & ~self.may_be_empty & matters
+        if self.extremes:
+            is_missed &= ~self.extremes.may_be_blank
         if not (levels_off := self.levelling.applies).any():
             return np.asarray(is_missed)
         # A count that levels off often adds nothing. It is missed only if it has nothing, and its band asks for more.

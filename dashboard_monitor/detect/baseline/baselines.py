@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashboard_monitor.detect.baseline import budget, peers
+from dashboard_monitor.detect.baseline.aggregates import Aggregates
 from dashboard_monitor.detect.baseline.arrays import (
     Floats,
     Mask,
@@ -20,6 +21,7 @@ from dashboard_monitor.detect.baseline.arrays import (
 from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.days import Days
 from dashboard_monitor.detect.baseline.declared import Declared
+from dashboard_monitor.detect.baseline.extremes import Extremes
 from dashboard_monitor.detect.baseline.faults import Faults
 from dashboard_monitor.detect.baseline.forecasts import Readings, forecast
 from dashboard_monitor.detect.baseline.levelling import Levelling
@@ -50,8 +52,7 @@ class Baseline:
     years: Sequence[Year] = ()
     """Last year and the one before, as far as they are known."""
     young: YoungData | None = None
-    is_distinct: Mask | bool = False
-    """It counts each thing once, however many rows it has."""
+    aggregates: Aggregates | None = None
 
     def __post_init__(self) -> None:
         panel, faults, declared = self.panel, self.faults, self.declared or Declared.none(self.panel)
@@ -100,9 +101,13 @@ class Baseline:
         self.start, self.nights_missed = days.start(panel.values, due)
         self.size = sizes[:, -1]
         """Tonight's day, if it has rows."""
-        self.levelling = Levelling.of(panel, days, self.is_distinct, self.special, faults)
+        aggregates = self.aggregates or Aggregates.none(panel)
+        self.extremes = Extremes.of(panel, days, aggregates.sides, faults.spoilt | faults.brief)
+        self.levelling = Levelling.of(panel, days, aggregates.is_distinct, self.special, faults)
         self.own = np.where(self.levelling.applies, self.levelling.likely, self.start + due[:, -1])
         """What the series' own history suggests."""
+        if self.extremes:
+            self.own = known_or(self.extremes.likely, self.own)
         worth = np.where(self.levelling.applies, self.own, self.size)
         self.worth = np.abs(np.where(days.is_rolling_total, self.own / days.window, worth))
         """What a move is a percentage of: the value or, for a total of many days, one day's worth."""

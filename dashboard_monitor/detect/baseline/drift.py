@@ -44,7 +44,8 @@ class Drifts:
     def __init__(self, found: Expectation) -> None:
         self._found, panel, days = found, found.panel, found.days
         self._is_judged = ~found.learning & ~found.is_faulty & ~found.presence.empty[:, -1] & panel.is_of_a_widget
-        self._is_judged &= ~found.levelling.applies  # its steps shrink by design
+        # These move less and less by design.
+        self._is_judged &= ~found.levelling.applies & ~(found.extremes.applies if found.extremes else np.False_)
         self._week = _week_against_fortnight(found)
         # A total to date rises by design, and "last month" moves in steps.
         is_level = self._is_judged & ~panel.is_slice & ~days.accumulates & ~days.restarts.any(axis=1)

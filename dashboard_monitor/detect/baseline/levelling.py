@@ -13,14 +13,14 @@ from dashboard_monitor.detect.baseline.days import Days
 from dashboard_monitor.detect.baseline.faults import Faults
 from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 
-_IN_PROPORTION = 0.98
-"""A count that grows this nearly as fast as its rows do, as one of order ids does, adds up like any other."""
+_IN_PROPORTION = 0.02
+"""A count that grows as its rows do to within this share, as one of order ids does, adds up like any other."""
 _AS_MANY_ROWS = np.log(1.25)
 """Periods that come this near to the same number of rows are equally good guides."""
 _WEEKS = 4
-"""A weekday's usual rows are the median of so many."""
-_LEAST_DEVIATION = 0.5
-"""A straggler or two can come after many nights without any."""
+"""What is usual is taken from so many."""
+_STRAGGLERS = 0.5
+"""Of a deviation, as a straggler or two can come after many nights without any."""
 
 
 class Outlook(NamedTuple):
@@ -46,7 +46,7 @@ class Levelling:
     reached: Floats
 
     @classmethod
-    def of(cls, panel: Panel, days: Days, is_distinct: Mask | bool, special: Mask, faults: Faults) -> Self:
+    def of(cls, panel: Panel, days: Days, is_distinct: Mask, special: Mask, faults: Faults) -> Self:
         outlooks = np.full((len(panel.series), len(Outlook._fields)), np.nan)
         if (is_to_date := is_distinct & days.accumulates).any():
             rows = np.where(faults.brief | np.isnan(panel.values), np.nan, panel.weights)
@@ -66,7 +66,7 @@ def _keeps_up(values: Floats, rows: Floats, restarts: Mask) -> Mask:
     """On most nights it grew by the same share as its rows did."""
     of_values, of_rows = (divide(np.diff(each[:, :-1], axis=1), each[:, :-2]) for each in (values, rows))
     pace = np.where(~restarts[:, 1:-1] & (of_rows > 0), divide(of_values, of_rows), np.nan)
-    return np.asarray(median(pace) >= _IN_PROPORTION)
+    return np.asarray(median(np.abs(pace - 1)) <= _IN_PROPORTION)
 
 
 @dataclass(frozen=True)
@@ -128,11 +128,18 @@ class _Count:
         # A period that is ahead of the others, or behind them, may stay so or fall in with them.
         lead, gain = reached - then[1], max(due[1] - then[1], 0)
         least = max(low[0] + min(lead, 0), reached)
-        # Newcomers come at random, but a night that brings all that there are has no chance in it.
-        variance = gain * (1 - gain / max(np.nanmax(self.values[:-1]), gain, 1))
+        # How far a row more or less moves it lies between what tonight's rows add, and what as many again would.
         slope = np.sqrt(gain * max(beyond[1] - due[1], 0)) / max(usual, 1)
-        noise = max(np.sqrt(variance * (1 + 1 / len(guides))), slope * spread, _LEAST_DEVIATION)
+        noise = max(np.sqrt(self._variance(gain) * (1 + 1 / len(guides))) + _STRAGGLERS, slope * spread)
         return Outlook(least, reached + gain, max(high[2] + max(lead, 0), reached + gain), noise, reached)
+
+    def _variance(self, gain: float) -> float:
+        """Newcomers come at random, but a night that brings all that there are has no chance in it."""
+        values = np.where(np.isnan(self.rows), np.nan, self.values)[:-1]
+        by_gain = gain * (1 - gain / max(np.nanmax(values), gain, 1))
+        # Where they are few, an earlier period's gain is mostly chance itself.
+        steps = np.where(self.restarts[1:-1], np.nan, np.diff(values))
+        return float(np.fmax(by_gain, mean(steps[-_WEEKS * WEEK :])))
 
     def _curve(self, nights: Mask) -> _Curve:
         rows, first = np.unique(self.rows[nights], return_index=True)
