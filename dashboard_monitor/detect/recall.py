@@ -20,6 +20,7 @@ from dashboard_monitor.model.series import Dimensions, Series
 
 Read = Callable[[Observation, date, date, tuple[Observation, ...]], Examination]
 """A widget's dashboard, for judging the nights from the first date to the last. The last has only the values given."""
+_NO_LIMITS = UsualSlice((), None, None, may_be_empty=True)
 
 
 class Yardstick(NamedTuple):
@@ -99,7 +100,7 @@ class Recall:
         unseen = {each.series: each for each in widgets}
         for night in (each for each in latest.history.nights.values() if each.date >= period.last_day):
             own = [night.tiles[series] for series in night.tiles if underlying(series) in unseen]
-            if seen := [each for each in own if each.is_judged and each.period == period]:
+            if seen := [each for each in own if _shows_just(each, period)]:
                 yield Examination(replace(self.night, date=night.date), latest.history, past=latest.past), seen
             for each in seen:
                 unseen.pop(underlying(each.series), None)
@@ -107,6 +108,11 @@ class Recall:
         for day in sorted({each.date for each in blanks if each.date < self.night.date}):
             own = [each for each in blanks if each.date == day]
             yield self.read(widgets[0], day, day, tuple(own)), own
+
+
+def _shows_just(seen: Observation, period: Period) -> bool:
+    """A chart by week or longer is left out, as each night judges its latest whole period afresh."""
+    return seen.period == period and seen.is_judged and seen.grain in (None, Grain.DAY)
 
 
 def _blank(tile: Observation, day: Period) -> Observation | None:
@@ -120,22 +126,21 @@ def _blank(tile: Observation, day: Period) -> Observation | None:
 def _yardsticks(examination: Examination, widgets: Sequence[Observation]) -> Iterator[Yardstick]:
     history = examination.history
     limits = usual_limits(examination, {each.series for each in widgets})
+    results = history.results_before(history.last)
     for seen in widgets:
-        flagged = {each.series for each in history.results_before(history.last) if _flags(each, seen)}
+        flagged = {each.series for each in results if _flags(each, seen)}
         own = {series.dimensions: each for series, each in limits.get(seen.series, {}).items() if series not in flagged}
-        total = own.pop((), None)
+        total = own.pop((), _NO_LIMITS)
         # A value that was outside its limits has been flagged or excused, and is no reason to doubt this mend.
-        was_off = total and seen.value is not None and not total.lets_pass(seen.value)
+        was_off = seen.value is not None and not total.lets_pass(seen.value)
         then = replace(seen, grain=None, period_shown=None) if seen.grain else seen
-        if seen.series in flagged or was_off or not ((total or own) and can_be_set_back(then)):
+        if seen.series in flagged or was_off or seen.series not in limits or not can_be_set_back(then):
             continue
         past = examination.past.get(underlying(seen.series))
-        if past and past.grain is not Grain.DAY and (past.totals[-1].period.last_day or date.max) > history.last:
-            continue  # its period would now take in later days
         growth = usual_growth(past, {(), *own}) if past else ()
         extent = Extent(seen.period, seen.definition.tables, None, None, seen.place_on_axis, (*own.values(),), growth)
         expected = known(examination.judgement.expectation.own[history.panel.rows[seen.series]])
-        yield Yardstick(then, extent, (), (total or UsualSlice((), None, None, True)).lets_pass, expected)
+        yield Yardstick(then, extent, (), total.lets_pass, expected)
 
 
 def _flags(result: Result, seen: Observation) -> bool:
