@@ -15,6 +15,7 @@ from dashboard_monitor.sql.syntax import quote_name
 _RECENT = 800 * DAY
 """Older days are not read. It is enough for a comparison with last year."""
 _USUAL_DAYS = 14
+LONGEST_LAG = 3 * DAY
 
 
 class Days(NamedTuple):
@@ -23,6 +24,14 @@ class Days(NamedTuple):
     """From the newest to tonight."""
     lag_of_whole_days: timedelta
     """The same, if the few rows of the newest days only came early."""
+
+    @property
+    def runs_ahead(self) -> bool:
+        return self.lag_of_whole_days < timedelta()
+
+    @property
+    def keeps_pace(self) -> bool:
+        return not self.runs_ahead and self.lag_of_whole_days <= LONGEST_LAG
 
 
 def days_of(table: TableUnderCheck, column: TableColumn) -> Days | None:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from dashboard_monitor.errors import QueryError
 from dashboard_monitor.gate.checks import Check, OffenderCheck, TableUnderCheck
-from dashboard_monitor.gate.day_columns import Days, between, days_of
+from dashboard_monitor.gate.day_columns import LONGEST_LAG, Days, between, days_of
 from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.queries.sources import compile_source
 from dashboard_monitor.sql.bounds import is_read_up_to_clock, only_filters
@@ -20,8 +20,6 @@ from dashboard_monitor.sql.syntax import parse
 
 Cut = Mapping[TableColumn, timedelta]
 """By each column of days, how long before a night its rows end. With none, nothing is left out."""
-
-_LONGEST_HIDDEN_LAG = 3
 
 
 class MovedRows:
@@ -56,7 +54,7 @@ class MovedRows:
     @property
     def deeper_cuts(self) -> list[Cut]:
         """The check allows for these lags, which one slice may have, or the feed on other nights."""
-        lags = range(1, min(self._days_back, _LONGEST_HIDDEN_LAG) + 1)
+        lags = range(1, min(self._days_back, LONGEST_LAG.days) + 1)
         return [dict.fromkeys(self.likeliest_cut, lag * DAY) for lag in lags]
 
     def left_out(self, night: date, cut: Cut) -> Mapping[str, str]:
@@ -115,7 +113,12 @@ class MovedRows:
 
     def _cut(self, lag: Callable[[Days], timedelta]) -> Cut:
         in_ranges = {column for each in self._ranges for column in each.columns}
-        return {column: lag(days) for column, days in self._days.items() if column in in_ranges}
+        columns = {column: days for column, days in self._days.items() if column in in_ranges}
+        if any(days.keeps_pace for days in self._own_days):  # then a due date says nothing of when a row came
+            columns = {
+                column: days for column, days in columns.items() if not (days.runs_ahead and column.table in self._own)
+            }
+        return {column: lag(days) for column, days in columns.items()}
 
 
 def _with_real_columns(table: TableUnderCheck, conditions: Sequence[Condition]) -> list[Condition]:

@@ -80,11 +80,10 @@ class SetBack:
     def judge(self, night: date, refusal: Result | None) -> Judgement:
         """`refusal` is what the check said on the night itself, if it held the table."""
         failed = self._failures(night, self._moved.cuts)
-        if refusal:
-            deeper = self._failures(night, self._moved.deeper_cuts)
-            failed += [each for each in deeper if self._shows_the_past(each[0]) and _finds_again(each[1], refusal)]
-        if fault := next((look for cut, look in failed if self._shows_the_past(cut)), None):
-            return Judgement(Outcome.FAILED, fault)
+        suspect = [look for cut, look in self._failures(night, self._moved.deeper_cuts) if self._shows_the_past(cut)]
+        faults = [look for cut, look in failed if self._shows_the_past(cut)]
+        if faults := faults or [look for look in suspect if refusal and _finds_again(look, refusal)]:
+            return Judgement(Outcome.FAILED, faults[0])
         # The clock alone may be to blame. What was refused stands, unless it has changed and something explains that.
         if failed and refusal:
             is_explained = self._shows_the_past(self._moved.likeliest_cut) or self._moved.has_dropped(night)
@@ -92,7 +91,7 @@ class SetBack:
                 if not is_explained or _finds_again(look, refusal):
                     return Judgement(Outcome.FAILED, look, may_be_the_clock=not self.survey.is_one_night)
         blindness = self._moved.why_a_pass_proves_nothing(night)
-        outcome = Outcome.NOT_EVALUATED if failed or blindness else self._look(night, {}).result.outcome
+        outcome = Outcome.NOT_EVALUATED if failed or suspect or blindness else self._look(night, {}).result.outcome
         return Judgement(outcome, blindness=blindness)
 
     def _failures(self, night: date, cuts: Sequence[Cut]) -> list[tuple[Cut, Look]]:

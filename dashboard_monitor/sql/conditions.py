@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from math import ceil
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -11,6 +12,7 @@ from dashboard_monitor.sql.names import stored_tables, table_name
 from dashboard_monitor.sql.syntax import function_name, show
 
 _DAYS_IN = {"week": 7, "month": 31, "quarter": 92, "year": 366}
+_SECONDS_IN_AN_HOUR, _SECONDS_IN_A_DAY = 3600, 86_400
 
 
 class TableColumn(NamedTuple):
@@ -78,6 +80,7 @@ def _names(terms: Iterable[exp.Expr]) -> set[str]:
 def _days_back(node: exp.Expr, terms: list[exp.Expr]) -> int:
     """A window, as in `LAG(n) OVER (ORDER BY day)`, goes back by a row at least."""
     numbers = [int(each.name) for each in terms if isinstance(each, exp.Literal) and each.name.isdecimal()]
+    numbers = [ceil(each / _SECONDS_IN_A_DAY) if each >= _SECONDS_IN_AN_HOUR else each for each in numbers]
     units = [days for unit, days in _DAYS_IN.items() if re.search(rf"(\b|_){unit}s?\b", show(node), re.IGNORECASE)]
     return max(numbers, default=int(bool(units) or isinstance(node, exp.Window))) * max(units, default=1)
 

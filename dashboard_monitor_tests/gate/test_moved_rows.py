@@ -202,3 +202,25 @@ def test_a_mended_friday_is_published_although_the_weekend_shares_its_rows(lake,
     assert gated(lake, FRIDAY) and gated(lake, saturday)
     mend(lake)
     assert not gated(lake, sunday)
+
+
+def test_a_skipped_night_has_not_passed_if_a_slice_that_lags_may_have_missed_it(lake):
+    check = query("GROUP BY state HAVING MAX(day) < :date - 1", "state, MAX(day)")
+    start(lake, check, SHORT, sql=f"{EVERY_DAY} - IF(state = 'TX', 1, 0)")
+    assert not gated(lake, TUESDAY) and not gated(lake, THURSDAY)
+    assert lake.verdict(THURSDAY, "own").outcome is Outcome.NOT_EVALUATED
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        f"day = :date AND due >= current_date() {TOO_FEW}",
+        "day <= :date AND due > :date HAVING COUNT(*) < 6",
+        f"unix_timestamp(CAST(day AS TIMESTAMP)) > unix_timestamp(CAST(:date AS TIMESTAMP)) - 86400 {TOO_FEW}",
+    ],
+)
+def test_neither_a_due_date_nor_a_number_of_seconds_hides_a_mend(lake, condition):
+    start(lake, query(f"WHERE {condition}", "1"), SHORT, sql=EVERY_DAY.replace("*", "*, day + 3 AS due"))
+    assert gated(lake, TUESDAY) and AT_FAULT in gated(lake, WEDNESDAY)
+    mend(lake)
+    assert not gated(lake, THURSDAY)
