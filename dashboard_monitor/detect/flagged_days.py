@@ -55,6 +55,10 @@ class FlaggedDay:
         return _is_of_one_day(self.flags[0])
 
     @property
+    def is_undecided(self) -> bool:
+        return self.last_look is not None and self.last_look.outcome is Outcome.NOT_EVALUATED
+
+    @property
     def in_words(self) -> str:
         if self.is_known:
             return str(self.day)
@@ -123,7 +127,9 @@ def look_again(
             verdict = None
             if flagged and flagged.definition.fingerprint == extent.fingerprint:
                 then = replace(flagged, date=flag.date, period=extent.period, grain=None)
-                if (verdict := mends.verdict(flag, then, widget)) is None and mends.looks.is_spent:
+                if (
+                    verdict := mends.verdict(flag, then, widget, has_waited=day.is_undecided)
+                ) is None and mends.looks.is_spent:
                     break
             outcome, state, value = verdict or Verdict()
             yield Result(

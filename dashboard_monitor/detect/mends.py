@@ -44,8 +44,13 @@ class Mends:
     looks_at_others: SecondLooks
     """They have their own limit, as a day is not mended until one night has seen them all."""
 
-    def verdict(self, flag: Result, then: Observation, tonight: Observation | None) -> Verdict | None:
-        """None if it could not look. `tonight` is None for a widget that has gone."""
+    def verdict(
+        self, flag: Result, then: Observation, tonight: Observation | None, *, has_waited: bool = False
+    ) -> Verdict | None:
+        """None if it could not look. `tonight` is None for a widget that has gone.
+
+        `has_waited` means that the last look left the day undecided.
+        """
         extent, dimensions = flag.extent or Extent(then.period, (), None, None), flag.series.dimensions
         if (look := self.looks.at(then, (*extent.place_on_axis, *dimensions))) is None:
             return None
@@ -63,21 +68,21 @@ class Mends:
         if not (look.value or own.is_sound(look.value)):
             return Verdict()  # rows that have all gone are no evidence, as the table may not keep its past
         try:
-            objection = self._objection(flag, own)
+            objection = self._objection(flag, own, has_waited)
         except _UndecidedError as why:
             return Verdict(state=f"now {shows}, but {why}")
         return Verdict(
             Outcome.PASSED if objection is None else Outcome.FAILED, f"now {shows}{objection or ''}", look.value
         )
 
-    def _objection(self, flag: Result, own: Yardstick) -> str | None:
+    def _objection(self, flag: Result, own: Yardstick, has_waited: bool) -> str | None:
         """None for a mend, and empty if the flagged value itself is not back."""
-        if fault := _Check(own, self.looks, self.recall).fault():
+        if fault := _Check(own, self.looks, self.recall, has_waited).fault():
             return "" if fault.dimensions == own.dimensions else f", but {_in_words(own.then, fault)}"
         for other in self.recall.other_widgets(flag):
             name = other.then.name + (f" on {other.then.dashboard}" if other.then.dashboard != flag.dashboard else "")
             try:
-                fault = _Check(other, self.looks_at_others, self.recall).fault()
+                fault = _Check(other, self.looks_at_others, self.recall, has_waited).fault()
             except _UndecidedError:
                 raise _UndecidedError(f"{name} could not be checked") from None
             if fault:
@@ -92,6 +97,7 @@ class _Check:
     yardstick: Yardstick
     looks: SecondLooks
     recall: Recall
+    has_waited: bool
 
     def fault(self) -> _Fault | None:
         """It is decided only if it comes out the same at every growth that the day may have had."""
@@ -100,6 +106,8 @@ class _Check:
                 return fault
             raise _UndecidedError("no earlier day shows what late rows add")
         faults = list(map(self._fault_at, growths))
+        if not (any(faults) or self._grows_by_habit()):
+            faults.append(self._fault_at(_no_growth))
         if any(faults) and not all(faults):
             raise _UndecidedError("it is not yet known what late rows have added")
         return faults[0]
@@ -134,6 +142,15 @@ class _Check:
         has_lost_rows = then.definition.form.adds_up and grown < 1
         is_measured = younger and not has_lost_rows and self._total_growth(younger)
         return [partial(self._growth, older), partial(self._growth, younger) if younger and is_measured else _no_growth]
+
+    def _grows_by_habit(self) -> bool:
+        """A reload that inflates every day alike looks like growth, until a day that came after it fails to grow."""
+        if self.yardstick.extent.place_on_axis:
+            return True
+        if not self.has_waited:
+            return False
+        last = self.recall.last_night(self.yardstick.then)
+        return last is not None and not is_unchanged(self._total_growth(last) or 1, 1)
 
     def _total_growth(self, neighbour: Neighbour) -> float | None:
         look = self.looks.at(neighbour.then, ())

@@ -14,7 +14,7 @@ from dashboard_monitor.detect.usual_slices import usual_limits
 from dashboard_monitor.model.extents import Extent, UsualSlice
 from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.past import underlying
-from dashboard_monitor.model.periods import Grain, Period
+from dashboard_monitor.model.periods import DAY, Grain, Period
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.series import Dimensions, Series
 
@@ -87,6 +87,12 @@ class Recall:
         sound = (each for each in _sound_nights(history, then.series) if each.standing is Standing.OBSERVED)
         later = (each for each in sound if each.value and (each.period.first_day or date.min) > last_day)
         return next((_neighbour(history, each) for each in later), None)
+
+    def last_night(self, then: Observation) -> Neighbour | None:
+        """None unless it was sound."""
+        history = self._history(then)
+        last = (each for each in _sound_nights(history, then.series) if each.date == self.night.date - DAY)
+        return next((_neighbour(history, each) for each in last), None)
 
     def _history(self, then: Observation) -> History:
         return self.read(then, then.date, self.night.date, ()).history

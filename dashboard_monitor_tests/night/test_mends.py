@@ -69,9 +69,9 @@ def test_a_skipped_day_is_judged_by_widgets_that_its_night_did_not_see(shop, oth
     only_a_full_reload_mends(shop, "Claims for state NV has no rows")
 
 
-def load(shop):
+def load(shop, but="false"):
     """Half of a day's rows come a night late."""
-    arrived = f"day <= '{shop.night}' OR (TONIGHT AND n % 8 < 4)"
+    arrived = f"(day <= '{shop.night}' OR (TONIGHT AND n % 8 < 4)) AND NOT ({but})"
     shop.spoil(f"DELETE FROM gold.daily; INSERT INTO gold.daily FROM feed WHERE {arrived}")
     return alerts(shop.next())
 
@@ -87,10 +87,24 @@ def test_late_rows_neither_mend_a_tiles_day_nor_hide_its_mend(shop):
     assert not load(shop) and states(shop) == UNCHECKED
     assert not load(shop) and states(shop) == FLAGGED and "for 2026-03-10 now shows 4,650" in said(shop)[0][1]
     shop.spoil(f"UPDATE feed SET amount = amount * 2 WHERE {TENTH}")
-    for but, state in [(NEVADA, FLAGGED), ("false", RIGHT)]:
-        reload(shop, TENTH, but)
-        shop.again()
-        assert states(shop) == state
+    reload(shop, TENTH, but=NEVADA)
+    shop.again()
+    assert states(shop) == FLAGGED
+    assert not load(shop, but=f"{TENTH} AND {NEVADA}") and states(shop) == FLAGGED
+    assert not load(shop) and states(shop) == UNCHECKED
+    assert not load(shop) and states(shop) == RIGHT
+
+
+def test_a_reload_that_inflates_every_day_alike_is_not_taken_for_late_rows(shop):
+    beside_a_window(shop, BILLED)
+    cut(shop, 0.5, TENTH)
+    assert alerts(shop.next())
+    shop.next()
+    reload(shop, TENTH)
+    shop.spoil(f"UPDATE gold.daily SET amount = amount * 2 WHERE day <= '{shop.night}'")
+    for _ in range(3):
+        shop.next()
+        assert [kind for kind, _ in said(shop)] == ["not_evaluated"]
 
 
 @pytest.mark.parametrize(
