@@ -62,6 +62,8 @@ class View:
     """The tables and views that its definition names, in lower case."""
     unknown: str | None = None
     """Why it may read others too."""
+    moves_nightly: bool = False
+    """It chooses its rows by the clock, or takes the newest."""
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class MovedRows:
         self._tonight, self._query, self._check = gate.night, parse(source.sql), check
         # The table that is checked, or the views by which it is read.
         self._own = {name for name in source.tables if table.name in gate.lineage.read_by([name])} or source.tables
+        self._moving_views = gate.lineage.moving_views(source.tables)
         self._conditions = _with_real_columns(table, conditions_of(self._query))
         self._moving = [each for each in self._conditions if each.moves]
         compared = {column for each in self._conditions for column in each.columns}
@@ -71,6 +72,8 @@ class MovedRows:
 
     def why_a_pass_proves_nothing(self, night: date) -> str | None:
         """Rows that have come can make up for what a night lacks, and rows that have gone can leave it unchallenged."""
+        if self._moving_views:
+            return f"the view {self._moving_views[0]} cannot be set back to"
         counts_offenders = isinstance(self._check, OffenderCheck) and not self._check.options.tolerance.is_percent
         only_gains_offenders = counts_offenders and only_filters(self._query)
         if not (only_gains_offenders or all(map(self._can_be_ended, self._ranges))):
@@ -112,13 +115,10 @@ class MovedRows:
         return frozenset(column for column in condition.columns if column.table in self._own)
 
     def _cut(self, lag: Callable[[Days], timedelta]) -> Cut:
-        in_ranges = {column for each in self._ranges for column in each.columns}
-        columns = {column: days for column, days in self._days.items() if column in in_ranges}
+        columns = {column for each in self._ranges for column in each.columns} & self._days.keys()
         if any(days.keeps_pace for days in self._own_days):  # then a due date says nothing of when a row came
-            columns = {
-                column: days for column, days in columns.items() if not (days.runs_ahead and column.table in self._own)
-            }
-        return {column: lag(days) for column, days in columns.items()}
+            columns -= {each for each in columns if each.table in self._own and self._days[each].runs_ahead}
+        return {column: lag(self._days[column]) for column in sorted(columns)}
 
 
 def _with_real_columns(table: TableUnderCheck, conditions: Sequence[Condition]) -> list[Condition]:

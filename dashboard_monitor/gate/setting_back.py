@@ -15,7 +15,8 @@ from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.night.calendar import dates
-from dashboard_monitor.sql.conditions import conditions_of
+from dashboard_monitor.sql.conditions import moves_nightly
+from dashboard_monitor.sql.names import stored_tables, table_name
 from dashboard_monitor.sql.syntax import parse
 
 Run = Callable[[TableUnderCheck, Check], Result]
@@ -55,10 +56,11 @@ class Survey(NamedTuple):
 
 
 def judges_other_rows_each_night(gate: Gate, check: Check) -> bool:
-    """It reads the clock, or takes the table's newest rows."""
+    """It reads the clock, or takes the table's newest rows, itself or through a view."""
     with suppress(Exception):  # running the check reports it
-        conditions = conditions_of(parse(gate.prepare(check.nightly_sql, {})[0]))
-        return _moves(gate, check.nightly_sql) or any(each.moves for each in conditions)
+        query = parse(gate.prepare(check.nightly_sql, {})[0])
+        views = gate.lineage.moving_views(map(table_name, stored_tables(query)))
+        return _moves(gate, check.nightly_sql) or moves_nightly(query) or bool(views)
     return False
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ class Lineage:
     def __init__(self, tables: Medallion, views: Mapping[str, View] | None = None) -> None:
         self.tables = tables
         self.views = {
-            declared_name(tables, name): View(tuple(declared_name(tables, each) for each in view.reads), view.unknown)
+            declared_name(tables, name): replace(view, reads=tuple(declared_name(tables, each) for each in view.reads))
             for name, view in (views or {}).items()
         }
         self.named: dict[str, set[str]] = defaultdict(set)
@@ -72,6 +73,10 @@ class Lineage:
     def read_by(self, names: Iterable[str]) -> set[str]:
         """The tables whose rows SQL with these names in it would read."""
         return reachable(self._under, *(self._table(name).path[0] for name in names))
+
+    def moving_views(self, names: Iterable[str]) -> list[str]:
+        """Those that SQL with these names in it would read, and that show other rows each night."""
+        return sorted(name for name in self.read_by(names) & self.views.keys() if self.views[name].moves_nightly)
 
     def unknown(self, names: Iterable[str]) -> dict[str, str]:
         """Of those, the views that may read more than is known, and why."""

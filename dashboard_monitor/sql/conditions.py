@@ -41,6 +41,10 @@ def conditions_of(query: exp.Expr) -> list[Condition]:
     return [*(each for each in found if each.columns), *unfollowed]
 
 
+def moves_nightly(query: exp.Expr) -> bool:
+    return any(each.moves for each in conditions_of(query))
+
+
 def _condition(node: exp.Expr) -> Condition:
     sides = [list(_terms(side, frozenset())) for side in node.iter_expressions()]
     terms = [term for side in sides for term in side]

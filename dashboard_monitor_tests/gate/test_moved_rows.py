@@ -224,3 +224,24 @@ def test_neither_a_due_date_nor_a_number_of_seconds_hides_a_mend(lake, condition
     assert gated(lake, TUESDAY) and AT_FAULT in gated(lake, WEDNESDAY)
     mend(lake)
     assert not gated(lake, THURSDAY)
+
+
+@pytest.mark.parametrize(
+    ("rows", "moves"),
+    [
+        ("day = (SELECT MAX(day) FROM gold.days)", True),
+        ("day = (SELECT MAX(day) FROM gold.days WHERE day <= current_date)", True),
+        ("day <= today() + INTERVAL 100 YEARS", True),
+        ("day <= now() + INTERVAL 100 YEARS", True),
+        ("amount IS NOT NULL", False),
+    ],
+)
+def test_a_view_that_shows_other_rows_each_night_cannot_clear_a_refused_one(lake, rows, moves):
+    start(lake, None)
+    lake.folder.sql(f"CREATE VIEW gold.shown AS SELECT * FROM gold.days WHERE {rows}")
+    check = {"sql": "SELECT * FROM gold.shown WHERE amount < 0"}
+    lake.declare({"gold.days": {"sql": EVERY_DAY, "checks": [check]}})
+    assert gated(lake, TUESDAY) and gated(lake, WEDNESDAY)
+    mend(lake)
+    held = gated(lake, THURSDAY)
+    assert "the view gold.shown cannot be set back to" in held if moves else not held

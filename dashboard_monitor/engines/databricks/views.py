@@ -17,6 +17,7 @@ from dashboard_monitor.engines.databricks.quoting import dotted
 from dashboard_monitor.engines.databricks.statements import NoSuchTableError, Statements
 from dashboard_monitor.engines.interface import View
 from dashboard_monitor.errors import QueryError, UnsupportedError
+from dashboard_monitor.sql.conditions import moves_nightly
 from dashboard_monitor.sql.names import Namespace, qualify, quote_dotted, resolve_identifiers, stored_tables, table_name
 from dashboard_monitor.sql.redirect import redirect
 from dashboard_monitor.sql.syntax import parse, quote_name
@@ -61,7 +62,7 @@ class DatabricksViews:
             with suppress(UnsupportedError):  # Unity Catalog lists the view's functions too
                 trees.append(parse(piece))
         unknown = unknown or hidden_reads(self._statements.settings, name, trees, _namespace(described))
-        return View(tuple(sorted(reads)), unknown)
+        return View(tuple(sorted(reads)), unknown, any(map(moves_nightly, trees)))
 
     def copy(self, name: str, target: str, copies: Mapping[str, str]) -> None:
         definition = _definition(self._describe(name), lambda query: redirect(query, copies))

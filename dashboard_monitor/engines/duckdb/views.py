@@ -7,12 +7,16 @@ from functools import cached_property
 from typing import Any
 
 import duckdb
+import sqlglot
+from sqlglot.errors import SqlglotError
 
 from dashboard_monitor.engines.calls import CALL
 from dashboard_monitor.engines.duckdb.files import HOME_CATALOG
 from dashboard_monitor.engines.interface import View
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.spark_sql.datatypes import quote_name
+from dashboard_monitor.sql.conditions import moves_nightly
+from dashboard_monitor.sql.syntax import parse
 
 _RELATIONS = """
     SELECT lower(database_name), lower(schema_name), lower(table_name), NULL FROM duckdb_tables()
@@ -48,7 +52,8 @@ class DuckDBViews:
         except QueryError as error:
             return View(unknown=str(error))
         reads = {_name(self._resolve(table, path)) for table in _tables(tree)}
-        return View(tuple(sorted(reads)), f"it reads tables through {hiding[0]}()" if hiding else None)
+        unknown = f"it reads tables through {hiding[0]}()" if hiding else None
+        return View(tuple(sorted(reads)), unknown, _may_move_nightly(_split(creation)[1]))
 
     def copy(self, name: str, target: str, copies: Mapping[str, str]) -> None:
         path = self._path(name)
@@ -173,3 +178,10 @@ def _name(path: _Path) -> str:
 
 def _quoted(parts: Sequence[str]) -> str:
     return ".".join(map(quote_name, parts))
+
+
+def _may_move_nightly(query: str) -> bool:
+    try:
+        return moves_nightly(parse(sqlglot.transpile(query, read="duckdb", write="databricks")[0]))
+    except (SqlglotError, QueryError):
+        return True
