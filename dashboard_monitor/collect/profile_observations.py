@@ -22,6 +22,7 @@ from dashboard_monitor.model.periods import DAY, UNKNOWN_PERIOD, Period
 from dashboard_monitor.model.runs import Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.queries import windows
+from dashboard_monitor.queries.closed_periods import has_one_window
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.syntax import function_name, parse
 
@@ -63,15 +64,20 @@ class ProfileCollector:
     ) -> Iterator[Observation]:
         observer = self.observer
         entity, sql = observer.identities.of(place), source.runnable(source.sql, observer.settings.viewed_at(night))
-        definition = Definition(**place.names(), tables=tuple(sorted(source.tables)), sql_pieces=pieces_of(sql))
+        definition = Definition(
+            **place.names(),
+            tables=tuple(sorted(source.tables)),
+            statement=source.in_session(source.bind_viewer(source.sql)),
+            sql_pieces=pieces_of(sql),
+            keeps_to_its_period=has_one_window(source),
+        )
         standing = observer.standing(source.tables, ends_at_clock=source.ends_at_clock)
         for found in profile:
-            series = Series(entity, measure=found.metric)
             yield Observation(
                 date=night,
                 stage=Stage.PROFILES,
                 seen_at=observer.seen_at,
-                series=series if found.column is None else series.at("column", found.column),
+                series=found.series_of(entity),
                 period=period if period.first_day else UNKNOWN_PERIOD,
                 definition=definition,
                 sql_dates=dates_in(sql) if found.column is None else (),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.engines.interface import Column, Kind
 from dashboard_monitor.errors import QueryError
+from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.values import as_number, as_text
 from dashboard_monitor.project.settings import ProfileAlerts, ProfileSettings
 from dashboard_monitor.queries.profiling import PERCENTILES, Extras, is_category, profile_statement
@@ -28,6 +29,10 @@ class Measurement(NamedTuple):
     @property
     def scope(self) -> str:
         return "dataset" if self.column is None else "column"
+
+    def series_of(self, dataset: str) -> Series:
+        whole = Series(dataset, measure=self.metric)
+        return whole if self.column is None else whole.at("column", self.column)
 
 
 @dataclass

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from itertools import chain, filterfalse
 
 from dashboard_monitor.detect.mends import Mends, Verdict
 from dashboard_monitor.detect.rulebook import covers, suppresses
@@ -15,10 +16,14 @@ from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.extents import Extent
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import underlying
+from dashboard_monitor.model.periods import Period
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.series import Series
 from dashboard_monitor.project.rules import Suppression
+
+_Flagged = tuple[Series, date | None, Period]
+_Episode = tuple[Series, date | None]
 
 
 @dataclass(frozen=True)
@@ -97,10 +102,8 @@ def unmended_days(
         )
 
     days = []
-    for together in _by_day(flags):
-        # A dataset cannot be looked at again, so it goes with the widgets that were flagged beside it.
-        speaking = [each for each in together if each.series.is_of_a_widget] or together
-        if left := sorted((each for each in speaking if not is_settled(each)), key=lambda each: each.series.is_slice):
+    for together in _by_day(_unexplained(flags, looks, recoveries)):
+        if left := sorted(filterfalse(is_settled, _speaking(together)), key=lambda each: each.series.is_slice):
             own = (looks[key] for each in left if (key := _what_was_flagged(each)) in looks)
             columns = [_extent(each).columns for each in together]
             named = None if None in columns else frozenset(name for each in columns for name in each or ())
@@ -150,25 +153,45 @@ def look_again(
                 break
 
 
-def _what_was_flagged(result: Result) -> tuple[object, ...]:
+def _what_was_flagged(result: Result) -> _Flagged:
     """The same for a flag and the looks at it. One night can flag several days of a chart."""
     night = result.since if result.stage is Stage.SECOND_LOOKS else result.date
     return result.series, night, _extent(result).period
 
 
-def _by_day(flags: Sequence[Result]) -> Iterable[list[Result]]:
+def _unexplained(
+    flags: Sequence[Result], looks: Mapping[_Flagged, Result], recoveries: Mapping[_Episode, Result]
+) -> Iterator[Result]:
+    """An incident's flagged days explain its windows, except one that stays wrong once those days are found mended."""
+    explained_until: dict[tuple[object, ...], date] = {}
+    for daily in chain.from_iterable(map(_speaking, _by_day(filter(_is_of_one_day, flags)))):
+        look = looks.get(_what_was_flagged(daily))
+        mended = look.date if look and look.outcome is Outcome.PASSED else date.max
+        explained_until[_source(daily)] = max(mended, explained_until.get(_source(daily), date.min))
+    for flag in flags:
+        until, recovery = explained_until.get(_source(flag)), recoveries.get((flag.series, flag.since))
+        if _is_of_one_day(flag) or until is None or (flag.date >= until and (recovery is None or recovery.ending)):
+            yield flag
+
+
+def _by_day(flags: Iterable[Result]) -> Iterable[list[Result]]:
     """A window of many days stays flagged while it holds a bad one, so its later nights name no further day."""
-
-    def source(flag: Result) -> tuple[object, ...]:
-        return flag.incident, flag.viewer, _extent(flag).tables
-
-    daily, begun, days = {source(each) for each in flags if _is_of_one_day(each)}, set(), defaultdict(list)
+    begun, days = set(), defaultdict(list)
     for flag in flags:
         episode = flag.series, flag.since, flag.period
-        if _is_of_one_day(flag) or not (source(flag) in daily or episode in begun):
-            days[source(flag), flag.date, _newest_day(flag)].append(flag)
+        if _is_of_one_day(flag) or episode not in begun:
+            days[_source(flag), flag.date, _newest_day(flag)].append(flag)
         begun.add(episode)
     return days.values()
+
+
+def _speaking(together: list[Result]) -> list[Result]:
+    """A dataset's flag is not looked at by itself, so it goes with the widgets that were flagged beside it."""
+    return [each for each in together if each.series.is_of_a_widget] or together
+
+
+def _source(flag: Result) -> tuple[object, ...]:
+    return flag.incident, flag.viewer, _extent(flag).tables
 
 
 def _has_recovered_in_place(flag: Result, look: Result | None, recovery: Result | None) -> bool:

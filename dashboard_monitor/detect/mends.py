@@ -1,16 +1,18 @@
 """Whether a flagged day has been mended: it must now pass as it would have had to on an ordinary night."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from typing import NamedTuple
 
+from dashboard_monitor.detect.dataset_looks import DatasetLooks
 from dashboard_monitor.detect.recall import Neighbour, Recall, Yardstick
-from dashboard_monitor.detect.second_looks import Look, SecondLooks, is_one_day
+from dashboard_monitor.detect.second_looks import Look, SecondLooks, UndecidedError, is_one_day
 from dashboard_monitor.model.extents import Extent
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import is_unchanged
+from dashboard_monitor.model.periods import Period
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.series import Dimensions, slice_name
@@ -33,16 +35,13 @@ class _Fault(NamedTuple):
     value: float | None
 
 
-class _UndecidedError(Exception):
-    """Its message says why."""
-
-
 @dataclass
 class Mends:
     recall: Recall
     looks: SecondLooks
     looks_at_others: SecondLooks
     """They have their own limit, as a day is not mended until one night has seen them all."""
+    datasets: DatasetLooks
 
     def verdict(
         self, flag: Result, then: Observation, tonight: Observation | None, *, has_waited: bool = False
@@ -61,33 +60,50 @@ class Mends:
         )
         if look.repeats(flag, then) and not own.is_sound(as_when_new):
             return Verdict(Outcome.FAILED, f"still {shows}", look.value)
-        has_slid = not tonight or (tonight.period.first_day or date.min) > (then.period.first_day or date.min)
-        if has_slid and not is_one_day(then) and (look.value or 0) < (flag.value or 0):
-            # The table may only have dropped the window's oldest days.
+        if (look.value or 0) < (flag.value or 0) and self._may_have_lost_its_oldest_days(then, tonight):
             return Verdict(Outcome.NOT_EVALUATED, f"now {shows}", look.value)
         if not (look.value or own.is_sound(look.value)):
             return Verdict()  # rows that have all gone are no evidence, as the table may not keep its past
         try:
             objection = self._objection(flag, own, has_waited)
-        except _UndecidedError as why:
+        except UndecidedError as why:
             return Verdict(state=f"now {shows}, but {why}")
         return Verdict(
             Outcome.PASSED if objection is None else Outcome.FAILED, f"now {shows}{objection or ''}", look.value
         )
 
+    def _may_have_lost_its_oldest_days(self, then: Observation, tonight: Observation | None) -> bool:
+        """A table that still has all of an earlier window has not dropped this one's."""
+        has_slid = not tonight or (tonight.period.first_day or date.min) > (then.period.first_day or date.min)
+        if not has_slid or is_one_day(then):
+            return False
+        earlier = [each for each in self.recall.earlier(then) if _reaches_back(each.then, then)]
+        return not any((_total_growth(self.looks, each) or 0) >= 1 for each in earlier)
+
     def _objection(self, flag: Result, own: Yardstick, has_waited: bool) -> str | None:
         """None for a mend, and empty if the flagged value itself is not back."""
         if fault := _Check(own, self.looks, self.recall, has_waited).fault():
             return "" if fault.dimensions == own.dimensions else f", but {_in_words(own.then, fault)}"
-        for other in self.recall.other_widgets(flag):
+        if objection := next(self._objections_to(own.extent.period, flag, has_waited), None):
+            return f", but {objection}"
+        for day in self.recall.days_missed_beside(own):
+            if objection := next(self._objections_to(day, flag, has_waited), None):
+                return f", but on {day.in_words}, which no night has judged, {objection}"
+        return None
+
+    def _objections_to(self, days: Period, flag: Result, has_waited: bool) -> Iterator[str]:
+        """Of the other widgets that show just those days, and then of the datasets."""
+        for other in self.recall.other_widgets(flag, days):
             name = other.then.name + (f" on {other.then.dashboard}" if other.then.dashboard != flag.dashboard else "")
             try:
                 fault = _Check(other, self.looks_at_others, self.recall, has_waited).fault()
-            except _UndecidedError:
-                raise _UndecidedError(f"{name} could not be checked") from None
+            except UndecidedError:
+                raise UndecidedError(f"{name} could not be checked") from None
             if fault:
-                return f", but {name} {'for ' if fault.dimensions else ''}{_in_words(other.then, fault)}"
-        return None
+                yield f"{name} {'for ' if fault.dimensions else ''}{_in_words(other.then, fault)}"
+        for drift in filter(None, map(self.datasets.fault, self.recall.datasets(flag, days))):
+            name = drift.name or ""
+            yield f"{name[:1].lower()}{name[1:]} is {drift.display}"
 
 
 @dataclass
@@ -104,12 +120,12 @@ class _Check:
         if not (growths := self._possible_growths()):
             if fault := self._fault_at(_no_growth):
                 return fault
-            raise _UndecidedError("no earlier day shows what late rows add")
+            raise UndecidedError("no earlier day shows what late rows add")
         faults = list(map(self._fault_at, growths))
         if not (any(faults) or self._grows_by_habit()):
             faults.append(self._fault_at(_no_growth))
         if any(faults) and not all(faults):
-            raise _UndecidedError("it is not yet known what late rows have added")
+            raise UndecidedError("it is not yet known what late rows have added")
         return faults[0]
 
     def _fault_at(self, growth: _Growth) -> _Fault | None:
@@ -153,8 +169,7 @@ class _Check:
         return last is not None and not is_unchanged(self._total_growth(last) or 1, 1)
 
     def _total_growth(self, neighbour: Neighbour) -> float | None:
-        look = self.looks.at(neighbour.then, ())
-        return _ratio(look.value, neighbour.then.value) if look else None
+        return _total_growth(self.looks, neighbour)
 
     def _growth(self, neighbour: Neighbour, dimensions: Dimensions) -> float:
         """A slice that had no rows on that day is taken to grow as its total does."""
@@ -168,8 +183,19 @@ class _Check:
         is_alone = dimensions in ((), self.yardstick.dimensions)
         look = self.looks.at(then, (*place, *dimensions)) if is_alone else self.looks.at_slice(then, place, dimensions)
         if look is None:
-            raise _UndecidedError("its slices could not be checked")
+            raise UndecidedError("its slices could not be checked")
         return look.value
+
+
+def _total_growth(looks: SecondLooks, neighbour: Neighbour) -> float | None:
+    look = looks.at(neighbour.then, ())
+    return _ratio(look.value, neighbour.then.value) if look else None
+
+
+def _reaches_back(earlier: Observation, then: Observation) -> bool:
+    """A sum or a count shows whether its oldest days are there. Any other value shows only that some days are."""
+    ends_before = (earlier.period.last_day or date.max) <= (then.period.first_day or date.min)
+    return bool(earlier.value) and (then.definition.form.adds_up or ends_before)
 
 
 def _no_growth(_: Dimensions) -> float:

@@ -21,6 +21,7 @@ from dashboard_monitor.model.series import Dimensions, Series
 Read = Callable[[Observation, date, date, tuple[Observation, ...]], Examination]
 """A widget's dashboard, for judging the nights from the first date to the last. The last has only the values given."""
 _NO_LIMITS = UsualSlice((), None, None, may_be_empty=True)
+_MOST_NIGHTS_MISSED = 7
 
 
 class Yardstick(NamedTuple):
@@ -48,25 +49,44 @@ class Recall:
     read: Read
     _others: dict[tuple[object, ...], list[Yardstick]] = field(default_factory=dict)
 
-    def other_widgets(self, flag: Result) -> list[Yardstick]:
-        """Those that would have judged the same days of the same rows, on any dashboard. Their flags are left out."""
-        if not (flag.extent and flag.extent.period.last_day):
+    def other_widgets(self, flag: Result, days: Period) -> list[Yardstick]:
+        """Those that would have judged these days of the same rows, on any dashboard. Their flags are left out."""
+        if not (flag.extent and days.last_day):
             return []
-        period, lineage = flag.extent.period, self.night.lineage
-        if (key := (period, flag.extent.tables, flag.viewer)) not in self._others:
-            tables = lineage.read_by(flag.extent.tables)
-            widgets = [
-                each
-                for each in self.night.tiles
-                if each.series.context.viewer in (None, flag.viewer) and tables & lineage.behind(each.definition.tables)
-            ]
+        if (key := (days, flag.extent.tables, flag.viewer)) not in self._others:
             self._others[key] = [
                 yardstick
-                for dashboard in sorted({each.dashboard for each in widgets})
-                for examination, seen in self._showing(period, [e for e in widgets if e.dashboard == dashboard])
+                for widgets in self._over_its_rows(flag)
+                for examination, seen in self._showing(days, widgets)
                 for yardstick in _yardsticks(examination, seen)
             ]
-        return [each for each in self._others[key] if each.then.series != flag.series.total]
+        own = flag.series.total, flag.extent.period
+        return [each for each in self._others[key] if (each.then.series, each.then.period) != own]
+
+    def datasets(self, flag: Result, days: Period) -> Iterator[Observation]:
+        """The row count of each that would have had just these days of the same rows, on the night for that."""
+        for widget, *_ in self._over_its_rows(flag):
+            history = self.read(widget, flag.date, self.night.date, ()).history
+            nights = history.nights[flag.date], *history.before(flag.date)
+            for profile in next((each.profiles for each in nights if each.profiles), {}).values():
+                then = profile.row_count if profile.row_count.period == days else _blank(profile.row_count, days)
+                if then and then.date < self.night.date and can_be_set_back(then) and self._shares_rows(flag, then):
+                    yield then
+
+    def days_missed_beside(self, flagged: Yardstick) -> Iterator[Period]:
+        """Of the skipped or held nights on either side of a daily tile's, as its fault may have spoilt them too."""
+        then = flagged.then
+        if not is_one_day(then) or flagged.extent.place_on_axis:
+            return
+        assert then.period.last_day
+        seen = (night.tiles.get(then.series) for night in self._history(then).nights.values())
+        observed = {then.date, self.night.date, *(e.date for e in seen if e and e.standing is Standing.OBSERVED)}
+        first = max((night + DAY for night in observed if night < then.date), default=then.date)
+        last = min((night - DAY for night in observed if night > then.date), default=then.date)
+        for nights in range((first - then.date).days, (last - then.date).days + 1):
+            if 0 < abs(nights) <= _MOST_NIGHTS_MISSED:
+                day = then.period.last_day + nights * DAY
+                yield Period(day, day)
 
     def earlier(self, then: Observation) -> list[Neighbour]:
         """The likeliest to have grown alike, and then the nearest, as a table may not keep a week."""
@@ -94,6 +114,16 @@ class Recall:
         last = (each for each in _sound_nights(history, then.series) if each.date == self.night.date - DAY)
         return next((_neighbour(history, each) for each in last), None)
 
+    def _over_its_rows(self, flag: Result) -> list[list[Observation]]:
+        """Tonight's widgets that read the flagged rows, by dashboard."""
+        seen = (each for each in self.night.tiles if each.series.context.viewer in (None, flag.viewer))
+        widgets = [each for each in seen if self._shares_rows(flag, each)]
+        return [[e for e in widgets if e.dashboard == name] for name in sorted({each.dashboard for each in widgets})]
+
+    def _shares_rows(self, flag: Result, seen: Observation) -> bool:
+        lineage = self.night.lineage
+        return bool(flag.extent and lineage.read_by(flag.extent.tables) & lineage.behind(seen.definition.tables))
+
     def _history(self, then: Observation) -> History:
         return self.read(then, then.date, self.night.date, ()).history
 
@@ -117,12 +147,13 @@ class Recall:
 
 
 def _shows_just(seen: Observation, period: Period) -> bool:
-    """A chart by week or longer is left out, as each night judges its latest whole period afresh."""
-    return seen.period == period and seen.is_judged and seen.grain in (None, Grain.DAY)
+    """Each night judges a chart's latest whole week or month afresh, and nobody is told what a backfill saw."""
+    is_told = seen.grain is Grain.DAY or (seen.grain is None and seen.standing is Standing.OBSERVED)
+    return seen.period == period and seen.is_judged and is_told
 
 
 def _blank(tile: Observation, day: Period) -> Observation | None:
-    """In place of a daily tile's value on a night that was skipped or held, so that its limits can be worked out."""
+    """In place of a daily value on a night that was skipped or held, so that its limits can be worked out."""
     if tile.grain or not (is_one_day(tile) and tile.period.last_day and day.last_day and day.first_day == day.last_day):
         return None
     night = day.last_day + (tile.date - tile.period.last_day)

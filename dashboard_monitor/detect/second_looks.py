@@ -24,6 +24,10 @@ _log = logging.getLogger(__name__)
 _Rows = Sequence[Sequence[object]]
 
 
+class UndecidedError(Exception):
+    """Whether a day has been mended cannot be told. Its message says why."""
+
+
 class Look(NamedTuple):
     value: float | None
     """None for a blank."""

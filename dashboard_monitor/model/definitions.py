@@ -89,7 +89,7 @@ class Definition(Place):
     form: Form = Form.OTHER
     format: NumberFormat | None = None
     statement: str | None = None
-    """A tile's SQL with its clock unset, which can be run again for any night."""
+    """Its SQL with its clock unset, which can be run again for any night."""
     sql_pieces: tuple[str, ...] = ()
     """The SQL that a person can paste, cut at each date. An observation has the dates."""
     fingerprint: str | None = None

@@ -9,6 +9,7 @@ from functools import cache, partial
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.detect.causes.explaining import explained
 from dashboard_monitor.detect.causes.windows import traced_to_days
+from dashboard_monitor.detect.dataset_looks import DatasetLooks
 from dashboard_monitor.detect.days_left import DayLeft, days_left, with_its_day
 from dashboard_monitor.detect.detectors import DETECTORS, Detector, detect
 from dashboard_monitor.detect.detectors.moves import still_learning
@@ -46,6 +47,7 @@ from dashboard_monitor.night.history import (
     read_coverage,
     read_flagged_days,
     refuse_principals,
+    reprofile,
     rerun,
     rulebook_of,
     rules_in_force,
@@ -63,6 +65,8 @@ _MOST_LOOKS = 100
 """In a night, at days that were flagged before it."""
 _MOST_LOOKS_AT_OTHERS = 400
 """In a night, at the other widgets of days that look mended. It is enough for about a hundred widgets."""
+_MOST_LOOKS_AT_DATASETS = 100
+"""In a night, at the datasets of those days."""
 
 
 def run_detection(
@@ -140,8 +144,9 @@ class _Detection:
             entities = frozenset({widget.series.entity, *dashboards.get(widget.dashboard, ())})
             return dossier(entities, first, last, unrecorded).on(replace(night, date=last))
 
-        looks = (SecondLooks(night.ask, most) for most in (_MOST_LOOKS, _MOST_LOOKS_AT_OTHERS))
-        return Mends(Recall(night, read), *looks)
+        looks, at_others = (SecondLooks(night.ask, most) for most in (_MOST_LOOKS, _MOST_LOOKS_AT_OTHERS))
+        datasets = DatasetLooks(partial(_reprofile, self._project), read, _MOST_LOOKS_AT_DATASETS)
+        return Mends(Recall(night, read), looks, at_others, datasets)
 
     def _second_looks(self, mends: Mends, found: Sequence[Result], still_open: Sequence[Incident]) -> Iterator[Result]:
         """Only at the days that keep some dashboard from being right."""
@@ -263,6 +268,11 @@ def _ask(project: Project, tile: Observation, sql: str, night: date) -> list[Row
     refuse_principals(project, tile)
     with reading(project) as warehouse:
         return Runner(warehouse, project.settings.viewed_at(night)).query(source_of(tile.definition.anatomy, sql), sql)
+
+
+def _reprofile(project: Project, count: Observation) -> list[Observation]:
+    with reading(project) as warehouse:
+        return reprofile(project, count, Runner(warehouse, project.settings.viewed_at(count.date)))
 
 
 def _rerun_on(project: Project) -> Rerun:

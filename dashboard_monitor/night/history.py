@@ -1,20 +1,22 @@
 """What a night is judged by, apart from its history: the rules, and what the collectors covered."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 
+from dashboard_monitor.collect.profiles import collect_profiles
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.detect.failures import Coverage
 from dashboard_monitor.detect.flagged_days import FlaggedDay, unmended_days
 from dashboard_monitor.detect.rulebook import Rulebook
-from dashboard_monitor.errors import UnsupportedError
+from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.ledger.acceptances import standing_acceptances
 from dashboard_monitor.ledger.flagged_days import results_on_days
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import NO_DIMENSIONS, failures_between, latest_runs
 from dashboard_monitor.ledger.rules import current_rules, seed_rules
 from dashboard_monitor.ledger.suppressions import current_suppressions
-from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import COLLECTORS, WIDGET_STAGES, Stage
 from dashboard_monitor.model.values import as_number
@@ -23,6 +25,8 @@ from dashboard_monitor.project.calendars import WorkingDays
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Rule, Watch, read_calendar
 from dashboard_monitor.queries.anatomy import narrowed, source_of
+from dashboard_monitor.queries.sources import compile_source
+from dashboard_monitor.sql.names import Namespace
 
 _ONE_OF_EACH = ("row_count", "profile_skipped")
 """The measures that every dataset has exactly one of."""
@@ -83,6 +87,17 @@ def refuse_principals(project: Project, tile: Observation) -> None:
     viewer = project.settings.viewers.get(tile.series.context.viewer or "")
     if viewer and viewer.client_id_env:
         raise UnsupportedError("it is seen through a viewer's service principal")
+
+
+def reprofile(project: Project, count: Observation, runner: Runner) -> list[Observation]:
+    """An earlier night's dataset, given by its row count, on the runner's data and clock."""
+    assert count.definition.statement
+    source = compile_source(count.definition.statement, Namespace())
+    profile = collect_profiles([source], runner, project.settings.profile, lightly=[source])[source]
+    if isinstance(profile, QueryError):
+        raise profile
+    entity, seen = count.series.entity, replace(count, standing=Standing.OBSERVED)
+    return [replace(seen, series=each.series_of(entity), value=each.value, text=each.label) for each in profile]
 
 
 def rerun(project: Project, old: Observation, runner: Runner) -> float | None:

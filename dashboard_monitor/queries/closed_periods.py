@@ -21,7 +21,7 @@ def keeps_to_its_period(plan: Plan) -> bool:
     if _moves_with_the_clock(plan.value) or not read.isdisjoint(_columns_that_move_with_the_clock(plan.source)):
         return False
     by_aggregate = {windows.of_plan(replace(plan, value=each)) for each in aggregates} if aggregates[1:] else set()
-    return len(by_aggregate) <= 1 and _has_one_window(plan.source)
+    return len(by_aggregate) <= 1 and has_one_window(plan.source)
 
 
 @lru_cache(maxsize=2048)
@@ -30,7 +30,7 @@ def _columns_that_move_with_the_clock(source: Source) -> set[str]:
 
 
 @lru_cache(maxsize=2048)
-def _has_one_window(source: Source) -> bool:
+def has_one_window(source: Source) -> bool:
     """A table that is only joined or looked in needs none."""
     tables = (each for each in stored_tables(parse(source.sql)) if isinstance(each.parent, exp.From))
     scans = [scan for each in tables if (scan := each.parent_select) and not each.find_ancestor(exp.Where)]

@@ -74,9 +74,13 @@ class Source:
 
     def runnable(self, sql: str | clock.Unpinned, now: datetime) -> str:
         """What a person can paste into a SQL editor."""
+        return self.in_session(self.pin(sql, now))
+
+    def in_session(self, sql: str) -> str:
+        """A script that first sets up the session."""
         ansi = "" if self.session.ansi_mode is None else f"SET ansi_mode = {str(self.session.ansi_mode).lower()};\n"
         zone = f"SET TIME ZONE {quote_text(self.session.timezone)};\n" if self.session.timezone else ""
-        return ansi + zone + self.pin(sql, now)
+        return ansi + zone + sql
 
 
 @lru_cache(maxsize=2048)
