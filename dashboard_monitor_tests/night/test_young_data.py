@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from dashboard_monitor_tests.builders import board, data, line, tile
+from dashboard_monitor_tests.monitor import YESTERDAY
 from dashboard_monitor_tests.night.test_endings import alerts, cut
 
 OPENS = {
@@ -93,3 +94,45 @@ def test_young_data_that_loses_its_first_days_is_flagged(monitor):
     assert backfill(monitor, FRIDAY, date(2026, 3, 9)) == []
     monitor.spoil("DELETE FROM gold.daily WHERE day < '2026-02-23'")
     assert alerts(monitor.next()) >= {"year", "last_30", "ever"}
+
+
+def show_each_kind(monitor, sql=YESTERDAY, where=None):
+    formulas = {"sum": "SUM(amount)", "mean": "AVG(amount)", "lost": "COUNT_IF(status = 'lost')"}
+    monitor.folder.dashboard(board(data(sql), *(tile(each, name, where=where) for name, each in formulas.items())))
+
+
+@pytest.mark.parametrize(("early", "filtered"), [(4, False), (4, True), (35, False)])
+def test_a_backfill_may_begin_before_the_data(monitor, early, filtered):
+    show(monitor, filtered=filtered)
+    assert backfill(monitor, FRIDAY - timedelta(days=early), date(2026, 3, 3)) == []
+
+
+@pytest.mark.parametrize("observed", [0, 2])
+def test_the_first_rows_begin_the_learning_and_a_blank_after_them_is_flagged(monitor, observed):
+    monitor.folder.sql("DELETE FROM gold.daily WHERE day < '2026-02-24' OR day = '2026-02-26'")
+    show_each_kind(monitor)
+    assert backfill(monitor, date(2026, 2, 10), date(2026, 2, 23) - timedelta(days=observed)) == []
+    for _ in range(observed):
+        monitor.next()
+    assert [alerts(monitor.next()) & {"sum", "mean"} for _ in range(3)] == [set(), set(), {"sum", "mean"}]
+
+
+def test_a_table_that_is_still_empty_on_an_observed_night_is_flagged(monitor):
+    monitor.folder.sql("DELETE FROM gold.daily")
+    show_each_kind(monitor)
+    assert backfill(monitor, date(2026, 2, 19), date(2026, 3, 4)) == []
+    assert alerts(monitor.next()) >= {"sum", "mean"}
+
+
+def test_a_count_that_was_always_zero_among_other_rows_is_flagged_when_it_is_not(monitor):
+    show_each_kind(monitor, "SELECT * FROM gold.daily", "day = current_date() - 1")
+    assert backfill(monitor, date(2026, 2, 16), date(2026, 3, 4)) == []
+    monitor.spoil("UPDATE gold.daily SET status = 'lost' WHERE TONIGHT AND n < 9")
+    assert "lost" in alerts(monitor.next())
+
+
+def test_so_is_one_whose_dataset_was_observed_to_be_empty_for_ten_nights(monitor):
+    monitor.show(tile("COUNT(*)", "lost"), sql=f"{YESTERDAY} AND status = 'lost'")
+    assert not any(alerts(monitor.next()) for _ in range(10))
+    monitor.spoil("UPDATE gold.daily SET status = 'lost' WHERE TONIGHT AND n < 9")
+    assert "lost" in alerts(monitor.next())

@@ -1,4 +1,4 @@
-"""Counts and sums whose data begins inside their window. Until the window is full, each night only adds a day."""
+"""Data that begins inside a window or a backfill. Until a window is full, each night only adds a day."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -22,6 +22,8 @@ class Starts(NamedTuple):
     """That day stayed the first from night to night, as it does not in a table that drops its oldest rows."""
     takes_all: Mask
     """If its window has no start, it covers every day since then."""
+    before_rows: Mask
+    """The nights on which its dataset had yet to have a row."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class YoungData:
     is_filling: Mask
     """Its window rolls or has no start, and no day has left it yet."""
     climb: Mask
-    """The nights on which a rolling window that is now full was filling. They say nothing of how it moves now."""
+    """The nights that say nothing of how it moves now: before its data, and while a window that is now full filled."""
 
     @classmethod
     def none(cls, panel: Panel) -> Self:
@@ -54,4 +56,11 @@ class YoungData:
         spans = np.where(is_of_all_time[:, None], nights - begins[:, None] + 1, panel.spans - np.fmax(lacking, 0))
         is_full = (lacking < 0).any(axis=1)
         is_filling = is_of_all_time | (rolls & ~is_full)
-        return cls(np.where(spans > 0, spans, np.nan), is_filling, (rolls & is_full)[:, None] & (lacking > 0))
+        climb = (rolls & is_full)[:, None] & (lacking > 0)
+        return cls(np.where(spans > 0, spans, np.nan), is_filling, climb | (starts.before_rows & ~_has_begun(panel)))
+
+
+def _has_begun(panel: Panel) -> Mask:
+    """The nights since its tile first showed anything. Under other parameters it may have rows that a profile lacks."""
+    shows_something = (panel.weights > 0) | (np.abs(panel.values) > 0)
+    return np.asarray(np.logical_or.accumulate(shows_something, axis=1)[panel.totals])
