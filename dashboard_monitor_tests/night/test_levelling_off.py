@@ -6,7 +6,7 @@ import pytest
 
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.night.test_endings import alerts
-from dashboard_monitor_tests.night.test_young_data import backfill
+from dashboard_monitor_tests.night.test_young_data import WINDOWS, backfill
 
 VISITS = """
 CREATE OR REPLACE TABLE gold.daily AS
@@ -112,3 +112,33 @@ def test_a_period_whose_first_rows_do_not_come_is_flagged(monitor):
     backfill(monitor, date(2026, 3, 4), date(2026, 3, 22))
     monitor.spoil("DELETE FROM gold.daily WHERE TONIGHT")
     assert alerts(monitor.next()) >= set(COLUMNS)
+
+
+def show_new_data(monitor, first, *formulas):
+    """Returns the tiles' names. The data begins on `first`, and its highest amount is beaten on the next two days."""
+    monitor.folder.sql(VISITS.format(weekend=0.4))
+    monitor.folder.sql(
+        "CREATE OR REPLACE TABLE gold.daily AS SELECT *, hash(order_id) % 99999 / 1000 "
+        f"+ 1 + 50 * least(day - DATE '{first}', 2) AS amount FROM gold.daily WHERE day >= '{first}'"
+    )
+    windows = {name: WINDOWS[name] for name in ("week", "month", "last_7")}
+    tiles = [tile(each, f"{name} {each}", where=where) for each in formulas for name, where in windows.items()]
+    monitor.folder.dashboard(board(data("SELECT * FROM gold.daily"), *tiles))
+    return {each["name"] for each in tiles}
+
+
+def test_new_data_that_loses_its_rows_is_flagged_on_a_weekday_that_it_has_not_seen(monitor):
+    names = show_new_data(monitor, date(2026, 3, 3), "COUNT(DISTINCT customer)", "MAX(amount)", "AVG(amount)")
+    backfill(monitor, date(2026, 3, 3), date(2026, 3, 3))
+    monitor.spoil("DELETE FROM gold.daily")
+    assert alerts(monitor.next()) >= names
+
+
+def test_the_highest_of_a_running_total_is_still_a_total(monitor):
+    monitor.show(
+        tile("MAX(running)", "running", where=so_far("MONTH")),
+        sql="SELECT day, 1000 * day(day) AS running FROM gold.daily WHERE n < 50",
+    )
+    assert backfill(monitor, date(2026, 3, 1), date(2026, 3, 12)) == []
+    monitor.spoil("DELETE FROM gold.daily WHERE TONIGHT")
+    assert "running" in alerts(monitor.next())

@@ -88,15 +88,25 @@ class Expectation(Baseline):
         is_missed = self.presence.empty[:, -1] & ~self.may_be_empty & matters
         if self.extremes:
             is_missed &= ~self.extremes.may_be_blank
+        is_missed |= self._has_lost_its_period
         if not (levels_off := self.levelling.applies).any():
             return np.asarray(is_missed)
         # A count that levels off often adds nothing. It is missed only if it has nothing, and its band asks for more.
         return np.where(levels_off, ~(self.value > 0) & (self._levelling_limits(band)[0] > 0), is_missed)
 
+    @property
+    def _has_lost_its_period(self) -> Mask:
+        """A tile to date is blank although it still covers days that had rows. No quiet weekday explains that."""
+        panel = self.panel
+        covers_them = self.days.accumulates & ~self.starts_afresh & (panel.spans[:, -1] > 1)
+        return np.asarray(panel.blank[:, -1] & ~panel.is_slice & covers_them & (np.abs(self.previous) > 0))
+
     def lingers(self, band: Band) -> Mask:
         """More likely still wrong than back. Noise would otherwise carry a lasting fault into the band."""
         side, halfway = np.sign(self.fault_gap), np.abs(self.fault_gap) / 2
         gap = np.fmin((self.value - self.own) * side, (self.value - self.resting) * side)
+        # The guess for a count that levels off may have been too low. It is no longer high if its rows account for it.
+        gap = np.fmin(gap, np.where(side > 0, self.value - self.levelling.most, np.nan))
         sound, faulty = self.scale.to(np.column_stack([self.own, self.own + self.fault_gap])).T
         # The odds that a fault ends on a given night are one to the nights that it has lasted.
         doubt = divide(self.sigma**2 * np.log1p(self._nights_carried), faulty - sound)

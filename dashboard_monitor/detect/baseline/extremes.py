@@ -3,7 +3,7 @@
 So its quiet nights are no guide to its noise. It is judged by how far its records have leapt.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from dashboard_monitor.detect.baseline.arrays import Floats, Mask, count, divide, known_or, last_known, median
 from dashboard_monitor.detect.baseline.days import Days
 from dashboard_monitor.detect.baseline.panel import WEEK, Panel
+from dashboard_monitor.model.definitions import Form
 
 _PRIOR_LEAP, _PRIOR_WEIGHT = 0.35, 3
 """In logarithms. Amounts of money beat their records by about this much, and it counts as so many leaps seen."""
@@ -18,6 +19,17 @@ _LONG_TAIL = 1.6
 """So many usual leaps count as one standard deviation, as leaps have a longer tail than noise has."""
 _FEWEST_ROWS = 30
 """The highest of fewer may be any ordinary row."""
+_RISES_OF_A_TOTAL = 5
+"""Records seldom outnumber by so many the nights whose rows set none. Five running are one chance in 720."""
+
+
+def with_records(days: Days, panel: Panel, sides: Floats) -> Days:
+    """A record is often beaten on its first few nights, so it takes more than those to show that it is a total."""
+    if not (is_in_doubt := days.adds_up & (sides != 0) & panel.is_form(Form.OTHER)).any():
+        return days
+    steps, added = (np.diff(each[:, :-1], axis=1) for each in (panel.values, panel.weights))
+    lead = (steps > 0).sum(axis=1) - ((steps == 0) & (added > 0)).sum(axis=1)
+    return replace(days, adds_up=days.adds_up & ~(is_in_doubt & (lead < _RISES_OF_A_TOTAL)[panel.totals]))
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class Levelling:
         outlooks = np.full((len(panel.series), len(Outlook._fields)), np.nan)
         if (is_to_date := is_distinct & days.accumulates).any():
             rows = np.where(faults.brief | np.isnan(panel.values), np.nan, panel.weights)
-            added = np.where(days.restarts, rows, np.diff(rows, axis=1, prepend=np.nan))
+            added = np.where(days.restarts | (panel.spans == 1), rows, np.diff(rows, axis=1, prepend=np.nan))
             for row in np.flatnonzero(is_to_date & ~_keeps_up(panel.values, rows, days.restarts)[panel.totals]):
                 if (rows[row, :-1] > 0).any():
                     count = _Count(panel.values[row], rows[row], added[row], days.restarts[row], special[row])
@@ -88,8 +88,13 @@ class _Curve:
             return np.array([least, most if rows else 0, most if rows else 0])
         if rows > self.rows[-1]:
             least, most = self.counts[-1], self.counts[-1] * rows / self.rows[-1]
-            return np.array([least, min(least + self._slope(-2, -1) * (rows - self.rows[-1]), most), most])
+            return np.array([least, min(least + self._last_slope * (rows - self.rows[-1]), most), most])
         return np.full(3, np.interp(rows, self.rows, self.counts))
+
+    @property
+    def _last_slope(self) -> float:
+        """After only one night, the last rows are taken to have repeated about twice as often as the average one."""
+        return self._slope(-2, -1) if len(self.rows) > 1 else min(float(self.counts[0] / self.rows[0]), 1) ** 2
 
     def _slope(self, first: int, last: int) -> float:
         if len(self.rows) < 2:
@@ -149,14 +154,14 @@ class _Count:
         """The fewest, the usual and the most rows of the nights from `first` to tonight, and their deviation."""
         added = np.where(self.special | (self.added < 0), np.nan, self.added)[:-1]
         nights = np.arange(first, len(self.rows))
-        # A weekday that has not been seen may have no rows, or twice those of the average day.
+        # A weekday that has not been seen may have no rows, or twice an average day that chance may have understated.
         average = float(known_or(mean(divide(self.rows, spans)[:-1]), known_or(mean(added), 0)))
         by_week = added.reshape(-1, WEEK)
         weekdays = median(by_week[-_WEEKS:].T)
         is_sure = ~np.isnan(weekdays[nights % WEEK]) & ~self.special[nights]
         usual = known_or(weekdays, average)[nights % WEEK]
         # A night that is as busy as an earlier one, such as a month's last, may bring as many newcomers.
-        busiest = np.where(is_sure, np.nanmax(added, initial=0), max(2 * average, np.nanmax(added, initial=0)))
+        busiest = np.fmax(np.nanmax(added, initial=0), np.where(is_sure, 0, 2 * (average + np.sqrt(average))))
         most = np.clip(known_or(self.added[nights], busiest), usual, np.maximum(busiest, usual))
         errors = divide(added[WEEK:] - added[:-WEEK], added[WEEK:] + added[:-WEEK]) * np.sqrt(2)
         spread = np.fmax(deviation(errors) * np.sqrt((usual**2).sum()), np.sqrt(usual.sum()))
