@@ -88,7 +88,7 @@ class Mends:
             return f", but {objection}"
         for day in self.recall.days_missed_beside(own):
             if objection := next(self._objections_to(day, flag, has_waited), None):
-                return f", but on {day.in_words}, which no night has judged, {objection}"
+                return f", but on {day.in_words}, which no observed night judged, {objection}"
         return None
 
     def _objections_to(self, days: Period, flag: Result, has_waited: bool) -> Iterator[str]:
