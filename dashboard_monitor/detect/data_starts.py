@@ -100,7 +100,8 @@ class DataStarts:
             if _dataset_of(sample) in starts:
                 first_days[row], has_stood[row], is_kept = starts[_dataset_of(sample)]
                 takes_all[row] = has_stood[row] and is_kept and _is_not_confined(sample)
-        return Starts(*(each[panel.totals] for each in (first_days, has_stood, takes_all, before_rows)))
+        totals = panel.totals
+        return Starts(first_days[totals], has_stood[totals], takes_all[totals], before_rows[totals])
 
 
 def _dataset_of(seen: Observation) -> _Dataset:
