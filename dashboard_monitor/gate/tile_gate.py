@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
+from functools import partial
 
 from dashboard_monitor.collect.describing import describe_ahead
 from dashboard_monitor.collect.running import Runner
@@ -29,7 +30,7 @@ from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.values import Plain
 from dashboard_monitor.model.wording import out_of
-from dashboard_monitor.night.preview import under_blocking_rules
+from dashboard_monitor.night.preview import Published, under_blocking_rules
 from dashboard_monitor.project.rules import Severity
 from dashboard_monitor.queries.sources import Source
 
@@ -42,7 +43,8 @@ def judge_tiles(gate: Gate, builds: list[Build]) -> list[Result]:
     view = Redirected(gate.warehouse, gate.views, _about_to_go(gate) | {b.table: b.written_to for b in builds})
     after = _show(gate, dashboards.readable, Runner(view, gate.project.settings.viewed_at(gate.night)), names)
     readers = {each.compiled.widget.dashboard for each in after.values()} | may_read(gate, dashboards.readable, names)
-    preview = under_blocking_rules(gate.project, gate.ledger, view, gate.night, readers)
+    published = Published(gate.warehouse, partial(_last_published, gate, names))
+    preview = under_blocking_rules(gate.project, gate.ledger, view, gate.night, readers, published)
     flags = sorted(preview.blocking_flags if preview else [], key=lambda flag: flag.outcome is Outcome.ERROR)
     has_moved = any(flag.outcome is not Outcome.ERROR and not flag.suppressed for flag in flags)
     is_broken = not all(shown.computes for shown in after.values())
@@ -107,10 +109,14 @@ def _key(compiled: Compiled) -> WidgetKey:
     return compiled.widget.dashboard, compiled.widget.page, compiled.widget.name, compiled.context
 
 
+def _last_published(gate: Gate, names: Collection[str]) -> date | None:
+    published = in_force(gate.ledger.select(Publication, None, gate.night, table=names)).values()
+    return max((each.date for each in published), default=None)
+
+
 def _before(gate: Gate, dashboards: Sequence[Dashboard], names: Collection[str]) -> dict[WidgetKey, Shown]:
     """The published rows as they looked on their own night, since a tile of yesterday's rows is blank by now."""
-    published = in_force(gate.ledger.select(Publication, None, gate.night, table=names)).values()
-    night = max((each.date for each in published), default=gate.night - timedelta(days=1))
+    night = _last_published(gate, names) or gate.night - timedelta(days=1)
     then, now = (
         _show(gate, dashboards, Runner(gate.warehouse, gate.project.settings.viewed_at(each)), names)
         for each in (night, gate.night)

@@ -46,6 +46,8 @@ class Context(NamedTuple):
 
 
 DEFAULT_CONTEXT = Context()
+View = tuple[str, Context]
+"""A widget or a dataset, as one viewer sees it."""
 
 
 class Series(NamedTuple):
@@ -61,6 +63,10 @@ class Series(NamedTuple):
     def total(self) -> Self:
         """The same measure over all rows."""
         return self._replace(dimensions=())
+
+    @property
+    def view(self) -> View:
+        return self.entity, self.context
 
     @property
     def is_of_a_widget(self) -> bool:

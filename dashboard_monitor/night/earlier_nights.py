@@ -15,7 +15,7 @@ from dashboard_monitor.model.past import PeriodValue
 from dashboard_monitor.model.periods import Grain
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage
-from dashboard_monitor.model.series import VALUE, Context, Series
+from dashboard_monitor.model.series import VALUE, View
 from dashboard_monitor.night.history import stages_judged_by
 from dashboard_monitor.night.preview import Preview
 from dashboard_monitor.night.unjudged import subject_of
@@ -23,9 +23,6 @@ from dashboard_monitor.project.rules import FlagType, Rule, Watch
 
 _LEAST_KEPT = 0.98
 """The share of a window's rows that must still be there. A few may be deleted from a table that keeps its past."""
-
-_View = tuple[str, Context]
-"""A widget or a dataset, as one viewer sees it."""
 
 
 class EarlierNight(NamedTuple):
@@ -46,7 +43,7 @@ class EarlierNights:
         self._preview = replace(tonight, rulebook=replace(tonight.rulebook, only=rules))
 
     @cached_property
-    def guarded(self) -> dict[_View, Observation]:
+    def guarded(self) -> dict[View, Observation]:
         """What a blocking rule covers, less what shows all time: tonight's value of that has every night's rows."""
         totals = _totals(self._tonight.collected).items()
         return {view: each for view, each in totals if self._is_covered(each) and not _shows_all_time(each)}
@@ -57,9 +54,9 @@ class EarlierNights:
         # A chart by day dates its rows by its axis, even if its window has no end.
         by_axis = {view for view, each in totals.items() if each.grain is Grain.DAY and not each.is_evidence}
         if by_axis:
-            collected = [row for row in collected if _view(row.series) not in by_axis]
-            collected += (row for row in self._preview.collect(night) if _view(row.series) in by_axis)
-        with_days = {_view(row.series) for row in collected if isinstance(row, PeriodValue) and row.value is not None}
+            collected = [row for row in collected if row.series.view not in by_axis]
+            collected += (row for row in self._preview.collect(night) if row.series.view in by_axis)
+        with_days = {row.series.view for row in collected if isinstance(row, PeriodValue) and row.value is not None}
         sound = {view for view, each in totals.items() if self._shows_the_past(each, has_new_days=view in with_days)}
         flags = self._preview.judge(night, list(_as_evidence(collected, sound))) if sound & self.guarded.keys() else []
         places = {_place(totals[view].definition) for view in sound}
@@ -96,10 +93,10 @@ class EarlierNights:
         if not then.standing.is_evidence or (then.status == "ok" and _shows_all_time(then)):
             return False
         is_one_day = then.period.first_day is not None and then.period.first_day == then.period.last_day
-        return (is_one_day and _size(then) > 0) or _view(then.series) in self._kept
+        return (is_one_day and _size(then) > 0) or then.series.view in self._kept
 
     @cached_property
-    def _kept(self) -> set[_View]:
+    def _kept(self) -> set[View]:
         """Those that still find, at the clock of the last published night, the rows that they showed then."""
         published = replace(self._preview, runner=Runner(self._published, self._preview.runner.now))
         now, then = (_totals(each.collect(self._last_shown, observed=False)) for each in (self._preview, published))
@@ -111,18 +108,14 @@ def _judges_one_night(rule: Rule) -> bool:
     return rule.type is not FlagType.RESTATEMENT and rule.watch not in (Watch.COLUMNS, Watch.DEFINITION)
 
 
-def _view(series: Series) -> _View:
-    return series.entity, series.context
-
-
 def _place(place: Place) -> tuple[str | None, ...]:
     return place.dashboard, place.page, place.widget, place.dataset
 
 
-def _totals(collected: Sequence[Collected]) -> dict[_View, Observation]:
+def _totals(collected: Sequence[Collected]) -> dict[View, Observation]:
     seen = (each for each in collected if isinstance(each, Observation) and not each.series.dimensions)
     return {
-        _view(each.series): each
+        each.series.view: each
         for each in seen
         if each.series.measure == ("row_count" if each.stage is Stage.PROFILES else VALUE)
     }
@@ -146,15 +139,15 @@ def _may_hide(then: Observation, tonight: Observation) -> bool:
     return bool(tonight.grain or tonight.period.other_terms) or (tonight.period.first_day or date.min) > last_day
 
 
-def _as_evidence(collected: Sequence[Collected], sound: set[_View]) -> Iterable[Collected]:
+def _as_evidence(collected: Sequence[Collected], sound: set[View]) -> Iterable[Collected]:
     """The others stay as undated values, so that no tile is compared with one of them."""
     for row in collected:
-        if _view(row.series) in sound or isinstance(row, Result):
+        if row.series.view in sound or isinstance(row, Result):
             yield row
         elif isinstance(row, Observation):
             yield replace(row, standing=Standing.UNDATED)
 
 
-def _display(flag: Result, totals: dict[_View, Observation]) -> str | None:
-    total = totals.get(_view(flag.series))
+def _display(flag: Result, totals: dict[View, Observation]) -> str | None:
+    total = totals.get(flag.series.view)
     return total.display if total and total.stage is Stage.KPIS else None

@@ -1,9 +1,10 @@
 """The flags that a night would raise, before anything is published or recorded."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from dashboard_monitor.collect.observations import Collectors
 from dashboard_monitor.collect.observer import Collected
@@ -13,6 +14,7 @@ from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
 from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.detect.detectors import detect
 from dashboard_monitor.detect.failures import Coverage, dashboards_in
+from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.night import Night
 from dashboard_monitor.detect.rulebook import Rulebook, covers
 from dashboard_monitor.engines.interface import Warehouse
@@ -30,6 +32,14 @@ from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Rule
 
 
+class Published(NamedTuple):
+    """The rows that viewers see now."""
+
+    warehouse: Warehouse
+    night: Callable[[], date | None]
+    """The one that they are of, or None before a first publish."""
+
+
 @dataclass
 class Preview:
     """Some dashboards on the rows in a warehouse, under some rules. Held nights are no evidence to it."""
@@ -42,6 +52,7 @@ class Preview:
     shown: list[Dashboard]
     held: Collection[str] = ()
     """The tables that would stay held."""
+    published: Published | None = None
 
     @cached_property
     def collected(self) -> list[Collected]:
@@ -85,10 +96,31 @@ class Preview:
         problems, slice_by = self._dashboards.problems, self.project.settings.slice_by
         evidence = Evidence(night, rulebook, collected, problems, slice_by, lineage, self.ledger)
         flags = list(map(rulebook.suppressed, evidence.unjudged()))
-        entities = dashboards_in([Coverage(night, tiles=observations)]).values()
-        for dossier in reader.read_each(entities, stages_judged_by(rulebook.raising)):
+        dashboards = dashboards_in([Coverage(night, tiles=observations)]).values()
+        stages = stages_judged_by(rulebook.raising)
+        for entities, dossier in zip(dashboards, reader.read_each(dashboards, stages), strict=True):
+            if stand_ins := self._stand_ins(night, dossier.history):
+                dossier = HistoryReader(self.ledger, night, night, [*stand_ins, *collected]).read(entities, stages)
             flags += detect(dossier.on(tonight))
         return worst_first(flags)
+
+    def _stand_ins(self, night: date, history: History) -> list[Observation]:
+        """A widget or a dataset that has no history is compared with what it shows on the published rows."""
+        if not any(rule.band or rule.threshold is not None for rule in self.rulebook.raising):
+            return []
+        tonight, earlier = history.nights[night], history.before(night)
+        totals = [*tonight.tiles.values(), *(profile.row_count for profile in tonight.profiles.values())]
+        new = {each.series for each in totals if not (each.grain or any(e.whole_of(each.series) for e in earlier))}
+        shown = [each for each in self._as_published if each.date < night] if new else []
+        with_rows = {each.series.view for each in shown if each.series in new and each.value}
+        return [each for each in shown if each.series.view in with_rows]
+
+    @cached_property
+    def _as_published(self) -> list[Observation]:
+        if not (self.published and (night := self.published.night())):
+            return []
+        collected = replace(self, runner=Runner(self.published.warehouse, self.runner.now)).collect(night)
+        return [row for row in collected if isinstance(row, Observation)]
 
     def _on(self, night: date) -> Runner:
         return self.runner.at(self.project.settings.viewed_at(night))
@@ -118,7 +150,12 @@ def under_every_rule(
 
 
 def under_blocking_rules(
-    project: Project, ledger: Ledger, warehouse: Warehouse, night: date, changed: Collection[str]
+    project: Project,
+    ledger: Ledger,
+    warehouse: Warehouse,
+    night: date,
+    changed: Collection[str],
+    published: Published | None = None,
 ) -> Preview | None:
     """Of the dashboards named in `changed`. If no rule blocks there, it is None, and no data is read."""
     rules = rules_in_force(project, ledger)
@@ -133,7 +170,8 @@ def under_blocking_rules(
     rulebook = replace(rulebook, only={each.name for each in rulebook.raising} - elsewhere)
     if not rulebook.raising:
         return None
-    preview = Preview(project, ledger, Runner(warehouse, project.settings.viewed_at(night)), night, rulebook, concerned)
+    runner = Runner(warehouse, project.settings.viewed_at(night))
+    preview = Preview(project, ledger, runner, night, rulebook, concerned, published=published)
     # A rule that matches nothing here, as it is about a column, may yet match something on another dashboard.
     if others and any(each.outcome is Outcome.ERROR and each.dashboard is None for each in preview.blocking_flags):
         return replace(preview, shown=every)

@@ -79,6 +79,20 @@ def test_a_jump_is_measured_from_the_last_published_night_through_the_whole_job(
     assert [row["night"] for row in lake.verdict(WEDNESDAY, "tile_gate").sample] == [str(WEDNESDAY), str(TUESDAY)]
 
 
+@pytest.mark.parametrize("was_held", [False, True])
+@pytest.mark.parametrize("limit", [{"threshold": 40}, {"band": {}}])
+def test_a_tile_with_no_history_is_measured_from_the_published_rows(lake, limit, was_held):
+    start(lake, rule={"name": "cap", "type": "ANOMALY", "blocking": True} | limit)
+    Monitor(lake.folder, MONDAY).again()
+    assert not was_held or gated(lake, TUESDAY)
+    made_again = tile("SUM(amount)", "again", title="Net spend")
+    lake.folder.dashboard(board(data(f"SELECT * FROM gold.days WHERE {YESTERDAY}"), made_again))
+    night = WEDNESDAY if was_held else TUESDAY
+    assert "Net spend is 20, 100.0% above" in gated(lake, night)
+    spend_on(lake, TUESDAY, 11)
+    assert not gated(lake, night)
+
+
 def test_a_night_that_a_check_held_or_that_was_closed_or_missed_is_judged(lake):
     start(lake, checks=[{"not_null": ["state"]}])
     lake.folder.sql(f"UPDATE silver.days SET state = NULL WHERE day = '{TUESDAY}'")
