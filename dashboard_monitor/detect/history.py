@@ -103,9 +103,7 @@ class History:
         self._times: dict[int, Mapping[date, datetime]] = {}
         self._gap_ends: dict[tuple[str, date, datetime], date] = {}
         self._episodes: dict[date, Episodes] = {}
-        for result in results:
-            if result.since:
-                self._results[result.date].append(result)
+        self.add(results)
         self._tracks = [*tracks_of(observations), *tracks]
         self._sheet = Sheet(self._tracks)
         self.nights = {day: Snapshot(self._sheet, day) for day in _days(first, last)}
@@ -116,7 +114,12 @@ class History:
 
     def record(self, night: date, results: Iterable[Result]) -> None:
         """What was just found for a night, in place of what an earlier run of it found."""
-        self._results[night] = [result for result in results if result.since]
+        self._results[night] = []
+        self.add(results)
+
+    def add(self, results: Iterable[Result]) -> None:
+        for result in (each for each in results if each.since):
+            self._results[result.date].append(result)
         self._episodes.clear()
 
     def episodes(self, night: date) -> Episodes:

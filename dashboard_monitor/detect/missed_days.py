@@ -16,16 +16,18 @@ from dashboard_monitor.model.results import Result
 _CAUSE = "No night has judged that day before, as its own night did not run or its table was held."
 
 
-def with_missed_days(examination: Examination, results: Sequence[Result]) -> list[Result]:
+def with_missed_days(missed: Sequence[Result], results: Sequence[Result]) -> list[Result]:
     """Tonight's results, and flags on those days. A series that has one is wrong since then, and does not recover."""
-    missed = list(_flags(examination))
     since = {flag.series: flag.since for flag in reversed(missed)}
     kept = [each for each in (*missed, *results) if each.tripped or each.series not in since]
     return [replace(each, since=since.get(each.series, each.since)) if each.since else each for each in kept]
 
 
-def _flags(examination: Examination) -> Iterator[Result]:
-    """Oldest first. Each day is judged as if it were the newest, against the days before it. So will its mend be."""
+def judge_missed_days(examination: Examination) -> Iterator[Result]:
+    """Oldest first. Each day is judged as if it were the newest, against the days before it. So will its mend be.
+
+    What is found joins the examination's history, so that tonight is not compared with a day that was wrong.
+    """
     tonight, accepted = examination.night.date, examination.history.accepted
     unwatched = {series: past.unwatched_before(tonight) for series, past in examination.past.items()}
     if not (nights := sorted(set[date]().union(*unwatched.values()))):
@@ -40,6 +42,7 @@ def _flags(examination: Examination) -> Iterator[Result]:
         then = Examination(replace(examination.night, date=night), history, past=examination.past)
         found = [each for each in detect(then, [moves]) if night in unwatched[underlying(each.series)]]
         history.record(night, found)
+        examination.history.add(found)
         for flag in with_extents(then, [_named(then, each) for each in found if each.tripped and each.since]):
             if not any(each.covers(flag.series) and each.since <= tonight <= each.until for each in accepted):
                 # Later nights would take its baseline for that of tonight's day.

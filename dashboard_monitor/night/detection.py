@@ -19,7 +19,7 @@ from dashboard_monitor.detect.failures import Coverage, dashboards_in, failure_f
 from dashboard_monitor.detect.flagged_days import look_again
 from dashboard_monitor.detect.lapses import Lapses
 from dashboard_monitor.detect.mends import Mends
-from dashboard_monitor.detect.missed_days import with_missed_days
+from dashboard_monitor.detect.missed_days import judge_missed_days, with_missed_days
 from dashboard_monitor.detect.night import Examination, Night
 from dashboard_monitor.detect.recall import Recall
 from dashboard_monitor.detect.rulebook import Rulebook
@@ -177,9 +177,10 @@ class _Detection:
         for dossier in dossiers:
             history = dossier.history
             for examination in (dossier.on(night, watched) for night in nights if history.nights[night.date]):
+                missed = list(judge_missed_days(examination)) if self._observed else []
                 results = traced_to_days(examination, explained(examination, detect(examination, detectors)))
                 if self._observed:
-                    results = with_missed_days(examination, with_extents(examination, results))
+                    results = with_missed_days(missed, with_extents(examination, results))
                 self._days_left |= days_left(examination, symptoms)
                 history.record(examination.night.date, results)
                 watched.update(each.series for each in results)

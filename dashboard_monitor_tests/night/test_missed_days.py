@@ -43,6 +43,14 @@ def test_a_bad_day_is_told_on_the_next_night_and_counts_after_its_incident_ends(
     assert said(monitor)[0][1].startswith("2026-03-10 has not been mended")
 
 
+@pytest.mark.parametrize(("bad", "flagged"), [(TENTH, 1), (f"({TENTH} OR {ELEVENTH})", 2)])
+def test_tonight_is_not_compared_with_a_bad_day_that_was_missed(monitor, bad, flagged):
+    monitor.folder.rules("alert_rules", {"rules": [{"name": "jump", "type": "ANOMALY", "threshold": 40}]})
+    skip(monitor)
+    cut(monitor, 2, bad)
+    assert [(flag.value, flag.expected) for flag in monitor.next()] == [(24_000, 12_000)] * flagged
+
+
 def test_each_bad_day_must_be_mended(monitor):
     skip(monitor, 2)
     cut(monitor, 0.5, f"({TENTH} OR {ELEVENTH})")
