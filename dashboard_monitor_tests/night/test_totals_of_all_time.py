@@ -13,13 +13,18 @@ TEXAS = "day = '2026-03-{}' AND state = 'TX'"
 
 
 @pytest.fixture
-def lost(monitor):
-    """Texas has no amounts on 13 and 14 March, and every incident has ended."""
+def learned(monitor):
     total = tile("SUM(amount)", "total", on="all", title="Total")
     so_far = data("SELECT * FROM gold.daily WHERE day < current_date()", name="all")
     monitor.folder.dashboard(board([data(YESTERDAY), so_far], BILLED, total))
     monitor.night = date(2026, 3, 12)
     monitor.backfill(14)
+    return monitor
+
+
+@pytest.fixture
+def lost(monitor, learned):
+    """Texas has no amounts on 13 and 14 March, and every incident has ended."""
     for day in (13, 14):
         cut(monitor, 0.001, TEXAS.format(day))
         assert "Billed" in alerts(monitor.next())
@@ -45,3 +50,14 @@ def test_each_mend_only_informs_and_explains_one_move(lost):
     (cause, *_) = sorted(causes(lost.again()))
     assert "2026-03-13 and 2026-03-14 came back, which moved it by 5,994, 2,997 of it before tonight. " in cause
     assert not alerts(lost.next())
+
+
+def test_the_late_correction_of_a_day_that_was_reloaded_twice_only_informs(learned):
+    for factor in (0.001, 2000):
+        cut(learned, factor, TEXAS.format(13))
+        assert "Total for state TX" in alerts(learned.next())
+    for _ in range(9):
+        learned.next()
+    cut(learned, 0.5, TEXAS.format(13))
+    (cause, *_) = sorted(causes(learned.next()))
+    assert cause.startswith("The rows of 2026-03-13 were mended, which moved it by -3,000. ")

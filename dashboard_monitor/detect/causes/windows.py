@@ -79,8 +79,12 @@ class _Window:
         change, move = self._change_to_earlier_days, _move(self.flag)
         if not self._adds_up or change is None or change * move <= 0 or not self._accounts_for(change, move):
             return None
-        amount, mended = 0.0, {}
-        for day, fault in self._faults().items():
+        # A day that was reloaded wrongly in between can come back from the side opposite to its flag.
+        return self._mend(looks, change, has_swung=False) or self._mend(looks, change, has_swung=True)
+
+    def _mend(self, looks: SecondLooks, change: float, *, has_swung: bool) -> str | None:
+        amount, mended, move = 0.0, {}, _move(self.flag)
+        for day, fault in self._faults(either_way=has_swung).items():
             then, was = self._daily_on(day), self._recorded(self.series, fault.date)
             if then is None or was is None:
                 continue
@@ -90,11 +94,15 @@ class _Window:
                 mended[day] = f"{fault.name} now shows {then.show_exactly(own.value)} for {day}"
         if not mended:
             return None
-        earlier = self._made_up_since(self._night_of(min(mended)))
+        earlier = self._changed_since(self._night_of(min(mended)))
+        if not has_swung and earlier * move < 0:
+            earlier = 0
         if not (self._accounts_for(amount - earlier, change) and self._accounts_for(amount - earlier, move)):
             return None
         what = "came back" if move > 0 else "were mended"
-        moved = self.whole.show(amount) + (f", {self.whole.show(earlier)} of it before tonight" if earlier else "")
+        moved = self.whole.show(amount - earlier if has_swung else amount)
+        if earlier and not has_swung:
+            moved += f", {self.whole.show(earlier)} of it before tonight"
         return (
             f"The rows of {listed(list(map(str, mended)))} {what}, which moved it by {moved}. "
             f"{listed(list(mended.values()))}."
@@ -135,15 +143,14 @@ class _Window:
         before = next(self._earlier_wholes(), None)
         return self._change_between(before, self.whole, self.flag.value or 0) if before else None
 
-    def _made_up_since(self, night: date) -> float:
-        """How far its earlier days had already moved this way by last night, as a mend explains only one move."""
+    def _changed_since(self, night: date) -> float:
+        """How far its earlier days had already moved by last night, as a mend explains only one move."""
         changes = (
             self._change_between(before, after, own.amount) or 0
             for after, before in pairwise(each for each in self._earlier_wholes() if each.date >= night)
             if (own := self._recorded(self.flag.series, after.date))
         )
-        total = sum(each for each in changes if abs(each) > self._leeway)  # late rows move it a little every night
-        return total if total * _move(self.flag) > 0 else 0
+        return sum(each for each in changes if abs(each) > self._leeway)  # late rows move it a little every night
 
     def _earlier_wholes(self) -> Iterator[Observation]:
         """Latest first."""
@@ -168,15 +175,15 @@ class _Window:
             return value - amount
         return value - amount / weight if weight > 0 else None
 
-    def _faults(self) -> dict[date, Result]:
-        """For each of its days on which the daily tile was wrong the other way, the flag that is most like this one."""
+    def _faults(self, *, either_way: bool) -> dict[date, Result]:
+        """For each of its days on which the daily tile was wrong against this move, the flag most like this one."""
         history = self.examination.history
         days = {self._night_of(day): day for day in _days(self.whole, history.first)}
         faults = [
             each
             for each in history.results_before(self.flag.date)
             if each.tripped and each.date in days and each.series.total == self.daily.series
-            if each.type is flag_type(each.series) and _move(each) * _move(self.flag) < 0
+            if each.type is flag_type(each.series) and (either_way or _move(each) * _move(self.flag) < 0)
             if not any(a.covers(each.series) and a.since <= each.date <= a.until for a in history.accepted)
         ]
         faults.sort(key=lambda each: (each.date, each.series == self.series, abs(_move(each))))
