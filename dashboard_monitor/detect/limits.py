@@ -7,6 +7,7 @@ import numpy as np
 
 from dashboard_monitor.detect.baseline.aggregates import Aggregates
 from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, divide, known_or, last_known, mean, median
+from dashboard_monitor.detect.baseline.arrears import Arrears
 from dashboard_monitor.detect.baseline.bands import Expectation
 from dashboard_monitor.detect.baseline.baselines import NIGHTS_TO_LEARN
 from dashboard_monitor.detect.baseline.caching import cached_property
@@ -84,6 +85,10 @@ class Judgement:
             self._aggregates,
         )
 
+    @cached_property
+    def arrears(self) -> Arrears:
+        return self._twin.arrears if self._twin else Arrears(self.expectation)
+
     def subject(self, row: int) -> Subject | None:
         """None for a series whose tile or dataset is no evidence tonight."""
         series = self.panel.series[row]
@@ -107,7 +112,7 @@ class Judgement:
                 limits = self._one_sided(limits, rule)
                 limits = self._without_returns(limits, rule, band) if band else limits
             is_of_totals = rule.type is FlagType.ANOMALY
-            self._limits[rule.name] = self._held(limits, rule) if band and is_of_totals else limits
+            self._limits[rule.name] = self._held(limits, rule, band) if band and is_of_totals else limits
         return self._limits[rule.name]
 
     def episode(self, row: int) -> Episode | None:
@@ -191,9 +196,9 @@ class Judgement:
         is_a_return = unwatched.any(axis=1) & ~without.learning & ~self._learned(rule, band, without).broken
         return replace(limits, broken=limits.broken & ~is_a_return)
 
-    def _held(self, limits: Limits, rule: Rule) -> Limits:
+    def _held(self, limits: Limits, rule: Rule, band: Band) -> Limits:
         found = self.expectation
-        is_back = found.is_faulty & ~limits.broken & ~found.presence.empty[:, -1]
+        is_back = found.is_faulty & ~limits.broken & ~found.presence.empty[:, -1] & ~self.arrears.is_settled(band)
         if not (is_back := is_back & self._is_for(rule) & self.panel.seen[:, -1]).any():
             return limits
         still_wrong = np.zeros_like(is_back)
@@ -215,7 +220,7 @@ class Judgement:
     def _learned(self, rule: Rule, band: Band, found: Expectation) -> Limits:
         is_seen = self.panel.seen[:, -1]
         expected, low, high = found.limits(band)
-        lingers = found.lingers(band)
+        lingers = (found.lingers(band) & ~found.has_left_its_fault) | self.arrears.lingers(band)
         for row in map(int, np.flatnonzero(lingers)):  # an edit to the rule may be meant to let this value pass
             lingers[row] = (episode := self.episode(row)) is not None and rule.raised(episode.flags[-1].fingerprint)
         is_off = (self._outside(low, high) | lingers) & ~found.has_resumed(band)
@@ -228,7 +233,7 @@ class Judgement:
             drift = (self._drifts if found is self.expectation else Drifts(found)).under(band)
             nights = np.where(broken, 0, drift.nights)
             instead = np.where(nights > 0, drift.expected, instead)
-        broken = (broken | (nights > 0)) & is_seen
+        broken = (broken | (nights > 0)) & is_seen & ~self.arrears.is_settled(band)
         # A rule that picks out some tiles may not watch the daily one.
         if rule.scope == Scope(dashboard=rule.scope.dashboard):
             broken &= ~self._echoes | found.is_faulty | is_missed

@@ -111,6 +111,8 @@ class Baseline:
         worth = np.where(self.levelling.applies, self.own, self.size)
         self.worth = np.abs(np.where(days.is_rolling_total, self.own / days.window, worth))
         """What a move is a percentage of: the value or, for a total of many days, one day's worth."""
+        self.due = due
+        """Each night's day, at tonight's level."""
         self.surprises = days.steps(faults.actual) - np.where(days.is_summed[:, None], due, 0)
         """How far each night's step, tonight's included, was from what was due."""
         self.starts_afresh = (days.restarts[:, ::-1] & (np.arange(due.shape[1]) <= nights_unseen[:, None])).any(axis=1)
@@ -130,6 +132,12 @@ class Baseline:
         """What later nights learn from if tonight is flagged. A peak that was only due is no level to carry on."""
         ordinary = self.scale.back((self.forecast.due[:, -1] - self.peak)[:, None])[:, 0]
         return np.where((self.peak > 0) & ~self.days.is_summed, ordinary, self.own)
+
+    @cached_property
+    def has_left_its_fault(self) -> Mask:
+        """A distinct count or a record starts from nothing, so how far off an earlier period was is no guide."""
+        is_off = (self.faults.current & ~np.isnan(self.faults.gaps) & self.days.in_period[:, :-1]).any(axis=1)
+        return np.asarray((self.levelling.applies | (self.extremes.applies if self.extremes else False)) & ~is_off)
 
     @cached_property
     def is_masked(self) -> Mask:

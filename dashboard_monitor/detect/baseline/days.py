@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, count, divide, last_known, mean, median
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.panel import WEEK, Panel
 from dashboard_monitor.model.definitions import Form
 
@@ -73,17 +74,18 @@ class Days:
     def start(self, values: Floats, due: Floats) -> tuple[Floats, Floats]:
         """What each total carries into tonight, with what was `due` on any nights that were missed, and how many."""
         (last, since), is_missed = last_known(values[:, :-1]), self.missed(values)
-        carried = np.where(self._in_period[np.arange(len(values)), values.shape[1] - 2 - since], last, 0)
+        carried = np.where(self.in_period[np.arange(len(values)), values.shape[1] - 2 - since], last, 0)
         start = carried + np.nansum(np.where(is_missed, due, 0), axis=1)
         return np.where(self.is_summed, start, 0), is_missed.sum(axis=1).astype(float)
 
     def missed(self, values: Floats) -> Mask:
         """The nights of tonight's period that lie between its last value and tonight."""
         back = np.arange(values.shape[1])[::-1]
-        return np.asarray((back > 0) & (back <= last_known(values[:, :-1])[1][:, None]) & self._in_period)
+        return np.asarray((back > 0) & (back <= last_known(values[:, :-1])[1][:, None]) & self.in_period)
 
-    @property
-    def _in_period(self) -> Mask:
+    @cached_property
+    def in_period(self) -> Mask:
+        """The nights of tonight's period."""
         return np.asarray(self.restarts[:, ::-1].cumsum(axis=1)[:, ::-1] - self.restarts == 0)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from dashboard_monitor.detect.baseline.arrays import known, last_known
 from dashboard_monitor.detect.baseline.baselines import NIGHTS_TO_LEARN
 from dashboard_monitor.detect.baseline.panel import WEEK
@@ -63,11 +65,18 @@ class MoveWords:
             f"{self._subject.name} {self._state(rule, limits)}. It is not back, but {rule.name} watches only {watched}."
         )
 
+    def period_left(self, turn: int) -> str:
+        """For a value that was still wrong when a new period began, on that night of the panel."""
+        before, since = np.split(self._found.faults.actual[[self._row]], [turn], axis=1)
+        has_gone_on = not np.isnan(since[:, :-1]).all()
+        period = "its previous period" if has_gone_on else "its period"
+        return f"{period} ended at {self.show(known(last_known(before)[0][0]))}, and was not seen to be mended"
+
     def shortfall(self, rules: Sequence[Rule]) -> str | None:
         """For a total that grows as usual again, what was never made up."""
         found, row = self._found, self._row
+        gap = self._examination.judgement.arrears.gap[row]
         for band in (rule.band for rule in rules if rule.band and rule.band.method != "plain"):
-            gap = found.value[row] - found.own[row]
             if found.has_resumed(band)[row] and abs(gap) > found.floor(band)[row]:
                 side = "too high" if gap > 0 else "short"
                 return f"It grows as usual again, but is still about {self.show(float(abs(gap)))} {side}."

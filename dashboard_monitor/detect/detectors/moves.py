@@ -154,8 +154,8 @@ class _Move:
             ending = Ending(EndingKind.RETIRED, f"Retired: its rule, {last.rule}, was changed or removed. {state}.")
         elif (rule := self._unchanged_rule(applying)) and (overshoot := words.overshoot(rule)):
             ending = Ending(EndingKind.RETIRED, f"Retired: {overshoot}")
-        elif last and self._has_left_its_period:
-            left = f"its period ended at {words.show(words.previous)}, and was not seen to be mended"
+        elif (turn := self._last_turn) is not None:
+            left = words.period_left(turn)
             ending = Ending(EndingKind.RETIRED, f"Retired: {left}. {state}.")
         return self._subject.result(
             date=self._night,
@@ -169,12 +169,13 @@ class _Move:
         )
 
     @property
-    def _has_left_its_period(self) -> bool:
-        """Since it was last flagged. A chart says so in its own words."""
+    def _last_turn(self) -> int | None:
+        """The latest night of the panel on which a period began while it was wrong. A chart has its own words."""
         if self._episode is None or self._words.observation.is_of_a_period:
-            return False
-        nights = (self._night - self._episode.flags[-1].date).days
-        return nights > 0 and bool(self._found.days.restarts[self._row, -nights:].any())
+            return None
+        turns = np.flatnonzero(self._found.days.restarts[self._row])
+        first_flagged = (self._episode.flags[0].date - self._judgement.panel.first).days
+        return int(turns[-1]) if turns.size and turns[-1] > first_flagged else None
 
     def _unchanged_rule(self, applying: Sequence[Rule]) -> Rule | None:
         """The one that its episode last broke."""
