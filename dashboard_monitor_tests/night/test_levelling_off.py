@@ -127,6 +127,18 @@ def show_new_data(monitor, first, *formulas):
     return {each["name"] for each in tiles}
 
 
+@pytest.mark.parametrize("first", [date(2026, 3, 5), date(2026, 3, 6), date(2026, 3, 24)])
+def test_distinct_counts_of_new_data_raise_no_alert(monitor, first):
+    show_new_data(monitor, first, "COUNT(DISTINCT customer)", "COUNT(DISTINCT visitor)")
+    assert backfill(monitor, first, first + timedelta(days=14)) == []
+
+
+def test_a_record_that_is_beaten_on_its_first_nights_is_no_total(monitor):
+    show_new_data(monitor, date(2026, 3, 5), "MAX(amount)")
+    found = backfill(monitor, date(2026, 3, 5), date(2026, 3, 12))
+    assert [name for _, name in found if not name.startswith("last_7")] == []
+
+
 def test_new_data_that_loses_its_rows_is_flagged_on_a_weekday_that_it_has_not_seen(monitor):
     names = show_new_data(monitor, date(2026, 3, 3), "COUNT(DISTINCT customer)", "MAX(amount)", "AVG(amount)")
     backfill(monitor, date(2026, 3, 3), date(2026, 3, 3))

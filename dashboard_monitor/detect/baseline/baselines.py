@@ -21,7 +21,7 @@ from dashboard_monitor.detect.baseline.arrays import (
 from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.days import Days
 from dashboard_monitor.detect.baseline.declared import Declared
-from dashboard_monitor.detect.baseline.extremes import Extremes
+from dashboard_monitor.detect.baseline.extremes import Extremes, with_records
 from dashboard_monitor.detect.baseline.faults import Faults
 from dashboard_monitor.detect.baseline.forecasts import Readings, forecast
 from dashboard_monitor.detect.baseline.levelling import Levelling
@@ -63,7 +63,8 @@ class Baseline:
         self.nights = (panel.seen & ~self.special)[:, :-1].sum(axis=1)
 
         young = self.young or YoungData.none(panel)
-        days = self.days = Days.of(panel, young.is_filling)
+        aggregates = self.aggregates or Aggregates.none(panel)
+        days = self.days = with_records(Days.of(panel, young.is_filling), panel, aggregates.sides)
         # The step back from a fault is no more usual than the fault.
         is_step_back = days.is_summed[:, None] & after(faults.spoilt) & ~faults.spoilt
         untaught = self.special | is_step_back
@@ -101,9 +102,8 @@ class Baseline:
         self.start, self.nights_missed = days.start(panel.values, due)
         self.size = sizes[:, -1]
         """Tonight's day, if it has rows."""
-        aggregates = self.aggregates or Aggregates.none(panel)
         self.extremes = Extremes.of(panel, days, aggregates.sides, faults.spoilt | faults.brief)
-        self.levelling = Levelling.of(panel, days, aggregates.is_distinct, self.special, faults)
+        self.levelling = Levelling.of(panel, days, aggregates.is_distinct, self.special, faults, young.spans)
         self.own = np.where(self.levelling.applies, self.levelling.likely, self.start + due[:, -1])
         """What the series' own history suggests."""
         if self.extremes:

@@ -46,15 +46,16 @@ class Levelling:
     reached: Floats
 
     @classmethod
-    def of(cls, panel: Panel, days: Days, is_distinct: Mask, special: Mask, faults: Faults) -> Self:
+    def of(cls, panel: Panel, days: Days, is_distinct: Mask, special: Mask, faults: Faults, spans: Floats) -> Self:
+        """`spans` are how many days of data each value covers."""
         outlooks = np.full((len(panel.series), len(Outlook._fields)), np.nan)
         if (is_to_date := is_distinct & days.accumulates).any():
             rows = np.where(faults.brief | np.isnan(panel.values), np.nan, panel.weights)
-            added = np.where(days.restarts | (panel.spans == 1), rows, np.diff(rows, axis=1, prepend=np.nan))
+            added = np.where(days.restarts | (spans == 1), rows, np.diff(rows, axis=1, prepend=np.nan))
             for row in np.flatnonzero(is_to_date & ~_keeps_up(panel.values, rows, days.restarts)[panel.totals]):
                 if (rows[row, :-1] > 0).any():
                     count = _Count(panel.values[row], rows[row], added[row], days.restarts[row], special[row])
-                    outlooks[row] = count.outlook(panel.spans[row])
+                    outlooks[row] = count.outlook(spans[row])
         return cls(*outlooks.T)
 
     @property
