@@ -27,7 +27,7 @@ def with_extents(examination: Examination, results: Sequence[Result]) -> list[Re
         if not (result.extent and _will_be_looked_at(result)):
             return result
         # Flagged slices are mended or accepted one by one, but their total waits for them all.
-        apart = {result.series.total, *(flagged if result.series.is_slice else ())}
+        apart = {result.series.total, *(flagged - {result.series} if result.series.is_slice else ())}
         slices = tuple(each for series, each in usual.get(result.series.total, {}).items() if series not in apart)
         past = examination.past.get(underlying(result.series))
         growth = usual_growth(past, {result.series.dimensions, *(each.dimensions for each in slices)}) if past else ()

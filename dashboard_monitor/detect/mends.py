@@ -53,7 +53,7 @@ class Mends:
         extent, dimensions = flag.extent or Extent(then.period, (), None, None), flag.series.dimensions
         if (look := self.looks.at(then, (*extent.place_on_axis, *dimensions))) is None:
             return None
-        own = Yardstick(then, extent, dimensions, lambda value: Look(value).mends(flag), flag.expected)
+        own = Yardstick(then, extent, dimensions, partial(_is_back, flag, then), flag.expected)
         shows, as_when_new = (
             _shows(then, look.value),
             _over(look.value, extent.grown(self.recall.night.date, dimensions)),
@@ -185,6 +185,13 @@ class _Check:
         if look is None:
             raise UndecidedError("its slices could not be checked")
         return look.value
+
+
+def _is_back(flag: Result, then: Observation, value: float | None) -> bool:
+    """A slice of many days may have been expected to keep a fault for which only its tile had been flagged."""
+    slices = flag.extent.slices if flag.extent and value is not None and not is_one_day(then) else ()
+    usual = (each for each in slices if each.dimensions == flag.series.dimensions and not each.lets_pass(flag.value))
+    return Look(value).mends(flag) or any(each.lets_pass(value) for each in usual)
 
 
 def _total_growth(looks: SecondLooks, neighbour: Neighbour) -> float | None:

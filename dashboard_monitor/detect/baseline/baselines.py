@@ -65,11 +65,12 @@ class Baseline:
         young = self.young or YoungData.none(panel)
         aggregates = self.aggregates or Aggregates.none(panel)
         days = self.days = with_records(Days.of(panel, young.is_filling), panel, aggregates.sides)
-        # The step back from a fault is no more usual than the fault.
-        is_step_back = days.is_summed[:, None] & after(faults.spoilt) & ~faults.spoilt
-        untaught = self.special | is_step_back
+        # The step back from a fault is no more usual than the fault. Nor are those of a slice that moved with its tile.
+        spoilt = faults.spoilt | faults.spoilt[panel.totals]
+        is_odd_step = days.is_summed[:, None] & (spoilt | after(spoilt)) & ~faults.spoilt
+        untaught = self.special | is_odd_step
         self.presence = Presence.of(panel, days, untaught, faults)
-        daily = np.where(is_step_back | self.presence.empty, np.nan, days.daily(panel.values))[:, :-1]
+        daily = np.where(is_odd_step | self.presence.empty, np.nan, days.daily(panel.values))[:, :-1]
         self.sizes = np.where(self.special[:, :-1], np.nan, daily)
         self.scale = Scale.of(panel, days, self.sizes)
         months = Months(panel.days, self.working, declared.monthly, self.presence.closed, panel.seen)
