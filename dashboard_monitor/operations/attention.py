@@ -12,7 +12,7 @@ from dashboard_monitor.alerts.own_troubles import Trouble
 from dashboard_monitor.detect.widgets_showing import WidgetsShowing
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.hold_status import Hold, Urgency, current_holds, hold_causes, quarantines
-from dashboard_monitor.ledger.holds import held_tables, last_gated_night, published_tables
+from dashboard_monitor.ledger.holds import held_tables, last_gated_night, night_of_rows, nights_showing
 from dashboard_monitor.ledger.incidents import open_incidents
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import (
@@ -27,6 +27,7 @@ from dashboard_monitor.ledger.nights import (
 )
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.coverage import WidgetsSeen
+from dashboard_monitor.model.gate import Publication
 from dashboard_monitor.model.incidents import LAST_MILE, Incident, IncidentState, Symptom, Watcher
 from dashboard_monitor.model.observations import ARBITRARY, Observation, Standing
 from dashboard_monitor.model.runs import COLLECTORS, Outcome, Stage
@@ -36,6 +37,7 @@ from dashboard_monitor.night.deadlines import night_owed
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE
 from dashboard_monitor.operations.flagged_days import days_shown
 from dashboard_monitor.operations.hold_groups import HoldGroup, hold_groups
+from dashboard_monitor.operations.releases import releases_in_force
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Severity
 
@@ -86,7 +88,7 @@ class Attention:
         held = list(self._held())
         stale = [each for each in self._stale() if all(each.subject != hold.subject for hold in held)]
         of_the_gate = [*held, *self._quarantined(), *stale, *self._checks()]
-        return [*of_the_gate, *self._not_evaluated(), *self._incidents(), *self._flagged_days()]
+        return [*of_the_gate, *self._not_evaluated(), *self._incidents(), *self._flagged_days(), *self._released()]
 
     @cached_property
     def night(self) -> date | None:
@@ -130,8 +132,15 @@ class Attention:
                 "quarantined", each.table, message, tables[each.table].owner, details, DashboardState.HELD, readers
             )
 
+    def _released(self) -> Iterator[Concern]:
+        tables = self.project.settings.tables
+        for each in (each for each in releases_in_force(self.ledger) if each.table in tables):
+            owner, details = tables[each.table].owner, {"night": each.night, "checks": each.checks}
+            readers = self.lineage.dashboards_downstream(each.table)
+            yield Concern("released", each.table, each.message, owner, details, DashboardState.FLAGGED, readers)
+
     def _stale(self) -> Iterator[Concern]:
-        settings, published = self.project.settings, published_tables(self.ledger)
+        settings, showing = self.project.settings, nights_showing(self.ledger)
         due = night_owed(settings, self.now)
         if due < (settings.start_date or due):
             return
@@ -141,8 +150,8 @@ class Attention:
             return Concern("stale", subject, message, owner, {"night": night}, DashboardState.STALE, dashboards)
 
         for name, table in self.lineage.tables.items():
-            night = published[name].date if name in published else None
-            if (table.is_staged or night) and (night or date.min) < due:
+            night = showing.get(name)
+            if (table.is_staged or name in showing) and (night or date.min) < due:
                 yield stale(name, night, table.spec.owner, self.lineage.dashboards_reading(name))
         if ((night := last_evaluated(self.ledger, observed=True)) or date.min) < due:
             yield stale("monitoring", night, None, None)
@@ -192,7 +201,7 @@ class Attention:
         if any(run.ran_at > runs[Stage.FLAGS].ran_at for run in runs.values()):
             yield concern(None, f"{night} was collected again, and detection has not finished since.")
         for changed in changed_since_monitored(self.ledger):
-            message = f"{changed.table} was published for {changed.date}, and has not been monitored since."
+            message = _unmonitored(self.ledger, changed)
             yield from (concern(reader, message) for reader in self.lineage.dashboards_reading(changed.table))
         widgets, failures = self.widgets, defaultdict(list)
         for failure in failures_between(self.ledger, night, night):
@@ -251,6 +260,16 @@ class Attention:
         if None in names:  # it is about a table, so it reaches whoever was told
             names |= {party.dashboard for party in incident.parties}
         return set(filter(None, names))
+
+
+def _unmonitored(ledger: Ledger, change: Publication) -> str:
+    if not change.is_rollback:
+        return f"{change.table} was published for {change.date}, and has not been monitored since."
+    rows = f"its rows of {night}" if (night := night_of_rows(ledger, change)) else "its earlier rows"
+    return (
+        f"{change.author} rolled back the publish of {change.table} for {change.date}. "
+        f"It has {rows} again, and its widgets have not been computed since."
+    )
 
 
 def _viewers(about: Iterable[tuple[str | None, Series]]) -> dict[str, set[str | None]] | None:

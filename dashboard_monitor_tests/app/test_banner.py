@@ -3,6 +3,7 @@ from dashboard_monitor_tests.banners import TABLE, banner
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.gate.conftest import CLAIMS, GOOD, MONDAY, REPEATED, TUESDAY, Lake
 from dashboard_monitor_tests.monitor import Monitor
+from dashboard_monitor_tests.operations.test_banner import HELD, RELEASED
 
 
 def test_a_release_in_the_app_reaches_the_banner(empty_folder, start):
@@ -12,10 +13,8 @@ def test_a_release_in_the_app_reaches_the_banner(empty_folder, start):
     for night, claims in ((MONDAY, GOOD), (TUESDAY, REPEATED)):
         lake.night(night, claims)
         Monitor(empty_folder, night).again()
-    sentence, day = banner(empty_folder)
-    assert sentence.startswith("Newer data is being checked") and day == MONDAY
+    assert banner(empty_folder) == (HELD, None)
 
     seen = open_holds(CLAIMS, empty_folder.ledger)["gold.totals"][-1].recorded_at.isoformat()
     start().post("/holds/release", data={"table": "gold.totals", "seen": seen, "reason": "Real", "action": "publish"})
-    sentence, day = banner(empty_folder)
-    assert not sentence.startswith("Newer data") and day == TUESDAY
+    assert banner(empty_folder) == (RELEASED.format(10), None)

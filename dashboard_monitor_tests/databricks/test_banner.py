@@ -20,9 +20,9 @@ def test_the_table_is_written_and_each_viewers_banner_reads_it(workspace, remote
     Monitor(remote, NIGHT).again()
     assert tell_viewers(remote.project) is None
     texas = Viewer("texas", "TX")
-    assert banner(remote, viewer=texas)[0].endswith("10 March 2026, which has passed its checks.")
+    assert banner(remote, viewer=texas)[0].endswith("as it stood on 10 March 2026, which has passed its checks.")
     assert banner(remote)[0].endswith("have not been checked.")
-    assert banner(remote, viewer=texas, at=datetime.now(UTC) + timedelta(days=1)) == (EXPIRED, NIGHT)
+    assert banner(remote, viewer=texas, at=datetime.now(UTC) + timedelta(days=1)) == (EXPIRED, None)
 
     workspace.access.grants = {"main": ["USE_CATALOG"], "main.monitoring": ["USE_SCHEMA"]}
     (grants,) = (each for each in remote("doctor", "--json").json if each["check"] == "grants")

@@ -17,8 +17,14 @@ from dashboard_monitor_tests.monitor import BILLED, YESTERDAY, Monitor
 
 TOTALS = board(data("SELECT * FROM gold.totals"), tile("SUM(amount)"))
 RIGHT = "This dashboard shows the data up to {} March 2026, which has passed its checks."
-HELD = "Newer data is being checked, so this shows the data up to 9 March 2026, and later figures may be empty or zero."
+UNDATED = "This dashboard shows the data as it stood on {} March 2026, which has passed its checks."
+HELD = (
+    "Newer data is being checked, so this shows the data as it stood on 9 March 2026, "
+    "and later figures may be empty or zero."
+)
+RELEASED = "Part of the data as it stood on {} March 2026 did not pass its checks, and was published after a review."
 FLAGGED = "Some figures in the data up to 10 March 2026 look unusual, and may be wrong."
+UNDATED_FLAG = "Some figures in the data as it stood on 10 March 2026 look unusual, and may be wrong."
 CHANGING = "This dashboard's data is being updated, and has not been checked yet."
 TRIPLE_TEXAS = "UPDATE gold.daily SET amount = amount * 3 WHERE TONIGHT AND state = 'TX'"
 
@@ -51,16 +57,16 @@ def test_it_follows_a_hold_a_release_and_a_rollback(empty_folder):
     settle(folder, tables=CLAIMS)
     Lake(folder).night(MONDAY, GOOD)
     assert gated_night(folder, TUESDAY, REPEATED).code == 1
-    assert banner(folder) == (HELD, MONDAY)
+    assert banner(folder) == (HELD, None)
 
     assert folder("release", "gold.totals", "--reason", "They are real").code == 0
-    assert banner(folder)[1] == TUESDAY and "Newer data" not in banner(folder)[0]
+    assert banner(folder) == (RELEASED.format(10), None)
 
     assert folder("rollback", "gold.totals", "--reason", "They were not").code == 0
-    assert banner(folder) == (HELD, MONDAY)
+    assert banner(folder) == (HELD, None)
 
     assert folder("release", "gold.totals", "--discard", "--reason", "Wait for tomorrow").code == 0
-    assert "passed" not in banner(folder)[0] and banner(folder)[1] == MONDAY
+    assert "passed" not in banner(folder)[0] and "as it stood on 9 March 2026" in banner(folder)[0]
 
 
 def test_dagsters_report_gives_a_pass_and_its_publish_takes_that_back_before_writing(empty_folder):
@@ -70,13 +76,13 @@ def test_dagsters_report_gives_a_pass_and_its_publish_takes_that_back_before_wri
     Lake(folder).night(MONDAY, GOOD)
     Monitor(folder, MONDAY).again()
     report = build_definitions(folder.root).resolve_job_def("report")
-    assert report.execute_in_process().success and banner(folder) == (RIGHT.format(9), MONDAY)
+    assert report.execute_in_process().success and banner(folder) == (UNDATED.format(9), None)
 
     copying = CLAIMS | {"gold.seen": {"sql": f"SELECT message FROM {TABLE}"}}
     settle(folder, MONDAY, tables=copying)
     assert Lake(folder).night(MONDAY, BETTER) == {}
     assert folder.sql("FROM gold.seen") == [(CHANGING,)]
-    assert banner(folder) == ("Some figures in the data up to 9 March 2026 have not been checked.", MONDAY)
+    assert banner(folder) == ("Some figures in the data as it stood on 9 March 2026 have not been checked.", None)
 
 
 def test_a_quarantine_is_told_without_its_slices(empty_folder):
@@ -88,7 +94,7 @@ def test_a_quarantine_is_told_without_its_slices(empty_folder):
     Monitor(folder, MONDAY).again()
     lake.night(TUESDAY, REPEATED)
     assert banner(folder)[0] == (
-        "Part of the data up to 10 March 2026 is being held for checking, "
+        "Part of the data as it stood on 10 March 2026 is being held for checking, "
         "so some figures may be out of date, empty or zero."
     )
 
@@ -147,7 +153,7 @@ def test_nothing_passes_until_a_night_has_been_observed_or_after_one_is_missed(w
     assert "passed" not in told(folder)[0]
 
 
-def test_a_flag_is_told_without_its_words_until_it_is_accepted(watched):
+def test_a_flag_is_told_without_its_words_unless_it_stands_accepted(watched):
     folder = watched.folder
     watched.backfill(12)
     watched.spoil(TRIPLE_TEXAS)
@@ -156,9 +162,12 @@ def test_a_flag_is_told_without_its_words_until_it_is_accepted(watched):
     assert folder.sql(f"SELECT * EXCLUDE (written_at, valid_until) FROM {TABLE}") == [
         ("claims", None, "flagged", TUESDAY, FLAGGED)
     ]
-    for incident in open_incidents(folder.ledger):
+    for incident in (incidents := open_incidents(folder.ledger)):
         assert folder("accept", incident.id, "--one-off", "--reason", "Texas rebilled").code == 0
     assert banner(folder) == (RIGHT.format(10), TUESDAY)
+    for incident in incidents:
+        assert folder("accept", incident.id, "--undo", "--reason", "It did not").code == 0
+    assert banner(folder) == (FLAGGED, TUESDAY)
 
 
 @pytest.mark.parametrize(
@@ -176,8 +185,8 @@ def test_one_viewers_trouble_is_told_to_that_viewer_alone(watched, asking, key):
     def seen(state):
         return banner(folder, viewer=Viewer(state, **{key: state}))[0]
 
-    unwatched = "The figures that are specific to you in the data up to 10 March 2026 have not been checked."
-    assert list(map(seen, ["TX", "CA", "NY"])) == [FLAGGED, RIGHT.format(10), unwatched]
+    unwatched = "The figures that are specific to you in the data as it stood on 10 March 2026 have not been checked."
+    assert list(map(seen, ["TX", "CA", "NY"])) == [UNDATED_FLAG, UNDATED.format(10), unwatched]
     assert not any(name in str(folder.sql(f"FROM {TABLE}")) for name in ("TX", "CA", "NV"))
 
 
@@ -190,11 +199,13 @@ def test_one_viewers_failure_is_told_to_that_viewer_alone_and_a_shared_flag_to_a
     watched.next()
     told(folder)
     good, bad = Viewer("good", "1"), Viewer("bad", "x")
-    assert banner(folder, viewer=good)[0] == RIGHT.format(10)
-    assert banner(folder, viewer=bad)[0] == "Some figures in the data up to 10 March 2026 have not been checked."
+    assert banner(folder, viewer=good)[0] == UNDATED.format(10)
+    assert banner(folder, viewer=bad)[0] == (
+        "Some figures in the data as it stood on 10 March 2026 have not been checked."
+    )
     folder.sql(TRIPLE_TEXAS.replace("TONIGHT", f"day = '{TUESDAY}'"))
     watched.again()
-    assert {told(folder)[0], banner(folder, viewer=good)[0], banner(folder, viewer=bad)[0]} == {FLAGGED}
+    assert {told(folder)[0], banner(folder, viewer=good)[0], banner(folder, viewer=bad)[0]} == {UNDATED_FLAG}
 
 
 def test_a_pasted_banner_computes_and_changes_nothing_that_is_monitored(watched):
@@ -246,7 +257,7 @@ def test_a_failed_write_is_told_and_the_publish_stands(empty_folder):
 
     folder.sql(f"DROP TABLE {TABLE}")
     assert folder("deliver").code == 0
-    assert banner(folder) == (RIGHT.format(9), MONDAY)
+    assert banner(folder) == (UNDATED.format(9), None)
     assert open_incidents(folder.ledger) == []
 
 

@@ -10,11 +10,12 @@ from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.engines.opening import reading
-from dashboard_monitor.ledger.holds import nights_showing
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import last_evaluated, latest_night
 from dashboard_monitor.night.deadlines import night_due
+from dashboard_monitor.night.history import read_coverage
 from dashboard_monitor.operations.attention import DashboardState
+from dashboard_monitor.operations.banner.data_dates import DataDates, Dating, profiled_dates
 from dashboard_monitor.operations.banner.widget import traits_of
 from dashboard_monitor.operations.health import DashboardHealth, Health, assess
 from dashboard_monitor.project.folder import Project
@@ -28,7 +29,10 @@ _SENTENCES = {
     DashboardState.STALE: "This dashboard may be out of date, as nothing later than {data} has been checked.",
     DashboardState.RIGHT: "This dashboard shows {data}, which has passed its checks.",
 }
-_QUARANTINED = "Part of {data} is being held for checking, so some figures may be out of date, empty or zero."
+_OF_A_KIND = {
+    "quarantined": "Part of {data} is being held for checking, so some figures may be out of date, empty or zero.",
+    "released": "Part of {data} did not pass its checks, and was published after a review.",
+}
 _NOT_WATCHED = "The figures that are specific to you in {data} have not been checked."
 _CHANGING = "This dashboard's data is being updated, and has not been checked yet."
 
@@ -43,17 +47,26 @@ class StatusRows:
 
     def __iter__(self) -> Iterator[StatusRow]:
         written_at = self.now.astimezone(self.project.settings.timezone).replace(tzinfo=None, microsecond=0)
+        self._read_ahead()
+        dating = Dating(self.ledger, self._health, self._observed)
         for dashboard in self._health.dashboards:
-            day = self._data_date(dashboard.name)
-            data = f"the data up to {day.day} {day:%B %Y}" if day else "data of an unknown date"
+            dates = dating.of(dashboard)
             for key, names in {None: set(), **self._audiences(dashboard)}.items():
                 state, sentence = self._verdict(dashboard, names)
-                yield StatusRow(dashboard.name, key, state, day, sentence.format(data=data), written_at, self._expiry)
+                message = _dated(sentence, dates)
+                yield StatusRow(dashboard.name, key, state, dates.up_to, message, written_at, self._expiry)
+
+    def _read_ahead(self) -> None:
+        """So that the dates take no statement of their own."""
+        if night := self._observed:
+            with self.ledger.reading_ahead() as ahead:
+                read_coverage(ahead, night, night)
+                profiled_dates(ahead, night)
 
     def _verdict(self, dashboard: DashboardHealth, viewers: Collection[str]) -> tuple[DashboardState, str]:
         """With no `viewers`, it is for everyone else."""
         if concern := next((each for each in dashboard.concerns if each.reaches(dashboard.name, viewers)), None):
-            return concern.state, _QUARANTINED if concern.kind == "quarantined" else _SENTENCES[concern.state]
+            return concern.state, _OF_A_KIND.get(concern.kind, _SENTENCES[concern.state])
         if self.is_changing:
             return DashboardState.NOT_EVALUATED, _CHANGING
         if not dashboard.tiles:
@@ -75,17 +88,6 @@ class StatusRows:
                 audiences[key].add(viewer.name)
         return audiences
 
-    def _data_date(self, dashboard: str) -> date | None:
-        """The night of the oldest rows that the gate gave it or, if it gave none, the last night that was observed."""
-        read = self._health.lineage.tables_of(dashboard)
-        held = {table for group in self._health.holds for table in group.tables}
-        nights = [self._published.get(table) for table in read if table in self._published or table in held]
-        return None if None in nights else min(filter(None, nights), default=self._observed)
-
-    @cached_property
-    def _published(self) -> dict[str, date | None]:
-        return nights_showing(self.ledger)
-
     @cached_property
     def _expiry(self) -> datetime:
         """When the next night is due, which is when `status` would begin to call the dashboard stale."""
@@ -106,6 +108,20 @@ class StatusRows:
     def _viewers(self) -> Sequence[Viewer]:
         with reading(self.project) as warehouse:
             return Viewers(self.project.settings, Runner(warehouse, self.now)).known
+
+
+def _dated(sentence: str, dates: DataDates) -> str:
+    data = "data of an unknown date"
+    if dates.up_to:
+        data = f"the data up to {_in_words(dates.up_to)}"
+    elif dates.night:
+        data = f"the data as it stood on {_in_words(dates.night)}"
+    ending = f" Some of the data ends on {_in_words(dates.part_ends)}." if dates.part_ends else ""
+    return sentence.format(data=data) + ending
+
+
+def _in_words(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
 
 
 def _watched(dashboard: DashboardHealth) -> list[set[str]]:

@@ -1,0 +1,125 @@
+"""How far a dashboard's data is known to reach. A night can pass with no new rows, so its own date does not say."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from dashboard_monitor.ledger.holds import nights_showing, published_tables
+from dashboard_monitor.ledger.ledger import Ledger
+from dashboard_monitor.model.gate import Publication
+from dashboard_monitor.model.observations import Observation, Standing
+from dashboard_monitor.model.periods import DAY
+from dashboard_monitor.model.runs import Stage
+from dashboard_monitor.operations.banner.date_columns import End, Span, end_of
+from dashboard_monitor.operations.health import DashboardHealth, Health
+
+_LOOK_BACK = 60 * DAY
+
+_Dataset = tuple[str, str]
+"""Its dashboard's name and its own."""
+
+
+class DataDates(NamedTuple):
+    night: date | None
+    """That of the oldest rows that the gate gave it or, if it gave none, the last that was observed."""
+    up_to: date | None = None
+    """A day that all of its data reaches."""
+    part_ends: date | None = None
+    """If there is no such day, one before the night on which some of its data ends."""
+
+
+def profiled_dates(ledger: Ledger, night: date) -> list[Observation]:
+    return ledger.current(Observation, night - _LOOK_BACK, night, stage=Stage.PROFILES, measure=("earliest", "latest"))
+
+
+@dataclass
+class Dating:
+    """It reads the ledger, and none of the data."""
+
+    ledger: Ledger
+    health: Health
+    observed: date | None
+
+    def of(self, dashboard: DashboardHealth) -> DataDates:
+        name, lineage = dashboard.name, self.health.lineage
+        if (night := self._night_of(lineage.tables_of(name))) is None:
+            return DataDates(None)
+        tables = {
+            dataset: lineage.tables_of(name, dataset) - lineage.views.keys()
+            for dataset in {tile.definition.dataset or "" for tile in dashboard.tiles}
+        }
+        # A profile is of the monitor's own rows, whose last day may be another tenant's.
+        private = {
+            tile.definition.dataset
+            for tile in dashboard.tiles
+            if tile.definition.depends_on_viewer or tile.series.context.viewer is not None
+        }
+        ends = {each: End() if each in private else self._end((name, each), tables[each]) for each in tables}
+        feeds = {each for each, end in ends.items() if end.is_daily and (name, each) not in self._of_the_past}
+        # A total, or a comparison with last week, is as new as the tables that it shares with those.
+        dated = {table for each in feeds for table in tables[each]}
+        counted = [end for each, end in ends.items() if each in feeds or each in private or tables[each] - dated]
+        first = min((end.known for end in counted if end.known), default=night)
+        if counted and all(end.is_sure for end in counted):
+            return DataDates(night, up_to=min(first, night))
+        return DataDates(night, part_ends=first if first < night else None)
+
+    def _night_of(self, tables: Collection[str]) -> date | None:
+        nights = [self._showing.get(table) for table in tables if table in self._showing or table in self._held]
+        return None if None in nights else min(filter(None, nights), default=self.observed)
+
+    def _end(self, dataset: _Dataset, tables: Collection[str]) -> End:
+        changes = [self._published[each].changed_at for each in tables if each in self._published]
+        changed_at, is_gated = max(changes, default=datetime.min), len(changes) == len(tables)
+
+        def is_of_these_rows(span: Span) -> bool:
+            """Only the gate can vouch for an earlier night's, which dates a window that has since moved past them."""
+            return span.seen_at > changed_at and (is_gated or span.night == self.observed)
+
+        return end_of(list(self._spans.get(dataset, {}).values()), is_of_these_rows)
+
+    @cached_property
+    def _spans(self) -> dict[_Dataset, dict[str, list[Span]]]:
+        """By column, oldest first."""
+        earliest = {(_column(e), e.date): e.text for e in self._profiles if e.series.measure == "earliest"}
+        spans: dict[_Dataset, dict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
+        for each in (each for each in self._profiles if each.series.measure == "latest"):
+            dataset, name = column = _column(each)
+            with suppress(ValueError):  # it had no rows, or a day that no calendar has
+                days = (
+                    date.fromisoformat((text or "")[:10]) for text in (earliest.get((column, each.date)), each.text)
+                )
+                span = Span(each.date, each.seen_at, *days)
+                spans[dataset][name].append(span)
+        return spans
+
+    @cached_property
+    def _of_the_past(self) -> set[_Dataset]:
+        """Those whose own SQL stops short of the night."""
+        tonight = (each for each in self._profiles if each.date == self.observed)
+        return {_column(each)[0] for each in tonight if (each.period.last_day or date.max) < each.date}
+
+    @cached_property
+    def _profiles(self) -> list[Observation]:
+        found = profiled_dates(self.ledger, self.observed) if self.observed else []
+        return sorted((each for each in found if each.standing is not Standing.UNDATED), key=lambda each: each.date)
+
+    @cached_property
+    def _published(self) -> dict[str, Publication]:
+        return published_tables(self.ledger)
+
+    @cached_property
+    def _showing(self) -> dict[str, date | None]:
+        return nights_showing(self.ledger)
+
+    @cached_property
+    def _held(self) -> set[str]:
+        return {table for group in self.health.holds for table in group.tables}
+
+
+def _column(seen: Observation) -> tuple[_Dataset, str]:
+    return (seen.dashboard, seen.definition.dataset or ""), seen.series.member or ""
