@@ -185,6 +185,19 @@ def test_a_metric_that_fails_its_reference_does_not_agree(monitor, browse):
     assert state("SELECT 1200") == "Fails its reference"
     assert "1,000 Its reference gives 1,200." in words(browse("/metrics"))
     assert "Claim Count main · 2026-03-10 1,000 Fails its reference" in words(browse("/?q=volumes"))
+    assert state("SELECT SUM(n) FROM gold.daily WHERE FALSE") == "Fails its reference"
+    assert "Its reference gives no value." in words(browse("/metrics"))
+    assert "Its reference query gives no value." in words(browse("/widget?id=volumes/main/count"))
+
+
+def test_a_metric_does_not_agree_if_one_of_its_tiles_was_not_compared(monitor, browse):
+    week = data("SELECT * FROM gold.daily WHERE day BETWEEN current_date() - 7 AND current_date() - 1")
+    monitor.folder.dashboard(board(week, tile("COUNT(*)", title="Weekly")), "weeks")
+    monitor.folder.rules("metrics", {"metrics": {"claims": {"titles": ["Claim Count", "Weekly"]}}})
+    monitor.again()
+    text = words(browse("/metrics"))
+    assert "claims Partly compared" in text and text.count("It was not compared") == 1
+    assert "7,000 It was not compared with the other tiles, as none of them covers the same days." in text
 
 
 def test_a_tile_takes_no_verdict_from_another_of_its_title(monitor, web):

@@ -1,7 +1,9 @@
 """Governed metrics with their tiles side by side, and the tiles that look as if they should be governed."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import date
+from functools import partial
 
 from fastapi import APIRouter, Response
 
@@ -40,6 +42,7 @@ def metrics(visit: Visiting, page: int = 1) -> Response:
         disagreeing=disagreeing,
         references=references,
         unjudged=unjudged,
+        left_out=partial(_left_out, project.metrics),
         states={
             name: _state(project.metrics, name, own, disagreeing, unjudged, references)
             for name, own in governed.items()
@@ -66,7 +69,26 @@ def _state(
     if not tiles or None in compared or any(tile.series in unjudged for tile in tiles):
         return "not_evaluated"
     state = _unflagged(tiles, metrics)
-    return "agree" if compared and state == "nothing_to_compare" else state
+    if state == "not_flagged" or (state == "nothing_to_compare" and not compared):
+        return state
+    alone = _left_out(metrics, tiles)
+    is_whole = all(tile.series not in alone or (has_reference and is_compared(tile)) for tile in tiles)
+    return "agree" if is_whole else "partly_compared"
+
+
+def _left_out(metrics: GovernedMetrics, tiles: Sequence[Observation]) -> dict[Series, str]:
+    """Each of several tiles that is compared with none of the others, and why."""
+    paired = {tile.series for group in comparable(tiles, Rulebook((), metrics)) for tile in group}
+    contexts = Counter(tile.series.context for tile in tiles if tile.text is None)
+
+    def why(tile: Observation) -> str:
+        if tile.text is not None:
+            return "it shows text"
+        if contexts[tile.series.context] > 1:
+            return "none of them covers the same days"
+        return "none of them shows a number for the same viewer and parameters"
+
+    return {tile.series: why(tile) for tile in tiles if tiles[1:] and tile.is_evidence and tile.series not in paired}
 
 
 def _unflagged(tiles: Sequence[Observation], metrics: GovernedMetrics) -> str:
