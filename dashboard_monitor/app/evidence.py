@@ -1,4 +1,7 @@
-"""What an incident's page shows of one flag: its history, its slices and its definition."""
+"""What an incident's page shows of one flag: its history, its slices and its definition.
+
+It is all from the run that raised the flag, even if the rows were then mended and the night was run again.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +18,7 @@ from dashboard_monitor.app.slices import SliceChange, slice_changes, slices_of
 from dashboard_monitor.detect.baseline.panel import LOOKBACK_NIGHTS, WEEK
 from dashboard_monitor.detect.edits import latest_edit
 from dashboard_monitor.detect.profiles import show_statistic
+from dashboard_monitor.ledger.earlier_runs import as_seen_by
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import widgets_between
 from dashboard_monitor.model.decisions import Acceptance, RuleVersion, SuppressionVersion
@@ -46,12 +50,17 @@ class FlagEvidence:
     opened: date
 
     def __post_init__(self) -> None:
-        with self.visit.ledger.reading_ahead() as ahead:
+        self._ledger = as_seen_by(self.visit.ledger, [self.flag])
+        with self._ledger.reading_ahead() as ahead:
             ask_what_bands_need(ahead)
             self._flags_in(ahead)
             if self.flag.widget:
                 self._tiles_in(ahead)
                 slices_of(ahead, underlying(self.flag.series), self.flag.date, self.opened)
+
+    @property
+    def was_run_again(self) -> bool:
+        return self._ledger is not self.visit.ledger
 
     def show(self, value: float | None) -> str:
         return self.tile.show(value) if self.tile else show_statistic(value, self.flag.watch)
@@ -61,15 +70,16 @@ class FlagEvidence:
         until = min(self.flag.date + AFTERMATH, self.visit.night or date.max)
         if self.flag.widget is None and (self.flag.watch is None or self.flag.watch.is_event):
             return []
+        ledger = as_seen_by(self.visit.ledger, [*self._flags_charted, self.flag])
         return series_history(
-            self.visit.project, self.visit.ledger, series_of(self.flag), NIGHTS_CHARTED, max(until, self.flag.date)
+            self.visit.project, ledger, series_of(self.flag), NIGHTS_CHARTED, max(until, self.flag.date)
         )
 
     @cached_property
     def chart(self) -> Chart | None:
         if not self.readings:
             return None
-        flagged = {each.date for each in self._flags_in(self.visit.ledger) if series_of(each) == series_of(self.flag)}
+        flagged = {each.date for each in self._flags_charted}
         whole = whole_of(self.tile) if self.tile else 100 if self.show(1).endswith("%") else None
         return chart(self.readings, flagged, self.show, whole)
 
@@ -78,7 +88,7 @@ class FlagEvidence:
         """Those that moved most, against their median over the week before the incident opened."""
         if self.tile is None or self.flag.series.total != underlying(self.flag.series):
             return []
-        found = slice_changes(self.visit.ledger, self.tile, self.flag.date, self.opened)
+        found = slice_changes(self._ledger, self.tile, self.flag.date, self.opened)
         moved = (each for each in found if each.has_past and each.before != each.after)
         ranked = sorted(moved, key=lambda m: (m.series != self.flag.series, -m.pull, m.series.column, m.name))
         return ranked[:_MOST_SLICES]
@@ -94,7 +104,13 @@ class FlagEvidence:
 
     @cached_property
     def _tiles(self) -> list[Observation]:
-        return self._tiles_in(self.visit.ledger) if self.flag.widget else []
+        return self._tiles_in(self._ledger) if self.flag.widget else []
+
+    @cached_property
+    def _flags_charted(self) -> list[Result]:
+        """In the order in which they were raised."""
+        own = (each for each in self._flags_in(self._ledger) if series_of(each) == series_of(self.flag))
+        return sorted(own, key=lambda each: each.found_at)
 
     def _tiles_in(self, ledger: Ledger) -> list[Observation]:
         """The flag's tile on each night, latest first."""

@@ -24,7 +24,7 @@ class Memory:
             if known.is_current == question.is_current:
                 return question.among(rows)
             if (runs := self.recall(_runs_behind(question))) is not None:
-                return question.among(_current(question.table, rows, runs))
+                return question.among(_current(question, rows, runs))
         return None
 
     def add(self, table: type[Record], rows: Sequence[Row]) -> None:
@@ -51,9 +51,11 @@ def _runs_behind(question: Question) -> Question:
     return Question(StageRun, question.where.on(["stage"]))
 
 
-def _current(table: type[Record], rows: Iterable[Row], runs: Sequence[Row]) -> list[Row]:
+def _current(question: Question, rows: Iterable[Row], runs: Sequence[Row]) -> list[Row]:
     """As `current_rows` gives them in SQL."""
-    counted = (run for run in schema_of(StageRun).records(runs, {}) if table is Result or run.outcome != Outcome.ERROR)
+    table, as_of = question.table, dict(question.as_of)
+    by_then = (run for run in schema_of(StageRun).records(runs, {}) if run.ran_at <= as_of.get(run.date, run.ran_at))
+    counted = (run for run in by_then if table is Result or run.outcome != Outcome.ERROR)
     latest = {(run.date, run.stage): run.ran_at for run in sorted(counted, key=lambda run: run.ran_at)}
     night, stage, stamp = (schema_of(table).places[name] for name in ("date", "stage", table.STAMP or ""))
     return [row for row in rows if latest.get((row[night], row[stage])) == row[stamp]]

@@ -8,7 +8,7 @@ from functools import cached_property
 from dashboard_monitor.engines.interface import Row
 from dashboard_monitor.engines.store import Columns, Dialect
 from dashboard_monitor.ledger.schema import schema_of
-from dashboard_monitor.ledger.views import current_rows, last_of
+from dashboard_monitor.ledger.views import AsOf, current_rows, last_of
 from dashboard_monitor.model.past import PeriodValue
 from dashboard_monitor.model.records import Record
 
@@ -82,6 +82,8 @@ class Question:
     """It picks among those last rows."""
     used_by: tuple["Question", ...] = ()
     """If given, only the definitions that these questions' rows refer to count."""
+    as_of: AsOf = ()
+    """For current rows, the nights that are taken as they stood at an earlier time."""
 
     @property
     def columns(self) -> Columns:
@@ -93,7 +95,9 @@ class Question:
         if self.used_by:
             used = " UNION ".join(f"SELECT definition FROM {each.source(dialect)}" for each in self.used_by)
             return f"{dialect.table(self.table.TABLE)} WHERE id IN ({used})"
-        rows = f"({current_rows(dialect, self.table)}) AS found" if self.is_current else dialect.table(self.table.TABLE)
+        rows = dialect.table(self.table.TABLE)
+        if self.is_current:
+            rows = f"({current_rows(dialect, self.table, self.as_of)}) AS found"
         if self.last_by is None:
             return f"{rows} WHERE {self.where.sql(dialect)}"
         last = last_of(dialect, rows, self.per, self.last_by, self.where.sql(dialect))
@@ -113,7 +117,7 @@ class Question:
         if self.table is not other.table or not self.where.includes(other.where):
             return False
         if self.last_by is None:
-            return self.is_current <= other.is_current
+            return not self.is_current or (other.is_current and self.as_of == other.as_of)
         # A narrower choice of the columns in `per` leaves the same row last in each group that remains.
         return self._across_groups == other._across_groups
 

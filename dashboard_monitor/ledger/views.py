@@ -4,6 +4,7 @@ The SQL here is what DuckDB and Databricks have in common. `{...}` is a part tha
 """
 
 from collections.abc import Sequence
+from datetime import date, datetime
 
 from dashboard_monitor.engines.store import Dialect
 from dashboard_monitor.model.decisions import Acceptance, Acknowledgement
@@ -14,6 +15,9 @@ from dashboard_monitor.model.past import PeriodValue
 from dashboard_monitor.model.records import Record
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import StageRun
+
+AsOf = tuple[tuple[date, datetime], ...]
+"""Nights, each with a time after which its runs do not count."""
 
 _VIEWS = {
     "dashboard_kpi_snapshot": """
@@ -101,9 +105,11 @@ def views(dialect: Dialect) -> dict[str, str]:
     return {name: query.format_map(parts).strip() for name, query in _VIEWS.items()}
 
 
-def current_rows(dialect: Dialect, table: type[Record]) -> str:
+def current_rows(dialect: Dialect, table: type[Record], as_of: AsOf = ()) -> str:
     """A run that crashed has a result that says so, but the values of the run before it are better than none."""
-    counted = " WHERE outcome <> 'error'" if table is not Result else ""
+    terms = ["outcome <> 'error'"] if table is not Result else []
+    terms += [f"(date <> {dialect.literal(night)} OR ran_at <= {dialect.literal(time)})" for night, time in as_of]
+    counted = f" WHERE {' AND '.join(terms)}" if terms else ""
     runs = f"SELECT date, stage, MAX(ran_at) AS ran_at FROM {dialect.table(StageRun.TABLE)}{counted}"
     return (
         f"SELECT own.* FROM {dialect.table(table.TABLE)} AS own JOIN ({runs} GROUP BY date, stage) AS run "
