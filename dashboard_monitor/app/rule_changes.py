@@ -2,14 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from dashboard_monitor.app.context import Visit
-from dashboard_monitor.app.scopes import last_seen
-from dashboard_monitor.detect.rulebook import Rulebook
-from dashboard_monitor.model.definitions import Place
-from dashboard_monitor.model.wording import counted, listed
-from dashboard_monitor.night.reach import Reach
-from dashboard_monitor.project.metrics import folded
+from dashboard_monitor.app.losses import Loss, keys_of, losses
+from dashboard_monitor.model.wording import listed
 from dashboard_monitor.project.rules import Rule, Scope
 
 
@@ -29,39 +25,21 @@ class Change:
         """A sentence for each way in which it changes what holds gold."""
         return [*self._own_effect(), *self._effects_on_others()]
 
-    @property
-    def narrows(self) -> bool:
-        """Whether the rule stays on, but stops watching something that it watches now."""
-        old, new = self.before, self.after
-        if not (old and old.enabled and new and new.enabled):
-            return False
-        return old.kind != new.kind or not _keys(new.scope) <= _keys(old.scope)
+    @cached_property
+    def losses(self) -> list[Loss]:
+        """What this rule or any other stops watching, though it stays on."""
+        others = {name: rule for name, rule in self.in_force.items() if name != self.name}
+        return list(losses(self.in_force, others | {self.name: self.after} if self.after else others))
 
     @property
     def could_be_an_exception(self) -> bool:
         """Whether its new scope is a part of the old one."""
         old, new = self.before, self.after
-        return bool(old and new and old.kind == new.kind and _keys(old.scope) < _keys(new.scope))
+        return bool(old and new and old.kind == new.kind and keys_of(old.scope) < keys_of(new.scope))
 
     @property
     def needs_a_backtest(self) -> bool:
-        return bool(self.gate_effects) or self.narrows
-
-    def what_it_leaves(self, visit: Visit) -> str | None:
-        old, new = self.before, self.after
-        if not (self.narrows and old and new):
-            return None
-        if old.kind != new.kind:
-            return f"{self.name} will no longer raise {old.kind} flags anywhere."
-        rulebook, seen = Rulebook((), visit.project.metrics), last_seen(visit)
-        was, now = Reach(old, rulebook), Reach(new, rulebook)
-        watched = [each for each in seen if was.takes_in(each.definition, each.series)]
-        kept = {each.series.entity for each in watched if now.takes_in(each.definition, each.series)}
-        places = {each.series.entity: each.definition for each in watched}
-        left = sorted(_label(place) for entity, place in places.items() if entity not in kept)
-        sentence = f"{self.name} will stop watching everything outside its new scope."
-        total = counted(len(places), "dataset" if was.is_of_datasets else "widget")
-        return f"{sentence} That leaves out {len(left):,} of its {total}: {listed(left)}." if left else sentence
+        return bool(self.gate_effects or self.losses)
 
     def _own_effect(self) -> Iterator[str]:
         old, new = (rule if blocks(rule) else None for rule in (self.before, self.after))
@@ -96,11 +74,3 @@ def blocks(rule: Rule | None) -> bool:
 
 def by_name(rules: Sequence[Rule]) -> dict[str, Rule]:
     return {rule.name: rule for rule in rules}
-
-
-def _keys(scope: Scope) -> set[tuple[str, str]]:
-    return {(key, folded(value)) for key, value in scope if value is not None}
-
-
-def _label(place: Place) -> str:
-    return f"{place.title or place.widget or place.dataset} on {place.dashboard}"

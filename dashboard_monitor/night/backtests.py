@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from dashboard_monitor.detect.rulebook import covers
+from dashboard_monitor.ledger.earlier_runs import unrepeated
 from dashboard_monitor.model.results import Result, worst_first
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.night.rule_holds import RuleHold
@@ -19,6 +20,7 @@ class Backtest:
     judged: Collection[date] = ()
     """The nights on which there was something to judge."""
     flags: Sequence[Result] = ()
+    """Of each night's latest run."""
     elsewhere: Sequence[Result] = ()
     """The flags outside that scope, on the dashboards that were tested."""
     holds: Sequence[RuleHold] = ()
@@ -27,6 +29,10 @@ class Backtest:
     """Those that it made under other limits. Whether these would have made them is not known."""
     untested: Sequence[str] = ()
     """The dashboards that there was no time for."""
+    earlier: Sequence[Result] = ()
+    """The further flags of runs that were superseded, as when a fault was mended and its night was run again."""
+    untested_reruns: Sequence[date] = ()
+    """The nights with a superseded run that there was no time for."""
 
     @property
     def nights(self) -> list[date]:
@@ -35,12 +41,20 @@ class Backtest:
 
     @property
     def alerts(self) -> list[Result]:
+        return [*self.latest_alerts, *self.earlier_alerts]
+
+    @property
+    def latest_alerts(self) -> list[Result]:
         return [flag for flag in self.flags if not flag.suppressed]
+
+    @property
+    def earlier_alerts(self) -> list[Result]:
+        return [flag for flag in self.earlier if not flag.suppressed]
 
     @property
     def suppressions(self) -> list[str]:
         """Those that kept one of its flags from alerting."""
-        return sorted({flag.suppression for flag in self.flags if flag.suppression})
+        return sorted({flag.suppression for flag in (*self.flags, *self.earlier) if flag.suppression})
 
     @property
     def alert_nights(self) -> list[date]:
@@ -62,30 +76,40 @@ class Backtest:
 
     @property
     def outcomes(self) -> dict[date, str]:
-        """In a word or two, for any night."""
-        words = defaultdict(lambda: "not judged", dict.fromkeys(self.judged, "quiet"))
-        words |= dict.fromkeys(self.unknown_nights, "not known")
-        words |= {day: counted(count, "flag") for day, count in Counter(flag.date for flag in self.alerts).items()}
+        """In a word or two, for any night's latest run."""
+        words = self._counts(self.latest_alerts) | dict.fromkeys(self.unknown_nights, "not known")
         words |= {hold.night: "held gold" if hold.rule.blocking else "flagged" for hold in self.holds}
         return words
 
+    @property
+    def earlier_outcomes(self) -> dict[date, str]:
+        return self._counts(self.earlier_alerts)
 
-def tally(
-    tested: Rule,
-    judging: Sequence[Rule],
-    judged: Collection[date],
-    flags: Sequence[Result],
-    holds: Sequence[RuleHold],
-    untested: Sequence[str],
-) -> Backtest:
-    """Of one side, on which the rules in `judging` cover the scope of the one that is tested."""
-    inside, outside, same, other = list[Result](), list[Result](), list[RuleHold](), list[RuleHold]()
-    for flag in worst_first(flags):
-        is_inside = (flag.type, flag.watch) == (tested.type, tested.watch) and covers(tested.scope, flag)
-        (inside if is_inside else outside).append(flag)
-    for hold in holds if judging else ():
+    def _counts(self, alerts: Sequence[Result]) -> dict[date, str]:
+        words = defaultdict(lambda: "not judged", dict.fromkeys(self.judged, "quiet"))
+        words |= {day: counted(count, "flag") for day, count in Counter(flag.date for flag in alerts).items()}
+        return words
+
+
+def tally(tested: Rule, judging: Sequence[Rule], found: Backtest) -> Backtest:
+    """Sorts out all that was `found` on one side, on which the rules in `judging` cover the scope that is tested."""
+
+    def is_inside(flag: Result) -> bool:
+        return (flag.type, flag.watch) == (tested.type, tested.watch) and covers(tested.scope, flag)
+
+    flags, earlier = worst_first(found.flags), worst_first(unrepeated(found.earlier, found.flags))
+    same, other = list[RuleHold](), list[RuleHold]()
+    for hold in found.holds if judging else ():
         if rule := next(filter(hold.would_recur_under, judging), None):
             same.append(hold._replace(rule=rule))
         else:
             other.append(hold)
-    return Backtest(judged if judging else (), inside, outside, same, other, untested)
+    return replace(
+        found,
+        judged=found.judged if judging else (),
+        flags=list(filter(is_inside, flags)),
+        earlier=list(filter(is_inside, earlier)),
+        elsewhere=[flag for flag in (*flags, *earlier) if not is_inside(flag)],
+        holds=same,
+        other_holds=other,
+    )

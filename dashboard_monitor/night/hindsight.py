@@ -2,28 +2,24 @@
 
 import math
 import os
-import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import accumulate, chain, groupby
 from typing import NamedTuple
 
 from dashboard_monitor.detect.baseline.arrays import known
-from dashboard_monitor.detect.detectors import detect, detectors_applying
-from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.limits import Judgement
 from dashboard_monitor.detect.metrics import Suggestion, comparable, families, governed_tiles, suggestions
-from dashboard_monitor.detect.night import Night
 from dashboard_monitor.detect.rulebook import Rulebook, suppresses, worst
+from dashboard_monitor.ledger.earlier_runs import Rewound, superseded_flags
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import flags_between, last_evaluated, latest_night, widgets_between
 from dashboard_monitor.ledger.rules import current_rules
-from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.definitions import Placement
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import underlying
@@ -34,8 +30,9 @@ from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.backtests import Backtest, tally
 from dashboard_monitor.night.calendar import dates
 from dashboard_monitor.night.dossiers import Dossier, HistoryReader
-from dashboard_monitor.night.history import rulebook_of, stages_judged_by
+from dashboard_monitor.night.history import rulebook_of
 from dashboard_monitor.night.reach import Reach
+from dashboard_monitor.night.rejudging import Rejudging
 from dashboard_monitor.night.rule_holds import holds_by, holds_within
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Rule, Suppression
@@ -65,8 +62,8 @@ def backtest_edit(
 ) -> tuple[Backtest, Backtest]:
     """What is flagged now and with `rule` saved and on, by it and by the rules that it overrides, before or after.
 
-    After `seconds` it starts on no further batch of dashboards. `progress` is told how many nights it has judged, and
-    how many there are, counting each dashboard's.
+    After `seconds` it starts on no further batch of dashboards, and superseded runs then have as long again. `progress`
+    is told how many nights it has judged, and how many there are, counting each dashboard's.
     """
     days, in_force, deadline = _last_nights(ledger, nights), _rules(project, ledger), time.monotonic() + seconds
     if not days:
@@ -80,7 +77,7 @@ def backtest_edit(
     lasting = [each for each in now.suppressions if each.expires is None or each.expires > days[-1]]
     now = replace(now, suppressions=lasting, only=names)
     edited = replace(now, rules=[*(other for other in in_force if other.name != rule.name), rule])
-    reader, dashboards = HistoryReader(ledger, days[0], days[-1]), defaultdict(set)
+    dashboards = defaultdict(set)
     placements = ledger.latest(Placement, ["entity"])
     for placement in placements:
         dashboards[placement.dashboard or ""].add(placement.entity)
@@ -89,43 +86,23 @@ def backtest_edit(
     before_edit = (each for reach in reaches[1:] for each in placements if reach.takes_in(each))
     homes = [sorted({each.dashboard or "" for each in own}) for own in (places.values(), before_edit)]
     waiting = list(dict.fromkeys(chain(*homes)))  # those in the new scope go first, in case time runs out
-    tiles = defaultdict(list)
-    compares = any(version.type is FlagType.CONSISTENCY for version in versions)
-    for tile in widgets_between(ledger, days[0], days[-1]) if compares else ():
-        tiles[tile.date].append(tile)
+    latest = Rejudging(project, ledger, days, (now, edited), involved)
     if rule.type is FlagType.CONSISTENCY:  # a tile that is compared with nothing is not judged
-        places = {entity: places[entity] for entity in _compared(tiles[days[-1]], edited) & places.keys()}
-    turn = threading.Lock()  # the reader serves one thread at a time
+        places = {entity: places[entity] for entity in _compared(latest.tiles[days[-1]], edited) & places.keys()}
+    series_of_each = 1 + _SLICES_OF_A_WIDGET * (Stage.SLICES in latest.stages)
 
-    def history_of(groups: Sequence[frozenset[str]]) -> list[History]:
-        with turn:
-            return reader.of_tiles(groups)
+    def batches_of(rejudging: Rejudging, wanted: Iterable[str]) -> Iterator[tuple[list[str], Dossier]]:
+        batches = _even_batches({name: series_of_each * len(dashboards[name]) for name in wanted})
+        return zip(batches, rejudging.read([[dashboards[name] for name in each] for each in batches]), strict=True)
 
-    sides = [
-        {day: Night(day, project.settings.viewed_at(day), book, Lineage({}), tiles[day], history_of) for day in days}
-        for book in (now, edited)
-    ]
-    stages, detectors = stages_judged_by(involved), detectors_applying(involved)
-    series_of_each = 1 + _SLICES_OF_A_WIDGET * (Stage.SLICES in stages)
-    batches = _even_batches({name: series_of_each * len(dashboards[name]) for name in waiting})
-    dossiers = reader.read_together([[dashboards[name] for name in each] for each in batches], stages)
     tested: list[str] = []
     judged: set[date] = set()
     flags: tuple[list[Result], list[Result]] = [], []
-
-    def judge(dossier: Dossier, day: date) -> list[list[Result]]:
-        """The night's flags on each side."""
-        if not dossier.history.nights[day]:
-            return [[], []]
-        before = dossier.on(sides[0][day])
-        after = replace(before, night=sides[1][day], twin=before)
-        return [[f for f in detect(side, detectors) if f.tripped and f.rule in names] for side in (before, after)]
-
     # Most of the work is numpy's, which lets threads overlap if its arrays are large.
     is_large = series_of_each * sum(len(dashboards[name]) for name in waiting) >= _SERIES_FOR_THREADS
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS) if is_large else 1) as pool:
-        for batch, dossier in zip(batches, dossiers, strict=True):
-            for nights_done, found in enumerate(pool.map(partial(judge, dossier), days), start=1):
+        for batch, dossier in batches_of(latest, waiting):
+            for nights_done, found in enumerate(pool.map(partial(latest.flags, dossier), days), start=1):
                 for side, own in zip(flags, found, strict=True):
                     side += own
                 progress(len(tested) * len(days) + len(batch) * nights_done, len(waiting) * len(days))
@@ -133,13 +110,37 @@ def backtest_edit(
             tested += batch
             if time.monotonic() >= deadline:
                 break
-    holds = holds_within(holds_by(ledger, names, days[0]), placements, places)
-    judging_now = [each for each in involved[1:] if each.enabled and each.kind == rule.kind]
-    untested = waiting[len(tested) :]
-    return (
-        tally(rule, judging_now, judged, flags[0], holds, untested),
-        tally(rule, [rule], judged, flags[1], holds, untested),
+    earlier: tuple[list[Result], list[Result]] = [], []
+    runs, deadline = _runs_that_flagged(ledger, days, set(tested)), time.monotonic() + seconds
+    while runs:
+        (day, ran_at), flagged = runs.popitem()
+        rejudging = Rejudging(project, Rewound(ledger, {day: ran_at}), [day], (now, edited), involved)
+        for _, dossier in batches_of(rejudging, sorted(flagged)):
+            for side, own in zip(earlier, rejudging.flags(dossier, day), strict=True):
+                side += own
+            judged |= reaches[0].nights_in(dossier.history, places, {day} - judged)
+        if time.monotonic() >= deadline:
+            break
+    both = Backtest(
+        judged,
+        holds=holds_within(holds_by(ledger, names, days[0]), placements, places),
+        untested=waiting[len(tested) :],
+        untested_reruns=sorted({day for day, _ in runs}),
     )
+    judging_now = [each for each in involved[1:] if each.enabled and each.kind == rule.kind]
+    return (
+        tally(rule, judging_now, replace(both, flags=flags[0], earlier=earlier[0])),
+        tally(rule, [rule], replace(both, flags=flags[1], earlier=earlier[1])),
+    )
+
+
+def _runs_that_flagged(ledger: Ledger, days: Sequence[date], among: Set[str]) -> dict[tuple[date, datetime], set[str]]:
+    """The superseded ones, oldest first, each with the dashboards on which any rule found what no later run did."""
+    runs = defaultdict(set)
+    for flag in superseded_flags(ledger, days[0], days[-1]):
+        if flag.dashboard and flag.dashboard in among and flag.type not in (FlagType.FAILURE, FlagType.DRAFT):
+            runs[flag.date, flag.found_at].add(flag.dashboard)
+    return dict(sorted(runs.items()))
 
 
 def _compared(tiles: Sequence[Observation], rulebook: Rulebook) -> set[str]:
@@ -199,7 +200,7 @@ def series_of(flag: Result) -> Series:
 
 def would_suppress(ledger: Ledger, suppression: Suppression, nights: int = DEFAULT_NIGHTS) -> list[Result]:
     days = _last_nights(ledger, nights)
-    recorded = flags_between(ledger, days[0], days[-1]) if days else []
+    recorded = [*flags_between(ledger, days[0], days[-1]), *superseded_flags(ledger, days[0], days[-1])] if days else []
     return worst_first([flag for flag in recorded if suppresses(suppression, flag)])
 
 

@@ -31,13 +31,11 @@ class Reach:
         """Whether its scope names this widget or dataset, whatever its slices. A series adds a viewer or column."""
         if (place.widget is None) != self.is_of_datasets:
             return False
-        if self.rule.scope == _EVERYWHERE:
-            return True
-        subject = subject_of(self.rule, self.rulebook, place)
-        if series:
-            column = series.dimension("column") if self.is_of_datasets else subject.column
-            subject = replace(subject, series=series.total, column=column)
-        return covers(self.rule.scope, subject)
+        return self.rule.scope == _EVERYWHERE or covers(self.rule.scope, self._whole(place, series))
+
+    def watches(self, place: Place, series: Series) -> bool:
+        """Whether it takes that in, and no other rule stands in for it on all that it would judge there."""
+        return self.takes_in(place) and self.rule in self.rulebook.applying_to(self._whole(place, series))
 
     def judges(self, place: Place, series: Series) -> bool:
         """Whether it applies to this series of that place, and no other rule stands in for it there."""
@@ -81,6 +79,13 @@ class Reach:
         else:
             every = (series for series in night.tiles if series.entity in places)
         return (self.judges(places[series.entity], series) for series in every)
+
+    def _whole(self, place: Place, series: Series | None) -> Subject:
+        subject = subject_of(self.rule, self.rulebook, place)
+        if series is None:
+            return subject
+        column = series.dimension("column") if self.is_of_datasets else subject.column
+        return replace(subject, series=series.total, column=column)
 
     def _subject(self, place: Place, series: Series) -> Subject:
         subject = replace(subject_of(self.rule, self.rulebook, place), series=series)

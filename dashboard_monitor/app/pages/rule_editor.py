@@ -21,6 +21,8 @@ from dashboard_monitor.app.editing import (
 )
 from dashboard_monitor.app.following import follow
 from dashboard_monitor.app.forms import Form, Posted
+from dashboard_monitor.app.loss_words import in_words
+from dashboard_monitor.app.losses import How
 from dashboard_monitor.app.ranges import readings_for
 from dashboard_monitor.app.rendering import done
 from dashboard_monitor.app.rule_changes import Change, by_name
@@ -42,6 +44,14 @@ BACKTEST_SECONDS = 10
 router = APIRouter()
 
 
+class Alert(NamedTuple):
+    night: date
+    is_of_an_earlier_run: bool
+    outcomes: list[str]
+    """On each side."""
+    example: str
+
+
 class Trial(NamedTuple):
     now: Backtest
     edited: Backtest
@@ -51,12 +61,21 @@ class Trial(NamedTuple):
         return sorted({night for side in self for night in (*side.nights, *side.unknown_nights)})
 
     @property
-    def alerts(self) -> list[tuple[date, list[str], str]]:
-        """Each night on which either side was not quiet, latest first, with what each did and an example."""
-        examples = {flag.date: flag.message for side in self for flag in reversed(side.alerts)}
+    def alerts(self) -> list[Alert]:
+        """Each night on which either side was not quiet, latest first. Its earlier runs have a row of their own."""
+        examples = {flag.date: flag.message for side in self for flag in reversed(side.latest_alerts)}
         examples |= {hold.night: str(hold) for side in self for hold in (*side.holds, *side.other_holds)}
-        outcomes = [side.outcomes for side in self]
-        return [(day, [each[day] for each in outcomes], examples[day]) for day in sorted(examples, reverse=True)]
+        earlier = {flag.date: flag.message for side in self for flag in reversed(side.earlier_alerts)}
+        last, first = [side.outcomes for side in self], [side.earlier_outcomes for side in self]
+        rows = [Alert(day, False, [each[day] for each in last], example) for day, example in examples.items()]
+        rows += (Alert(day, True, [each[day] for each in first], example) for day, example in earlier.items())
+        return sorted(rows, key=lambda row: row.night, reverse=True)
+
+    @property
+    def missed(self) -> list[date]:
+        """The nights whose earlier runs alert now, and would not with the edit."""
+        now, edited = ({flag.date for flag in side.earlier_alerts} for side in self)
+        return sorted(now - edited - {flag.date for flag in self.edited.latest_alerts})
 
 
 @router.get("/new")
@@ -160,8 +179,8 @@ def _as_an_exception(visit: Visit, form: Form, rule: Rule) -> Response:
 
 
 def _proof(change: Change) -> str:
-    """A backtest counts for one edit, of the rule as it then stood."""
-    return digest(change.before, change.after, change.gate_effects)
+    """A backtest counts for one edit, of the rules as they then stood."""
+    return digest(change.before, change.after, change.gate_effects, change.losses)
 
 
 def _start_backtest(visit: Visit, form: Form, change: Change) -> Response:
@@ -186,6 +205,7 @@ def _editor(visit: Visit, form: Form, rule: Rule | None = None, trial: Trial | N
     """`rule` is what the form holds, if that is valid."""
     change = change_to(visit, form["name"], rule)
     others = {name: each for name, each in change.in_force.items() if name != form["name"]}
+    told = [(loss.how, in_words(visit, loss, change.in_force)) for loss in change.losses] if trial else []
     return visit.show(
         "rule.html",
         form.status,
@@ -198,7 +218,8 @@ def _editor(visit: Visit, form: Form, rule: Rule | None = None, trial: Trial | N
         others=others | {name: None for name in form.values.get("overrides", []) if name not in others},
         readings=readings_for(visit, rule) if rule and rule.is_range else None,
         change=change,
-        leaves=change.what_it_leaves(visit) if trial else None,
+        leaves=next((sentence for how, sentence in told if how is How.NARROWED), None),
+        takes=[sentence for how, sentence in told if how is not How.NARROWED],
         trial=trial,
         has_history=visit.night is not None,
         asked=DEFAULT_NIGHTS,

@@ -16,6 +16,7 @@ from dashboard_monitor.app.rule_changes import blocks
 from dashboard_monitor.app.rule_form import describe
 from dashboard_monitor.app.scopes import read_scope, recent_flags, scope_choices
 from dashboard_monitor.detect.rulebook import suppresses, takes_in
+from dashboard_monitor.ledger.earlier_runs import superseded_flags
 from dashboard_monitor.ledger.rules import require_known, seed_rules
 from dashboard_monitor.ledger.suppressions import current_suppressions, delete_suppression, save_suppression
 from dashboard_monitor.ledger.versions import latest_versions
@@ -140,7 +141,8 @@ def _read(visit: Visit, form: Form, saved: Suppression | None) -> Suppression | 
 
 
 def _editor(visit: Visit, form: Form, previewed: Suppression | None = None) -> Response:
-    within = [flag for flag in recent_flags(visit) if takes_in(previewed, flag)] if previewed else []
+    earlier = _earlier_flags(visit) if previewed else []
+    within = [flag for flag in (*recent_flags(visit), *earlier) if takes_in(previewed, flag)] if previewed else []
     matches = [flag for flag in within if previewed and suppresses(previewed, flag)]
     matches.sort(key=lambda flag: (flag.date, flag.severity.rank, flag.message), reverse=True)
     blocking = {rule.name: _hint(rule) for rule in rules_in_force(visit.project, visit.ledger) if blocks(rule)}
@@ -155,10 +157,17 @@ def _editor(visit: Visit, form: Form, previewed: Suppression | None = None) -> R
         blocking_rules=blocking | dormant,
         matches=paged(matches, 1, 15) if previewed else None,
         matched_nights=len({flag.date for flag in matches}),
+        earlier_runs={(flag.date, flag.found_at) for flag in earlier},
         unblocked=sum(flag.blocking for flag in matches),
         still_blocking=len(within) - len(matches),
         nights=DEFAULT_NIGHTS,
     )
+
+
+def _earlier_flags(visit: Visit) -> list[Result]:
+    """A suppression would have hidden these too, and they may be of real faults that were mended."""
+    night = visit.night
+    return superseded_flags(visit.ledger, night - timedelta(days=DEFAULT_NIGHTS - 1), night) if night else []
 
 
 def _hint(rule: Rule) -> str:
@@ -167,7 +176,7 @@ def _hint(rule: Rule) -> str:
 
 def _uses(visit: Visit) -> Iterator[Use]:
     in_force = current_suppressions(visit.ledger)
-    flags = recent_flags(visit) if in_force else []
+    flags = [*recent_flags(visit), *_earlier_flags(visit)] if in_force else []
     by_dashboard = defaultdict(list)
     for flag in flags:
         by_dashboard[folded(flag.dashboard or "")].append(flag)
