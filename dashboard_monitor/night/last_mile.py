@@ -203,7 +203,8 @@ WHERE dashboard = {quote_text(dashboard)} AND {moment} >= DATE '{since.astimezon
         return _Answer(
             MATCHES_REFERENCE,
             outcome,
-            f"{title} is {value}, but its reference gives {expected}",
+            f"{title} is {'blank' if value is None else value}, "
+            f"but its reference gives {'no value' if expected is None else expected}",
             [
                 {
                     "tile": tile.widget.title,

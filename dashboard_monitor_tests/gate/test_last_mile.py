@@ -56,6 +56,7 @@ def test_with_no_source_nothing_is_evaluated(lake):
         ("SUM(amount)", 0, "failed: Paid is 30, but its reference gives 35"),
         ("SUM(amount)", "15%", "passed: 1 tile matches its reference"),
         ("SUM(amount) - 5", 0, "passed: 1 tile matches its reference"),
+        ("MAX(NULLIF(1, 1))", 0, "failed: Paid is 30, but its reference gives no value"),
         ("amount", 0, "error: Paid: its reference must give one row of one column"),
     ],
 )

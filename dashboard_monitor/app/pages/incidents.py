@@ -39,6 +39,7 @@ from dashboard_monitor.model.series import Series, slice_name
 from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.accepting import accept_incident, acceptable, name_of, undo_acceptance
 from dashboard_monitor.night.hindsight import DEFAULT_NIGHTS
+from dashboard_monitor.operations.banner.writing import tell_viewers
 from dashboard_monitor.operations.health import pressure
 
 _NIGHTS, _FLAGS = 14, 10
@@ -96,12 +97,18 @@ def _act(visit: Visit, name: str, form: Form) -> str:
         return ACKNOWLEDGED
     if action == "undo":
         undone = undo_acceptance(visit.ledger, name, **signed)
-        ask_for_a_report(visit.project)
-        return f"The acceptance is undone. {after_an_undo(undone, open_incidents(visit.ledger))}"
+        return _told(visit, f"The acceptance is undone. {after_an_undo(undone, open_incidents(visit.ledger))}")
     only = [form["only"]] if form["only"] else []
     made = accept_incident(visit.ledger, name, one_off=action == "one-off", only=only, **signed)
+    kind = "a one-off" if action == "one-off" else "the new normal"
+    return _told(visit, f"Accepted as {kind}: {listed([m.name for m in made])}.")
+
+
+def _told(visit: Visit, deed: str) -> str:
+    """The deed changed a dashboard's state, and its viewers must not wait for the next report."""
+    problem = tell_viewers(visit.project)
     ask_for_a_report(visit.project)
-    return f"Accepted as {'a one-off' if action == 'one-off' else 'the new normal'}: {listed([m.name for m in made])}."
+    return f"{deed} {problem}" if problem else deed
 
 
 def _acceptable(visit: Visit, incident: Incident, *, one_off: bool) -> list[str]:
