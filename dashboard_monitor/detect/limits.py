@@ -168,7 +168,7 @@ class Judgement:
         return self._twin._drifts if self._twin else Drifts(self.expectation)
 
     @cached_property
-    def _echoes(self) -> Mask:
+    def _echoes(self) -> dict[int, list[int]]:
         return self._twin._echoes if self._twin else echoes(self._seen, self.expectation.days)
 
     @cached_property
@@ -234,11 +234,17 @@ class Judgement:
             nights = np.where(broken, 0, drift.nights)
             instead = np.where(nights > 0, drift.expected, instead)
         broken = (broken | (nights > 0)) & is_seen & ~self.arrears.is_settled(band)
-        # A rule that picks out some tiles may not watch the daily one.
-        if rule.scope == Scope(dashboard=rule.scope.dashboard):
-            broken &= ~self._echoes | found.is_faulty | is_missed
+        for row in map(int, np.flatnonzero(broken & found.days.rolls & ~found.is_faulty & ~is_missed)):
+            broken[row] = not self._is_judged_by_day(row, rule)
         shift = np.where(broken, known_or(instead - expected, 0), 0)
         return Limits(expected + shift, low + shift, high + shift, broken, nights)
+
+    def _is_judged_by_day(self, row: int, rule: Rule) -> bool:
+        """A rolling value leaves its news to a daily series of the same days, if the same rule watches that."""
+        if rule.scope != Scope(dashboard=rule.scope.dashboard):  # it was written for this very series
+            return False
+        subjects = filter(None, map(self.subject, self._echoes.get(row, ())))
+        return any(rule in self.rulebook.applying_to(subject) for subject in subjects)
 
     def _fixed(self, rule: Rule) -> Limits:
         expected, low, high, also = self._bounds(rule)

@@ -111,7 +111,8 @@ class Lifecycle:
         if failing.isdisjoint(row.main_symptoms):
             return replace(row, evaluated=False)
         row = self.witness.describe(replace(row, evaluated=True), failures)
-        if before is None or row.opened == self.night:
+        # Other watchers look many times on its first night, and only their last look is still of use.
+        if before is None or (row.opened == self.night and row.watcher is not Watcher.DETECTION):
             return row
         is_worse = any(_has_leapt(known[symptom], symptom) for symptom in failing if symptom in known)
         latest = "" if row.message == before.message else row.headline

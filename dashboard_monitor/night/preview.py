@@ -22,6 +22,7 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.model.definitions import Place
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Result, worst_first
 from dashboard_monitor.model.runs import WIDGET_STAGES, Outcome, Stage
 from dashboard_monitor.night.collection import identify, past_before
@@ -119,7 +120,8 @@ class Preview:
     def _as_published(self) -> list[Observation]:
         if not (self.published and (night := self.published.night())):
             return []
-        collected = replace(self, runner=Runner(self.published.warehouse, self.runner.now)).collect(night)
+        published = replace(self, runner=Runner(self.published.warehouse, self.runner.now))
+        collected = published.collect(min(night, self.night - DAY))  # tonight may have been published once already
         return [row for row in collected if isinstance(row, Observation)]
 
     def _on(self, night: date) -> Runner:

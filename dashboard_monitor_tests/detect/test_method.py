@@ -73,6 +73,16 @@ def test_a_rolling_total_does_not_repeat_its_daily_tile(scope, flagged):
     assert scope or alert_nights([*week, *days], since=43, rules=rules) == [44]
 
 
+def test_an_exception_for_a_daily_tile_leaves_its_rolling_total_watched():
+    daily = spoilt(flat(62), [50], 3)
+    days = named(total(daily[6:], opens=lambda night: night), "day")
+    days = [replace(each, definition=replace(each.definition, id="", widget="day")) for each in days]
+    band = {"name": "band", "type": "ANOMALY", "band": {}}
+    falls = band | {"name": "falls", "direction": "down", "scope": {"widget": "day"}, "overrides": ["band"]}
+    found = alerts([*named(rolling(daily, 7), "week"), *days], day(44), rules=[band, falls])
+    assert [flag.series.entity for flag in found] == ["widget:week"]
+
+
 def test_a_rolling_total_that_departs_from_its_days_is_flagged():
     week, days = named(rolling(flat(57), 7), "week"), named(total(flat(57)[6:], opens=lambda night: night), "day")
     week[-1] = replace(week[-1], value=5000)

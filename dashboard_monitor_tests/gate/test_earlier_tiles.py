@@ -93,6 +93,12 @@ def test_a_tile_with_no_history_is_measured_from_the_published_rows(lake, limit,
     assert not gated(lake, night)
 
 
+def test_a_tile_with_no_history_is_guarded_when_its_first_night_is_run_again(lake):
+    start(lake, rule={"name": "cap", "type": "ANOMALY", "threshold": 40, "blocking": True})
+    spend_on(lake, MONDAY, 20)
+    assert "Spend is 20, 100.0% above" in gated(lake, MONDAY)
+
+
 def test_a_night_that_a_check_held_or_that_was_closed_or_missed_is_judged(lake):
     start(lake, checks=[{"not_null": ["state"]}])
     lake.folder.sql(f"UPDATE silver.days SET state = NULL WHERE day = '{TUESDAY}'")

@@ -54,6 +54,16 @@ def folder(empty_folder):
     return empty_folder
 
 
+def test_a_row_that_was_dated_in_the_future_gives_no_date_when_its_day_comes(folder):
+    show(folder, ORDERS)
+    for night in (MONDAY - timedelta(days=1), MONDAY, TUESDAY, WEDNESDAY, THURSDAY):
+        land(folder, "gold.orders", min(night, MONDAY))
+        if night > MONDAY:
+            folder.sql(f"INSERT INTO gold.orders VALUES ('{THURSDAY}', 5, 'TX')")
+        Monitor(folder, night).again()
+    assert told(folder) == (UNDATED.format(12), None)
+
+
 def test_a_feed_that_stops_keeps_its_date_until_it_starts_again(folder):
     show(folder, NEWEST)
     for night in (MONDAY, TUESDAY, WEDNESDAY):

@@ -42,7 +42,9 @@ def end_of(columns: Sequence[Sequence[Span]], is_of_these_rows: Callable[[Span],
     for spans in columns:
         present = [each for each in spans if is_of_these_rows(each)]
         if _moves_daily(spans) or _is_up_to_date(spans, present):
-            ends.append(present[-1].latest if present and present[-1].latest <= present[-1].night + DAY else None)
+            # A row that was dated in the future says nothing of the feed, even once the nights have reached it.
+            foretold = {each.latest for each in spans if each.latest > each.night + DAY}
+            ends.append(present[-1].latest if present and present[-1].latest not in foretold else None)
         elif not any(each.is_ahead for each in spans):
             # It may be of months, or of a feed that stopped earlier. Dates of birth are older than either.
             has_rival = has_rival or spans[-1].night - spans[-1].latest < _LONG_AGO
