@@ -117,7 +117,7 @@ def backtest_edit(
         rejudging = Rejudging(project, Rewound(ledger, {day: ran_at}), [day], (now, edited), involved)
         for _, dossier in batches_of(rejudging, sorted(flagged)):
             for side, own in zip(earlier, rejudging.flags(dossier, day), strict=True):
-                side += own
+                side += (replace(flag, found_at=ran_at) for flag in own)
             judged |= reaches[0].nights_in(dossier.history, places, {day} - judged)
         if time.monotonic() >= deadline:
             break

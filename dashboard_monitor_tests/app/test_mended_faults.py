@@ -41,6 +41,17 @@ def test_a_backtest_says_that_an_edit_would_miss_it(raised, page):
     expect(page.locator("#missed")).to_have_count(0)
 
 
+def test_a_worse_reload_that_an_edit_would_catch_does_not_hide_the_fault_that_it_would_miss(monitor, page):
+    for load in (f"UPDATE gold.daily SET amount = amount * 3 WHERE day = '{LAST}'", MEND):
+        monitor.folder.sql(load)
+        monitor.again()
+    page.goto("/rules/edit?name=tile-band")
+    page.get_by_label("Least move, in percent").fill("60")
+    press(page, "Backtest")
+    expect(page.locator("#backtest")).to_contain_text("With this edit: 1 of 16")
+    expect(page.locator("#missed")).to_contain_text(f"would have missed what was flagged on {LAST}")
+
+
 def test_a_backtest_finds_what_each_earlier_run_raised(monitor, raised):
     monitor.spoil("UPDATE gold.daily SET amount = amount * 2 WHERE TONIGHT")
     monitor.show(BILLED, tile("COUNT(*) + 7", "count", title="Claim Count"))

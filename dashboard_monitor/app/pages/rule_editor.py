@@ -73,9 +73,9 @@ class Trial(NamedTuple):
 
     @property
     def missed(self) -> list[date]:
-        """The nights whose earlier runs alert now, and would not with the edit."""
-        now, edited = ({flag.date for flag in side.earlier_alerts} for side in self)
-        return sorted(now - edited - {flag.date for flag in self.edited.latest_alerts})
+        """The nights with an earlier run that alerts now, and would not with the edit."""
+        now, edited = ({(flag.date, flag.found_at) for flag in side.earlier_alerts} for side in self)
+        return sorted({night for night, _ in now - edited} - {flag.date for flag in self.edited.latest_alerts})
 
 
 @router.get("/new")
