@@ -12,6 +12,7 @@ from dashboard_monitor.alerts.own_troubles import Trouble
 from dashboard_monitor.detect.widgets_showing import WidgetsShowing
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.hold_status import Hold, Urgency, current_holds, hold_causes, quarantines
+from dashboard_monitor.ledger.date_columns import DateColumns, date_columns
 from dashboard_monitor.ledger.holds import held_tables, last_gated_night, night_of_rows, nights_showing
 from dashboard_monitor.ledger.incidents import open_incidents
 from dashboard_monitor.ledger.ledger import Ledger
@@ -35,6 +36,7 @@ from dashboard_monitor.model.series import Series
 from dashboard_monitor.model.wording import counted, elapsed, moment, spelled
 from dashboard_monitor.night.deadlines import night_owed
 from dashboard_monitor.night.last_mile import MATCHES_REFERENCE
+from dashboard_monitor.operations.feeds.stops import Stops
 from dashboard_monitor.operations.flagged_days import days_shown
 from dashboard_monitor.operations.hold_groups import HoldGroup, hold_groups
 from dashboard_monitor.operations.releases import releases_in_force
@@ -69,6 +71,10 @@ class Concern:
     viewers: Mapping[str, Collection[str | None]] | None = None
     """By dashboard, whose rows it is about, with None for rows that all viewers share. By default, everyone's."""
 
+    @property
+    def is_of_a_stopped_feed(self) -> bool:
+        return self.kind == "stale" and "last_day" in self.details
+
     def reaches(self, dashboard: str, viewers: Collection[str]) -> bool:
         """Whether it is about anything that these viewers see on a dashboard that it touches."""
         return self.viewers is None or not {None, *viewers}.isdisjoint(self.viewers.get(dashboard, ()))
@@ -87,7 +93,8 @@ class Attention:
         """Most pressing first."""
         held = list(self._held())
         stale = [each for each in self._stale() if all(each.subject != hold.subject for hold in held)]
-        of_the_gate = [*held, *self._quarantined(), *stale, *self._checks()]
+        stopped = self._stopped({each.subject for each in (*held, *stale)})
+        of_the_gate = [*held, *self._quarantined(), *stale, *stopped, *self._checks()]
         return [*of_the_gate, *self._not_evaluated(), *self._incidents(), *self._flagged_days(), *self._released()]
 
     @cached_property
@@ -109,6 +116,10 @@ class Attention:
     @cached_property
     def hold_groups(self) -> list[HoldGroup]:
         return hold_groups(self.project, self.ledger, self.holds, self.incidents) if self.holds else []
+
+    @cached_property
+    def date_columns(self) -> DateColumns:
+        return date_columns(self.ledger, night) if (night := last_evaluated(self.ledger, observed=True)) else {}
 
     def _held(self) -> Iterator[Concern]:
         causes = hold_causes(self.project, self.ledger)
@@ -155,6 +166,18 @@ class Attention:
                 yield stale(name, night, table.spec.owner, self.lineage.dashboards_reading(name))
         if ((night := last_evaluated(self.ledger, observed=True)) or date.min) < due:
             yield stale("monitoring", night, None, None)
+
+    def _stopped(self, explained: set[str]) -> Iterator[Concern]:
+        if not (self.night and self.date_columns):
+            return
+        changed = {each.table for each in changed_since_monitored(self.ledger)}
+        stops = Stops(self.project, self.ledger, self.lineage, self.night, self.date_columns)
+        for stop in stops.outside(explained | changed):
+            name, dataset = stop.dataset.dashboard, stop.dataset.definition.dataset
+            details = {"night": self.night, "dataset": dataset, "column": stop.column, "last_day": stop.last_day}
+            owner = self.project.settings.owner_of(name)
+            concern = Concern("stale", name, stop.message, owner, details, DashboardState.STALE, [name])
+            yield replace(concern, viewers={}) if stop.is_private else concern
 
     def _checks(self) -> Iterator[Concern]:
         gated = last_gated_night(self.ledger)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
+from dashboard_monitor.ledger.date_columns import DateColumns
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage, recorded_lineage
 from dashboard_monitor.model.coverage import WidgetsSeen
@@ -49,6 +50,7 @@ class Health(NamedTuple):
     """Most pressing first."""
     holds: list[HoldGroup]
     lineage: Lineage
+    date_columns: DateColumns
 
 
 def pressure(severity: Severity, incident: Incident) -> tuple[bool, bool, int, bool]:
@@ -81,4 +83,4 @@ def assess(project: Project, ledger: Ledger, night: date) -> Health:
             dashboards[name].concerns.append(concern)
     ranked = sorted(dashboards.values(), key=lambda each: (each.rank, each.name.casefold()))
     incidents = sorted(attention.incidents, key=lambda each: pressure(each.severity, each))
-    return Health(ranked, against, incidents, attention.hold_groups, attention.lineage)
+    return Health(ranked, against, incidents, attention.hold_groups, attention.lineage, attention.date_columns)

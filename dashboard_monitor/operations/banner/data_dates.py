@@ -1,23 +1,21 @@
 """How far a dashboard's data is known to reach. A night can pass with no new rows, so its own date does not say."""
 
-from collections import defaultdict
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from dashboard_monitor.ledger.date_columns import RECENT, Span
 from dashboard_monitor.ledger.holds import nights_showing, published_tables
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.model.gate import Publication
-from dashboard_monitor.model.observations import Observation, Standing
-from dashboard_monitor.model.periods import DAY
-from dashboard_monitor.model.runs import Stage
-from dashboard_monitor.operations.banner.date_columns import End, Span, end_of
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.night.history import read_coverage
+from dashboard_monitor.operations.feeds.ends import End, end_of
+from dashboard_monitor.operations.feeds.pace import Pace
+from dashboard_monitor.operations.feeds.stops import is_private
 from dashboard_monitor.operations.health import DashboardHealth, Health
-
-_LOOK_BACK = 60 * DAY
 
 _Dataset = tuple[str, str]
 """Its dashboard's name and its own."""
@@ -30,10 +28,6 @@ class DataDates(NamedTuple):
     """A day that all of its data reaches."""
     part_ends: date | None = None
     """If there is no such day, one before the night on which some of its data ends."""
-
-
-def profiled_dates(ledger: Ledger, night: date) -> list[Observation]:
-    return ledger.current(Observation, night - _LOOK_BACK, night, stage=Stage.PROFILES, measure=("earliest", "latest"))
 
 
 @dataclass
@@ -52,12 +46,7 @@ class Dating:
             dataset: lineage.tables_of(name, dataset) - lineage.views.keys()
             for dataset in {tile.definition.dataset or "" for tile in dashboard.tiles}
         }
-        # A profile is of the monitor's own rows, whose last day may be another tenant's.
-        private = {
-            tile.definition.dataset
-            for tile in dashboard.tiles
-            if tile.definition.depends_on_viewer or tile.series.context.viewer is not None
-        }
+        private = {tile.definition.dataset for tile in dashboard.tiles if is_private([tile])}
         ends = {each: End() if each in private else self._end((name, each), tables[each]) for each in tables}
         feeds = {each for each, end in ends.items() if end.is_daily and (name, each) not in self._of_the_past}
         # A total, or a comparison with last week, is as new as the tables that it shares with those.
@@ -80,33 +69,26 @@ class Dating:
             """Only the gate can vouch for an earlier night's, which dates a window that has since moved past them."""
             return span.seen_at > changed_at and (is_gated or span.night == self.observed)
 
-        return end_of(list(self._spans.get(dataset, {}).values()), is_of_these_rows)
+        return end_of(list(filter(None, self._spans(dataset))), is_of_these_rows)
 
-    @cached_property
-    def _spans(self) -> dict[_Dataset, dict[str, list[Span]]]:
-        """By column, oldest first."""
-        earliest = {(_column(e), e.date): e.text for e in self._profiles if e.series.measure == "earliest"}
-        spans: dict[_Dataset, dict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
-        for each in (each for each in self._profiles if each.series.measure == "latest"):
-            dataset, name = column = _column(each)
-            with suppress(ValueError):  # it had no rows, or a day that no calendar has
-                days = (
-                    date.fromisoformat((text or "")[:10]) for text in (earliest.get((column, each.date)), each.text)
-                )
-                span = Span(each.date, each.seen_at, *days)
-                spans[dataset][name].append(span)
-        return spans
+    def _spans(self, dataset: _Dataset) -> Iterator[list[Span]]:
+        """Of each column. A feed keeps its date however long ago it stopped, but an odd edit of long ago gives none."""
+        if profile := self._profiles.get(dataset):
+            since = profile.date - RECENT
+            for column in self.health.date_columns.get(profile.series.entity, ()):
+                if column.last_profiled >= since:
+                    is_a_feed = Pace(column.spans).follows_the_nights
+                    yield [each for each in column.spans if is_a_feed or each.night >= since]
 
     @cached_property
     def _of_the_past(self) -> set[_Dataset]:
         """Those whose own SQL stops short of the night."""
-        tonight = (each for each in self._profiles if each.date == self.observed)
-        return {_column(each)[0] for each in tonight if (each.period.last_day or date.max) < each.date}
+        return {dataset for dataset, each in self._profiles.items() if (each.period.last_day or date.max) < each.date}
 
     @cached_property
-    def _profiles(self) -> list[Observation]:
-        found = profiled_dates(self.ledger, self.observed) if self.observed else []
-        return sorted((each for each in found if each.standing is not Standing.UNDATED), key=lambda each: each.date)
+    def _profiles(self) -> dict[_Dataset, Observation]:
+        found = read_coverage(self.ledger, night, night)[night].datasets if (night := self.observed) else []
+        return {(each.dashboard, each.definition.dataset or ""): each for each in found}
 
     @cached_property
     def _published(self) -> dict[str, Publication]:
@@ -119,7 +101,3 @@ class Dating:
     @cached_property
     def _held(self) -> set[str]:
         return {table for group in self.health.holds for table in group.tables}
-
-
-def _column(seen: Observation) -> tuple[_Dataset, str]:
-    return (seen.dashboard, seen.definition.dataset or ""), seen.series.member or ""

@@ -10,12 +10,14 @@ from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.collect.viewers import Viewers
 from dashboard_monitor.dashboards.loading import load_dashboards
 from dashboard_monitor.engines.opening import reading
+from dashboard_monitor.ledger.holds import published_tables
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.nights import last_evaluated, latest_night
+from dashboard_monitor.ledger.nights import gate_results, last_evaluated, latest_night
+from dashboard_monitor.ledger.suppressions import current_suppressions
 from dashboard_monitor.night.deadlines import night_due
 from dashboard_monitor.night.history import read_coverage
 from dashboard_monitor.operations.attention import DashboardState
-from dashboard_monitor.operations.banner.data_dates import DataDates, Dating, profiled_dates
+from dashboard_monitor.operations.banner.data_dates import DataDates, Dating
 from dashboard_monitor.operations.banner.widget import traits_of
 from dashboard_monitor.operations.health import DashboardHealth, Health, assess
 from dashboard_monitor.project.folder import Project
@@ -33,6 +35,7 @@ _OF_A_KIND = {
     "quarantined": "Part of {data} is being held for checking, so some figures may be out of date, empty or zero.",
     "released": "Part of {data} did not pass its checks, and was published after a review.",
 }
+_STOPPED = "Newer data was expected and has not come, so this shows {data}, and some figures may be out of date."
 _NOT_WATCHED = "The figures that are specific to you in {data} have not been checked."
 _CHANGING = "This dashboard's data is being updated, and has not been checked yet."
 
@@ -57,15 +60,19 @@ class StatusRows:
                 yield StatusRow(dashboard.name, key, state, dates.up_to, message, written_at, self._expiry)
 
     def _read_ahead(self) -> None:
-        """So that the dates take no statement of their own."""
+        """These share a statement, which makes up for the one that the dates take."""
         if night := self._observed:
             with self.ledger.reading_ahead() as ahead:
                 read_coverage(ahead, night, night)
-                profiled_dates(ahead, night)
+                current_suppressions(ahead)
+                published_tables(ahead)
+                gate_results(ahead, night)
 
     def _verdict(self, dashboard: DashboardHealth, viewers: Collection[str]) -> tuple[DashboardState, str]:
         """With no `viewers`, it is for everyone else."""
         if concern := next((each for each in dashboard.concerns if each.reaches(dashboard.name, viewers)), None):
+            if concern.is_of_a_stopped_feed:
+                return concern.state, _STOPPED
             return concern.state, _OF_A_KIND.get(concern.kind, _SENTENCES[concern.state])
         if self.is_changing:
             return DashboardState.NOT_EVALUATED, _CHANGING

@@ -1,29 +1,16 @@
 """The day on which a dataset's rows end, as the profiles of its date columns tell it."""
 
 from collections.abc import Callable, Sequence
-from datetime import date, datetime
+from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
+from dashboard_monitor.ledger.date_columns import Span
 from dashboard_monitor.model.periods import DAY
 
 _WEEK = 7 * DAY
 _LONGEST_ARREARS = 31 * DAY
 _LONG_AGO = 366 * DAY
-
-
-class Span(NamedTuple):
-    """A column's first and last day, on a night when it had any."""
-
-    night: date
-    seen_at: datetime
-    earliest: date
-    latest: date
-
-    @property
-    def is_ahead(self) -> bool:
-        """Of due dates, or of the time of a load. A feed may have some rows of the morning on which a night runs."""
-        return self.latest > self.night + DAY or self.earliest > self.night
 
 
 class End(NamedTuple):
@@ -43,7 +30,7 @@ def end_of(columns: Sequence[Sequence[Span]], is_of_these_rows: Callable[[Span],
         present = [each for each in spans if is_of_these_rows(each)]
         if _moves_daily(spans) or _is_up_to_date(spans, present):
             # A row that was dated in the future says nothing of the feed, even once the nights have reached it.
-            foretold = {each.latest for each in spans if each.latest > each.night + DAY}
+            foretold = {each.latest for each in spans if each.is_in_the_future}
             ends.append(present[-1].latest if present and present[-1].latest not in foretold else None)
         elif not any(each.is_ahead for each in spans):
             # It may be of months, or of a feed that stopped earlier. Dates of birth are older than either.
