@@ -69,8 +69,8 @@ def play(folder: Path, begin: Callable[[str], None], log: Callable[[str], None],
 def _accept_the_storm(project: Project) -> None:
     """Nobody can mend a blizzard. The tile of the last seven days is still flagged, and is left for the user."""
     ledger, (first, last) = project_ledger(project), STORM
-    while day := next((each for each in read_flagged_days(ledger, NIGHTS[-1]) if first <= each.night <= last), None):
-        only = [flag.name or "" for flag in day.flags]
+    while days := [each for each in read_flagged_days(ledger, NIGHTS[-1]).unmended() if first <= each.night <= last]:
+        day, only = days[0], [flag.name or "" for flag in days[0].flags]
         accept_incident(ledger, day.incident, author="demo", reason="The blizzard was real", one_off=True, only=only)
 
 

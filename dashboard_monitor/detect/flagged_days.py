@@ -5,17 +5,14 @@ Nothing here is stored but the second looks. So a day that nobody could look at 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from itertools import chain, filterfalse
+from itertools import chain
 
-from dashboard_monitor.detect.mends import Mends, Verdict
 from dashboard_monitor.detect.rulebook import covers, suppresses
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.extents import Extent
-from dashboard_monitor.model.observations import Observation
-from dashboard_monitor.model.past import underlying
 from dashboard_monitor.model.periods import Period
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage
@@ -31,7 +28,7 @@ class FlaggedDay:
     """What one incident flagged on one night, in one viewer's rows of some tables."""
 
     flags: Sequence[Result]
-    """Those that are neither mended nor accepted, with totals before slices."""
+    """Totals come before slices. None has been accepted or suppressed."""
     columns: frozenset[str] | None
     """None for any."""
     last_look: Result | None
@@ -74,83 +71,60 @@ class FlaggedDay:
         return _extent(self.flags[0])
 
 
-def unmended_days(
-    results: Iterable[Result], accepted: Sequence[Acceptance], suppressions: Sequence[Suppression]
-) -> list[FlaggedDay]:
-    """Oldest first. `results` are flags, recoveries and second looks, of which only those with an extent count."""
-    flags, recoveries, looks = [], {}, {}
-    for each in sorted((each for each in results if each.extent), key=lambda each: (each.date, each.name or "")):
-        if each.stage is Stage.SECOND_LOOKS:
-            looks[_what_was_flagged(each)] = each
-        elif not each.tripped:
-            recoveries[each.series, each.since] = each
-        elif each.incident:
-            flags.append(each)
+class FlaggedDays:
+    """`results` are flags, recoveries and second looks, of which only those with an extent count."""
 
-    # A series has many flags, and few of these decisions are about it.
-    latest = {flag.series: flag for flag in flags}
-    silencing = {series: [each for each in suppressions if covers(each.scope, flag)] for series, flag in latest.items()}
-    accepting = {series: [each for each in accepted if each.covers(series)] for series in latest}
+    def __init__(
+        self, results: Iterable[Result], accepted: Sequence[Acceptance], suppressions: Sequence[Suppression]
+    ) -> None:
+        flags: list[Result] = []
+        self._looks: dict[_Flagged, Result] = {}
+        self._recoveries: dict[_Episode, Result] = {}
+        for each in sorted((each for each in results if each.extent), key=lambda each: (each.date, each.name or "")):
+            if each.stage is Stage.SECOND_LOOKS:
+                self._looks[_what_was_flagged(each)] = each
+            elif not each.tripped:
+                self._recoveries[each.series, each.since] = each
+            elif each.incident:
+                flags.append(each)
+        self._by_day = _by_day(_unexplained(flags, self._looks, self._recoveries))
+        # A series has many flags, and few of these decisions are about it.
+        latest = {flag.series: flag for flag in flags}.values()
+        self._silencing = {flag.series: [each for each in suppressions if covers(each.scope, flag)] for flag in latest}
+        self._accepting = {flag.series: [each for each in accepted if each.covers(flag.series)] for flag in latest}
 
-    def is_settled(flag: Result) -> bool:
-        look = looks.get(_what_was_flagged(flag))
+    def unmended(self) -> list[FlaggedDay]:
+        """Oldest first."""
+        return self._days(lambda flag: not self._is_mended(flag))
+
+    def mended(self) -> list[FlaggedDay]:
+        """Oldest first. A day of which only some series are mended is in both lists."""
+        return self._days(self._is_mended)
+
+    def last_look_at(self, flag: Result) -> Result | None:
+        return self._looks.get(_what_was_flagged(flag))
+
+    def _days(self, is_wanted: Callable[[Result], bool]) -> list[FlaggedDay]:
+        days = []
+        for together in self._by_day:
+            if flags := [each for each in _speaking(together) if is_wanted(each) and not self._is_excused(each)]:
+                flags.sort(key=lambda each: each.series.is_slice)
+                columns = [_extent(each).columns for each in together]
+                named = None if None in columns else frozenset(name for each in columns for name in each or ())
+                looks = filter(None, map(self.last_look_at, flags))
+                days.append(FlaggedDay(flags, named, max(looks, key=lambda each: each.date, default=None)))
+        return sorted(days, key=lambda each: each.night)
+
+    def _is_mended(self, flag: Result) -> bool:
+        look = self.last_look_at(flag)
+        return look is not None and look.outcome is Outcome.PASSED
+
+    def _is_excused(self, flag: Result) -> bool:
         return (
-            (look is not None and look.outcome is Outcome.PASSED)
-            or _has_recovered_in_place(flag, look, recoveries.get((flag.series, flag.since)))
-            or any(suppresses(each, flag) for each in silencing[flag.series])
-            or any(each.since <= flag.date <= each.until for each in accepting[flag.series])
+            _has_recovered_in_place(flag, self.last_look_at(flag), self._recoveries.get((flag.series, flag.since)))
+            or any(suppresses(each, flag) for each in self._silencing[flag.series])
+            or any(each.since <= flag.date <= each.until for each in self._accepting[flag.series])
         )
-
-    days = []
-    for together in _by_day(_unexplained(flags, looks, recoveries)):
-        if left := sorted(filterfalse(is_settled, _speaking(together)), key=lambda each: each.series.is_slice):
-            own = (looks[key] for each in left if (key := _what_was_flagged(each)) in looks)
-            columns = [_extent(each).columns for each in together]
-            named = None if None in columns else frozenset(name for each in columns for name in each or ())
-            days.append(FlaggedDay(left, named, max(own, key=lambda each: each.date, default=None)))
-    return sorted(days, key=lambda each: each.night)
-
-
-def look_again(
-    days: Iterable[FlaggedDay],
-    night: date,
-    widgets_on: Callable[[date], Mapping[Series, Observation]],
-    mends: Mends,
-) -> Iterator[Result]:
-    """The day that has waited longest goes first. Its looks stop at the first series that is not seen to be mended."""
-    for day in sorted(days, key=lambda each: each.last_look.date if each.last_look else each.night):
-        for flag in (each for each in day.flags if each.date < night):
-            extent, series = _extent(flag), underlying(flag.series)
-            if not (extent.fingerprint and series.is_of_a_widget):
-                continue
-            widget = widgets_on(night).get(series)
-            fingerprint = widget.definition.fingerprint if widget else None
-            # The question is whether the rows were mended, which only the definition that was flagged can answer.
-            flagged = widget if fingerprint == extent.fingerprint else widgets_on(flag.date).get(series)
-            verdict = None
-            if flagged and flagged.definition.fingerprint == extent.fingerprint:
-                then = replace(flagged, date=flag.date, period=extent.period, grain=None)
-                if (
-                    verdict := mends.verdict(flag, then, widget, has_waited=day.is_undecided)
-                ) is None and mends.looks.is_spent:
-                    break
-            outcome, state, value = verdict or Verdict()
-            yield Result(
-                **flag.names(),
-                series=flag.series,
-                type=flag.type,
-                name=flag.name,
-                date=night,
-                stage=Stage.SECOND_LOOKS,
-                outcome=outcome,
-                message=f"{flag.name} for {extent.period.in_words} {state or 'could not be checked again'}",
-                cause="" if fingerprint in (None, extent.fingerprint) else "The widget has been edited since.",
-                value=value,
-                since=flag.date,
-                extent=replace(extent, slices=(), growth=()),
-            )
-            if outcome is not Outcome.PASSED:
-                break
 
 
 def _what_was_flagged(result: Result) -> _Flagged:

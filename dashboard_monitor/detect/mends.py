@@ -50,14 +50,11 @@ class Mends:
 
         `has_waited` means that the last look left the day undecided.
         """
-        extent, dimensions = flag.extent or Extent(then.period, (), None, None), flag.series.dimensions
-        if (look := self.looks.at(then, (*extent.place_on_axis, *dimensions))) is None:
+        own = _yardstick(flag, then)
+        if (look := self._look_at(own)) is None:
             return None
-        own = Yardstick(then, extent, dimensions, partial(_is_back, flag, then), flag.expected)
-        shows, as_when_new = (
-            _shows(then, look.value),
-            _over(look.value, extent.grown(self.recall.night.date, dimensions)),
-        )
+        shows = _shows(then, look.value)
+        as_when_new = _over(look.value, own.extent.grown(self.recall.night.date, own.dimensions))
         if look.repeats(flag, then) and not own.is_sound(as_when_new):
             return Verdict(Outcome.FAILED, f"still {shows}", look.value)
         if (look.value or 0) < (flag.value or 0) and self._may_have_lost_its_oldest_days(then, tonight):
@@ -72,18 +69,45 @@ class Mends:
             Outcome.PASSED if objection is None else Outcome.FAILED, f"now {shows}{objection or ''}", look.value
         )
 
+    def relapse(
+        self, flag: Result, then: Observation, tonight: Observation | None, mended: float | None
+    ) -> Verdict | None:
+        """None unless a value has changed since it was `mended`, and neither late rows nor expiry can explain that."""
+        own = _yardstick(flag, then)
+        if (look := self._look_at(own)) is None or is_unchanged(look.value, mended):
+            return None
+        if (look.value or 0) < (mended or 0) and self._may_have_lost_its_oldest_days(then, tonight):
+            return None
+        if not (look.value or self._keeps_older_days(then)):
+            return None
+        try:
+            objection = self._own_objection(own, has_waited=True)
+        except UndecidedError:
+            return None
+        state = f"now {_shows(then, look.value)}{objection}"
+        return None if objection is None else Verdict(Outcome.FAILED, state, look.value)
+
+    def _look_at(self, own: Yardstick) -> Look | None:
+        return self.looks.at(own.then, (*own.extent.place_on_axis, *own.dimensions))
+
     def _may_have_lost_its_oldest_days(self, then: Observation, tonight: Observation | None) -> bool:
-        """A table that still has all of an earlier window has not dropped this one's."""
         has_slid = not tonight or (tonight.period.first_day or date.min) > (then.period.first_day or date.min)
-        if not has_slid or is_one_day(then):
-            return False
+        return has_slid and not is_one_day(then) and not self._keeps_older_days(then)
+
+    def _keeps_older_days(self, then: Observation) -> bool:
+        """A table that still has all of an earlier window has not dropped this one's."""
         earlier = [each for each in self.recall.earlier(then) if _reaches_back(each.then, then)]
-        return not any((_total_growth(self.looks, each) or 0) >= 1 for each in earlier)
+        return any((_total_growth(self.looks, each) or 0) >= 1 for each in earlier)
+
+    def _own_objection(self, own: Yardstick, has_waited: bool) -> str | None:
+        if (fault := _Check(own, self.looks, self.recall, has_waited).fault()) is None:
+            return None
+        return "" if fault.dimensions == own.dimensions else f", but {_in_words(own.then, fault)}"
 
     def _objection(self, flag: Result, own: Yardstick, has_waited: bool) -> str | None:
         """None for a mend, and empty if the flagged value itself is not back."""
-        if fault := _Check(own, self.looks, self.recall, has_waited).fault():
-            return "" if fault.dimensions == own.dimensions else f", but {_in_words(own.then, fault)}"
+        if (objection := self._own_objection(own, has_waited)) is not None:
+            return objection
         if objection := next(self._objections_to(own.extent.period, flag, has_waited), None):
             return f", but {objection}"
         for day in self.recall.days_missed_beside(own):
@@ -185,6 +209,11 @@ class _Check:
         if look is None:
             raise UndecidedError("its slices could not be checked")
         return look.value
+
+
+def _yardstick(flag: Result, then: Observation) -> Yardstick:
+    extent = flag.extent or Extent(then.period, (), None, None)
+    return Yardstick(then, extent, flag.series.dimensions, partial(_is_back, flag, then), flag.expected)
 
 
 def _is_back(flag: Result, then: Observation, value: float | None) -> bool:

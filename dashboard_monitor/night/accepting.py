@@ -138,7 +138,8 @@ def name_of(symptom: Symptom) -> str:
 
 def _with_days_left(ledger: Ledger, incident: Incident) -> list[Symptom]:
     ended = [each for each in incident.main_symptoms if each.ending]
-    days = read_flagged_days(ledger, latest_night(ledger) or incident.date, oldest=incident.opened) if ended else []
+    night = latest_night(ledger) or incident.date
+    days = read_flagged_days(ledger, night, oldest=incident.opened).unmended() if ended else []
     left = {(str(flag.type), flag.series) for day in days if day.incident == incident.id for flag in day.flags}
     return [each for each in ended if (each.type, each.series) in left]
 

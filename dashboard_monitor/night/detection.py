@@ -10,13 +10,13 @@ from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.detect.causes.explaining import explained
 from dashboard_monitor.detect.causes.windows import traced_to_days
 from dashboard_monitor.detect.dataset_looks import DatasetLooks
+from dashboard_monitor.detect.day_watch import DayWatch
 from dashboard_monitor.detect.days_left import DayLeft, days_left, with_its_day
 from dashboard_monitor.detect.detectors import DETECTORS, Detector, detect
 from dashboard_monitor.detect.detectors.moves import still_learning
 from dashboard_monitor.detect.edits import Rerun
 from dashboard_monitor.detect.extents import with_extents
 from dashboard_monitor.detect.failures import Coverage, dashboards_in, failure_flags
-from dashboard_monitor.detect.flagged_days import look_again
 from dashboard_monitor.detect.lapses import Lapses
 from dashboard_monitor.detect.mends import Mends
 from dashboard_monitor.detect.missed_days import judge_missed_days, with_missed_days
@@ -149,18 +149,16 @@ class _Detection:
         return Mends(Recall(night, read), looks, at_others, datasets)
 
     def _second_looks(self, mends: Mends, found: Sequence[Result], still_open: Sequence[Incident]) -> Iterator[Result]:
-        """Only at the days that keep some dashboard from being right."""
         night = mends.recall.night
         widgets = WidgetsShowing(night.date, night.tiles, night.lineage, still_open)
         days = read_flagged_days(self._ledger, night.date - timedelta(days=1), found, oldest=widgets.oldest_day)
-        shown = [each for each in days if any(widgets.covering(each))]
 
         @cache
         def widgets_on(day: date) -> dict[Series, Observation]:
             seen = night.tiles if day == night.date else widgets_between(self._ledger, day, day)
             return {each.series: each for each in seen}
 
-        return look_again(shown, night.date, widgets_on, mends)
+        return DayWatch(days, widgets, widgets_on, mends).looks()
 
     def _inherited(self) -> list[Incident]:
         """Observed nights and backfills keep their incidents apart, as nobody is told of a backfill's."""

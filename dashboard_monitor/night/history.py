@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from dashboard_monitor.collect.profiles import collect_profiles
 from dashboard_monitor.collect.running import Runner
 from dashboard_monitor.detect.failures import Coverage
-from dashboard_monitor.detect.flagged_days import FlaggedDay, unmended_days
+from dashboard_monitor.detect.flagged_days import FlaggedDays
 from dashboard_monitor.detect.rulebook import Rulebook
 from dashboard_monitor.errors import QueryError, UnsupportedError
 from dashboard_monitor.ledger.acceptances import standing_acceptances
@@ -75,11 +75,13 @@ def read_coverage(ledger: Ledger, first: date, last: date) -> dict[date, Coverag
 
 def read_flagged_days(
     ledger: Ledger, until: date, unrecorded: Iterable[Result] = (), *, oldest: date | None = None
-) -> list[FlaggedDay]:
-    """Those that are neither mended nor accepted. Days before `oldest` may be left out."""
+) -> FlaggedDays:
+    """Days before `oldest` may be left out."""
     # A window that stays flagged stands for the day on which that began, so some earlier flags are read too.
     results = [*results_on_days(ledger, oldest - _LEAD_IN if oldest else date.min, until), *unrecorded]
-    return unmended_days(results, standing_acceptances(ledger), current_suppressions(ledger)) if results else []
+    if not results:
+        return FlaggedDays((), (), ())
+    return FlaggedDays(results, standing_acceptances(ledger), current_suppressions(ledger))
 
 
 def refuse_principals(project: Project, tile: Observation) -> None:

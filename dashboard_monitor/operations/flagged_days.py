@@ -55,7 +55,7 @@ class DaysShown:
 
 def days_shown(ledger: Ledger, widgets: WidgetsShowing) -> list[DaysShown]:
     found: dict[tuple[str, bool], DaysShown] = {}
-    for day in read_flagged_days(ledger, widgets.night, oldest=widgets.oldest_day):
+    for day in read_flagged_days(ledger, widgets.night, oldest=widgets.oldest_day).unmended():
         # A day that was flagged that very night has just been seen to be wrong.
         is_wrong = day.night == widgets.night or bool(day.last_look and day.last_look.outcome is Outcome.FAILED)
         for group in widgets.covering(day):

@@ -1,0 +1,118 @@
+"""A mend can be overwritten by a later load, so the day is watched for a while."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from dashboard_monitor.detect import day_watch
+from dashboard_monitor_tests.builders import board, data, line
+from dashboard_monitor_tests.monitor import BILLED, YESTERDAY
+from dashboard_monitor_tests.night.test_endings import accept, alerts, cut, loud
+from dashboard_monitor_tests.night.test_flagged_days import (
+    ALL_TIME,
+    FLAGGED,
+    LAST_DAYS,
+    RIGHT,
+    WINDOW,
+    after,
+    said,
+    spoil,
+    start,
+    states,
+)
+from dashboard_monitor_tests.night.test_mends import CLAIMS, WIDE, load
+from dashboard_monitor_tests.night.test_partial_reloads import NEVADA, TENTH, reload
+
+STEADY = data(LAST_DAYS.format(12).replace("*", "COUNT(DISTINCT state) AS amount"), name="window")
+"""It covers the day, and neither its tile nor its profile notices what is wrong there."""
+
+
+def mend(shop):
+    shop.folder.dashboard(board([data(YESTERDAY), STEADY], BILLED, WINDOW))
+    shop.backfill(12)
+    cut(shop, 0.5, TENTH)
+    assert alerts(shop.next())
+    incident = loud(shop)[0].id
+    reload(shop, TENTH)
+    assert after(shop) == RIGHT
+    return incident
+
+
+@pytest.mark.parametrize(
+    ("slip", "shows"),
+    [
+        (f"UPDATE gold.daily SET amount = amount / 2 WHERE {TENTH}", "shows 4,650"),
+        (f"INSERT INTO gold.daily FROM feed WHERE {TENTH}", "shows 18,600"),
+        (f"DELETE FROM gold.daily WHERE {TENTH}", "has no rows"),
+        (f"DELETE FROM gold.daily WHERE {TENTH} AND {NEVADA}", "shows 9,000, but state NV has no rows"),
+    ],
+)
+def test_a_day_that_is_spoilt_again_counts_until_it_is_mended_again(shop, slip, shows):
+    mend(shop)
+    assert after(shop) == RIGHT
+    shop.spoil(slip)
+    assert after(shop) == FLAGGED
+    assert f"Billed for 2026-03-10 now {shows}, after a mend on 2026-03-11." in said(shop)[0][1]
+    assert after(shop) != RIGHT
+    reload(shop, TENTH)
+    assert after(shop) == RIGHT
+
+
+def test_it_can_be_accepted(shop):
+    incident = mend(shop)
+    cut(shop, 0.5, TENTH)
+    assert after(shop) == FLAGGED
+    assert accept(shop, incident).code == 0 and after(shop) == RIGHT
+
+
+def test_a_charts_day_is_watched_too(monitor):
+    start(monitor, "SELECT 1 AS amount", ALL_TIME, line("DAY"))
+    spoil(monitor, factor=2)
+    monitor.next()
+    assert states(monitor) == RIGHT
+    spoil(monitor)
+    monitor.next()
+    assert states(monitor) == FLAGGED
+
+
+@pytest.mark.parametrize(
+    "change",
+    [f"UPDATE gold.daily SET amount = amount * 1.01 WHERE {TENTH}", "DELETE FROM gold.daily WHERE day <= '2026-03-10'"],
+)
+def test_a_small_correction_or_the_expiry_of_old_rows_undoes_no_mend(shop, change):
+    mend(shop)
+    shop.spoil(change)
+    shop.next()
+    assert not said(shop)
+
+
+def test_late_rows_undo_no_mend(shop):
+    shop.folder.dashboard(board([data(YESTERDAY), WIDE], BILLED, CLAIMS, WINDOW))
+    shop.night = date(2026, 3, 4)
+    assert not [load(shop) for _ in range(5)][-1]
+    assert load(shop, but="TONIGHT AND state = 'TX'")
+    for _ in range(3):
+        load(shop)
+    assert states(shop) == RIGHT
+    shop.spoil("INSERT INTO feed FROM feed WHERE n < 20 AND day <= '2026-03-11'")
+    assert not load(shop) and states(shop) == RIGHT
+
+
+def test_a_mend_costs_one_statement_a_night_while_it_is_watched(shop, asked, monkeypatch):
+    monkeypatch.setattr(day_watch, "_MENDS_WATCHED_FOR", timedelta(days=2))
+    mend(shop)
+    asked.clear()
+    assert after(shop, 4) == RIGHT and asked == [date(2026, 3, 10)] * 2
+
+
+def test_mending_one_tile_must_not_spoil_another_that_was_mended_before(shop, monkeypatch):
+    monkeypatch.setattr(day_watch, "_MENDS_WATCHED_FOR", timedelta(0))
+    shop.folder.dashboard(board([data(YESTERDAY), STEADY], BILLED, CLAIMS, WINDOW))
+    shop.backfill(12)
+    shop.spoil(f"DELETE FROM gold.daily WHERE {TENTH} AND n % 2 = 0")
+    assert alerts(shop.next())
+    cut(shop, 2, TENTH)
+    assert after(shop) == FLAGGED
+    reload(shop, TENTH)
+    cut(shop, 2, TENTH)
+    assert after(shop) == FLAGGED and "Billed for 2026-03-10 now shows 18,600" in said(shop)[0][1]
