@@ -4,154 +4,144 @@ Its baseline cannot tell that closely. One that is carried through a fault gathe
 that starts again after a fault has the missing amount in it.
 """
 
-from typing import NamedTuple, Self
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from dashboard_monitor.detect.baseline.arrays import Floats, Ints, Mask, divide, known_or
+from dashboard_monitor.detect.baseline.arrays import Floats, Mask
 from dashboard_monitor.detect.baseline.bands import Expectation
+from dashboard_monitor.detect.baseline.caching import cached_property
 from dashboard_monitor.detect.baseline.panel import WEEK
+from dashboard_monitor.detect.baseline.steps import ODD, Steps
 from dashboard_monitor.project.rules import Band
 
-_ODD = 3
-"""In standard deviations. A band is wider, but in a total that was lately wrong a further jump is likely."""
-_NEAR = 1 / 2, 5 / 3
+_LEAST_UNDONE, _MOST_UNDONE = 1 / 2, 5 / 3
 """The shares of a fault that a correction undoes. With more, it has swung about as far off on the other side."""
-_ROUGH = 1 / 3, 3
-"""The same, for an odd step that leaves no more than chance explains."""
-_QUIETEST = 0.25
-"""Of tonight's variance, so that a day on which nothing is due has some."""
-
-
-class _Steps(NamedTuple):
-    """One for each night of a total's period, or 0 where it has no value."""
-
-    surprises: Floats
-    variances: Floats
-    is_odd: Mask
-
-
-class _Reckoning(NamedTuple):
-    """Of one total. Deviations are of the noise that its odd steps have between them."""
-
-    left: float = np.nan
-    """What its odd steps come to."""
-    earlier: float = 0
-    """The part of that which came before its open episode, and so is in its baseline."""
-    deviations: float = np.nan
-    """Of the least that may be left."""
-    has_swung: float = False
-    """Its last odd step took it about as far off on the other side."""
-    once_undone: float = np.nan
-    """The deviations that are left, if its arrears have just been undone."""
+_ROUGHLY = 3
+"""An odd step that leaves no more than chance explains may miss the fault's size by this factor."""
 
 
 class Arrears:
-    """Of the totals that are wrong, or lately were. Each array has one number for each series."""
+    """Of the totals that are wrong, or lately were. Each answer has one number for each series."""
 
     def __init__(self, found: Expectation) -> None:
-        self._found, faults, roster, totals = found, found.faults, found.panel.roster, found.panel.totals
-        reckonings = np.tile(np.array(_Reckoning(), dtype=float), (len(totals), 1))
-        self._left, self._earlier, self._deviations, self._has_swung, self._once_undone = reckonings.T
-        # A slice that moves with its tile is not flagged itself.
-        was_wrong = found.is_faulty | faults.aftermath.any(axis=1)
-        has_steps = found.days.is_summed & ~found.levelling.applies & ~found.learning & ~np.isnan(found.value)
-        is_followed = (was_wrong | was_wrong[totals]) & has_steps
-        if not (rows := np.flatnonzero(is_followed)).size:
-            return
-        noise = np.mean(found.scale.reach(found.size[:, None], found.sigma[:, None]), axis=0)[:, 0]
-        steps = {row: _steps(found, row, noise[row]) for row in {*rows, *totals[rows]}}
-        flagged = ~np.isnan(faults.stand_ins)
-        troubled = {each: flagged[roster.dashboards == each].any(axis=0) for each in set(roster.dashboards[rows])}
-        onsets = np.where(found.is_faulty, np.argmax(faults.current, axis=1), len(found.panel.days) - 1)
-        for row in rows:
-            # A thin slice's noise can hide a step that its tile shows.
-            is_odd = (steps[row].is_odd | steps[totals[row]].is_odd) & (steps[row].variances > 0)
-            # Its first bad step may have passed, within the band or as the echo of a daily series.
-            leads = np.flatnonzero(flagged[row] | flagged[totals[row]]) - np.flatnonzero(is_odd)[:, None]
-            starts = np.flatnonzero(is_odd)[((leads >= 0) & (leads < max(found.days.window[row], WEEK))).any(axis=1)]
-            if (known := starts[troubled[roster.dashboards[row]][starts]]).size:
-                own, onset = steps[row]._replace(is_odd=is_odd), max(onsets[row], known[0])
-                reckonings[row] = _reckoning(own, starts[starts <= onset], known[known <= onset], onset)
+        self._found, self._accounts = found, dict(_accounts(found))
 
-    @property
+    @cached_property
     def gap(self) -> Floats:
         """How far off it is, with what its baseline took in. 0 if that may be no more than the baseline's noise."""
-        gap = self._found.value - self._found.own + self._earlier
-        # Steps that were too small to be odd may have made up for the odd ones.
-        return np.where((self._deviations <= _ODD) | (divide(gap, self._left) <= 0.5), 0, gap)
+        gap = self._found.value - self._found.own
+        for row, account in self._accounts.items():
+            gap[row] = account.gap(gap[row])
+        return gap
 
     def is_settled(self, band: Band) -> Mask:
         """A correction has just put it right."""
         found = self._found
+        width, is_settled = found.width(band), np.zeros_like(found.is_faulty)
+        for row, account in self._accounts.items():
+            is_settled[row] = account.deviations_after_a_correction <= width[row]
         # A load that did not come can undo one that came twice, and is no correction.
-        return np.asarray((self._once_undone <= found.width(band)) & ~found.presence.empty[found.panel.totals, -1])
+        return np.asarray(is_settled & ~found.presence.empty[found.panel.totals, -1])
 
     def lingers(self, band: Band) -> Mask:
         """It is surely still off, on whichever side."""
         found = self._found
-        is_sure = (self._deviations > found.width(band)) | (self._has_swung == 1)
-        is_large = (np.abs(self._left) > found.floor(band)) & (self.gap != 0)
-        return np.asarray(found.is_faulty & is_sure & is_large)
+        width, floor, is_off = found.width(band), found.floor(band), np.zeros_like(found.is_faulty)
+        for row, account in self._accounts.items():
+            is_sure = account.deviations > width[row] or account.has_swung
+            is_off[row] = is_sure and abs(account.owed) > floor[row] and self.gap[row] != 0
+        return np.asarray(found.is_faulty & is_off)
 
 
-def _reckoning(steps: _Steps, starts: Ints, known: Ints, onset: int) -> _Reckoning:
-    """Any fault before its `onset` may have been mended unseen, so it counts from the start that leaves the least.
+@dataclass
+class _Account:
+    """Of one total. Its nights are places in the panel."""
 
-    Something was flagged on the `known` starts. Any other may be a real event, and by itself ends no flag.
-    """
-    # Tonight's step counts even if it is too small to be odd.
-    tonight = _Tally.of(steps, np.append(steps.is_odd[:-1], True), starts)
-    is_jump = steps.is_odd[-1] & (tonight.deviations <= _ODD)
-    is_undone = tonight.is_undone(-1, *_NEAR) | (is_jump & tonight.is_undone(-1, *_ROUGH))
-    # What opened its episode may itself have been a correction.
-    odd = _Tally.of(steps, steps.is_odd, known)
-    was_undone = odd.is_undone(onset, *_NEAR) & (odd.deviations <= _ODD) & (onset - known <= WEEK)
-    once_undone = np.concatenate([tonight.deviations[is_undone], odd.deviations[was_undone]]).min(initial=np.inf)
-    best = np.argmin(odd.deviations)
-    left, deviations = odd.sums[known[best]], _Tally.of(steps, steps.is_odd, starts).deviations.min()
-    has_swung = deviations > _ODD and odd.is_undone(np.flatnonzero(steps.is_odd)[-1], _NEAR[1], np.inf)[best]
-    return _Reckoning(left, left - odd.sums[onset], deviations, has_swung, once_undone)
+    steps: Steps
+    starts: list[int]
+    """The odd steps with which its fault may have begun."""
+    flagged_starts: list[int]
+    """Those on which its dashboard had a flag. Any other may be a real event, and by itself ends no flag."""
+    onset: int
+    """Of its open episode, or else tonight."""
+
+    @cached_property
+    def start(self) -> int:
+        """An earlier fault may have been mended unseen, so it counts from the start that leaves the least."""
+        return min(self.flagged_starts, key=self.steps.deviations)
+
+    @cached_property
+    def owed(self) -> float:
+        return self.steps.net(self.start)
+
+    @cached_property
+    def deviations(self) -> float:
+        """Of the least that may be owed."""
+        return min(map(self.steps.deviations, self.starts))
+
+    @cached_property
+    def has_swung(self) -> bool:
+        """Its last odd step took it about as far off on the other side."""
+        last = int(np.flatnonzero(self.steps.is_odd)[-1])
+        return self.deviations > ODD and self.steps.share_undone(self.start, last) > _MOST_UNDONE
+
+    @cached_property
+    def deviations_after_a_correction(self) -> float:
+        """Infinite if there has just been none."""
+        return min([*self._corrected_tonight(), *self._corrected_at_its_onset()], default=np.inf)
+
+    def gap(self, from_its_baseline: float) -> float:
+        """What was owed before its episode is in its baseline."""
+        gap = from_its_baseline + self.steps.net(self.start, self.onset)
+        # Steps that were too small to be odd may have made up for the odd ones.
+        return 0 if self.deviations <= ODD or gap / self.owed <= 0.5 else gap
+
+    def _corrected_tonight(self) -> Iterator[float]:
+        """Tonight's step counts even if it is too small to be odd."""
+        steps = self.steps.counting_tonight()
+        for start in self.starts:
+            share, deviations = steps.share_undone(start, -1), steps.deviations(start)
+            is_rough = self.steps.is_odd[-1] and deviations <= ODD and 1 / _ROUGHLY < share < _ROUGHLY
+            if _is_a_correction(share) or is_rough:
+                yield deviations
+
+    def _corrected_at_its_onset(self) -> Iterator[float]:
+        """What opened its episode may itself have been a correction."""
+        for start in (each for each in self.flagged_starts if self.onset - each <= WEEK):
+            deviations = self.steps.deviations(start)
+            if deviations <= ODD and _is_a_correction(self.steps.share_undone(start, self.onset)):
+                yield deviations
 
 
-class _Tally(NamedTuple):
-    starts: Ints
-    sums: Floats
-    """Of the steps that count, from each night on."""
-    deviations: Floats
-    """Of the sum from each start."""
-
-    @classmethod
-    def of(cls, steps: _Steps, counts: Mask, starts: Ints) -> Self:
-        sums, variances = (np.cumsum((each * counts)[::-1])[::-1] for each in (steps.surprises, steps.variances))
-        return cls(starts, sums, np.abs(sums[starts]) / np.sqrt(variances[starts]))
-
-    def is_undone(self, night: int, least: float, most: float) -> Mask:
-        """For each start, whether the steps from a night on undo such a share of those before it."""
-        share = divide(-self.sums[[night]], self.sums[self.starts] - self.sums[night])
-        return np.asarray((share > least) & (share < most))
+def _is_a_correction(share_undone: float) -> bool:
+    return _LEAST_UNDONE < share_undone < _MOST_UNDONE
 
 
-def _steps(found: Expectation, row: int, noise: float) -> _Steps:
-    """`noise` is the standard deviation of tonight's step. A step that follows missed nights includes theirs."""
-    faults, in_period = found.faults, found.days.in_period[row]
-    values, due = faults.actual[row], np.where(in_period, known_or(found.due[row], 0), 0)
-    seen = np.flatnonzero(in_period & ~np.isnan(values))
-    surprises = np.diff((values - due.cumsum())[seen], prepend=0 if found.days.restarts[row].any() else np.nan)
-    surprises[found.special[row, seen]] = 0
-    # A flagged night recorded what was due on it, which may have been a monthly or a yearly peak.
-    gaps = (values - np.append(faults.stand_ins[row, :-1], found.own[row]))[seen]
-    before = np.append(np.nan, gaps[:-1])
-    if not (found.is_faulty[row] or faults.spoilt[row, -2]):
-        before[-1:] = np.nan  # tonight's baseline starts from the value, as that fault is over
-    is_recorded = ~np.isnan(gaps)
-    surprises = np.where(is_recorded, gaps - known_or(before, 0), known_or(surprises, 0))
-    busyness = 1 if found.days.rolls[row] else np.fmax(divide(due, found.size[[row]]), _QUIETEST)
-    # Where no night has ever been off, only rounding is.
-    noise = np.fmax(noise, 1e-9 * (1 + abs(found.own[row])))
-    variances = np.diff(np.cumsum(in_period * busyness)[seen], prepend=0) * noise**2
-    is_onset = is_recorded & np.isnan(before) & (seen < len(values) - 1)
-    steps = _Steps(np.zeros_like(values), np.zeros_like(values), np.zeros_like(in_period))
-    steps.surprises[seen], steps.variances[seen] = surprises, variances
-    steps.is_odd[seen] = is_onset | (surprises**2 > _ODD**2 * variances)
-    return steps
+def _accounts(found: Expectation) -> Iterator[tuple[int, _Account]]:
+    """By row, for each total whose odd steps can be tied to a flag."""
+    faults, totals, dashboards = found.faults, found.panel.totals, found.panel.roster.dashboards
+    if not (rows := np.flatnonzero(_is_followed(found)).tolist()):
+        return
+    noise = np.mean(found.scale.reach(found.size[:, None], found.sigma[:, None]), axis=0)[:, 0]
+    steps_of = {row: Steps.of(found, row, noise[row]) for row in {*rows, *totals[rows]}}
+    flagged = ~np.isnan(faults.stand_ins)
+    had_a_flag = {each: flagged[dashboards == each].any(axis=0) for each in set(dashboards[rows])}
+    onsets = np.where(found.is_faulty, np.argmax(faults.current, axis=1), len(found.panel.days) - 1)
+    for row in rows:
+        steps, is_flagged = steps_of[row].odd_with(steps_of[totals[row]]), flagged[row] | flagged[totals[row]]
+        # Its first bad step may have passed, within the band or as the echo of a daily series.
+        delay = int(max(found.days.window[row], WEEK))
+        starts = [night for night in np.flatnonzero(steps.is_odd).tolist() if is_flagged[night : night + delay].any()]
+        if flagged_starts := [night for night in starts if had_a_flag[dashboards[row]][night]]:
+            onset = max(int(onsets[row]), flagged_starts[0])
+            starts, flagged_starts = ([night for night in each if night <= onset] for each in (starts, flagged_starts))
+            yield row, _Account(steps, starts, flagged_starts, onset)
+
+
+def _is_followed(found: Expectation) -> Mask:
+    was_wrong = found.is_faulty | found.faults.aftermath.any(axis=1)
+    has_steps = found.days.is_summed & ~found.levelling.applies & ~found.learning & ~np.isnan(found.value)
+    # A slice that moves with its tile is not flagged itself.
+    return np.asarray((was_wrong | was_wrong[found.panel.totals]) & has_steps)
