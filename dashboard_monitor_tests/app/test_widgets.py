@@ -79,6 +79,7 @@ def test_a_card_leads_to_its_widget_where_any_night_can_be_read(monitor, page):
     expect(page.locator("#history tbody tr")).to_have_count(16)
     expect(page.locator("#slices tbody tr").first).to_contain_text(re.compile(r"TX\s+High\s+9,000\s*3,000\s*up 6,000"))
     expect(page.locator("#rules")).to_contain_text("tile-band")
+    expect(page.locator("#rules")).to_contain_text("Null rate: moves out of a band")
     page.get_by_role("link", name="TX", exact=True).click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Billed for state TX")
     expect(page.locator("#history circle")).to_have_text("2026-03-10: 9,000")
