@@ -1,11 +1,13 @@
 """Applying blocking rules again, for each earlier night that a publish would show for the first time."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import date
 
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.last_shown import last_shown, nights_held
+from dashboard_monitor.gate.uncompared import name_of
 from dashboard_monitor.gate.unseen_nights import Findings, in_words, nights_to_judge
 from dashboard_monitor.model.gate import Build
 from dashboard_monitor.model.observations import Observation
@@ -13,14 +15,19 @@ from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.wording import listed
 from dashboard_monitor.night.calendar import dates
+from dashboard_monitor.night.comparisons import Comparison
 from dashboard_monitor.night.earlier_nights import EarlierNight, EarlierNights
 from dashboard_monitor.night.preview import Preview
-from dashboard_monitor.night.rule_holds import dataset_label
 
 
-def judge_earlier_tiles(gate: Gate, builds: Sequence[Build], tonight: Preview | None) -> dict[str, Findings[Result]]:
+@dataclass
+class TileFindings(Findings[Result]):
+    comparisons: list[Comparison] = field(default_factory=list)
+
+
+def judge_earlier_tiles(gate: Gate, builds: Sequence[Build], tonight: Preview | None) -> dict[str, TileFindings]:
     """By table, with each flag dated by the night at fault. After a night that was published, it sends no statement."""
-    found = {build.table: Findings[Result]() for build in builds}
+    found = {build.table: TileFindings() for build in builds}
     if tonight is None:
         return found
     shown = {build.table: _last_shown(gate, build) for build in builds}
@@ -50,20 +57,19 @@ def _reading(gate: Gate, totals: Sequence[Observation], name: str) -> list[Obser
 
 def _of_table(
     gate: Gate, name: str, looked_at: Sequence[EarlierNight], left_out: set[date], held: set[date]
-) -> Findings[Result]:
-    found = Findings(
+) -> TileFindings:
+    found = TileFindings(
         faults=[flag for each in looked_at for flag in each.flags],
         judged=[each.night for each in looked_at if _reading(gate, each.judged, name)],
+        comparisons=[comparison for each in looked_at for comparison in each.comparisons],
     )
     unjudged = [(each.night, total) for each in looked_at for total in _reading(gate, each.unjudged, name)]
     if nights := {night for night, _ in unjudged}:
-        places = listed(list(dict.fromkeys(_name(total) for _, total in unjudged)))
+        places = listed(list(dict.fromkeys(name_of(total) for _, total in unjudged)))
         was_held = not nights.isdisjoint(nights_held(gate, [name], failed_check=TILE_GATE))
         found.not_judged(nights, f"{places} could not be recomputed for {in_words(nights)}", was_held=was_held)
     # A table that has already let go of the oldest night that was looked at has none of the older ones.
-    found.left_out(left_out, was_held=looked_at[0].night in found.judged and not held.isdisjoint(left_out))
+    oldest = looked_at[0]
+    is_kept = bool(_reading(gate, [*oldest.judged, *(each.total for each in oldest.comparisons)], name))
+    found.left_out(left_out, was_held=is_kept and not held.isdisjoint(left_out))
     return found
-
-
-def _name(total: Observation) -> str:
-    return f"{total.title if total.widget else dataset_label(total.definition.dataset).lower()} on {total.dashboard}"

@@ -22,8 +22,9 @@ from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.harms import Harm, WidgetKey, broken_widgets, harms_of
 from dashboard_monitor.gate.objections import AuditRecord
 from dashboard_monitor.gate.redirect import Redirected
+from dashboard_monitor.gate.uncompared import uncompared
 from dashboard_monitor.gate.unseen_nights import Findings, in_words
-from dashboard_monitor.ledger.holds import in_force
+from dashboard_monitor.ledger.holds import in_force, night_of_rows
 from dashboard_monitor.lineage.calls import unknown_calls
 from dashboard_monitor.model.gate import Build, Publication
 from dashboard_monitor.model.results import Result
@@ -58,10 +59,12 @@ def judge_tiles(gate: Gate, builds: list[Build]) -> list[Result]:
                 lifted += harms_of(gate, dashboards, flag, {}, after)
             else:
                 harms += harms_of(gate, dashboards, flag, before, after)
-        if earlier.refusal:
-            harms.append(Harm([build.table], None, None, None, None, earlier.refusal, outcome=Outcome.ERROR))
+        comparisons = [*(preview.judged.comparisons if preview else ()), *earlier.comparisons]
+        doubts, refusals = uncompared(gate, build.table, comparisons)
+        for refusal in filter(None, [earlier.refusal, *refusals]):
+            harms.append(Harm([build.table], None, None, None, None, refusal, outcome=Outcome.ERROR))
         harms = [replace(harm, sql=view.on_staged_rows(harm.sql)) if harm.sql else harm for harm in harms]
-        results.append(_result(gate, build, dashboards, list(after.values()), harms, lifted, earlier))
+        results.append(_result(gate, build, dashboards, list(after.values()), harms, lifted, earlier, doubts))
     return results
 
 
@@ -111,7 +114,7 @@ def _key(compiled: Compiled) -> WidgetKey:
 
 def _last_published(gate: Gate, names: Collection[str]) -> date | None:
     published = in_force(gate.ledger.select(Publication, None, gate.night, table=names)).values()
-    return max((each.date for each in published), default=None)
+    return max(filter(None, (night_of_rows(gate.ledger, each) for each in published)), default=None)
 
 
 def _before(gate: Gate, dashboards: Sequence[Dashboard], names: Collection[str]) -> dict[WidgetKey, Shown]:
@@ -137,6 +140,7 @@ def _result(
     harms: list[Harm],
     lifted: list[Harm],
     earlier: Findings[Result],
+    without_baseline: list[str],
 ) -> Result:
     own = [each for each in shown if _reads(gate, each.compiled.tables, [build.table])]
     harms = [harm for harm in harms if _reads(gate, harm.tables, [build.table])]
@@ -153,7 +157,7 @@ def _result(
         named = [each.tables for each in sources if isinstance(each, Source)]
         calls = unknown_calls(dashboards.readable, gate.project.settings, gate.views.known)
         unknown = gate.lineage.unknown(set[str]().union(*named, *calls.values()))
-        is_blind = dashboards.problems or unknown or earlier.doubts
+        is_blind = dashboards.problems or unknown or earlier.doubts or without_baseline
         outcome = Outcome.PASSED if working and not is_blind else Outcome.NOT_EVALUATED
         nothing = "no widget is known to read it" if unknown else "no widget reads it"
         notes = [f"{out_of(working, len(own), 'widget')} computed" if own else nothing]
@@ -162,6 +166,10 @@ def _result(
         notes += [f"the lineage of {name} is not known" for name in unknown]
         notes += [f"blocking rules also judged {in_words(earlier.judged)}"] if earlier.judged else []
         notes += earlier.doubts
+        if without_baseline:
+            # `status` knows a check that is learning by its first words, and a night in doubt is worse than that.
+            learning = f"still learning: {'; '.join(without_baseline)}"
+            notes.insert(len(notes) if earlier.doubts else 0, learning)
         notes += _told([harm for harm in lifted if _reads(gate, harm.tables, [build.table])])
         rows = [
             {"dashboard": each.compiled.widget.dashboard, "tile": each.compiled.name, "after": str(each)}

@@ -16,8 +16,9 @@ from dashboard_monitor.model.periods import Grain
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.series import VALUE, View
+from dashboard_monitor.night.comparisons import Comparison
 from dashboard_monitor.night.history import stages_judged_by
-from dashboard_monitor.night.preview import Preview
+from dashboard_monitor.night.preview import Judged, Preview
 from dashboard_monitor.night.unjudged import subject_of
 from dashboard_monitor.project.rules import FlagType, Rule, Watch
 
@@ -33,6 +34,7 @@ class EarlierNight(NamedTuple):
     """Tonight's total of each widget or dataset that a blocking rule covers, and that was judged for this night."""
     unjudged: list[Observation]
     """And of each that could not be, although the night's rows may be there."""
+    comparisons: list[Comparison]
 
 
 class EarlierNights:
@@ -46,7 +48,7 @@ class EarlierNights:
     def guarded(self) -> dict[View, Observation]:
         """What a blocking rule covers, less what shows all time: tonight's value of that has every night's rows."""
         totals = _totals(self._tonight.collected).items()
-        return {view: each for view, each in totals if self._is_covered(each) and not _shows_all_time(each)}
+        return {view: each for view, each in totals if self._is_covered(each) and not shows_all_time(each)}
 
     def judge(self, night: date) -> EarlierNight:
         collected = self._preview.collect(night, observed=False)
@@ -58,7 +60,9 @@ class EarlierNights:
             collected += (row for row in self._preview.collect(night) if row.series.view in by_axis)
         with_days = {row.series.view for row in collected if isinstance(row, PeriodValue) and row.value is not None}
         sound = {view for view, each in totals.items() if self._shows_the_past(each, has_new_days=view in with_days)}
-        flags = self._preview.judge(night, list(_as_evidence(collected, sound))) if sound & self.guarded.keys() else []
+        evidence = list(_as_evidence(collected, sound))
+        flags, comparisons = self._preview.judge(night, evidence) if sound & self.guarded.keys() else Judged([], [])
+        compared = sound - {each.total.series.view for each in comparisons if not each.has_baseline}
         places = {_place(totals[view].definition) for view in sound}
         return EarlierNight(
             night,
@@ -67,12 +71,13 @@ class EarlierNights:
                 for flag in flags
                 if flag.blocking and (flag.outcome is not Outcome.ERROR or _place(flag) in places)
             ],
-            judged=[each for view, each in self.guarded.items() if view in sound],
+            judged=[each for view, each in self.guarded.items() if view in compared],
             unjudged=[
                 each
                 for view, each in self.guarded.items()
                 if view in totals and view not in sound and _may_hide(totals[view], each)
             ],
+            comparisons=comparisons,
         )
 
     def _is_covered(self, total: Observation) -> bool:
@@ -90,7 +95,7 @@ class EarlierNights:
             return False
         if then.grain is Grain.DAY and has_new_days:
             return True
-        if not then.standing.is_evidence or (then.status == "ok" and _shows_all_time(then)):
+        if not then.standing.is_evidence or (then.status == "ok" and shows_all_time(then)):
             return False
         is_one_day = then.period.first_day is not None and then.period.first_day == then.period.last_day
         return (is_one_day and _size(then) > 0) or then.series.view in self._kept
@@ -126,7 +131,7 @@ def _size(total: Observation) -> float:
     return abs((total.value if total.weight is None else total.weight) or 0)
 
 
-def _shows_all_time(total: Observation) -> bool:
+def shows_all_time(total: Observation) -> bool:
     """A chart over time is judged by its newest period, whatever its window."""
     return not (total.grain or total.period.first_day or total.period.other_terms)
 

@@ -14,7 +14,6 @@ from dashboard_monitor.dashboards.loading import Dashboards, load_dashboards
 from dashboard_monitor.dashboards.model import Dashboard
 from dashboard_monitor.detect.detectors import detect
 from dashboard_monitor.detect.failures import Coverage, dashboards_in
-from dashboard_monitor.detect.history import History
 from dashboard_monitor.detect.night import Night
 from dashboard_monitor.detect.rulebook import Rulebook, covers
 from dashboard_monitor.engines.interface import Warehouse
@@ -22,12 +21,13 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage, project_lineage
 from dashboard_monitor.model.definitions import Place
 from dashboard_monitor.model.observations import Observation
-from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Result, worst_first
 from dashboard_monitor.model.runs import WIDGET_STAGES, Outcome, Stage
 from dashboard_monitor.night.collection import identify, past_before
+from dashboard_monitor.night.comparisons import Comparison, comparisons, needs_a_baseline
 from dashboard_monitor.night.dossiers import HistoryReader
 from dashboard_monitor.night.history import rerun, rulebook_of, rules_in_force, stages_judged_by
+from dashboard_monitor.night.stand_ins import StandIns
 from dashboard_monitor.night.unjudged import Evidence, subject_of
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import FlagType, Rule
@@ -39,6 +39,12 @@ class Published(NamedTuple):
     warehouse: Warehouse
     night: Callable[[], date | None]
     """The one that they are of, or None before a first publish."""
+
+
+class Judged(NamedTuple):
+    flags: list[Result]
+    """Wherever a rule cannot be evaluated, there is a result whose outcome is an error."""
+    comparisons: list[Comparison]
 
 
 @dataclass
@@ -60,9 +66,12 @@ class Preview:
         return self.collect(self.night)
 
     @cached_property
-    def flags(self) -> list[Result]:
-        """Wherever a rule cannot be evaluated, there is a result whose outcome is an error."""
+    def judged(self) -> Judged:
         return self.judge(self.night, self.collected)
+
+    @property
+    def flags(self) -> list[Result]:
+        return self.judged.flags
 
     @cached_property
     def blocking_flags(self) -> list[Result]:
@@ -79,7 +88,7 @@ class Preview:
         stages = stages_judged_by(self.rulebook.raising) - {Stage.KPIS}
         return collected + [row for stage in stages for row in collectors.collect(stage, night, tiles)]
 
-    def judge(self, night: date, collected: Sequence[Collected]) -> list[Result]:
+    def judge(self, night: date, collected: Sequence[Collected]) -> Judged:
         """Against the nights before that one. A flag that a suppression lets through is marked as suppressed."""
         rulebook, lineage, runner = self.rulebook, self._lineage, self._on(night)
         observations = [row for row in collected if isinstance(row, Observation)]
@@ -98,31 +107,26 @@ class Preview:
         evidence = Evidence(night, rulebook, collected, problems, slice_by, lineage, self.ledger)
         flags = list(map(rulebook.suppressed, evidence.unjudged()))
         dashboards = dashboards_in([Coverage(night, tiles=observations)]).values()
-        stages = stages_judged_by(rulebook.raising)
+        stages, compared = stages_judged_by(rulebook.raising), list[Comparison]()
         for entities, dossier in zip(dashboards, reader.read_each(dashboards, stages), strict=True):
-            if stand_ins := self._stand_ins(night, dossier.history):
-                dossier = HistoryReader(self.ledger, night, night, [*stand_ins, *collected]).read(entities, stages)
-            flags += detect(dossier.on(tonight))
-        return worst_first(flags)
-
-    def _stand_ins(self, night: date, history: History) -> list[Observation]:
-        """A widget or a dataset that has no history is compared with what it shows on the published rows."""
-        if not any(rule.band or rule.threshold is not None for rule in self.rulebook.raising):
-            return []
-        tonight, earlier = history.nights[night], history.before(night)
-        totals = [*tonight.tiles.values(), *(profile.row_count for profile in tonight.profiles.values())]
-        new = {each.series for each in totals if not (each.grain or any(e.whole_of(each.series) for e in earlier))}
-        shown = [each for each in self._as_published if each.date < night] if new else []
-        with_rows = {each.series.view for each in shown if each.series in new and each.value}
-        return [each for each in shown if each.series.view in with_rows]
+            if self._stand_ins and (rows := self._stand_ins.added_to(collected, night, dossier.history)):
+                dossier = HistoryReader(self.ledger, night, night, rows).read(entities, stages)
+            examination = dossier.on(tonight)
+            flags += detect(examination)
+            compared += comparisons(examination)
+        return Judged(worst_first(flags), compared)
 
     @cached_property
-    def _as_published(self) -> list[Observation]:
-        if not (self.published and (night := self.published.night())):
-            return []
+    def _stand_ins(self) -> StandIns | None:
+        if not (self.published and any(map(needs_a_baseline, self.rulebook.raising))):
+            return None
         published = replace(self, runner=Runner(self.published.warehouse, self.runner.now))
-        collected = published.collect(min(night, self.night - DAY))  # tonight may have been published once already
-        return [row for row in collected if isinstance(row, Observation)]
+        return StandIns(
+            self.ledger,
+            self._lineage,
+            self.published.night,
+            lambda night, seen: published.collect(night, observed=seen),
+        )
 
     def _on(self, night: date) -> Runner:
         return self.runner.at(self.project.settings.viewed_at(night))
