@@ -71,10 +71,6 @@ class Concern:
     viewers: Mapping[str, Collection[str | None]] | None = None
     """By dashboard, whose rows it is about, with None for rows that all viewers share. By default, everyone's."""
 
-    @property
-    def is_of_a_stopped_feed(self) -> bool:
-        return self.kind == "stale" and "last_day" in self.details
-
     def reaches(self, dashboard: str, viewers: Collection[str]) -> bool:
         """Whether it is about anything that these viewers see on a dashboard that it touches."""
         return self.viewers is None or not {None, *viewers}.isdisjoint(self.viewers.get(dashboard, ()))
@@ -176,8 +172,7 @@ class Attention:
             name, dataset = stop.dataset.dashboard, stop.dataset.definition.dataset
             details = {"night": self.night, "dataset": dataset, "column": stop.column, "last_day": stop.last_day}
             owner = self.project.settings.owner_of(name)
-            concern = Concern("stale", name, stop.message, owner, details, DashboardState.STALE, [name])
-            yield replace(concern, viewers={}) if stop.is_private else concern
+            yield Concern("stopped", name, stop.message, owner, details, DashboardState.STALE, [name])
 
     def _checks(self) -> Iterator[Concern]:
         gated = last_gated_night(self.ledger)

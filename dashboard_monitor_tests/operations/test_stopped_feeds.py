@@ -36,7 +36,7 @@ def test_a_feed_that_stops_is_stale_from_the_second_night_until_rows_come(empty_
         states[day] = assess(folder.project, folder.ledger, march(day)).dashboards[0].state
     assert states == dict.fromkeys(range(2, 10), "right") | {10: "stale"}
     assert told(folder) == (STOPPED.format(8), march(8))
-    (row,) = (each for each in folder("status", "--json").json if each["kind"] == "stale")
+    (row,) = (each for each in folder("status", "--json").json if each["kind"] == "stopped")
     assert (row["subject"], row["dataset"], row["last_day"]) == ("claims", "d0", "2026-03-08")
     assert row["message"] == (
         "The rows of the dataset d0 end on 2026-03-08, going by its column day. It usually has new rows every night. "
@@ -53,7 +53,7 @@ def test_a_feed_that_stops_is_stale_from_the_second_night_until_rows_come(empty_
 
 def stops(folder, night):
     """The concerns, as a dashboard may also be flagged."""
-    return [each for each in assess(folder.project, folder.ledger, night).concerns if each.is_of_a_stopped_feed]
+    return [each for each in assess(folder.project, folder.ledger, night).concerns if each.kind == "stopped"]
 
 
 def stop_on_the_8th(folder, **settings):
@@ -167,13 +167,13 @@ def test_neither_the_banner_nor_a_dataset_that_no_widget_reads_is_a_feed(empty_f
     assert told(folder) == (UNDATED.format(10), None)
 
 
-def test_no_viewer_is_told_of_rows_that_may_be_another_tenants(empty_folder):
+def test_a_tenant_is_told_of_a_stop_but_of_no_day_that_may_be_anothers(empty_folder):
     folder = empty_folder
     folder.dashboard(board(data(ORDERS), tile("MAX(CASE WHEN state = __aibi_external_value THEN 1 ELSE 0 END)")))
     stop_on_the_8th(folder, viewers={"nevada": {"external_value": "NV"}})
     assert len(stops(folder, march(10))) == 1
-    assert "expected" not in told(folder)[0]
-    assert banner(folder, viewer=Viewer("nevada", "NV")) == (UNDATED.format(10), None)
+    undated = STOPPED.replace("up to", "as it stood on").format(10), None
+    assert told(folder) == banner(folder, viewer=Viewer("nevada", "NV")) == undated
 
 
 def test_a_hold_or_a_freshness_check_decides_instead(empty_folder):

@@ -14,7 +14,6 @@ from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.night.history import read_coverage
 from dashboard_monitor.operations.feeds.ends import End, end_of
 from dashboard_monitor.operations.feeds.pace import Pace
-from dashboard_monitor.operations.feeds.stops import is_private
 from dashboard_monitor.operations.health import DashboardHealth, Health
 
 _Dataset = tuple[str, str]
@@ -46,7 +45,12 @@ class Dating:
             dataset: lineage.tables_of(name, dataset) - lineage.views.keys()
             for dataset in {tile.definition.dataset or "" for tile in dashboard.tiles}
         }
-        private = {tile.definition.dataset for tile in dashboard.tiles if is_private([tile])}
+        # A profile is of the monitor's own rows, whose last day may be another tenant's.
+        private = {
+            tile.definition.dataset
+            for tile in dashboard.tiles
+            if tile.definition.depends_on_viewer or tile.series.context.viewer is not None
+        }
         ends = {each: End() if each in private else self._end((name, each), tables[each]) for each in tables}
         feeds = {each for each, end in ends.items() if end.is_daily and (name, each) not in self._of_the_past}
         # A total, or a comparison with last week, is as new as the tables that it shares with those.

@@ -34,8 +34,8 @@ _SENTENCES = {
 _OF_A_KIND = {
     "quarantined": "Part of {data} is being held for checking, so some figures may be out of date, empty or zero.",
     "released": "Part of {data} did not pass its checks, and was published after a review.",
+    "stopped": "Newer data was expected and has not come, so this shows {data}, and some figures may be out of date.",
 }
-_STOPPED = "Newer data was expected and has not come, so this shows {data}, and some figures may be out of date."
 _NOT_WATCHED = "The figures that are specific to you in {data} have not been checked."
 _CHANGING = "This dashboard's data is being updated, and has not been checked yet."
 
@@ -71,8 +71,6 @@ class StatusRows:
     def _verdict(self, dashboard: DashboardHealth, viewers: Collection[str]) -> tuple[DashboardState, str]:
         """With no `viewers`, it is for everyone else."""
         if concern := next((each for each in dashboard.concerns if each.reaches(dashboard.name, viewers)), None):
-            if concern.is_of_a_stopped_feed:
-                return concern.state, _STOPPED
             return concern.state, _OF_A_KIND.get(concern.kind, _SENTENCES[concern.state])
         if self.is_changing:
             return DashboardState.NOT_EVALUATED, _CHANGING

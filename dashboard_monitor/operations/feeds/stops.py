@@ -29,16 +29,10 @@ from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Scope, SpecialDays, read_calendar
 
 
-def is_private(widgets: Iterable[Observation]) -> bool:
-    """Of those that read one dataset. Its profile is of the monitor's own rows, which may be another tenant's."""
-    return any(each.definition.depends_on_viewer or each.series.context.viewer is not None for each in widgets)
-
-
 class Stop(NamedTuple):
     dataset: Observation
     column: str
     pace: Pace
-    is_private: bool
     has_failed_a_check: bool = False
     """A freshness check that only warns leaves its dashboards right, so it does not replace this."""
 
@@ -100,7 +94,7 @@ class Stops:
             goes_on = any(other.last_moved > pace.last_moved and other.limit <= pace.limit for other in moving)
             if not goes_on:
                 is_fine = any(_covers(scope, widgets, name) for scope in self._suppressed)
-                return None if is_fine else Stop(dataset, name, pace, is_private(widgets))
+                return None if is_fine else Stop(dataset, name, pace)
         return None
 
     def _pace(self, column: DateColumn, widgets: Sequence[Observation]) -> Pace:
