@@ -180,9 +180,10 @@ class Attention:
             table, details = result.table or "", {"night": gated, "check": result.rule, "outcome": result.outcome}
             if result.tripped:
                 yield Concern("check", table, result.headline, result.owner, details)
-            # What else a tile gate cannot see, such as a dashboard that cannot be read, has a concern of its own.
-            elif result.outcome is Outcome.NOT_EVALUATED and (result.rule != TILE_GATE or result.since):
+            elif result.outcome is Outcome.NOT_EVALUATED:
                 kind = "learning" if result.message.startswith("still learning") else "not_evaluated"
+                if result.rule == TILE_GATE and kind != "learning" and not result.since:
+                    continue  # what else it cannot see, such as an unreadable dashboard, has a concern of its own
                 concern = Concern(kind, table, f"{result.rule}: {result.message}", result.owner, details)
                 # With no rows to judge, a check has let none through.
                 if result.since or (result.blocking and kind == "not_evaluated" and result.checked_rows != 0):

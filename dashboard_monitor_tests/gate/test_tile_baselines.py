@@ -55,7 +55,7 @@ def test_a_first_publish_goes_ahead_and_has_not_passed(lake, rule, place):
     said = f"still learning: the rule jump had nothing to compare {place} on claims with; 1 of 1 widget computed"
     assert verdict(lake, MONDAY) == (Outcome.NOT_EVALUATED, said)
     concerns = [each for each in status(lake.folder.project, lake.folder.ledger) if "tile_gate" in each.message]
-    assert all((each.kind, each.state) == ("learning", DashboardState.RIGHT) for each in concerns)
+    assert [(each.kind, each.state) for each in concerns] == [("learning", DashboardState.RIGHT)]
 
 
 @pytest.mark.parametrize(
