@@ -36,6 +36,7 @@ class DayWatch:
             is_recent = self.showing.night - _last_seen(day) <= _MENDS_WATCHED_FOR
             if (is_recent or (day.incident, day.night) in partly_mended) and self._is_shown(day):
                 yield from self._relapses(day)
+        yield from self._mended_by_this_rerun()
 
     def _is_shown(self, day: FlaggedDay) -> bool:
         return day.night < self.showing.night and any(self.showing.covering(day))
@@ -56,6 +57,12 @@ class DayWatch:
             then, mend = self._as_flagged(flag), self.days.last_look_at(flag)
             if then and mend and (verdict := self.mends.relapse(flag, then, self._tonight(flag), mend.value)):
                 yield self._result(flag, verdict._replace(state=f"{verdict.state}, after a mend on {mend.date}"))
+
+    def _mended_by_this_rerun(self) -> Iterator[Result]:
+        """Their flags are gone, so these looks are what has later nights watch them."""
+        for flag in filter(_can_be_looked_at, self.days.withdrawn(self.showing.night)):
+            if (then := self._as_flagged(flag)) and (verdict := self.mends.on_its_own_night(flag, then)):
+                yield self._result(flag, verdict)
 
     def _tonight(self, flag: Result) -> Observation | None:
         return self.widgets_on(self.showing.night).get(underlying(flag.series))

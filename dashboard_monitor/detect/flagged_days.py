@@ -75,7 +75,11 @@ class FlaggedDays:
     """`results` are flags, recoveries and second looks, of which only those with an extent count."""
 
     def __init__(
-        self, results: Iterable[Result], accepted: Sequence[Acceptance], suppressions: Sequence[Suppression]
+        self,
+        results: Iterable[Result],
+        superseded: Iterable[Result],
+        accepted: Sequence[Acceptance],
+        suppressions: Sequence[Suppression],
     ) -> None:
         flags: list[Result] = []
         self._looks: dict[_Flagged, Result] = {}
@@ -87,9 +91,11 @@ class FlaggedDays:
                 self._recoveries[each.series, each.since] = each
             elif each.incident:
                 flags.append(each)
-        self._by_day = _by_day(_unexplained(flags, self._looks, self._recoveries))
+        self._withdrawn = _withdrawn(superseded, flags)
+        seen_mended = [flag for flag in self._withdrawn if self.last_look_at(flag)]
+        self._by_day = [*_by_day(_unexplained(flags, self._looks, self._recoveries)), *_by_day(seen_mended)]
         # A series has many flags, and few of these decisions are about it.
-        latest = {flag.series: flag for flag in flags}.values()
+        latest = {flag.series: flag for flag in (*seen_mended, *flags)}.values()
         self._silencing = {flag.series: [each for each in suppressions if covers(each.scope, flag)] for flag in latest}
         self._accepting = {flag.series: [each for each in accepted if each.covers(flag.series)] for flag in latest}
 
@@ -100,6 +106,10 @@ class FlaggedDays:
     def mended(self) -> list[FlaggedDay]:
         """Oldest first. A day of which only some series are mended is in both lists."""
         return self._days(self._is_mended)
+
+    def withdrawn(self, night: date) -> list[Result]:
+        """The flags of a night's earlier runs that its latest does not raise. One counts only once it has a look."""
+        return sorted((flag for flag in self._withdrawn if flag.date == night), key=lambda flag: flag.series.is_slice)
 
     def last_look_at(self, flag: Result) -> Result | None:
         return self._looks.get(_what_was_flagged(flag))
@@ -131,6 +141,13 @@ def _what_was_flagged(result: Result) -> _Flagged:
     """The same for a flag and the looks at it. One night can flag several days of a chart."""
     night = result.since if result.stage is Stage.SECOND_LOOKS else result.date
     return result.series, night, _extent(result).period
+
+
+def _withdrawn(superseded: Iterable[Result], standing: Iterable[Result]) -> list[Result]:
+    flags = (each for each in superseded if each.stage is Stage.FLAGS and each.tripped and each.incident)
+    latest = {_what_was_flagged(each): each for each in sorted(flags, key=lambda each: each.found_at)}
+    raised = set(map(_what_was_flagged, standing)) if latest else set()
+    return [flag for key, flag in latest.items() if key not in raised]
 
 
 def _unexplained(

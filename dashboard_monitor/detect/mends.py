@@ -72,9 +72,9 @@ class Mends:
     def relapse(
         self, flag: Result, then: Observation, tonight: Observation | None, mended: float | None
     ) -> Verdict | None:
-        """None unless a value has changed since it was `mended`, and neither late rows nor expiry can explain that."""
+        """None unless a `mended` value or a slice of it is off again, which neither late rows nor expiry explain."""
         own = _yardstick(flag, then)
-        if (look := self._look_at(own)) is None or is_unchanged(look.value, mended):
+        if (look := self._look_at(own)) is None or (is_unchanged(look.value, mended) and self._passes_as_new(own)):
             return None
         if (look.value or 0) < (mended or 0) and self._may_have_lost_its_oldest_days(then, tonight):
             return None
@@ -86,6 +86,20 @@ class Mends:
             return None
         state = f"now {_shows(then, look.value)}{objection}"
         return None if objection is None else Verdict(Outcome.FAILED, state, look.value)
+
+    def on_its_own_night(self, flag: Result, then: Observation) -> Verdict | None:
+        """None unless the rows were mended. A rerun also withdraws a flag whose rule has been changed."""
+        own = _yardstick(flag, then)
+        if (look := self._look_at(own)) is None or not self._passes_as_new(own):
+            return None
+        return Verdict(Outcome.PASSED, f"now {_shows(then, look.value)}", look.value)
+
+    def _passes_as_new(self, own: Yardstick) -> bool:
+        """This reads no history."""
+        try:
+            return _Check(own, self.looks, self.recall, has_waited=False).fault_at(_no_growth) is None
+        except UndecidedError:
+            return False
 
     def _look_at(self, own: Yardstick) -> Look | None:
         return self.looks.at(own.then, (*own.extent.place_on_axis, *own.dimensions))
@@ -142,17 +156,17 @@ class _Check:
     def fault(self) -> _Fault | None:
         """It is decided only if it comes out the same at every growth that the day may have had."""
         if not (growths := self._possible_growths()):
-            if fault := self._fault_at(_no_growth):
+            if fault := self.fault_at(_no_growth):
                 return fault
             raise UndecidedError("no earlier day shows what late rows add")
-        faults = list(map(self._fault_at, growths))
+        faults = list(map(self.fault_at, growths))
         if not (any(faults) or self._grows_by_habit()):
-            faults.append(self._fault_at(_no_growth))
+            faults.append(self.fault_at(_no_growth))
         if any(faults) and not all(faults):
             raise UndecidedError("it is not yet known what late rows have added")
         return faults[0]
 
-    def _fault_at(self, growth: _Growth) -> _Fault | None:
+    def fault_at(self, growth: _Growth) -> _Fault | None:
         """A reload can bring a value back within its limits, and yet leave a whole slice out."""
         then, extent, dimensions, is_sound, expected = self.yardstick
         value = self._now(then, dimensions)

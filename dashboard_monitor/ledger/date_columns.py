@@ -44,8 +44,8 @@ class Span(NamedTuple):
 class DateColumn:
     name: str
     last_profiled: date
-    stands_still: bool
-    """On that night it had no rows, or they ended before the night and no later than the time before."""
+    is_behind: bool
+    """On that night it had no rows, or they ended before the night."""
     span_count: int
     _stored: str
 
@@ -72,7 +72,7 @@ def date_columns(ledger: Ledger, night: date) -> DateColumns:
     quiet = [
         entity
         for entity, columns in found.items()
-        if any(each.stands_still and each.span_count < _FEWEST_SPANS for each in columns)
+        if any(each.is_behind and each.span_count < _FEWEST_SPANS for each in columns)
     ]
     return found | _read(ledger, None, night, entity=quiet) if quiet else found
 
@@ -93,7 +93,7 @@ class _SpansQuestion(Question):
 
     @property
     def columns(self) -> Columns:
-        of_a_column = {"name": "STRING", "night": "DATE", "is_still": "BOOLEAN", "kept": "BIGINT", "spans": "STRING"}
+        of_a_column = {"name": "STRING", "night": "DATE", "is_behind": "BOOLEAN", "kept": "BIGINT", "spans": "STRING"}
         return {"entity": "STRING", **of_a_column}
 
     def source(self, dialect: Dialect) -> str:
@@ -108,14 +108,13 @@ class _SpansQuestion(Question):
         newest_first = "OVER (PARTITION BY entity, dimensions ORDER BY date DESC)"
         state = "CONCAT(latest, standing)"
         is_between = f"LAG({state}) {newest_first} = {state} AND LEAD({state}) {newest_first} = {state}"
-        is_still = f"latest = '' OR (latest < CAST(date AS STRING) AND latest <= LEAD(latest) {newest_first})"
-        marks = f"COALESCE({is_between}, FALSE) AS is_between, COALESCE({is_still}, TRUE) AS is_still"
-        marked = f"SELECT *, {marks} FROM ({nightly}) AS nightly"
+        marked = f"SELECT *, COALESCE({is_between}, FALSE) AS is_between FROM ({nightly}) AS nightly"
         ranked = f"SELECT *, ROW_NUMBER() {newest_first} AS recency FROM ({marked}) AS marked WHERE NOT is_between"
         seen_at = f"CAST({dialect.microseconds('seen_at')} AS STRING)"
         spans = dialect.joined(f"CONCAT_WS('|', CAST(date AS STRING), {seen_at}, earliest, latest, standing)")
         return (
             f"(SELECT entity, {dialect.json_item('dimensions', 0, 1)} AS name, MAX(date) AS night, "
-            f"BOOL_OR(recency = 1 AND is_still) AS is_still, COUNT(*) AS kept, {spans} AS spans "
+            "BOOL_OR(recency = 1 AND latest < CAST(date AS STRING)) AS is_behind, "
+            f"COUNT(*) AS kept, {spans} AS spans "
             f"FROM ({ranked}) AS ranked WHERE recency <= {_MOST_SPANS} GROUP BY entity, dimensions) AS spanned"
         )

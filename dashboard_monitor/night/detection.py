@@ -151,7 +151,7 @@ class _Detection:
     def _second_looks(self, mends: Mends, found: Sequence[Result], still_open: Sequence[Incident]) -> Iterator[Result]:
         night = mends.recall.night
         widgets = WidgetsShowing(night.date, night.tiles, night.lineage, still_open)
-        days = read_flagged_days(self._ledger, night.date - timedelta(days=1), found, oldest=widgets.oldest_day)
+        days = read_flagged_days(self._ledger, night.date, found, oldest=widgets.oldest_day)
 
         @cache
         def widgets_on(day: date) -> dict[Series, Observation]:

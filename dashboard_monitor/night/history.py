@@ -74,14 +74,17 @@ def read_coverage(ledger: Ledger, first: date, last: date) -> dict[date, Coverag
 
 
 def read_flagged_days(
-    ledger: Ledger, until: date, unrecorded: Iterable[Result] = (), *, oldest: date | None = None
+    ledger: Ledger, until: date, unrecorded: Iterable[Result] | None = None, *, oldest: date | None = None
 ) -> FlaggedDays:
-    """Days before `oldest` may be left out."""
+    """`unrecorded` results are of a new run of the last night. Days before `oldest` may be left out."""
     # A window that stays flagged stands for the day on which that began, so some earlier flags are read too.
-    results = [*results_on_days(ledger, oldest - _LEAD_IN if oldest else date.min, until), *unrecorded]
-    if not results:
-        return FlaggedDays((), (), ())
-    return FlaggedDays(results, standing_acceptances(ledger), current_suppressions(ledger))
+    current, superseded = results_on_days(ledger, oldest - _LEAD_IN if oldest else date.min, until)
+    if unrecorded is not None:
+        superseded += (each for each in current if each.date == until)
+        current = [*(each for each in current if each.date < until), *unrecorded]
+    if not (current or superseded):
+        return FlaggedDays((), (), (), ())
+    return FlaggedDays(current, superseded, standing_acceptances(ledger), current_suppressions(ledger))
 
 
 def refuse_principals(project: Project, tile: Observation) -> None:

@@ -46,6 +46,6 @@ def for_detection(ahead: Ledger, night: date) -> None:
     ahead.select(Observation, night, night, stage=COLLECTORS)
     ahead.select(PeriodValue, night, night)
     incidents_to_advance(ahead, night)
-    results_on_days(ahead, date.min, night - DAY)
+    results_on_days(ahead, date.min, night)
     ahead.select(TableDefinition)
     ahead.select(Learning, night, night)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from dashboard_monitor.collect.observer import Collected
 from dashboard_monitor.detect.history import History
+from dashboard_monitor.detect.second_looks import is_one_day
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.lineage.graph import Lineage
 from dashboard_monitor.model.observations import Observation
@@ -18,6 +19,8 @@ from dashboard_monitor.night.wrong_nights import WrongNights
 
 MOST_NIGHTS_BACK = 14
 """How far before the last published night a sound one is sought. An older one says little about tonight."""
+
+_WEEK = 7 * DAY
 
 _Shown = dict[Series, Observation]
 """One widget or dataset on one night."""
@@ -48,8 +51,9 @@ class StandIns:
         return [*(row for shown in by_view.values() for row in shown.values()), *rows]
 
     def _for(self, total: Observation, last: date) -> _Shown:
-        """Where either of two values may be the fair one, only a move from both is a fault."""
-        found = (each for each in self._candidates(total, last) if _value(total, each))
+        """Where any of several values may be the fair one, only a move from them all is a fault."""
+        found = [each for each in self._candidates(total, last) if _value(total, each)]
+        found += (each for each in self._a_week_before(total, last) if _value(total, each))
         return min(found, key=lambda each: abs(_value(total, each) - (total.value or 0)), default={})
 
     def _candidates(self, total: Observation, last: date) -> Iterator[_Shown]:
@@ -65,6 +69,13 @@ class StandIns:
         elif last not in wrong:
             # If tonight was published once already, that publish takes the place of the night before.
             yield {series: _moved(row, latest) for series, row in self._shown(total, last, observed=True).items()}
+
+    def _a_week_before(self, total: Observation, last: date) -> Iterator[_Shown]:
+        """A Monday is more like the last Monday than like Sunday. A window of many days has every weekday."""
+        night = total.date - _WEEK
+        is_sound = night < last and night not in self._wrong.of(total.definition.tables)
+        if is_one_day(total) and is_sound and self._can_be_set_back(total, night):
+            yield self._shown(total, night, observed=False)
 
     def _can_be_set_back(self, total: Observation, night: date) -> bool:
         then = self._shown(total, night, observed=False).get(total.series)

@@ -245,3 +245,13 @@ def test_a_night_with_no_new_widget_looks_up_neither_a_baseline_nor_a_hold(lake,
         monkeypatch.setattr(f"dashboard_monitor.{name}", None)
     assert not gated(lake, TUESDAY)
     assert verdict(lake, TUESDAY)[0] is Outcome.PASSED
+
+
+@pytest.mark.parametrize(("tuesday", "is_held"), [(20, False), (40, True)])
+def test_a_new_tile_may_be_like_the_same_weekday_a_week_before(lake, tuesday, is_held):
+    start(lake, rule=JUMP | {"name": "move", "blocking": False}, first=None)
+    lake.folder.sql(f"INSERT INTO silver.days VALUES ('{TUESDAY - timedelta(days=7)}', 'TX', 20)")
+    assert not gated(lake, MONDAY)
+    guard(lake)
+    spend_on(lake, TUESDAY, tuesday)
+    assert bool(gated(lake, TUESDAY)) == is_held

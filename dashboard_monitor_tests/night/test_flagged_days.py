@@ -82,7 +82,7 @@ def test_a_mend_clears_it_and_a_rerun_takes_the_place_of_the_nights_looks(monito
         monitor.again()
         assert states(monitor) == state
     asked.clear()
-    assert after(monitor) == RIGHT and asked == [date(2026, 3, 10)] * 2  # Billed and its Texas are still watched
+    assert after(monitor) == RIGHT and asked == [date(2026, 3, 10)] * 3  # Billed, its slices and its Texas
 
 
 def test_every_flagged_day_must_be_mended(monitor):

@@ -5,6 +5,8 @@ from datetime import date, timedelta
 import pytest
 
 from dashboard_monitor.detect import day_watch
+from dashboard_monitor.ledger.rules import save_rule
+from dashboard_monitor.project.rules import Rule
 from dashboard_monitor_tests.builders import board, data, line
 from dashboard_monitor_tests.monitor import BILLED, YESTERDAY
 from dashboard_monitor_tests.night.test_endings import accept, alerts, cut, loud
@@ -27,13 +29,15 @@ STEADY = data(LAST_DAYS.format(12).replace("*", "COUNT(DISTINCT state) AS amount
 """It covers the day, and neither its tile nor its profile notices what is wrong there."""
 
 
-def mend(shop):
+def mend(shop, *, at_once=False):
     shop.folder.dashboard(board([data(YESTERDAY), STEADY], BILLED, WINDOW))
     shop.backfill(12)
     cut(shop, 0.5, TENTH)
     assert alerts(shop.next())
     incident = loud(shop)[0].id
     reload(shop, TENTH)
+    if at_once:
+        assert not alerts(shop.again()) and not alerts(shop.again())
     assert after(shop) == RIGHT
     return incident
 
@@ -45,6 +49,7 @@ def mend(shop):
         (f"INSERT INTO gold.daily FROM feed WHERE {TENTH}", "shows 18,600"),
         (f"DELETE FROM gold.daily WHERE {TENTH}", "has no rows"),
         (f"DELETE FROM gold.daily WHERE {TENTH} AND {NEVADA}", "shows 9,000, but state NV has no rows"),
+        (f"UPDATE gold.daily SET state = 'TX' WHERE {TENTH} AND {NEVADA}", "shows 9,300, but state NV has no rows"),
     ],
 )
 def test_a_day_that_is_spoilt_again_counts_until_it_is_mended_again(shop, slip, shows):
@@ -58,9 +63,22 @@ def test_a_day_that_is_spoilt_again_counts_until_it_is_mended_again(shop, slip, 
     assert after(shop) == RIGHT
 
 
-def test_it_can_be_accepted(shop):
-    incident = mend(shop)
+def test_a_flag_that_a_rerun_withdrew_for_a_change_of_rule_leaves_no_day(shop):
+    shop.folder.dashboard(board([data(YESTERDAY), STEADY], BILLED, WINDOW))
+    cap = Rule(name="cap", type="ANOMALY", scope={"widget": "Billed"}, max=5000)
+    save_rule(shop.folder.ledger, cap, author="finance", based_on=0)
+    assert alerts(shop.next())
+    save_rule(shop.folder.ledger, cap.model_copy(update={"max": 50_000}), author="finance", based_on=1)
+    assert not alerts(shop.again())
+    cut(shop, 1.01, TENTH)
+    assert after(shop) == RIGHT
+
+
+@pytest.mark.parametrize(("at_once", "night"), [(False, "2026-03-11"), (True, "2026-03-10")])
+def test_it_counts_however_soon_it_was_mended_and_can_be_accepted(shop, at_once, night):
+    incident = mend(shop, at_once=at_once)
     cut(shop, 0.5, TENTH)
+    assert after(shop) == FLAGGED and f"after a mend on {night}." in said(shop)[0][1]
     assert after(shop) == FLAGGED
     assert accept(shop, incident).code == 0 and after(shop) == RIGHT
 
@@ -98,11 +116,11 @@ def test_late_rows_undo_no_mend(shop):
     assert not load(shop) and states(shop) == RIGHT
 
 
-def test_a_mend_costs_one_statement_a_night_while_it_is_watched(shop, asked, monkeypatch):
+def test_a_mend_costs_its_total_and_its_slices_each_night_while_it_is_watched(shop, asked, monkeypatch):
     monkeypatch.setattr(day_watch, "_MENDS_WATCHED_FOR", timedelta(days=2))
     mend(shop)
     asked.clear()
-    assert after(shop, 4) == RIGHT and asked == [date(2026, 3, 10)] * 2
+    assert after(shop, 4) == RIGHT and asked == [date(2026, 3, 10)] * 2 * 2
 
 
 def test_mending_one_tile_must_not_spoil_another_that_was_mended_before(shop, monkeypatch):

@@ -81,6 +81,8 @@ def test_only_feeds_that_stop_are_stale(empty_folder):
         "closed": ("day NOT BETWEEN '2026-03-12' AND '2026-03-16'", "day", []),
         "not closed": ("day NOT BETWEEN '2026-03-12' AND '2026-03-16'", "day", [13, 14, 15, 16]),
         "two outages": ("dayofmonth(day) NOT IN (9, 10, 11, 12, 18, 19, 20)", "day", [10, 11, 12, 19, 20]),
+        "old rows come late": (f"{stop} OR (day = '2026-03-12' AND night >= '2026-03-17')", "day", from_the_13th),
+        "fridays come on monday": (f"{weekday} AND day <= night - IF(isodow(day) = 5, 3, 1)", "day", []),
         "weekly loads": ("day < date_trunc('week', night)", "day", []),
         "weeks": ("TRUE", "date_trunc('week', day)::DATE AS week", []),
         "months": ("TRUE", "date_trunc('month', day)::DATE AS month", []),
@@ -195,3 +197,49 @@ def test_a_hold_or_a_freshness_check_decides_instead(empty_folder):
     assert night(13, {"freshness": {"column": "day", "within": "1d"}, "blocking": False}) == ("stale", 1)
     assert "has failed a freshness check too" in stops(folder, march(13))[0].message
     assert night(14, amount=-1) == ("held", 0)
+
+
+def test_a_dataset_that_is_renamed_or_copied_during_a_stop_is_still_stale(empty_folder):
+    folder = empty_folder
+    show(folder, NEWEST)
+    stop_on_the_8th(folder)
+    for name in ("claims", "copy"):
+        folder.dashboard(board(data(NEWEST, name="renamed"), tile("MAX(amount)", on="renamed")), name)
+    for day in (11, 12):
+        settle(folder, march(day))
+        Monitor(folder, march(day)).again()
+        assert [each.subject for each in stops(folder, march(day))] == ["claims", "copy"]
+    settle(folder, march(13))
+    land(folder, "gold.orders", march(13))
+    Monitor(folder, march(13)).again()
+    assert stops(folder, march(13)) == []
+
+
+def test_a_fresh_table_does_not_vouch_for_one_that_it_is_joined_to(empty_folder):
+    folder = empty_folder
+    show(folder, "SELECT day, amount FROM gold.orders JOIN gold.states USING (state)")
+    folder.sql("CREATE SCHEMA silver; CREATE TABLE silver.states AS SELECT 'TX' AS state, DATE '2026-03-01' AS edited")
+    fresh = {"sql": "SELECT * FROM silver.states", "checks": [{"freshness": {"column": "edited", "within": "30d"}}]}
+    for day in range(2, 11):
+        settle(folder, march(day), tables={"gold.states": fresh})
+        land(folder, "gold.orders", march(min(day, 8)))
+        Lake(folder).night(march(day))
+        Monitor(folder, march(day)).again()
+    assert len(stops(folder, march(10))) == 1
+
+
+def test_a_tile_that_repeats_a_stopped_feeds_last_day_does_not_recover_when_that_suits_the_weekday(empty_folder):
+    folder = empty_folder
+    folder.dashboard(board(data(NEWEST), tile("SUM(amount)")))
+
+    def night(day, last_day):
+        land(folder, "gold.orders", march(last_day), amount=f"IF(isodow(DATE '{march(last_day)}') > 5, 100, 300)")
+        Monitor(folder, march(day)).again()
+        return [each for each in open_incidents(folder.ledger) if each.severity != "info"]
+
+    settle(folder, march(31))
+    assert not [night(day, day) for day in range(2, 28)][-1]
+    assert all(night(day, 27) for day in (28, 29, 30))
+    land(folder, "gold.orders", march(31), amount=301)
+    Monitor(folder, march(31)).again()
+    assert not [each for each in open_incidents(folder.ledger) if each.severity != "info"]

@@ -131,6 +131,8 @@ class _Move:
         if self._words.value is None or self._judgement.panel.absent[self._row, -1] or is_excused:
             return False
         rule = self._unchanged_rule(applying)
+        if rule and self._may_show_the_same_rows:
+            return False
         if (
             rule
             and rule.band
@@ -167,6 +169,13 @@ class _Move:
             since=self._episode.since if self._episode else None,
             ending=ending,
         )
+
+    @property
+    def _may_show_the_same_rows(self) -> bool:
+        """A widget that follows the data keeps its flagged value if the feed stops, until that suits a weekday."""
+        seen = self._words.observation
+        follows_the_data = bool(seen.period.other_terms or seen.period_shown) and not seen.is_of_a_period
+        return follows_the_data and self._episode is not None and self._episode.flags[-1].value == self._words.value
 
     @property
     def _last_turn(self) -> int | None:

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from functools import cached_property
 from itertools import islice, pairwise
 from math import ceil
-from statistics import median_low
+from statistics import median_high, median_low
 from typing import NamedTuple
 
 from dashboard_monitor.ledger.date_columns import Span
@@ -81,9 +81,16 @@ class Pace:
 
     def has_stopped(self, night: date, last_day_wanted: date) -> bool:
         stay = self._stays[-1]
+        # Old rows that come late leave it as far behind as if they had come on time.
+        stay = stay._replace(first=min(stay.first, stay.day + self._usual_lag(stay)))
         if last_day_wanted < night:
             night = min(night, last_day_wanted + stay.lag)
         return len(list(islice(self._missed(stay, night), self.limit))) == self.limit
+
+    def _usual_lag(self, stay: _Stay) -> timedelta:
+        """Of that weekday's rows, as Friday's may always come on Monday."""
+        alike = [each.lag for each in self._stays[:-1] if each.day.weekday() == stay.day.weekday()]
+        return median_high(alike) if alike else max(each.lag for each in self._stays[:-1])
 
     @cached_property
     def _waits(self) -> list[int]:

@@ -13,7 +13,7 @@ from dashboard_monitor.detect.rulebook import covers
 from dashboard_monitor.errors import InputError
 from dashboard_monitor.gate.checks import checks_of
 from dashboard_monitor.gate.checks.freshness import Freshness
-from dashboard_monitor.ledger.date_columns import DateColumn, DateColumns
+from dashboard_monitor.ledger.date_columns import DateColumn, DateColumns, Span
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import gate_results
 from dashboard_monitor.ledger.suppressions import current_suppressions
@@ -74,19 +74,23 @@ class Stops:
             widgets = readers[dataset.dashboard, dataset.definition.dataset]
             if widgets and (stop := self._stop(dataset, widgets)):
                 tables = self.lineage.read_by(dataset.definition.tables)
-                outcomes = {outcome for table in tables for outcome in self._freshness(table)}
+                # In a join, a check on another column may be about a table whose feed goes on.
+                column = stop.column if len(tables - self.lineage.views.keys()) > 1 else None
+                outcomes = {outcome for table in tables for outcome in self._freshness(table, column)}
                 has_failed = Outcome.FAILED in outcomes
                 if tables.isdisjoint(explained) and (has_failed or Outcome.PASSED not in outcomes):
                     yield stop._replace(has_failed_a_check=has_failed)
 
     def _stop(self, dataset: Observation, widgets: Sequence[Observation]) -> Stop | None:
         columns = [each for each in self.columns.get(dataset.series.entity, ()) if each.last_profiled == self.night]
-        if not (still := {each.name for each in columns if each.stands_still}):
+        if not (behind := {each.name for each in columns if each.is_behind}):
             return None
         paces = {each.name: pace for each in columns if (pace := self._pace(each, widgets)).follows_the_nights}
         # SQL that is about the past wants no later rows.
         wanted = min(dataset.period.last_day or date.max, max(each.period.last_day or date.max for each in widgets))
-        stopped = {name: pace for name, pace in paces.items() if name in still and pace.has_stopped(self.night, wanted)}
+        stopped = {
+            name: pace for name, pace in paces.items() if name in behind and pace.has_stopped(self.night, wanted)
+        }
         # The time of a load moves on even if the load brings nothing new.
         moving = [pace for name, pace in paces.items() if name not in stopped and not pace.spans[-1].is_ahead]
         for name, pace in sorted(stopped.items(), key=lambda item: item[1].spans[-1].latest, reverse=True):
@@ -104,14 +108,26 @@ class Stops:
         def is_day_off(day: date) -> bool:
             return bool(working.holiday(day)) or any(each.includes(day, working) for each in declared)
 
-        return Pace(column.spans, is_day_off)
+        return Pace(self._spans_of(column), is_day_off)
 
-    def _freshness(self, table: str) -> list[Outcome]:
-        """What its freshness checks found that night."""
+    def _spans_of(self, column: DateColumn) -> list[Span]:
+        """A dataset that was renamed or copied during a stop has never moved, so it goes by the one before it."""
+        last_days = {span.latest for span in column.spans if not span.is_backfilled}
+        return self._ended.get((column.name, *last_days), column.spans) if len(last_days) == 1 else column.spans
+
+    @cached_property
+    def _ended(self) -> dict[tuple[object, ...], list[Span]]:
+        """By name and last day, the columns that followed the nights, and are now behind or no longer profiled."""
+        columns = (each for own in self.columns.values() for each in own)
+        ended = (each for each in columns if each.is_behind or each.last_profiled < self.night)
+        return {(e.name, e.spans[-1].latest): e.spans for e in ended if Pace(e.spans).follows_the_nights}
+
+    def _freshness(self, table: str, column: str | None) -> list[Outcome]:
+        """What its freshness checks found that night, on that column if one is given."""
         if table in self.lineage.tables:
             with suppress(InputError):  # `status` reports it
-                checks = checks_of(self.project, self.lineage.tables[table])
-                names = {each.name for each in checks if isinstance(each, Freshness)}
+                checks = (e for e in checks_of(self.project, self.lineage.tables[table]) if isinstance(e, Freshness))
+                names = {each.name for each in checks if not column or each.settings.column.lower() == column.lower()}
                 results = gate_results(self.ledger, self.night) if names else []
                 return [each.outcome for each in results if each.table == table and each.rule in names]
         return []
