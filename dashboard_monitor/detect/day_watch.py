@@ -19,7 +19,7 @@ _MENDS_WATCHED_FOR = timedelta(days=14)
 
 @dataclass
 class DayWatch:
-    """It looks only at the days that some widget still covers."""
+    """Of earlier nights, it looks only at the days that some widget still covers."""
 
     days: FlaggedDays
     showing: WidgetsShowing
