@@ -79,6 +79,7 @@ def with_earlier_nights(tonight: Result, earlier: Findings[Look]) -> Result:
         tonight,
         outcome=Outcome.ERROR if earlier.refusal else first.outcome,
         blocking=True,
+        learning=False,
         message="; ".join(told),
         since=None if tonight.shuts_gate else first.date,
         offending_rows=sum(counts) if counts else None,

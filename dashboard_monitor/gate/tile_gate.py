@@ -167,7 +167,7 @@ def _result(
         notes += [f"blocking rules also judged {in_words(earlier.judged)}"] if earlier.judged else []
         notes += earlier.doubts
         if without_baseline:
-            # `status` knows a check that is learning by its first words, and a night in doubt is worse than that.
+            # A night in doubt is worse than a missing baseline, so it is told first.
             learning = f"still learning: {'; '.join(without_baseline)}"
             notes.insert(len(notes) if earlier.doubts else 0, learning)
         notes += _told([harm for harm in lifted if _reads(gate, harm.tables, [build.table])])
@@ -184,6 +184,7 @@ def _result(
         owner=gate.medallion[build.table].spec.owner,
         outcome=outcome,
         message="; ".join(notes),
+        learning=bool(without_baseline) and not (harms or earlier.doubts),
         since=None if harms else min(earlier.in_doubt, default=None),
         offending_rows=len(harms),
         sample=tuple(rows),

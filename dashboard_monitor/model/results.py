@@ -97,7 +97,10 @@ class Result(Subject):
     drivers: tuple[Segment, ...] | None = field(default=None, hash=False)
     """The segments that hold the move, largest first."""
     learning: bool = False
-    """The series has too little history for a band, so a wide threshold stood in."""
+    """The series has too little history for a band, so a wide threshold stood in.
+
+    For a check, that it was not evaluated because it has too little history.
+    """
 
     # Where it stands in a run of nights on which its series was wrong.
     since: dt.date | None = None

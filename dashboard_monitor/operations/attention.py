@@ -181,7 +181,7 @@ class Attention:
             if result.tripped:
                 yield Concern("check", table, result.headline, result.owner, details)
             elif result.outcome is Outcome.NOT_EVALUATED:
-                kind = "learning" if result.message.startswith("still learning") else "not_evaluated"
+                kind = "learning" if result.learning else "not_evaluated"
                 if result.rule == TILE_GATE and kind != "learning" and not result.since:
                     continue  # what else it cannot see, such as an unreadable dashboard, has a concern of its own
                 concern = Concern(kind, table, f"{result.rule}: {result.message}", result.owner, details)

@@ -66,9 +66,8 @@ class Freshness(ColumnCheck):
             if (limit := feed.longest_gap if within is None else within) is not None
         }
         if not limits:
-            return table.result(
-                self, Outcome.NOT_EVALUATED, f"still learning: it needs rows on {_DAYS_TO_LEARN} days", sql=sql
-            )
+            message = f"still learning: it needs rows on {_DAYS_TO_LEARN} days"
+            return table.result(self, Outcome.NOT_EVALUATED, message, sql=sql, learning=True)
         ages = {group: feeds[group].age(table.now, by_day=within is None) for group in limits}
         worst = max(limits, key=lambda group: ages[group] - limits[group])
         stale = sum(ages[group] > limit for group, limit in limits.items())

@@ -29,7 +29,9 @@ def against_the_usual(
     comparison = table.baseline(check).compare(sizes, shares, leeway)
     if comparison.nights_needed:
         message = still_learning(comparison.nights_needed)
-        return table.result(check, Outcome.NOT_EVALUATED, message, sql=sql, checked_rows=rows, measured=measured)
+        return table.result(
+            check, Outcome.NOT_EVALUATED, message, sql=sql, checked_rows=rows, measured=measured, learning=True
+        )
     unusual = [
         {"measure": band.label, "value": _figure(band, band.value), "usual": _usual(band)}
         for band in comparison.unusual

@@ -45,7 +45,7 @@ class Schema(Check):
         found = {column.name.lower(): column.type for column in table.describe(self.sql)}
         before = table.baseline(self).last_measured()
         if not (before or self.settings.columns):
-            return table.result(self, Outcome.NOT_EVALUATED, still_learning(1), measured=found)
+            return table.result(self, Outcome.NOT_EVALUATED, still_learning(1), measured=found, learning=True)
         changes = list(self._changes(before, found))
         sample = [{"change": each.words, "kind": "evolution" if each.is_expected else "drift"} for each in changes]
         if drift := [each.words for each in changes if not each.is_expected]:

@@ -80,6 +80,7 @@ class TableUnderCheck:
         threshold: str | None = None,
         sample: Sequence[Mapping[str, object]] = (),
         measured: Mapping[str, float | str] | None = None,
+        learning: bool = False,
     ) -> Result:
         """`sql` is the query to show, by default the check's own. `measured` is what later nights learn from."""
         outcome, shown = Outcome(outcome), sql or _sql_if_any(check)
@@ -109,6 +110,7 @@ class TableUnderCheck:
                 }
                 for row in sample
             ),
+            learning=learning,
             is_late=check.awaits_input and outcome is Outcome.FAILED,
             sql=shown,
         )

@@ -56,6 +56,7 @@ def checks(old: OldLedger) -> Iterator[Record]:
     for row in old.rows("gate_verdicts"):
         series, measured = Series(EntityKind.TABLE.id(row["table"])), json.loads(row.pop("measured") or "{}")
         row["severity"], row["fingerprint"] = Severity(row["severity"]), row.pop("definition")
+        row["learning"] = row["outcome"] == Outcome.NOT_EVALUATED and row["message"].startswith("still learning")
         result = _result(row, Stage.GATE, series)
         yield result
         yield from observations_of(result, measured)
