@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from itertools import islice
 
 from dashboard_monitor.detect.flagged_days import FlaggedDay, FlaggedDays
 from dashboard_monitor.detect.mends import Mends, Verdict
@@ -13,8 +14,11 @@ from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.series import Series
 
+_UNCHECKED = "could not be checked again"
 _MENDS_WATCHED_FOR = timedelta(days=14)
 """A mend that was made by hand is often overwritten by one of the next loads."""
+_MOST_SERIES_WATCHED = 10
+"""Of one mended day. A load that spoils it again shows in its first few totals, however many widgets it has."""
 
 
 @dataclass
@@ -25,6 +29,8 @@ class DayWatch:
     showing: WidgetsShowing
     widgets_on: Callable[[date], Mapping[Series, Observation]]
     mends: Mends
+    watched_mends: Mends
+    """Its statements have their own limit, so that unmended days cannot use them up."""
 
     def looks(self) -> Iterator[Result]:
         """The unmended day that has waited longest goes first, as statements may run out."""
@@ -36,7 +42,8 @@ class DayWatch:
             is_recent = self.showing.night - _last_seen(day) <= _MENDS_WATCHED_FOR
             if (is_recent or (day.incident, day.night) in partly_mended) and self._is_shown(day):
                 yield from self._relapses(day)
-        yield from self._mended_by_this_rerun()
+        for day in self.days.withdrawn(self.showing.night):
+            yield from self._mended_by_this_rerun(day)
 
     def _is_shown(self, day: FlaggedDay) -> bool:
         return day.night < self.showing.night and any(self.showing.covering(day))
@@ -53,15 +60,19 @@ class DayWatch:
                 return
 
     def _relapses(self, day: FlaggedDay) -> Iterator[Result]:
-        for flag in day.flags:
+        """A mend that still holds needs no new record. Any other counts as unmended again."""
+        for flag in _watched(day):
             then, mend = self._as_flagged(flag), self.days.last_look_at(flag)
-            if then and mend and (verdict := self.mends.relapse(flag, then, self._tonight(flag), mend.value)):
-                yield self._result(flag, verdict._replace(state=f"{verdict.state}, after a mend on {mend.date}"))
+            assert mend
+            verdict = self.watched_mends.relapse(flag, then, self._tonight(flag), mend.value) if then else Verdict()
+            if verdict.outcome is not Outcome.PASSED:
+                state = f"{verdict.state or _UNCHECKED}, after a mend on {mend.date}"
+                yield self._result(flag, verdict._replace(state=state))
 
-    def _mended_by_this_rerun(self) -> Iterator[Result]:
-        """Their flags are gone, so these looks are what has later nights watch them."""
-        for flag in filter(_can_be_looked_at, self.days.withdrawn(self.showing.night)):
-            if (then := self._as_flagged(flag)) and (verdict := self.mends.on_its_own_night(flag, then)):
+    def _mended_by_this_rerun(self, day: FlaggedDay) -> Iterator[Result]:
+        """Its flags are gone, so these looks are what has later nights watch it."""
+        for flag in _watched(day):
+            if (then := self._as_flagged(flag)) and (verdict := self.watched_mends.on_its_own_night(flag, then)):
                 yield self._result(flag, verdict)
 
     def _tonight(self, flag: Result) -> Observation | None:
@@ -88,7 +99,7 @@ class DayWatch:
             date=self.showing.night,
             stage=Stage.SECOND_LOOKS,
             outcome=verdict.outcome,
-            message=f"{flag.name} for {extent.period.in_words} {verdict.state or 'could not be checked again'}",
+            message=f"{flag.name} for {extent.period.in_words} {verdict.state or _UNCHECKED}",
             cause="The widget has been edited since." if is_edited else "",
             value=verdict.value,
             since=flag.date,
@@ -98,6 +109,10 @@ class DayWatch:
 
 def _last_seen(day: FlaggedDay) -> date:
     return day.last_look.date if day.last_look else day.night
+
+
+def _watched(day: FlaggedDay) -> Iterator[Result]:
+    return islice(filter(_can_be_looked_at, day.flags), _MOST_SERIES_WATCHED)
 
 
 def _can_be_looked_at(flag: Result) -> bool:

@@ -107,9 +107,10 @@ class FlaggedDays:
         """Oldest first. A day of which only some series are mended is in both lists."""
         return self._days(self._is_mended)
 
-    def withdrawn(self, night: date) -> list[Result]:
+    def withdrawn(self, night: date) -> list[FlaggedDay]:
         """The flags of a night's earlier runs that its latest does not raise. One counts only once it has a look."""
-        return sorted((flag for flag in self._withdrawn if flag.date == night), key=lambda flag: flag.series.is_slice)
+        days = _by_day(flag for flag in self._withdrawn if flag.date == night)
+        return [FlaggedDay(_totals_first(flags), None, None) for flags in days]
 
     def last_look_at(self, flag: Result) -> Result | None:
         return self._looks.get(_what_was_flagged(flag))
@@ -118,11 +119,12 @@ class FlaggedDays:
         days = []
         for together in self._by_day:
             if flags := [each for each in _speaking(together) if is_wanted(each) and not self._is_excused(each)]:
-                flags.sort(key=lambda each: each.series.is_slice)
                 columns = [_extent(each).columns for each in together]
                 named = None if None in columns else frozenset(name for each in columns for name in each or ())
                 looks = filter(None, map(self.last_look_at, flags))
-                days.append(FlaggedDay(flags, named, max(looks, key=lambda each: each.date, default=None)))
+                days.append(
+                    FlaggedDay(_totals_first(flags), named, max(looks, key=lambda each: each.date, default=None))
+                )
         return sorted(days, key=lambda each: each.night)
 
     def _is_mended(self, flag: Result) -> bool:
@@ -179,6 +181,10 @@ def _by_day(flags: Iterable[Result]) -> Iterable[list[Result]]:
 def _speaking(together: list[Result]) -> list[Result]:
     """A dataset's flag is not looked at by itself, so it goes with the widgets that were flagged beside it."""
     return [each for each in together if each.series.is_of_a_widget] or together
+
+
+def _totals_first(flags: Iterable[Result]) -> list[Result]:
+    return sorted(flags, key=lambda each: each.series.is_slice)
 
 
 def _source(flag: Result) -> tuple[object, ...]:

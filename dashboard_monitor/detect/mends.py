@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dashboard_monitor.detect.dataset_looks import DatasetLooks
 from dashboard_monitor.detect.recall import Neighbour, Recall, Yardstick
-from dashboard_monitor.detect.second_looks import Look, SecondLooks, UndecidedError, is_one_day
+from dashboard_monitor.detect.second_looks import Look, MissedLookError, SecondLooks, UndecidedError, is_one_day
 from dashboard_monitor.model.extents import Extent
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import is_unchanged
@@ -51,17 +51,21 @@ class Mends:
         `has_waited` means that the last look left the day undecided.
         """
         own = _yardstick(flag, then)
-        if (look := self._look_at(own)) is None:
+        try:
+            look = self._look_at(own)
+        except MissedLookError:
+            return None
+        if look is None:
             return None
         shows = _shows(then, look.value)
         as_when_new = _over(look.value, own.extent.grown(self.recall.night.date, own.dimensions))
         if look.repeats(flag, then) and not own.is_sound(as_when_new):
             return Verdict(Outcome.FAILED, f"still {shows}", look.value)
-        if (look.value or 0) < (flag.value or 0) and self._may_have_lost_its_oldest_days(then, tonight):
-            return Verdict(Outcome.NOT_EVALUATED, f"now {shows}", look.value)
-        if not (look.value or own.is_sound(look.value)):
-            return Verdict()  # rows that have all gone are no evidence, as the table may not keep its past
         try:
+            if (look.value or 0) < (flag.value or 0) and self._may_have_lost_its_oldest_days(then, tonight):
+                return Verdict(Outcome.NOT_EVALUATED, f"now {shows}", look.value)
+            if not (look.value or own.is_sound(look.value)):
+                return Verdict()  # rows that have all gone are no evidence, as the table may not keep its past
             objection = self._objection(flag, own, has_waited)
         except UndecidedError as why:
             return Verdict(state=f"now {shows}, but {why}")
@@ -69,37 +73,44 @@ class Mends:
             Outcome.PASSED if objection is None else Outcome.FAILED, f"now {shows}{objection or ''}", look.value
         )
 
-    def relapse(
-        self, flag: Result, then: Observation, tonight: Observation | None, mended: float | None
-    ) -> Verdict | None:
-        """None unless a `mended` value or a slice of it is off again, which neither late rows nor expiry explain."""
+    def relapse(self, flag: Result, then: Observation, tonight: Observation | None, mended: float | None) -> Verdict:
+        """Whether a `mended` value and its slices are still sound, but for late rows and the expiry of old ones."""
         own = _yardstick(flag, then)
-        if (look := self._look_at(own)) is None or (is_unchanged(look.value, mended) and self._passes_as_new(own)):
-            return None
-        if (look.value or 0) < (mended or 0) and self._may_have_lost_its_oldest_days(then, tonight):
-            return None
-        if not (look.value or self._keeps_older_days(then)):
-            return None
         try:
+            if (look := self._look_at(own)) is None:
+                return Verdict()
+            is_as_mended = is_unchanged(look.value, mended) and self._passes_as_new(own)
+            if is_as_mended or self._has_expired(then, tonight, look.value, mended):
+                return Verdict(Outcome.PASSED)
             objection = self._own_objection(own, has_waited=True)
         except UndecidedError:
-            return None
-        state = f"now {_shows(then, look.value)}{objection}"
-        return None if objection is None else Verdict(Outcome.FAILED, state, look.value)
+            return Verdict()
+        if objection is None:
+            return Verdict(Outcome.PASSED)
+        return Verdict(Outcome.FAILED, f"now {_shows(then, look.value)}{objection}", look.value)
 
     def on_its_own_night(self, flag: Result, then: Observation) -> Verdict | None:
-        """None unless the rows were mended. A rerun also withdraws a flag whose rule has been changed."""
+        """Of a flag that a rerun withdrew. None if no later night can watch it, or if only its rule has changed."""
         own = _yardstick(flag, then)
-        if (look := self._look_at(own)) is None or not self._passes_as_new(own):
+        try:
+            if (look := self._look_at(own)) is None or not self._passes_as_new(own):
+                return None
+        except MissedLookError:  # the rerun has just judged these rows, and the next night looks again
+            return Verdict(Outcome.PASSED, "passed when its night was run again")
+        except UndecidedError:
             return None
         return Verdict(Outcome.PASSED, f"now {_shows(then, look.value)}", look.value)
 
     def _passes_as_new(self, own: Yardstick) -> bool:
         """This reads no history."""
-        try:
-            return _Check(own, self.looks, self.recall, has_waited=False).fault_at(_no_growth) is None
-        except UndecidedError:
-            return False
+        return _Check(own, self.looks, self.recall, has_waited=False).fault_at(_no_growth) is None
+
+    def _has_expired(
+        self, then: Observation, tonight: Observation | None, now: float | None, mended: float | None
+    ) -> bool:
+        if not now:
+            return not self._keeps_older_days(then)
+        return now < (mended or 0) and self._may_have_lost_its_oldest_days(then, tonight)
 
     def _look_at(self, own: Yardstick) -> Look | None:
         return self.looks.at(own.then, (*own.extent.place_on_axis, *own.dimensions))

@@ -28,6 +28,10 @@ class UndecidedError(Exception):
     """Whether a day has been mended cannot be told. Its message says why."""
 
 
+class MissedLookError(UndecidedError):
+    """Its statement failed, or the night had none left. Another night's look may succeed."""
+
+
 class Look(NamedTuple):
     value: float | None
     """None for a blank."""
@@ -60,7 +64,7 @@ class SecondLooks:
         return len(self._taken) >= self.most
 
     def at(self, then: Observation, dimensions: Dimensions) -> Look | None:
-        """At a widget's total, or at one slice of it. None if it could not look."""
+        """At a widget's total, or at one slice of it. None if no statement can recompute it."""
         rows = self._rows(then, lambda anatomy, statement: narrowed(anatomy, statement, dimensions))
         return None if rows is None else Look(as_number(rows[0][0]) if rows else None)
 
@@ -79,13 +83,18 @@ class SecondLooks:
             return None
         try:
             key = sql_of(anatomy, statement), then.date
-            if key not in self._taken and not self.is_spent:
-                self._taken[key] = None  # so that a failure is not tried again
-                self._taken[key] = self.ask(then, *key)
-        except Exception:  # a look only adds to what is said, so none may fail the night
-            _log.info("%s could not be recomputed for %s", then.name, then.date, exc_info=True)
+        except Exception:  # no look may fail the night
+            _log.info("%s has no statement for %s", then.name, then.date, exc_info=True)
             return None
-        return self._taken.get(key)
+        if key not in self._taken and not self.is_spent:
+            try:
+                self._taken[key] = self.ask(then, *key)
+            except Exception:
+                _log.info("%s could not be recomputed for %s", then.name, then.date, exc_info=True)
+                self._taken[key] = None  # so that it is not tried again
+        if (rows := self._taken.get(key)) is None:
+            raise MissedLookError("it could not be checked in full")
+        return rows
 
 
 def _grouped(place: Dimensions, columns: Sequence[str], anatomy: Anatomy, statement: str) -> str:

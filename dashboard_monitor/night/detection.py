@@ -65,6 +65,8 @@ _MOST_LOOKS = 100
 """In a night, at days that were flagged before it."""
 _MOST_LOOKS_AT_OTHERS = 400
 """In a night, at the other widgets of days that look mended. It is enough for about a hundred widgets."""
+_MOST_LOOKS_AT_MENDS = 400
+"""In a night, at the days that were lately found mended."""
 _MOST_LOOKS_AT_DATASETS = 100
 """In a night, at the datasets of those days."""
 
@@ -158,7 +160,8 @@ class _Detection:
             seen = night.tiles if day == night.date else widgets_between(self._ledger, day, day)
             return {each.series: each for each in seen}
 
-        return DayWatch(days, widgets, widgets_on, mends).looks()
+        watched = replace(mends, looks=SecondLooks(night.ask, _MOST_LOOKS_AT_MENDS))
+        return DayWatch(days, widgets, widgets_on, mends, watched).looks()
 
     def _inherited(self) -> list[Incident]:
         """Observed nights and backfills keep their incidents apart, as nobody is told of a backfill's."""

@@ -5,7 +5,9 @@ from datetime import date, timedelta
 import pytest
 
 from dashboard_monitor.detect import day_watch
+from dashboard_monitor.errors import EngineError
 from dashboard_monitor.ledger.rules import save_rule
+from dashboard_monitor.night import detection
 from dashboard_monitor.project.rules import Rule
 from dashboard_monitor_tests.builders import board, data, line
 from dashboard_monitor_tests.monitor import BILLED, YESTERDAY
@@ -15,6 +17,7 @@ from dashboard_monitor_tests.night.test_flagged_days import (
     FLAGGED,
     LAST_DAYS,
     RIGHT,
+    UNCHECKED,
     WINDOW,
     after,
     said,
@@ -134,3 +137,48 @@ def test_mending_one_tile_must_not_spoil_another_that_was_mended_before(shop, mo
     reload(shop, TENTH)
     cut(shop, 2, TENTH)
     assert after(shop) == FLAGGED and "Billed for 2026-03-10 now shows 18,600" in said(shop)[0][1]
+
+
+def out_of_reach(*_):
+    raise EngineError("The warehouse is stopping.")
+
+
+@pytest.mark.parametrize("miss", [("_ask", out_of_reach), ("_MOST_LOOKS_AT_MENDS", 0), ("_MOST_LOOKS_AT_MENDS", 1)])
+@pytest.mark.parametrize(("factor", "in_the_end"), [(1, RIGHT), (0.5, FLAGGED)])
+def test_a_mend_that_could_not_be_watched_is_not_right(shop, monkeypatch, miss, factor, in_the_end):
+    mend(shop)
+    cut(shop, factor, TENTH)
+    with monkeypatch.context() as patched:
+        patched.setattr(detection, *miss)
+        assert after(shop) == UNCHECKED
+    assert "2026-03-10 has not been checked again" in said(shop)[0][1]
+    assert after(shop) == in_the_end
+
+
+def test_rows_that_have_gone_are_not_taken_to_have_expired_when_older_days_could_not_be_read(shop, monkeypatch):
+    mend(shop)
+    shop.spoil(f"DELETE FROM gold.daily WHERE {TENTH}")
+    ask = detection._ask
+    monkeypatch.setattr(detection, "_ask", lambda *given: (ask if given[-1].day == 10 else out_of_reach)(*given))
+    assert after(shop) == UNCHECKED
+
+
+@pytest.mark.parametrize(("factor", "in_the_end"), [(1, RIGHT), (0.5, FLAGGED)])
+def test_a_day_is_watched_though_the_look_of_the_rerun_that_mended_it_failed(shop, monkeypatch, factor, in_the_end):
+    shop.folder.dashboard(board([data(YESTERDAY), STEADY], BILLED, WINDOW))
+    shop.backfill(12)
+    cut(shop, 0.5, TENTH)
+    assert alerts(shop.next())
+    reload(shop, TENTH)
+    with monkeypatch.context() as patched:
+        patched.setattr(detection, "_ask", out_of_reach)
+        assert not alerts(shop.again()) and states(shop) == RIGHT
+    cut(shop, factor, TENTH)
+    assert after(shop) == in_the_end
+
+
+def test_unmended_days_do_not_use_up_the_statements_of_mends(shop, monkeypatch):
+    mend(shop)
+    monkeypatch.setattr(detection, "_MOST_LOOKS", 0)
+    cut(shop, 0.5, TENTH)
+    assert after(shop) == FLAGGED

@@ -6,6 +6,7 @@ no day leaves.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -15,7 +16,7 @@ from typing import NamedTuple
 from dashboard_monitor.detect.baseline.arrays import known
 from dashboard_monitor.detect.episodes import flag_type, reach_of
 from dashboard_monitor.detect.night import Examination
-from dashboard_monitor.detect.second_looks import SecondLooks
+from dashboard_monitor.detect.second_looks import MissedLookError, SecondLooks
 from dashboard_monitor.model.decisions import Acceptance
 from dashboard_monitor.model.definitions import Form
 from dashboard_monitor.model.observations import Observation
@@ -88,10 +89,11 @@ class _Window:
             then, was = self._daily_on(day), self._recorded(self.series, fault.date)
             if then is None or was is None:
                 continue
-            own = looks.at(then, fault.series.dimensions)
-            if own and own.mends(fault) and (look := looks.at(then, self.series.dimensions)):
-                amount += (look.value or 0) - was.amount
-                mended[day] = f"{fault.name} now shows {then.show_exactly(own.value)} for {day}"
+            with suppress(MissedLookError):
+                own = looks.at(then, fault.series.dimensions)
+                if own and own.mends(fault) and (look := looks.at(then, self.series.dimensions)):
+                    amount += (look.value or 0) - was.amount
+                    mended[day] = f"{fault.name} now shows {then.show_exactly(own.value)} for {day}"
         if not mended:
             return None
         earlier = self._changed_since(self._night_of(min(mended)))
