@@ -42,7 +42,7 @@ _VIEWS = {
     "profile_metrics": """
         SELECT o.date, d.dashboard, d.dataset, IF({member} IS NULL, 'dataset', 'column') AS scope,
           {member} AS {column}, o.measure AS metric, o.value, o.text AS label, o.standing, o.entity, o.seen_at
-        FROM {observed} WHERE o.stage = 'profile_metrics'
+        FROM {observed} WHERE o.stage = 'profile_metrics' AND d.dataset IS NOT NULL
         UNION ALL
         SELECT * FROM (
           SELECT o.date, d.dashboard, d.dataset, 'dataset' AS scope, NULL AS {column}, metric, NULL AS value,

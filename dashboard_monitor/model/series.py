@@ -21,6 +21,8 @@ class EntityKind(StrEnum):
     DATASET = "dataset"
     DASHBOARD = "dashboard"
     TABLE = "table"
+    FEED = "feed"
+    """The days on which a table that widgets read has rows."""
     MONITOR = "monitor"
     """A part of the monitor itself, such as a job."""
 

@@ -7,6 +7,7 @@ from datetime import date
 from functools import partial
 
 from dashboard_monitor.collect.describing import describe_ahead
+from dashboard_monitor.collect.feeds import collect_feeds
 from dashboard_monitor.collect.observations import Collectors
 from dashboard_monitor.collect.observer import failure
 from dashboard_monitor.collect.running import Known, Runner
@@ -94,6 +95,9 @@ def run_collector(
                     recorded_profiles=partial(_profiles_on, ledger, batch[0] - DAY),
                 )
                 found = [row for night in batch for row in collectors.collect(stage, night, totals.get(night, ()))]
+                if stage is Stage.PROFILES and nights.observed and project.settings.profile.feeds:
+                    broken = {row.series for row in found if isinstance(row, Result)}
+                    found += collect_feeds(collectors, nights.last, broken)
             observations = [row for row in found if isinstance(row, Observation)]
             failures = [row for row in found if isinstance(row, Result)] + [
                 failure(night, stage, collectors.seen_at, InputError(problem), Place(dashboard=name))

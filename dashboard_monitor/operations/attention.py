@@ -164,13 +164,14 @@ class Attention:
             yield stale("monitoring", night, None, None)
 
     def _stopped(self, explained: set[str]) -> Iterator[Concern]:
-        if not (self.night and self.date_columns):
+        if not self.night:
             return
         changed = {each.table for each in changed_since_monitored(self.ledger)}
         stops = Stops(self.project, self.ledger, self.lineage, self.night, self.date_columns)
         for stop in stops.outside(explained | changed):
             name, dataset = stop.dataset.dashboard, stop.dataset.definition.dataset
             details = {"night": self.night, "dataset": dataset, "column": stop.column, "last_day": stop.last_day}
+            details["table"] = stop.table
             owner = self.project.settings.owner_of(name)
             yield Concern("stopped", name, stop.message, owner, details, DashboardState.STALE, [name])
 

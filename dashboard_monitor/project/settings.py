@@ -34,6 +34,8 @@ class ProfileSettings(Strict):
     wide_columns: PositiveInt = 60
     large_rows: PositiveInt = 1_000_000
     """A dataset with more rows has its percentiles and histograms taken once a week."""
+    feeds: bool = True
+    """Whether each night reads the recent days of the tables behind widgets, to see a feed that stops."""
     alerts: ProfileAlerts = ProfileAlerts()
 
     @property

@@ -83,7 +83,8 @@ def test_only_feeds_that_stop_are_stale(empty_folder):
         "two outages": ("dayofmonth(day) NOT IN (9, 10, 11, 12, 18, 19, 20)", "day", [10, 11, 12, 19, 20]),
         "old rows come late": (f"{stop} OR (day = '2026-03-12' AND night >= '2026-03-17')", "day", from_the_13th),
         "fridays come on monday": (f"{weekday} AND day <= night - IF(isodow(day) = 5, 3, 1)", "day", []),
-        "weekly loads": ("day < date_trunc('week', night)", "day", []),
+        # Until its first load, nothing tells it from a daily feed that has stopped.
+        "weekly loads": ("day < date_trunc('week', night)", "day", [5, 6, 7, 8]),
         "weeks": ("TRUE", "date_trunc('week', day)::DATE AS week", []),
         "months": ("TRUE", "date_trunc('month', day)::DATE AS month", []),
         "refunds": ("TRUE", f"day, IF({stop}, day, NULL) AS refunded_at", []),
@@ -92,8 +93,8 @@ def test_only_feeds_that_stop_are_stale(empty_folder):
             "day, IF(n = 15, night - dayofmonth(night)::INT % 8, NULL) AS refunded_at",
             from_the_13th,
         ),
-        "due dates": (stop, "day + 3 AS due", []),
-        "lookup": ("day <= '2026-02-01'", "day", []),
+        "due dates": (stop, "day + 3 AS due", [17, 18, 19, 20]),
+        "stopped before": ("day <= '2026-02-01'", "day", list(range(5, 21))),
         "time of the load": (stop, "day, night + 1 AS loaded", from_the_13th),
     }
     windows = {

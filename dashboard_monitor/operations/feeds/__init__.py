@@ -1,1 +1,1 @@
-"""What the profiles of date columns tell of the feeds behind a dashboard: where their rows end, and if they stopped."""
+"""What date columns tell of the feeds behind a dashboard: where their rows end, and if they stopped."""

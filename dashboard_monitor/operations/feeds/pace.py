@@ -1,27 +1,25 @@
-"""How often a date column gets new rows, and whether it has now gone without them for clearly longer."""
+"""How often a dataset's date column gets new rows, and whether it has now gone without them for clearly longer."""
 
+from calendar import day_name
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import islice, pairwise
-from math import ceil
 from statistics import median_high, median_low
 from typing import NamedTuple
 
 from dashboard_monitor.ledger.date_columns import Span
+from dashboard_monitor.model.feeds import usual_waits
 from dashboard_monitor.model.periods import DAY
+from dashboard_monitor.model.wording import counted, listed
 
 _WEEK = 7 * DAY
 _FEWEST_MOVES = 3
 _NIGHTLY = 0.65
 """The share of its moves that must come straight after another. A feed of weekdays has four in five."""
-_MOVES_TO_TELL_AN_OUTAGE = 5
-"""With fewer, a long wait may as well be the rule, as in a lookup table that was edited on a few days."""
-_OUTAGES = 0.1
-"""The share of its waits, longest first, that teach nothing."""
-_NIGHTS_TO_BE_SURE = 2
+NIGHTS_TO_BE_SURE = 2
 """One late load is not a stop."""
 
 
@@ -57,8 +55,23 @@ class Pace:
         return nightly >= max(_FEWEST_MOVES, _NIGHTLY * len(moves))
 
     @property
+    def last_day(self) -> date:
+        return self.spans[-1].latest
+
+    @property
     def last_moved(self) -> date:
         return self._stays[-1].first
+
+    @property
+    def is_ahead(self) -> bool:
+        return self.spans[-1].is_ahead
+
+    @property
+    def habit(self) -> str:
+        weekdays, wait = [day_name[each] for each in sorted(self.weekdays)], self.usual_wait
+        nights = "every night" if len(weekdays) == len(day_name) else f"on the nights of {listed(weekdays, most=6)}"
+        gaps = f", with gaps of up to {counted(wait, 'night')}" if wait else ""
+        return f"It usually has new rows {nights}{gaps}."
 
     @cached_property
     def weekdays(self) -> set[int]:
@@ -77,7 +90,7 @@ class Pace:
     @property
     def limit(self) -> int:
         """The wait that is a stop. The less even its waits are, the longer the next may be by chance."""
-        return self.usual_wait + _NIGHTS_TO_BE_SURE + 2 * (self.usual_wait - median_low(self._waits))
+        return self.usual_wait + NIGHTS_TO_BE_SURE + 2 * (self.usual_wait - median_low(self._waits))
 
     def has_stopped(self, night: date, last_day_wanted: date) -> bool:
         stay = self._stays[-1]
@@ -95,8 +108,7 @@ class Pace:
     @cached_property
     def _waits(self) -> list[int]:
         """Shortest first."""
-        waits = sorted(len(list(self._missed(each, each.last))) for each in self._stays[:-1])
-        return waits[: -ceil(_OUTAGES * len(waits))] if len(waits) >= _MOVES_TO_TELL_AN_OUTAGE else waits
+        return usual_waits([len(list(self._missed(each, each.last))) for each in self._stays[:-1]])
 
     def _missed(self, stay: _Stay, until: date) -> Iterator[date]:
         """A day off may have no load, and no rows for a later night's load to bring."""
