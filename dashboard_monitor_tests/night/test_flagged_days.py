@@ -177,7 +177,7 @@ def test_a_day_whose_slices_could_not_be_looked_at_has_not_been_checked(monitor,
     halve(monitor)
     monkeypatch.setattr(detection, "_MOST_LOOKS", 1)
     assert after(monitor) == UNCHECKED
-    assert "now shows 9,300, but its slices could not be checked." in loud(monitor)[0].ending.sentence
+    assert "now shows 9,300, but it could not be checked in full." in loud(monitor)[0].ending.sentence
 
 
 def test_an_edited_widget_is_looked_at_as_it_was(monitor):
