@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import date
 from itertools import count
 
+import duckdb
 import httpx
 import pytest
 from ruamel.yaml import YAML
@@ -18,6 +19,8 @@ from dashboard_monitor.ledger import migrations
 from dashboard_monitor.ledger.nights import gate_results
 from dashboard_monitor.ledger.rules import current_rules
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.runs import Stage
 from dashboard_monitor_tests.alerts.servers import Endpoint
 from dashboard_monitor_tests.stores import ARCHIVES, assert_nothing_lost, every_table, unpack
 
@@ -66,6 +69,23 @@ def test_format_1_opens_whole_with_no_command(empty_folder, archive):
     assert empty_folder.kpis()
     assert_nothing_lost(before, empty_folder.ledger)
     assert empty_folder.query_ledger("FROM ledger_format") == [(migrations.FORMAT,)]
+
+
+def test_what_format_1_told_only_in_words_becomes_data(empty_folder):
+    rows = [
+        {"dashboard": "claims", "tile": "Billed", "why": "there is no column amount"},
+        {"dashboard": "claims", "tile": "Billed", "why": "it breaks the rule cap.v2. Billed is 9."},
+        {"dashboard": "claims", "tile": "The dataset d", "why": "the blocking rule rows cannot be evaluated: no"},
+    ]
+    with duckdb.connect(unpack("format-1-in-use", empty_folder.root)) as old:
+        change = "UPDATE gate_verdicts SET outcome = 'failed', sample = ? WHERE \"check\" = 'tile_gate'"
+        old.execute(change, [json.dumps(rows)])
+    results = empty_folder.ledger.select(Result, stage=Stage.GATE)
+    assert {each.learning for each in results} == {True, False}
+    assert all(each.learning == each.message.startswith("still learning") for each in results)
+    held = next(each for each in results if each.rule == "tile_gate")
+    found = [(e.rule, e.night, e.row, e.was_evaluated, e.subject.title, e.subject.dataset) for e in held.breaches]
+    assert found == [("cap.v2", held.date, 1, True, "Billed", None), ("rows", held.date, 2, False, None, "d")]
 
 
 def test_a_definition_is_kept_once(in_use):

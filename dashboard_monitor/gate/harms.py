@@ -1,7 +1,7 @@
 """What staged rows would do to a widget, and which tables could be to blame."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from datetime import date
 
 from dashboard_monitor.collect.showing import Shown
@@ -16,10 +16,12 @@ from dashboard_monitor.engines.calls import CALL
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.lineage.calls import unknown_calls
 from dashboard_monitor.model.definitions import Definition
-from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.past import underlying
+from dashboard_monitor.model.results import Breach, Result, Subject
 from dashboard_monitor.model.runs import Outcome
-from dashboard_monitor.model.series import Context
-from dashboard_monitor.night.rule_holds import breaks, cannot_be_evaluated, dataset_label
+from dashboard_monitor.model.series import Context, View
+from dashboard_monitor.night.rule_holds import dataset_label
 from dashboard_monitor.project.rules import FlagType, Severity
 from dashboard_monitor.queries.sources import Source
 
@@ -40,6 +42,7 @@ class Harm:
     outcome: Outcome = Outcome.FAILED
     night: date | None = None
     """The night that is at fault, if it is an earlier one."""
+    breach: Breach | None = None
 
     def __str__(self) -> str:
         change = f" would go from {self.before} to {self.after}" if self.before and self.after else ""
@@ -75,19 +78,39 @@ def _sql(gate: Gate, widget: Compiled) -> str | None:
 
 
 def harms_of(
-    gate: Gate, dashboards: Dashboards, flag: Result, before: dict[WidgetKey, Shown], after: dict[WidgetKey, Shown]
+    gate: Gate,
+    dashboards: Dashboards,
+    flag: Result,
+    before: dict[WidgetKey, Shown],
+    after: dict[WidgetKey, Shown],
+    totals: Mapping[View, Observation],
 ) -> list[Harm]:
-    """One for each blocking rule that it breaks. If it is suppressed, what would have held the table otherwise."""
+    """One for each blocking rule that it breaks. If it is suppressed, what would have held the table otherwise.
+
+    `totals` are of the flag's night.
+    """
     if flag.outcome is Outcome.ERROR:
-        harms = [_unjudged(gate, dashboards, flag)]
+        by_rule = {flag.rule or "": _unjudged(gate, dashboards, flag)}
     else:
-        harms = [_flagged(gate, dashboards.readable, flag, rule, before, after) for rule in flag.blocking_rules]
+        by_rule = {rule: _flagged(gate, dashboards.readable, flag, rule, before, after) for rule in flag.blocking_rules}
+    harms = [replace(harm, breach=_breach(flag, rule, totals.get(flag.series.view))) for rule, harm in by_rule.items()]
     if flag.date != gate.night:
         harms = [replace(harm, night=flag.date, before=None, after=flag.display) for harm in harms]
     if flag.suppressed:
         why = f"{harms[0].why.removesuffix('.')}. The suppression {flag.suppression} lets that through"
         return [replace(harms[0], why=why)]
     return harms
+
+
+def _breach(flag: Result, rule: str, total: Observation | None) -> Breach:
+    subject = Subject(**{each.name: getattr(flag, each.name) for each in fields(Subject)})
+    breach = Breach(rule=rule, night=flag.date, subject=subject, was_evaluated=flag.outcome is not Outcome.ERROR)
+    if total is None:
+        return breach
+    # A chart's total is of its first measure, which says nothing of the others.
+    anatomy = total.definition.anatomy if underlying(flag.series) == total.series else None
+    formula, fingerprint = anatomy.formula if anatomy else None, total.definition.fingerprint
+    return replace(breach, period=total.period, grain=total.grain, formula=formula, fingerprint=fingerprint)
 
 
 def _flagged(
@@ -113,7 +136,7 @@ def _flagged(
     is_its_value = key in after and isinstance(after[key].compiled, Tile)
     old, new = (str(each[key]) if key in each and is_its_value else None for each in (before, after))
     # The message is about the most severe rule's limits alone.
-    why = f"{breaks(rule)} {flag.message}" if rule == flag.rule else breaks(rule)
+    why = f"it breaks the rule {rule}." + (f" {flag.message}" if rule == flag.rule else "")
     return Harm(tables, flag.dashboard, subject, old, new, why, flag.severity, flag.sql)
 
 
@@ -130,7 +153,7 @@ def _unjudged(gate: Gate, dashboards: Dashboards, error: Result) -> Harm:
     else:
         tables = _last_read(gate, error.dashboard)
     subject = error.title or (error.dataset and dataset_label(error.dataset))
-    why = f"{cannot_be_evaluated(error.rule or '')} {error.message}"
+    why = f"the blocking rule {error.rule} cannot be evaluated: {error.message}"
     blamed = gate.medallion if gate.lineage.unknown(tables) else tables
     return Harm(blamed, error.dashboard, subject, None, None, why, error.severity, outcome=Outcome.ERROR)
 

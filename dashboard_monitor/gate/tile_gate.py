@@ -22,7 +22,7 @@ from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.harms import Harm, WidgetKey, broken_widgets, harms_of
 from dashboard_monitor.gate.objections import AuditRecord
 from dashboard_monitor.gate.redirect import Redirected
-from dashboard_monitor.gate.uncompared import uncompared
+from dashboard_monitor.gate.uncompared import standing_holds, uncompared
 from dashboard_monitor.gate.unseen_nights import Findings, in_words
 from dashboard_monitor.ledger.holds import in_force, night_of_rows
 from dashboard_monitor.lineage.calls import unknown_calls
@@ -31,7 +31,8 @@ from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome
 from dashboard_monitor.model.values import Plain
 from dashboard_monitor.model.wording import out_of
-from dashboard_monitor.night.preview import Published, under_blocking_rules
+from dashboard_monitor.night.earlier_nights import totals_in
+from dashboard_monitor.night.preview import Published, under_blocking_rules, under_every_rule
 from dashboard_monitor.project.rules import Severity
 from dashboard_monitor.queries.sources import Source
 
@@ -50,17 +51,24 @@ def judge_tiles(gate: Gate, builds: list[Build]) -> list[Result]:
     has_moved = any(flag.outcome is not Outcome.ERROR and not flag.suppressed for flag in flags)
     is_broken = not all(shown.computes for shown in after.values())
     before = _before(gate, dashboards.readable, names) if has_moved or is_broken else {}
-    broken, unseen = list(broken_widgets(gate, before, after)), judge_earlier_tiles(gate, builds, preview)
+    holds = {name: standing_holds(gate, name) for name in names}
+    broken, unseen = list(broken_widgets(gate, before, after)), judge_earlier_tiles(gate, builds, preview, holds)
+    seen = preview
+    if not preview and any(holds.values()):
+        # No blocking rule covers these dashboards any more. Whether that was decided depends on what they still show.
+        seen = under_every_rule(gate.project, gate.ledger, view, gate.night, readers, ())
+    tonight = {gate.night: totals_in(seen.collected) if seen else {}}
     results = []
     for build in builds:
         earlier, harms, lifted = unseen[build.table], list(broken), list[Harm]()
+        totals = earlier.totals | tonight
         for flag in (*flags, *earlier.faults):
             if flag.suppressed:
-                lifted += harms_of(gate, dashboards, flag, {}, after)
+                lifted += harms_of(gate, dashboards, flag, {}, after, totals.get(flag.date, {}))
             else:
-                harms += harms_of(gate, dashboards, flag, before, after)
+                harms += harms_of(gate, dashboards, flag, before, after, totals.get(flag.date, {}))
         comparisons = [*(preview.judged.comparisons if preview else ()), *earlier.comparisons]
-        doubts, refusals = uncompared(gate, build.table, comparisons)
+        doubts, refusals = uncompared(gate, build.table, holds[build.table], totals, comparisons)
         for refusal in filter(None, [earlier.refusal, *refusals]):
             harms.append(Harm([build.table], None, None, None, None, refusal, outcome=Outcome.ERROR))
         harms = [replace(harm, sql=view.on_staged_rows(harm.sql)) if harm.sql else harm for harm in harms]
@@ -188,5 +196,6 @@ def _result(
         since=None if harms else min(earlier.in_doubt, default=None),
         offending_rows=len(harms),
         sample=tuple(rows),
+        breaches=tuple(replace(harm.breach, row=row) for row, harm in enumerate(harms) if harm.breach),
         sql=next((harm.sql for harm in harms if harm.sql), None),
     )

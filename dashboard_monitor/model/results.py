@@ -8,6 +8,7 @@ from typing import Any
 from dashboard_monitor.model.definitions import Place
 from dashboard_monitor.model.extents import Extent
 from dashboard_monitor.model.incidents import Ending
+from dashboard_monitor.model.periods import Grain, Period
 from dashboard_monitor.model.records import Record, utc_now
 from dashboard_monitor.model.runs import TRIPPED, Outcome, Stage
 from dashboard_monitor.model.series import Series
@@ -63,6 +64,27 @@ class Subject(Place):
 
     def result(self, **found: Any) -> "Result":
         return Result(**{each.name: getattr(self, each.name) for each in fields(Subject)} | found)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Breach:
+    """Why a blocking rule held a table, as data. A row of the tile gate's sample tells it in words."""
+
+    rule: str
+    night: dt.date
+    """The one whose rows were at fault."""
+    subject: Subject
+    """One that comes from format 1 has only names."""
+    was_evaluated: bool = True
+    """If not, the rule held the table because it could not tell."""
+    row: int = 0
+    """Its place in the sample."""
+
+    # What the widget or the dataset showed.
+    period: Period | None = None
+    grain: Grain | None = None
+    formula: str | None = None
+    fingerprint: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -128,6 +150,8 @@ class Result(Subject):
     checked_rows: int | None = None
     threshold: str | None = None
     sample: Sample = field(default=(), hash=False)
+    breaches: tuple[Breach, ...] = field(default=(), hash=False)
+    """For the tile gate, what blocking rules held the table for."""
     is_late: bool = False
     """The input has not arrived, so the night is worth another try."""
 

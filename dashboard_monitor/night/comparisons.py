@@ -24,8 +24,6 @@ class Comparison(NamedTuple):
     """Of the widget or the dataset, on the night that was judged."""
     has_baseline: bool
     """Of any of its series, so that a new slice or column alone raises no doubt."""
-    is_suppressed: bool
-    """Whatever the rule had found there, it would have held nothing."""
 
 
 def needs_a_baseline(rule: Rule) -> bool:
@@ -33,14 +31,13 @@ def needs_a_baseline(rule: Rule) -> bool:
 
 
 def comparisons(examination: Examination) -> Iterator[Comparison]:
-    rulebook, night = examination.night.rulebook, examination.night.date
+    rulebook = examination.night.rulebook
     for rule in (each for each in rulebook.raising if each.blocking and needs_a_baseline(each)):
         found: dict[Series, Comparison] = {}
         for subject, has_baseline in (*_series(examination, rule), *_with_no_series(examination, rule)):
             total = examination.tonight.whole_of(underlying(subject.series))
             if total and rule in rulebook.applying_to(subject) and (has_baseline or total.series not in found):
-                flag = rulebook.suppressed(subject.result(date=night, rule=rule.name, blocking=True, message=""))
-                found[total.series] = Comparison(rule.name, total, has_baseline, flag.suppressed)
+                found[total.series] = Comparison(rule.name, total, has_baseline)
         for each in found.values():
             yield each._replace(has_baseline=each.has_baseline or _has_whole_periods(examination, rule, each.total))
 

@@ -12,7 +12,7 @@ from dashboard_monitor.engines.interface import Warehouse
 from dashboard_monitor.model.definitions import Place
 from dashboard_monitor.model.observations import Observation, Standing
 from dashboard_monitor.model.past import PeriodValue
-from dashboard_monitor.model.periods import Grain
+from dashboard_monitor.model.periods import Grain, Period
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.series import VALUE, View
@@ -35,6 +35,8 @@ class EarlierNight(NamedTuple):
     unjudged: list[Observation]
     """And of each that could not be, although the night's rows may be there."""
     comparisons: list[Comparison]
+    totals: dict[View, Observation]
+    """With the clock at this night."""
 
 
 class EarlierNights:
@@ -47,12 +49,12 @@ class EarlierNights:
     @cached_property
     def guarded(self) -> dict[View, Observation]:
         """What a blocking rule covers, less what shows all time: tonight's value of that has every night's rows."""
-        totals = _totals(self._tonight.collected).items()
+        totals = totals_in(self._tonight.collected).items()
         return {view: each for view, each in totals if self._is_covered(each) and not shows_all_time(each)}
 
     def judge(self, night: date) -> EarlierNight:
         collected = self._preview.collect(night, observed=False)
-        totals = _totals(collected)
+        totals = totals_in(collected)
         # A chart by day dates its rows by its axis, even if its window has no end.
         by_axis = {view for view, each in totals.items() if each.grain is Grain.DAY and not each.is_evidence}
         if by_axis:
@@ -78,6 +80,7 @@ class EarlierNights:
                 if view in totals and view not in sound and _may_hide(totals[view], each)
             ],
             comparisons=comparisons,
+            totals=totals,
         )
 
     def _is_covered(self, total: Observation) -> bool:
@@ -104,7 +107,7 @@ class EarlierNights:
     def _kept(self) -> set[View]:
         """Those that still find, at the clock of the last published night, the rows that they showed then."""
         published = replace(self._preview, runner=Runner(self._published, self._preview.runner.now))
-        now, then = (_totals(each.collect(self._last_shown, observed=False)) for each in (self._preview, published))
+        now, then = (totals_in(each.collect(self._last_shown, observed=False)) for each in (self._preview, published))
         return {view for view in now.keys() & then.keys() if _size(now[view]) >= _LEAST_KEPT * _size(then[view]) > 0}
 
 
@@ -117,7 +120,7 @@ def _place(place: Place) -> tuple[str | None, ...]:
     return place.dashboard, place.page, place.widget, place.dataset
 
 
-def _totals(collected: Sequence[Collected]) -> dict[View, Observation]:
+def totals_in(collected: Sequence[Collected]) -> dict[View, Observation]:
     seen = (each for each in collected if isinstance(each, Observation) and not each.series.dimensions)
     return {
         each.series.view: each
@@ -132,8 +135,12 @@ def _size(total: Observation) -> float:
 
 
 def shows_all_time(total: Observation) -> bool:
+    return is_all_time(total.period, total.grain)
+
+
+def is_all_time(period: Period, grain: Grain | None) -> bool:
     """A chart over time is judged by its newest period, whatever its window."""
-    return not (total.grain or total.period.first_day or total.period.other_terms)
+    return not (grain or period.first_day or period.other_terms)
 
 
 def _may_hide(then: Observation, tonight: Observation) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.versions import audit_trail
 from dashboard_monitor.model.decisions import RuleVersion
-from dashboard_monitor.model.definitions import Place, Placement
+from dashboard_monitor.model.definitions import Placement
 from dashboard_monitor.model.results import Result
 from dashboard_monitor.model.runs import TRIPPED, Stage
 from dashboard_monitor.project.rules import Rule
@@ -24,12 +24,16 @@ class RuleHold(NamedTuple):
     shown: str
     """What it would have shown."""
     why: str
+    entity: str = ""
+    """It is empty if the rule could not be evaluated, or the hold comes from format 1."""
 
     def __str__(self) -> str:
         place = " on ".join(filter(None, [self.tile, self.dashboard])) or "The project"
         return f"{place}{self.shown and f' would have shown {self.shown}'}: {self.why}"
 
-    def is_about(self, place: Place) -> bool:
+    def is_about(self, place: Placement) -> bool:
+        if self.entity:
+            return place.entity == self.entity
         names = filter(None, [place.title, None if place.widget else dataset_label(place.dataset)])
         is_named = any(self.tile == name or self.tile.startswith(f"{name} (") for name in names)
         return place.dashboard == self.dashboard and is_named
@@ -38,15 +42,6 @@ class RuleHold(NamedTuple):
         """Only a rule that judges just as this one did is known to."""
         then = self.rule
         return rule.enabled and (rule.fingerprint, rule.kind, rule.scope) == (then.fingerprint, then.kind, then.scope)
-
-
-def breaks(rule: str) -> str:
-    """The tile gate's reasons start with these words or the next, and holds on record are found by them."""
-    return f"it breaks the rule {rule}."
-
-
-def cannot_be_evaluated(rule: str) -> str:
-    return f"the blocking rule {rule} cannot be evaluated:"
 
 
 def dataset_label(dataset: str | None) -> str:
@@ -61,14 +56,10 @@ def holds_by(ledger: Ledger, names: Collection[str], since: date) -> list[RuleHo
     holds = set()
     for result in ledger.select(Result, since, stage=Stage.GATE, outcome=TRIPPED):
         then = {each.name: each.definition for each in trail if each.definition and each.changed_at <= result.found_at}
-        for row in result.sample:
+        for breach in (each for each in result.breaches if each.rule in then and each.night >= since):
+            row, entity = result.sample[breach.row], breach.subject.series.entity if breach.was_evaluated else ""
             dashboard, tile, shown, why = (str(row.get(key) or "") for key in ("dashboard", "tile", "after", "why"))
-            night = date.fromisoformat(str(row.get("night") or result.date))
-            holds |= {
-                RuleHold(night, rule, dashboard, tile, shown, why)
-                for name, rule in then.items()
-                if night >= since and why.startswith((breaks(name), cannot_be_evaluated(name)))
-            }
+            holds.add(RuleHold(breach.night, then[breach.rule], dashboard, tile, shown, why, entity))
     return sorted(holds, key=lambda hold: (hold.night, str(hold)))
 
 

@@ -104,12 +104,12 @@ def test_a_held_night_stays_held_once_its_rule_has_no_baseline(lake, night, wher
     assert gated(lake, TUESDAY)
     add_a_column(lake, NEW_COLUMN, where=where)
     for _ in range(2):
-        assert f"{NOTHING}. It held the night of 2026-03-10, so the table needs a `release`" in gated(lake, night)
+        assert "the rule jump held the night of 2026-03-10 for Spend on claims, which has gone" in gated(lake, night)
     assert release_hold(lake.folder.project, "gold.days", "lead", "A real sale")
-    assert "It held" not in gated(lake, night)
+    assert "held the night" not in gated(lake, night)
     roll_back(lake.folder.project, "gold.days", "lead", "It was not")
     spend_on(lake, TUESDAY, 99)
-    assert "It held the night of 2026-03-10" in gated(lake, THURSDAY)
+    assert "held the night of 2026-03-10" in gated(lake, THURSDAY)
 
 
 def test_a_suppression_that_names_the_rule_lets_such_a_night_through(lake):
@@ -241,7 +241,11 @@ def test_a_night_with_no_new_widget_looks_up_neither_a_baseline_nor_a_hold(lake,
     start(lake, rule=JUMP)
     Monitor(lake.folder, MONDAY).again()
     spend_on(lake, TUESDAY, 10)
-    for name in ("night.stand_ins.WrongNights", "gate.tile_gate.night_of_rows", "gate.uncompared._standing_holds"):
+    for name in (
+        "night.stand_ins.WrongNights",
+        "gate.tile_gate.night_of_rows",
+        "gate.uncompared._since_the_last_publish",
+    ):
         monkeypatch.setattr(f"dashboard_monitor.{name}", None)
     assert not gated(lake, TUESDAY)
     assert verdict(lake, TUESDAY)[0] is Outcome.PASSED

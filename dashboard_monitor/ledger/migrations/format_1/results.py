@@ -1,18 +1,23 @@
 """Flags, failures and verdicts, which all become results."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import date, datetime
 
 from dashboard_monitor.ledger.migrations.format_1.tables import OldLedger, OldRow, series_of
 from dashboard_monitor.model.observations import observations_of
 from dashboard_monitor.model.records import Record
-from dashboard_monitor.model.results import Result
+from dashboard_monitor.model.results import Breach, Result, Subject
 from dashboard_monitor.model.runs import Outcome, Stage
 from dashboard_monitor.model.series import EntityKind, Series
 from dashboard_monitor.project.rules import FlagType, Severity, Watch
 
 RunTimes = Mapping[tuple[date, Stage], datetime]
+
+_BREACH = re.compile(r"it breaks the rule (.+?)\.(?: |$)|the blocking rule (.+?) cannot be evaluated:")
+_DATASET = "The dataset "
 
 
 def flags(old: OldLedger, ended: RunTimes) -> Iterator[Result]:
@@ -58,8 +63,21 @@ def checks(old: OldLedger) -> Iterator[Record]:
         row["severity"], row["fingerprint"] = Severity(row["severity"]), row.pop("definition")
         row["learning"] = row["outcome"] == Outcome.NOT_EVALUATED and row["message"].startswith("still learning")
         result = _result(row, Stage.GATE, series)
-        yield result
+        yield replace(result, breaches=tuple(_breaches(result)))
         yield from observations_of(result, measured)
+
+
+def _breaches(result: Result) -> Iterator[Breach]:
+    """The tile gate told only in words which rule held a table, and for which tile."""
+    for place, row in enumerate(result.sample if result.rule == "tile_gate" and result.tripped else ()):
+        if found := _BREACH.match(str(row.get("why"))):
+            label, dashboard = str(row.get("tile") or ""), str(row.get("dashboard") or "")
+            if label.startswith(_DATASET):
+                subject = Subject(series=Series(""), dashboard=dashboard, dataset=label.removeprefix(_DATASET))
+            else:
+                subject = Subject(series=Series(""), dashboard=dashboard, widget=label, title=label)
+            rule = found[1] or found[2]
+            yield Breach(rule=rule, night=result.date, subject=subject, was_evaluated=bool(found[1]), row=place)
 
 
 def last_mile(old: OldLedger) -> Iterator[Result]:
