@@ -7,7 +7,8 @@ from datetime import date
 from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.last_shown import last_shown, nights_held
-from dashboard_monitor.gate.uncompared import Hold, name_of
+from dashboard_monitor.gate.standing_holds import Hold
+from dashboard_monitor.gate.uncompared import name_of
 from dashboard_monitor.gate.unseen_nights import Findings, in_words, nights_to_judge
 from dashboard_monitor.model.gate import Build
 from dashboard_monitor.model.observations import Observation

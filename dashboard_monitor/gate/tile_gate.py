@@ -20,9 +20,11 @@ from dashboard_monitor.gate.checks import TILE_GATE
 from dashboard_monitor.gate.earlier_tiles import judge_earlier_tiles
 from dashboard_monitor.gate.gate import Gate
 from dashboard_monitor.gate.harms import Harm, WidgetKey, broken_widgets, harms_of
+from dashboard_monitor.gate.hold_review import refusals
 from dashboard_monitor.gate.objections import AuditRecord
 from dashboard_monitor.gate.redirect import Redirected
-from dashboard_monitor.gate.uncompared import standing_holds, uncompared
+from dashboard_monitor.gate.standing_holds import standing_holds
+from dashboard_monitor.gate.uncompared import doubts
 from dashboard_monitor.gate.unseen_nights import Findings, in_words
 from dashboard_monitor.ledger.holds import in_force, night_of_rows
 from dashboard_monitor.lineage.calls import unknown_calls
@@ -68,11 +70,12 @@ def judge_tiles(gate: Gate, builds: list[Build]) -> list[Result]:
             else:
                 harms += harms_of(gate, dashboards, flag, before, after, totals.get(flag.date, {}))
         comparisons = [*(preview.judged.comparisons if preview else ()), *earlier.comparisons]
-        doubts, refusals = uncompared(gate, build.table, holds[build.table], totals, comparisons)
-        for refusal in filter(None, [earlier.refusal, *refusals]):
+        unanswered = refusals(gate, build.table, holds[build.table], totals, comparisons)
+        for refusal in filter(None, [earlier.refusal, *unanswered]):
             harms.append(Harm([build.table], None, None, None, None, refusal, outcome=Outcome.ERROR))
         harms = [replace(harm, sql=view.on_staged_rows(harm.sql)) if harm.sql else harm for harm in harms]
-        results.append(_result(gate, build, dashboards, list(after.values()), harms, lifted, earlier, doubts))
+        uncompared = list(doubts(gate, build.table, comparisons))
+        results.append(_result(gate, build, dashboards, list(after.values()), harms, lifted, earlier, uncompared))
     return results
 
 

@@ -11,12 +11,13 @@ from dashboard_monitor.ledger.ledger import Ledger
 from dashboard_monitor.ledger.nights import NO_DIMENSIONS, failures_between
 from dashboard_monitor.model.decisions import Acceptance, RuleVersion, SuppressionVersion
 from dashboard_monitor.model.definitions import Listing, Placement, TableDefinition
+from dashboard_monitor.model.feeds import NEWEST_DAY
 from dashboard_monitor.model.gate import HoldEvent, Publication
 from dashboard_monitor.model.observations import Observation
 from dashboard_monitor.model.past import PeriodValue
 from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.results import Learning, Result
-from dashboard_monitor.model.runs import COLLECTORS, StageRun
+from dashboard_monitor.model.runs import COLLECTORS, Stage, StageRun
 
 
 def for_every_run(ahead: Ledger, night: date) -> None:
@@ -31,6 +32,8 @@ def for_every_run(ahead: Ledger, night: date) -> None:
 def for_collectors(ahead: Ledger, night: date) -> None:
     for_coverage(ahead, night)
     ahead.past(night - DAY)
+    # Their definitions come with them, and need not be stored again.
+    ahead.current(Observation, night - DAY, night - DAY, stage=Stage.PROFILES, measure=NEWEST_DAY)
 
 
 def for_coverage(ahead: Ledger, night: date) -> None:

@@ -244,7 +244,7 @@ def test_a_night_with_no_new_widget_looks_up_neither_a_baseline_nor_a_hold(lake,
     for name in (
         "night.stand_ins.WrongNights",
         "gate.tile_gate.night_of_rows",
-        "gate.uncompared._since_the_last_publish",
+        "gate.standing_holds._since_the_last_publish",
     ):
         monkeypatch.setattr(f"dashboard_monitor.{name}", None)
     assert not gated(lake, TUESDAY)
