@@ -6,10 +6,12 @@ from datetime import date
 from typing import NamedTuple
 
 from dashboard_monitor.engines.store import Columns, Dialect
+from dashboard_monitor.ledger.date_columns import RECENT
 from dashboard_monitor.ledger.ledger import Ledger
-from dashboard_monitor.ledger.questions import Filter, Question
+from dashboard_monitor.ledger.questions import Filter, Question, Wanted
 from dashboard_monitor.model.feeds import NEWEST_DAY, RECENT_STEPS
 from dashboard_monitor.model.observations import Observation
+from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.runs import Stage
 
 
@@ -26,14 +28,25 @@ Feeds = dict[str, dict[str, list[Arrival]]]
 
 
 def read_feeds(ledger: Ledger, night: date) -> Feeds:
-    """Of the columns that were read on that night, however long ago their rows came."""
-    where = Filter.of(None, night, {"stage": Stage.PROFILES, "measure": NEWEST_DAY})
-    (rows,) = ledger.rows([_ArrivalsQuestion(Observation, where, is_current=True)])
-    found: Feeds = defaultdict(lambda: defaultdict(list))
+    """Of the columns that were read on that night. Only a quiet one needs older nights, which are slow to read."""
+    found = _read(ledger, night - RECENT, night)
+    quiet = [entity for entity, columns in found.items() if any(_is_quiet(each, night) for each in columns.values())]
+    return found | _read(ledger, None, night, entity=quiet) if quiet else found
+
+
+def _is_quiet(arrivals: list[Arrival], night: date) -> bool:
+    return len(arrivals) <= RECENT_STEPS and all(each.day < night - DAY for each in arrivals)
+
+
+def _read(ledger: Ledger, since: date | None, night: date, **where: Wanted) -> Feeds:
+    wanted = Filter.of(since, night, where | {"stage": Stage.PROFILES, "measure": NEWEST_DAY})
+    (rows,) = ledger.rows([_ArrivalsQuestion(Observation, wanted, is_current=True)])
+    found: Feeds = defaultdict(dict)
     for entity, column, first, last_read, day, gap in sorted(rows, key=lambda row: row[2]):
-        if day and last_read == night:
-            found[entity][column].append(Arrival(first, date.fromisoformat(day), gap))
-    return found
+        if last_read == night:
+            arrivals = found[entity].setdefault(column, [])
+            arrivals += [Arrival(first, date.fromisoformat(day), gap)] if day else []
+    return dict(found)
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ _DAYS_COMPARED = 40
 _FEWEST_REPEATS = 3
 _REPEATING = 0.75
 """The share of its days that must also have had rows a week before."""
-_LONGER_GAPS = range(13, 18), range(27, 35)
-"""The days from one fortnight, or one month, to the next."""
+_EVEN_GAPS = {range(1, 2): 4, range(13, 18): 3, range(27, 35): 3}
+"""From one day, fortnight or month to the next, and how many such gaps in a row show a schedule."""
 _WAITS_TO_TELL_AN_OUTAGE = 5
 """With fewer, a long wait may as well be the rule, as in a lookup table that was edited on a few days."""
 _OUTAGES = 0.1
@@ -28,7 +28,7 @@ def usual_gap(days: Collection[date]) -> int | None:
     """The most days from one with rows to the next. None if they keep no schedule, as rare events do not."""
     recent = sorted(days)[-_DAYS_COMPARED:]
     gaps = [(after - before).days for before, after in pairwise(recent)][-RECENT_STEPS:]
-    return usual_waits(gaps)[-1] if _repeats_weekly(recent) or _are_evenly_long(gaps) else None
+    return usual_waits(gaps)[-1] if _repeats_weekly(recent) or _are_even(gaps) else None
 
 
 def usual_waits(waits: Sequence[int]) -> list[int]:
@@ -43,5 +43,5 @@ def _repeats_weekly(days: Sequence[date]) -> bool:
     return sum(repeats) >= max(_FEWEST_REPEATS, _REPEATING * len(repeats))
 
 
-def _are_evenly_long(gaps: Sequence[int]) -> bool:
-    return len(gaps) >= _FEWEST_REPEATS and any(all(gap in usual for gap in gaps) for usual in _LONGER_GAPS)
+def _are_even(gaps: Sequence[int]) -> bool:
+    return any(len(gaps) >= fewest and all(gap in usual for gap in gaps) for usual, fewest in _EVEN_GAPS.items())

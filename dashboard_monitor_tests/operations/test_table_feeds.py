@@ -46,6 +46,9 @@ def test_a_stop_is_seen_whatever_the_schedule_and_whatever_the_dataset_shows(emp
         "weekly_stops": f"{MONDAYS} AND day <= '2026-03-02'",
         "no_weekend_loads": "day <= night - GREATEST(isodow(night) - 5, 0)::INT",
         "thrice_a_week": "isodow(day) IN (1, 3, 5)",
+        "archive": "day < '2026-02-01'",
+        "keeps_a_week": "day BETWEEN '2026-02-24' AND '2026-03-02'",
+        "snapshot": "day = LEAST(night, '2026-03-11')",
         "monthly": "dayofmonth(day) = 1",
         "lookup": "day IN ('2025-11-03', '2025-12-24', '2026-01-02', '2026-01-05', '2026-02-01')",
     }
@@ -55,6 +58,8 @@ def test_a_stop_is_seen_whatever_the_schedule_and_whatever_the_dataset_shows(emp
         "joined": "SELECT a.*, b.last FROM gold.steady a, (SELECT MAX(day) AS last FROM gold.stops) b",
         "looked up": "SELECT a.* FROM gold.steady a WHERE state IN (SELECT state FROM gold.lookup)",
         "filled in": "SELECT a.day, b.amount FROM gold.steady a LEFT JOIN gold.stops b USING (day)",
+        "with its archive": "SELECT * FROM gold.steady UNION ALL SELECT * FROM gold.archive",
+        "of a snapshot": "SELECT amount FROM gold.snapshot",
         "campaign": "SELECT amount FROM gold.stops WHERE day BETWEEN '2026-03-01' AND '2026-03-11'",
     }
     folder, found = empty_folder, defaultdict(list)
@@ -65,9 +70,9 @@ def test_a_stop_is_seen_whatever_the_schedule_and_whatever_the_dataset_shows(emp
         for each in night(folder, day, viewers={"texas": {"external_value": "TX"}}):
             found[each.subject].append(day)
     assert found == {
-        "stops": [13, 14, 15, 16],
-        **{name: [14, 15, 16] for name in ("no date", "tenant", "joined", "filled in")},
-        "at_once": list(range(5, 17)),
+        **{name: [13, 14, 15, 16] for name in ("stops", "snapshot")},
+        **{name: [14, 15, 16] for name in ("no date", "tenant", "joined", "filled in", "of a snapshot")},
+        **{name: list(range(5, 17)) for name in ("at_once", "archive", "keeps_a_week")},
         "weekly_stops": list(range(11, 17)),
     }
 
@@ -84,7 +89,7 @@ def test_a_stop_just_after_a_backfill_is_stale_until_it_is_suppressed(empty_fold
         "The rows of gold.orders, which the dataset d reads, end on 2026-03-02, going by its column day. "
         "Its days are at most 1 day apart, and no load has been seen yet."
     )
-    assert told(folder)[0].startswith("Newer data was expected and has not come")
+    assert told(folder)[0].endswith("some figures may be out of date. Some of the data ends on 2 March 2026.")
     retired = Suppression(name="retired", reason="Retired", owner="ops", scope={"dataset": "d", "column": "day"})
     save_suppression(folder.ledger, retired, author="ops", based_on=0)
     assert stops(folder, march(5)) == []
@@ -97,6 +102,15 @@ def test_a_stop_outlasts_the_days_that_are_read_and_ends_when_the_column_goes(em
     assert [bool(night(folder, day)) for day in (2, 100, 200)] == [False, True, True]
     folder.sql("ALTER TABLE gold.orders DROP COLUMN day")
     assert night(folder, 201) == []
+
+
+def test_a_column_that_is_retired_is_no_stop_though_some_nights_never_ran(empty_folder):
+    folder = empty_folder
+    folder.dashboard(board(data("SELECT amount FROM gold.orders"), AVERAGE))
+    for day in (2, 3, 6, 9, 12):
+        load(folder, day, orders="TRUE")
+        folder.sql("CREATE OR REPLACE TABLE gold.orders AS SELECT *, LEAST(day, '2026-03-03') AS old FROM gold.orders")
+        assert night(folder, day) == []
 
 
 def test_a_dashboard_is_not_right_if_the_days_of_its_table_could_not_be_read(empty_folder, monkeypatch):

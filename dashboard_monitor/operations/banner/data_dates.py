@@ -57,6 +57,11 @@ class Dating:
         dated = {table for each in feeds for table in tables[each]}
         counted = [end for each, end in ends.items() if each in feeds or each in private or tables[each] - dated]
         first = min((end.known for end in counted if end.known), default=night)
+        # A table may have stopped behind a dataset that has no date, or that takes its dates from another.
+        stops = (each.details for each in dashboard.concerns if each.kind == "stopped")
+        stopped = min((each["last_day"] for each in stops if each["dataset"] not in private), default=night)
+        if stopped < first:
+            return DataDates(night, part_ends=stopped)
         if counted and all(end.is_sure for end in counted):
             return DataDates(night, up_to=min(first, night))
         return DataDates(night, part_ends=first if first < night else None)

@@ -88,6 +88,11 @@ class Pace:
         return self._waits[-1]
 
     @property
+    def spacing(self) -> int:
+        """How far apart its moves may be, to say which of two columns is the steadier."""
+        return self.limit
+
+    @property
     def limit(self) -> int:
         """The wait that is a stop. The less even its waits are, the longer the next may be by chance."""
         return self.usual_wait + NIGHTS_TO_BE_SURE + 2 * (self.usual_wait - median_low(self._waits))

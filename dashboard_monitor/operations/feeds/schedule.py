@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 
 from dashboard_monitor.ledger.feeds import Arrival
-from dashboard_monitor.model.feeds import usual_waits
+from dashboard_monitor.model.feeds import usual_gap, usual_waits
 from dashboard_monitor.model.periods import DAY
 from dashboard_monitor.model.wording import counted
 from dashboard_monitor.operations.feeds.pace import NIGHTS_TO_BE_SURE
@@ -26,8 +26,13 @@ class Schedule:
     @cached_property
     def is_a_feed(self) -> bool:
         """An outage makes its days uneven for a while, and chance makes those of rare events even for a while."""
-        keeps_one = [each.gap is not None for each in self.arrivals]
-        return keeps_one[-1] or 2 * sum(keeps_one) >= len(keeps_one)
+        known = [gap is not None for gap in self._gaps]
+        return any(known) and (known[-1] or 2 * sum(known) >= len(known))
+
+    @property
+    def had_ended(self) -> bool:
+        """Before the monitor first looked, as an archive has, or a lookup table that was filled over some days."""
+        return not self._moves[1:] and (self.last_moved - self.last_day).days > self.limit
 
     @property
     def last_day(self) -> date:
@@ -43,6 +48,11 @@ class Schedule:
         return self.last_day > self.last_moved
 
     @cached_property
+    def spacing(self) -> int:
+        """The most days that it usually has from one with rows to the next."""
+        return next(filter(None, reversed(self._gaps)))
+
+    @cached_property
     def limit(self) -> int:
         """The wait that is a stop."""
         return self._usual_wait + max(NIGHTS_TO_BE_SURE, round(_SLACK * self._usual_wait))
@@ -50,11 +60,11 @@ class Schedule:
     @property
     def habit(self) -> str:
         if not self._moves[1:]:
-            return f"Its days are at most {counted(self._gap, 'day')} apart, and no load has been seen yet."
+            return f"Its days are at most {counted(self.spacing, 'day')} apart, and no load has been seen yet."
         return f"It usually has new rows within {counted(self._usual_wait, 'night')}."
 
     def has_stopped(self, night: date, last_day_wanted: date) -> bool:
-        if (last_day_wanted - self.last_day).days < self._gap:
+        if (last_day_wanted - self.last_day).days < self.spacing:
             return False
         since = self._waiting_since
         steps = (step * DAY for step in range(1, (night - since).days + 1))
@@ -73,11 +83,13 @@ class Schedule:
     def _usual_wait(self) -> int:
         """In nights, from one load to the next. A weekly load may bring the rows of every day."""
         steps = [max(new.day - old.day, new.night - old.night).days for old, new in pairwise(self._moves)]
-        return max([self._gap, *usual_waits(steps)])
+        return max([self.spacing, *usual_waits(steps)])
 
     @cached_property
-    def _gap(self) -> int:
-        return next(each.gap for each in reversed(self.arrivals) if each.gap)
+    def _gaps(self) -> list[int | None]:
+        """At each arrival. A table that keeps only its last few days shows its schedule by those that it has had."""
+        *earlier, last = [each.gap for each in self.arrivals] or [None]
+        return [*earlier, last or usual_gap([each.day for each in self._moves])]
 
     @cached_property
     def _moves(self) -> list[Arrival]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from dashboard_monitor.detect.rulebook import covers
@@ -29,6 +29,9 @@ from dashboard_monitor.operations.feeds.schedule import Schedule
 from dashboard_monitor.project.calendars import WorkingDays
 from dashboard_monitor.project.folder import Project
 from dashboard_monitor.project.rules import Scope, SpecialDays, read_calendar
+
+_Paces = Mapping[str, Pace | Schedule]
+"""Of the columns of one dataset or table."""
 
 
 class Stop(NamedTuple):
@@ -82,25 +85,33 @@ class Stops:
         # SQL that is about the past wants no later rows.
         wanted = min(dataset.period.last_day or date.max, max(each.period.last_day or date.max for each in widgets))
         tables = dataset.definition.tables
-        for table in (None, *tables):
-            paces = self._schedules(table, widgets) if table else self._paces(dataset, widgets)
+        for table, paces in chain([(None, self._paces(dataset, widgets))], self._schedules(tables, widgets).items()):
             if column := _stopped_column(paces, self.night, wanted):
                 if not any(_covers(scope, widgets, column) for scope in self._suppressed):
                     yield Stop(dataset, table, column, paces[column])
                 elif not tables[1:]:  # it is the same feed, whatever its table calls the column
                     return
 
-    def _paces(self, dataset: Observation, widgets: Sequence[Observation]) -> Mapping[str, Pace]:
+    def _paces(self, dataset: Observation, widgets: Sequence[Observation]) -> _Paces:
         columns = [each for each in self.columns.get(dataset.series.entity, ()) if each.last_profiled == self.night]
         if not any(each.is_behind for each in columns):
             return {}
         paces = {each.name: Pace(self._spans_of(each), self._days_off(widgets, each.name)) for each in columns}
         return {name: pace for name, pace in paces.items() if pace.follows_the_nights}
 
-    def _schedules(self, table: str, widgets: Sequence[Observation]) -> Mapping[str, Schedule]:
-        columns = self._feeds.get(EntityKind.FEED.id(table), {})
-        schedules = {name: Schedule(arrivals, self._days_off(widgets, name)) for name, arrivals in columns.items()}
-        return {name: schedule for name, schedule in schedules.items() if schedule.is_a_feed}
+    def _schedules(self, tables: Iterable[str], widgets: Sequence[Observation]) -> Mapping[str, _Paces]:
+        """By table. Beside a live feed, a column that had already ended is left out."""
+        feeds = [
+            (table, name, schedule)
+            for table in tables
+            for name, arrivals in self._feeds.get(EntityKind.FEED.id(table), {}).items()
+            if (schedule := Schedule(arrivals, self._days_off(widgets, name))).is_a_feed
+        ]
+        live = [(table, name, each) for table, name, each in feeds if not each.had_ended]
+        found: dict[str, dict[str, Schedule]] = defaultdict(dict)
+        for table, name, schedule in live if any(not each.is_ahead for *_, each in live) else feeds:
+            found[table][name] = schedule
+        return found
 
     def _days_off(self, widgets: Sequence[Observation], column: str) -> Callable[[date], bool]:
         working = self._working_days
@@ -158,13 +169,13 @@ class Stops:
         return [each.scope for each in untyped if self.night <= (each.expires or date.max)]
 
 
-def _stopped_column(paces: Mapping[str, Pace | Schedule], night: date, last_day_wanted: date) -> str | None:
-    """Of one dataset or table. Rare events may pause while its rows go on, and go on for old rows while it stands."""
+def _stopped_column(paces: _Paces, night: date, last_day_wanted: date) -> str | None:
+    """Rare events may pause while the rows go on, and may go on for old rows while no new ones come."""
     stopped = {name: pace for name, pace in paces.items() if pace.has_stopped(night, last_day_wanted)}
     # The time of a load moves on even if the load brings nothing new.
     moving = [pace for name, pace in paces.items() if name not in stopped and not pace.is_ahead]
     for name, pace in sorted(stopped.items(), key=lambda item: item[1].last_day, reverse=True):
-        if not any(other.last_moved > pace.last_moved and other.limit <= pace.limit for other in moving):
+        if not any(other.last_moved > pace.last_moved and other.spacing <= pace.spacing for other in moving):
             return name
     return None
 
