@@ -12,6 +12,10 @@ from dashboard_monitor_tests.gate.conftest import MONDAY, THURSDAY, TUESDAY, WED
 from dashboard_monitor_tests.monitor import Monitor
 from dashboard_monitor_tests.operations.test_banner import RIGHT, UNDATED, settle, told
 
+PART_STOPPED = (
+    "Newer data was expected and has not come, so this shows the data as it stood on {} March 2026, "
+    "and some figures may be out of date. Some of the data ends on {} March 2026."
+)
 NEWEST = "SELECT * FROM gold.orders WHERE day = (SELECT MAX(day) FROM gold.orders)"
 YESTERDAY = "SELECT * FROM gold.orders WHERE day = current_date() - 1"
 ORDERS, SHIPS = "SELECT * FROM gold.orders", "SELECT * FROM gold.ships"
@@ -115,12 +119,12 @@ def test_no_date_is_claimed_where_no_column_gives_one(folder, columns):
 def test_a_feed_does_not_speak_for_one_that_stopped_before_the_first_night(folder, datasets):
     show(folder, *datasets)
     week(folder, orders=THURSDAY, ships=MONDAY - timedelta(days=5))
-    assert told(folder) == (UNDATED.format(12), None)
+    assert told(folder) == (PART_STOPPED.format(12, 4), None)
 
 
 def test_a_feed_that_stops_is_told_beside_a_table_with_no_date(folder):
     show(folder, ORDERS, "SELECT amount, state FROM gold.ships")
-    week(folder, orders=TUESDAY, ships=MONDAY)
+    week(folder, orders=TUESDAY, ships=THURSDAY)
     assert told(folder) == (f"{UNDATED.format(12)} Some of the data ends on 10 March 2026.", None)
 
 

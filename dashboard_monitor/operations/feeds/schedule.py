@@ -14,6 +14,7 @@ from dashboard_monitor.operations.feeds.pace import NIGHTS_TO_BE_SURE
 
 _SLACK = 0.2
 """A monthly load comes on no fixed day."""
+_LONG_AGO = 14
 
 
 @dataclass
@@ -31,8 +32,8 @@ class Schedule:
 
     @property
     def had_ended(self) -> bool:
-        """Before the monitor first looked, as an archive has, or a lookup table that was filled over some days."""
-        return not self._moves[1:] and (self.last_moved - self.last_day).days > self.limit
+        """Long before the monitor first looked, as an archive has, or a lookup table that was filled over some days."""
+        return not self._moves[1:] and (self.last_moved - self.last_day).days > self.limit + _LONG_AGO
 
     @property
     def last_day(self) -> date:
