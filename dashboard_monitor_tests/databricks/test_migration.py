@@ -54,12 +54,12 @@ def test_a_migration_that_is_killed_after_every_write_still_finishes(workspace, 
             done.add((step, 1 if is_dead else 2))
         return rows
 
-    monkeypatch.setattr(lease, "TERM_SECONDS", 1.0)
-    monkeypatch.setattr(lease, "POLL_SECONDS", 0.1)
-    kills = 0
+    kills, now = 0, lease._NOW
     with monkeypatch.context() as patched:
         patched.setattr(Statements, "run", fatal)
         while migrations.stored_formats(remote.ledger.store) != {migrations.FORMAT}:
+            # The clock jumps past the dead one's turn. A short turn could run out before a slow machine had used it.
+            patched.setattr(lease, "_NOW", f"({now} + {round(2000 * lease.TERM_SECONDS) * kills})")
             with suppress(Killed):
                 remote.kpis()
             kills, is_dead = kills + is_dead, False
