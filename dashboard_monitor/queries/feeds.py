@@ -1,18 +1,19 @@
 """The statement that lists the days on which tables have rows."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import date
-from typing import NamedTuple
 
 from dashboard_monitor.queries.sources import Source
 from dashboard_monitor.sql.names import stored_tables, table_name
 from dashboard_monitor.sql.syntax import function_name, parse, quote_name
 
 
-class Table(NamedTuple):
+@dataclass(frozen=True)
+class Table:
     name: str
-    relation: str
-    """As SQL spells it."""
+    relation: str = field(compare=False)
+    """As SQL spells it, since the case of a path's letters matters."""
 
     @property
     def whole(self) -> Source:
@@ -24,7 +25,7 @@ def tables_of(source: Source) -> Iterator[Table]:
     tree = parse(source.sql)
     if not any(function_name(node) == "MEASURE" for node in tree.walk()):
         for table in stored_tables(tree):
-            yield Table(table_name(table), quote_name(*(part.name.lower() for part in table.parts)))
+            yield Table(table_name(table), quote_name(*(part.name for part in table.parts)))
 
 
 def days_statement(columns: Sequence[tuple[Table, str]], first: date, end: date) -> str:

@@ -12,6 +12,8 @@ from dashboard_monitor.model.feeds import usual_gap
 from dashboard_monitor.operations.feeds.schedule import Schedule
 from dashboard_monitor.operations.health import assess
 from dashboard_monitor.project.rules import Suppression
+from dashboard_monitor.queries.feeds import tables_of
+from dashboard_monitor.queries.sources import Source
 from dashboard_monitor_tests.builders import board, data, tile
 from dashboard_monitor_tests.monitor import Monitor
 from dashboard_monitor_tests.operations.test_banner import settle, told
@@ -140,6 +142,12 @@ def test_every_date_column_is_read_but_those_that_are_hidden(empty_folder):
             "paid": [Arrival(march(2), march(2), None)],
         }
     }
+
+
+def test_a_table_is_read_once_and_as_it_is_spelled():
+    sql = "SELECT * FROM gold.Orders JOIN GOLD.orders USING (id) JOIN delta.`/Volumes/Sales` USING (id)"
+    relations = {table.relation for table in set(tables_of(Source(sql)))}
+    assert len(relations) == 2 and "`delta`.`/Volumes/Sales`" in relations
 
 
 def stale_nights(has_rows, comes_on, last=200):

@@ -59,7 +59,7 @@ class Dating:
         first = min((end.known for end in counted if end.known), default=night)
         # A table may have stopped behind a dataset that has no date, or that takes its dates from another.
         stops = (each.details for each in dashboard.concerns if each.kind == "stopped")
-        stopped = min((each["last_day"] for each in stops if each["dataset"] not in private), default=night)
+        stopped = min((each["last_day"] for each in stops if each["dataset"] not in private), default=first)
         if stopped < first:
             return DataDates(night, part_ends=stopped)
         if counted and all(end.is_sure for end in counted):
